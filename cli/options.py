@@ -1,0 +1,31 @@
+"""Options that several commands share. Their names are those of `Settings` fields."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def combined(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    """One decorator that adds all the options, in the order given."""
+
+    def decorate(function: F) -> F:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+source = combined(
+    click.option("--docs", metavar="PATH", help="Index this folder or file first, or update its index."),
+    click.option("--index", metavar="DIR", help="Use this index: ours, or Microsoft GraphRAG's."),
+    click.option("--mcp-url", metavar="URL", help="Search through this MCP server."),
+)
+model = click.option("--model", metavar="NAME", help="A model's name, or azure:DEPLOYMENT. Default: none.")
+engine = click.option(
+    "--engine", type=click.Choice(["graphcrew", "graphrag"]), help="Whose search engines to use."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on standard output.")

@@ -1,0 +1,21 @@
+"""Printing text that came from documents, models or users."""
+
+import json
+import re
+from typing import Any
+
+import click
+
+# Control characters restyle a terminal; bidirectional overrides reorder what it shows.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """The text without anything that a terminal would act on."""
+    return _UNSAFE.sub("", text)
+
+
+def print_json(value: Any) -> None:
+    """Print one line of JSON, with the characters that a terminal would act on escaped."""
+    line = json.dumps(value, ensure_ascii=False)
+    click.echo(_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", line).encode())

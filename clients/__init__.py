@@ -1,0 +1,1 @@
+"""Connections to MCP servers and remote A2A agents."""

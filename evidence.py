@@ -1,0 +1,109 @@
+"""What a search returns and what an answer cites. These shapes cross MCP, so keep them plain."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+SearchType = Literal["local", "global", "drift", "basic"]
+
+MAX_QUESTION_CHARS = 20_000
+
+
+class Usage(BaseModel):
+    """What some work cost at the model."""
+
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def total_tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            model_calls=self.model_calls + other.model_calls,
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+        )
+
+
+class Link(BaseModel):
+    """The graph edge that led a search to a passage."""
+
+    passage_id: str = Field(description="The passage that the search came from.")
+    entity: str = Field(description="The entity that both passages mention.")
+
+
+class Passage(BaseModel):
+    """A piece of a document, and how a search reached it."""
+
+    passage_id: str
+    document: str = Field(description="Path relative to the indexed folder; FILE#ID for a row.")
+    location: str = Field(description="Heading, line, page, slide or sheet.")
+    title: str = Field("", description="The document's title and the headings above, joined by ' > '.")
+    text: str
+    score: float = 0.0
+    via: Link | None = Field(None, description="Null when the passage matched the question itself.")
+    entities: list[str] = Field([], description="The main entities that it mentions.")
+
+    @property
+    def reached(self) -> str:
+        if self.via is None:
+            return "matched the question"
+        return f"linked from {self.via.passage_id} through {self.via.entity}"
+
+
+class Theme(BaseModel):
+    """A community that a global search drew on."""
+
+    name: str
+    documents: int = Field(description="How many documents speak to it.")
+    passage_ids: list[str]
+    summary: str = ""
+
+
+class SearchContext(BaseModel):
+    """What the index knows about the question, beyond the passages."""
+
+    entities: list[str] = Field([], description="Entities that the question names.")
+    unknown_names: dict[str, list[str]] = Field(
+        {}, description="Names in the question that no document holds, each with its near matches."
+    )
+    term_weights: dict[str, float] = Field(
+        {}, description="Inverse document frequency of each of the question's terms that the documents hold."
+    )
+    unknown_terms: list[str] = Field([], description="The question's terms that no document holds.")
+    themes: list[Theme] = []
+    failures: list[str] = Field([], description="Parts of the search that failed, each with its cause.")
+
+
+class Citation(BaseModel):
+    """The passage behind an answer's `[number]`."""
+
+    number: int
+    document: str
+    passage_id: str
+    quote: str = Field(description="A verbatim part of the passage.")
+    location: str
+    title: str = ""
+    text: str = Field("", description="The whole passage, so a stored run outlives its index.")
+
+
+class Cited(BaseModel):
+    """Text whose every `[n]` has a citation."""
+
+    text: str
+    citations: list[Citation] = []
+    unsupported: list[str] = Field([], description="Verbatim sentences that their passages do not bear out.")
+
+
+class SearchResult(BaseModel):
+    """The reply to a search. `[n]` in the answer is the nth source."""
+
+    query: str
+    search_type: SearchType
+    answer: str = ""
+    sources: list[Passage] = []
+    context: SearchContext = SearchContext()
+    usage: Usage = Usage()

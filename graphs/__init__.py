@@ -1,0 +1,1 @@
+"""Wiring only: one compiled StateGraph for each workflow and pattern."""

@@ -1,0 +1,1 @@
+"""Read, index, store and search documents. Knows nothing of LangGraph or MCP."""

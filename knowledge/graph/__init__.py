@@ -1,0 +1,1 @@
+"""Entities, relationships and communities, drawn from text with no model."""

@@ -1,0 +1,39 @@
+"""Documents as read, and the GraphRAG tables that every kind of index is made of."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+
+@dataclass(frozen=True, slots=True)
+class TextUnit:
+    """A passage as stored. Its id depends on its document, title and text, not on its position."""
+
+    id: str
+    document: str
+    title: str
+    location: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A file, or one row of a file of rows. `name` is the path in the indexed folder, or FILE#ID."""
+
+    id: str
+    name: str
+    title: str
+    text: str
+    units: tuple[TextUnit, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Tables:
+    """GraphRAG 3's output tables. `text_units` also has our `document`, `title` and `location`."""
+
+    documents: pa.Table
+    text_units: pa.Table
+    entities: pa.Table
+    relationships: pa.Table
+    communities: pa.Table
+    community_reports: pa.Table

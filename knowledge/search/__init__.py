@@ -1,0 +1,1 @@
+"""Search structures, and the searches and look-ups over them."""

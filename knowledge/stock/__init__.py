@@ -1,0 +1,1 @@
+"""Microsoft GraphRAG's own pipeline, indexes and engines."""

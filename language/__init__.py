@@ -1,0 +1,1 @@
+"""Sentences, terms and token counts, for any script."""

@@ -1,0 +1,1 @@
+"""The MCP tools, a thin layer over the knowledge package."""

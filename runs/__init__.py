@@ -1,0 +1,1 @@
+"""Running graphs: the Workflow class, checkpoints, run history and Temporal."""

@@ -1,0 +1,135 @@
+"""Settings from a flag, the environment, `.env` or `graphcrew.toml`, in that order."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+)
+
+from .errors import InputError
+
+CONFIG_FILE = "graphcrew.toml"
+SOURCE_FIELDS = ("docs", "index", "mcp_url")
+
+
+class AgentSettings(BaseModel):
+    """An `[agents.NAME]` table: a built-in agent's own model or instructions."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    model: str | None = None
+    instructions: str | None = None
+
+
+def _usual(variable: str, default: Any = None) -> Any:
+    """A field read from a variable that other tools use too, so without our prefix."""
+    return Field(default, validation_alias=variable)
+
+
+class Settings(BaseSettings):
+    """Every setting. Use `Settings.load`, which turns mistakes into one-line errors."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="GRAPHCREW_",
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+        frozen=True,
+        validate_by_name=True,
+    )
+
+    home: Path = Path(".graphcrew")
+    docs: Path | None = None
+    index: Path | None = None
+    mcp_url: str | None = None
+    include: list[str] = []
+    exclude: list[str] = []
+    engine: Literal["graphcrew", "graphrag"] = "graphcrew"
+
+    model: str | None = None
+    embedding_model: str | None = None
+    agents: dict[str, AgentSettings] = {}
+    context_tokens: int = Field(12_000, ge=500)
+    output_tokens: int = Field(1_500, ge=1)
+    model_timeout: float = Field(120, gt=0)
+    model_retries: int = Field(3, ge=0)
+    mcp_timeout: float = Field(60, gt=0)
+
+    database_url: SecretStr | None = None
+    temporal: str | None = None
+    token: SecretStr | None = None
+
+    openai_api_key: SecretStr | None = _usual("OPENAI_API_KEY")
+    openai_base_url: str | None = _usual("OPENAI_BASE_URL")
+    azure_openai_api_key: SecretStr | None = _usual("AZURE_OPENAI_API_KEY")
+    azure_openai_endpoint: str | None = _usual("AZURE_OPENAI_ENDPOINT")
+    azure_openai_api_version: str = _usual("AZURE_OPENAI_API_VERSION", "2024-10-21")
+
+    @field_validator("home", "docs", "index")
+    @classmethod
+    def _expand_user(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        layers = [init_settings(), env_settings(), dotenv_settings(), _read_config_file()]
+        # The source is one choice: `--index` must not be mixed with a GRAPHCREW_DOCS set for other work.
+        chosen = False
+        for layer in layers:
+            if chosen:
+                for name in SOURCE_FIELDS:
+                    layer.pop(name, None)
+            chosen = chosen or any(name in layer for name in SOURCE_FIELDS)
+        return tuple(InitSettingsSource(settings_cls, layer) for layer in layers)
+
+    @classmethod
+    def load(cls, **flags: Any) -> "Settings":
+        """Read all settings. A flag that is None or empty counts as not given."""
+        given = {name: value for name, value in flags.items() if value not in (None, (), [])}
+        _refuse_unknown(given, "the arguments")
+        try:
+            return cls(**given)
+        except InputError:
+            raise
+        except ValidationError as error:
+            first = error.errors()[0]
+            name = ".".join(map(str, first["loc"]))
+            raise InputError(
+                f"The setting {name} is wrong: {first['msg']}. "
+                f"Correct it in the flag, the environment, .env or {CONFIG_FILE}."
+            ) from None
+        except UnicodeError:
+            raise InputError("The file .env is not UTF-8. Save it as UTF-8.") from None
+        except ValueError as error:
+            raise InputError(f'A setting is wrong: {error}. Write a list as JSON: ["a", "b"].') from None
+
+
+def _read_config_file() -> dict[str, Any]:
+    path = Path(CONFIG_FILE)
+    if not path.is_file():
+        return {}
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise InputError(f"{CONFIG_FILE} is not valid UTF-8 TOML: {error}. Correct the file.") from None
+    _refuse_unknown(values, CONFIG_FILE)
+    return values
+
+
+def _refuse_unknown(values: dict[str, Any], place: str) -> None:
+    for name in values.keys() - Settings.model_fields.keys():
+        raise InputError(f"Unknown setting '{name}' in {place}. Use: {', '.join(Settings.model_fields)}.")
