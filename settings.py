@@ -1,10 +1,20 @@
 """Settings from a flag, the environment, `.env` or `graphcrew.toml`, in that order."""
 
+import os
 import tomllib
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from dotenv import dotenv_values
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -49,6 +59,7 @@ class Settings(BaseSettings):
     docs: Path | None = None
     index: Path | None = None
     mcp_url: str | None = None
+    default_docs: Path | None = Field(None, description="The docs of a bare graph that is given no source.")
     include: list[str] = []
     exclude: list[str] = []
     engine: Literal["graphcrew", "graphrag"] = "graphcrew"
@@ -57,9 +68,10 @@ class Settings(BaseSettings):
     embedding_model: str | None = None
     agents: dict[str, AgentSettings] = {}
     context_tokens: int = Field(12_000, ge=500)
-    output_tokens: int = Field(1_500, ge=1)
+    output_tokens: int | None = Field(None, ge=1)
     model_timeout: float = Field(120, gt=0)
     model_retries: int = Field(3, ge=0)
+    step_retries: int = Field(1, ge=0)
     mcp_timeout: float = Field(60, gt=0)
 
     database_url: SecretStr | None = None
@@ -76,6 +88,13 @@ class Settings(BaseSettings):
     @classmethod
     def _expand_user(cls, path: Path | None) -> Path | None:
         return path and path.expanduser()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fit_ollama(cls, values: dict[str, Any]) -> dict[str, Any]:
+        # Ollama's window is 4,096 tokens unless raised, and it cuts a longer prompt without saying so.
+        address = values.get("openai_base_url") or values.get("OPENAI_BASE_URL") or ""
+        return {"context_tokens": 3_000, **values} if ":11434" in address else values
 
     @classmethod
     def settings_customise_sources(
@@ -116,6 +135,13 @@ class Settings(BaseSettings):
             raise InputError("The file .env is not UTF-8. Save it as UTF-8.") from None
         except ValueError as error:
             raise InputError(f'A setting is wrong: {error}. Write a list as JSON: ["a", "b"].') from None
+
+
+def export_tracing_variables() -> None:
+    """Pass LangSmith's variables from `.env` to its SDK, which reads only the environment."""
+    for name, value in dotenv_values(".env", encoding="utf-8-sig").items():
+        if name.startswith("LANGSMITH_") and value:
+            os.environ.setdefault(name, value)
 
 
 def _read_config_file() -> dict[str, Any]:
