@@ -1,0 +1,79 @@
+"""Names in a text, found by their capitals. This needs no model, and a script that has capitals."""
+
+import re
+
+from .sentences import ABBREVIATIONS
+from .terms import STOP_WORDS, UNSPACED, words
+
+# fmt: off
+HONORIFICS = frozenset({"dame", "dr", "miss", "mr", "mrs", "ms", "mx", "prof", "professor", "rev", "sir"})
+_JOINERS = (
+    "of the", "de la", "van der", "van den", "of", "the", "de", "del", "della", "der", "di", "da", "do",
+    "dos", "du", "la", "le", "van", "von", "bin", "ibn", "upon", "y", "&",
+)
+_CALENDAR = frozenset({
+    "january", "february", "march", "april", "may", "june", "july", "august", "september", "october",
+    "november", "december", "jan", "feb", "mar", "apr", "jun", "jul", "aug", "sep", "sept", "oct", "nov",
+    "dec", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday", "q1", "q2", "q3",
+    "q4",
+})
+# fmt: on
+# Capitalised only because a sentence starts with them. "Will" is left out: it is also a given name.
+_OPENERS = (STOP_WORDS - {"will"}) | {"although", "despite", "following", "however", "since", "unlike"}
+
+_CAPITAL = "[" + "".join(letter for letter in map(chr, range(0x2000)) if letter.isupper()) + "]"
+_LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0300-\u036f])"
+_SHORTENED = "|".join(sorted(word[1:] for word in ABBREVIATIONS - _CALENDAR))
+_WORD = (
+    rf"{_CAPITAL}(?:(?:{_SHORTENED})?\.(?:{_CAPITAL}\.)*+(?![a-z])"
+    rf"|{_LETTER}*+(?:(?:[-&]|['’](?!(?:s|d|ll|re|ve|m|t)\b)){_LETTER}++|\.(?:js|io|ai|com)\b)*+(?:\+\+|#)?)"
+)
+_GAP = rf"(?:[ \u00a0](?:(?:{'|'.join(_JOINERS)}) )?(?:d['’]|al-)?|(?<=\.))"
+_NAME = re.compile(rf"(?={_CAPITAL})(?<![^\W_{UNSPACED}])(?<![/@]){_WORD}(?:{_GAP}{_WORD}){{0,11}}")
+_PIECE = re.compile(r"\S+")
+
+
+def name_spans(text: str) -> list[tuple[int, int]]:
+    """The start and end of each run of capitalised words, such as "Dr. Ada King" or "Bank of England".
+
+    An ordinary word that opens a sentence is returned too, unless it is a stop word: see `opens_sentence`.
+    """
+    spans = []
+    for match in _NAME.finditer(text):
+        pieces = list(_PIECE.finditer(text, *match.span()))
+        for at in range(1, len(pieces)):
+            # "... sold to Acme Inc. The buyer ...": the full stop ended the sentence too.
+            if pieces[at - 1][0].endswith(".") and len(pieces[at][0]) > 1 and _is_opener(pieces[at][0]):
+                spans += _trimmed(pieces[:at]) + _trimmed(pieces[at:])
+                break
+        else:
+            spans += _trimmed(pieces)
+    return spans
+
+
+def opens_sentence(text: str, start: int) -> bool:
+    """Whether a word at `start` would have a capital even if it were no name."""
+    before = text[max(0, start - 12) : start].rstrip(" \t*_\"'“‘([`")
+    return not before or before[-1] in ".!?:|#>•-–—+\r\n"
+
+
+def name_key(name: str) -> str:
+    """What all spellings of a name share: no case, accents, punctuation, honorific or leading "the"."""
+    parts = words(name)
+    while len(parts) > 1 and (parts[0] in HONORIFICS or parts[0] == "the"):
+        del parts[0]
+    return " ".join(parts)
+
+
+def _is_opener(word: str) -> bool:
+    return word[0].islower() or word == "&" or (word.lower() in _OPENERS and not word[1:].isupper())
+
+
+def _trimmed(pieces: list[re.Match[str]]) -> list[tuple[int, int]]:
+    first = 0
+    while first < len(pieces) and _is_opener(pieces[first][0]):
+        first += 1
+    kept = [piece[0].lower().rstrip(".") for piece in pieces[first:]]
+    if all(len(word) < 2 or word in _CALENDAR or word in HONORIFICS or word in _JOINERS for word in kept):
+        return []
+    return [(pieces[first].start(), pieces[-1].end())]

@@ -1,0 +1,80 @@
+"""Sentences of prose and Markdown, as places in the text, so that they can be quoted verbatim."""
+
+import re
+from collections.abc import Iterator
+
+# fmt: off
+ABBREVIATIONS = frozenset({
+    "approx", "apr", "aug", "bros", "ca", "capt", "cf", "co", "col", "corp", "dec", "dept", "dr", "est",
+    "feb", "fig", "ft", "gen", "gov", "hon", "inc", "jan", "jr", "lt", "ltd", "mr", "mrs", "ms", "mt", "nov",
+    "oct", "pp", "prof", "rep", "rev", "sen", "sep", "sept", "sgt", "sr", "st", "vol", "vs",
+})
+# fmt: on
+
+_LINE = re.compile(r"[^\r\n]+")
+_MARKER = re.compile(r"[ \t]*(?:(?:[-*+•>]|#{1,6}|\d{1,3}[.)])[ \t]+)*")
+_LABEL = re.compile(r"\*\*|[A-Z][\w .'’-]{0,40}:\s")
+_HAS_WORD = re.compile(r"[^\W_]")
+_STOP = re.compile(r"""[.!?।؟]["'”’)\]*_]{0,4}(?=\s)|[。！？][」』”）]{0,2}""")
+_NEXT = re.compile(r"""\s+["'“‘(\[*_]{0,3}(\S)(\w*)""")
+_LAST_WORD = re.compile(r"\w*\Z")
+_OPENERS = frozenset({"The", "It", "He", "She", "They", "We", "This", "In", "Its", "His", "Her"})
+# A line this long that stops in mid-sentence was wrapped by an editor or a PDF.
+_WRAPPED_CHARS = 45
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """The start and end of each sentence, heading, list item and table row, without its bullet or `#`."""
+    spans = []
+    for start, end in _blocks(text):
+        if text[start] != "|":
+            for stop in _STOP.finditer(text, start, end):
+                if _ends_sentence(text, stop, end):
+                    spans.append(_trimmed(text, start, stop.end()))
+                    start = stop.end()
+        spans.append(_trimmed(text, start, end))
+    return [span for span in spans if _HAS_WORD.search(text, *span)]
+
+
+def _blocks(text: str) -> Iterator[tuple[int, int]]:
+    """Lines, with the lines of a wrapped paragraph joined."""
+    start = end = 0
+    wrapped = False
+    for line in _LINE.finditer(text):
+        marker = _MARKER.match(line[0])
+        assert marker is not None
+        body = line[0][marker.end() :]
+        if not body.strip():
+            continue
+        follows = text[end : line.start()] in ("\n", "\r\n") and not marker[0].strip()
+        if not (wrapped and follows and body[0] != "|" and not _LABEL.match(body)):
+            if end:
+                yield start, end
+            start = line.start() + marker.end()
+        end = line.end()
+        wrapped = (
+            len(body) >= _WRAPPED_CHARS and "#" not in marker[0] and not body.endswith(("  ", "|", ":", "**"))
+        )
+    if end:
+        yield start, end
+
+
+def _ends_sentence(text: str, stop: re.Match[str], end: int) -> bool:
+    if stop[0][0] in "。！？":
+        return True
+    following = _NEXT.match(text, stop.end(), end)
+    if following is None or following[1].islower():
+        return False
+    if stop[0] != ".":
+        return True
+    last = _LAST_WORD.search(text, max(0, stop.start() - 8), stop.start())
+    assert last is not None
+    word = last[0].lower()
+    if word in ABBREVIATIONS or (len(word) == 1 and word.isalpha()):
+        return following[1] + following[2] in _OPENERS
+    return not (word == "no" and following[1].isdigit())
+
+
+def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
+    piece = text[start:end]
+    return start + len(piece) - len(piece.lstrip()), start + len(piece.rstrip())

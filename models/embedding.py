@@ -1,0 +1,46 @@
+"""Static embeddings from the weights inside wordllama's wheel: no download, no model call."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file
+from tokenizers import Tokenizer
+from tokenizers.pre_tokenizers import Split
+
+DIMENSIONS = 256
+_BATCH = 256
+# The mean of more text than this says nothing more, and would take memory in proportion.
+_MAX_CHARS = 20_000
+
+
+def embed(texts: Sequence[str]) -> NDArray[np.float32]:
+    """A unit vector for each text, or zeros for a blank one. It does not depend on the other texts."""
+    tokenizer, weights = _model()
+    vectors = np.zeros((len(texts), DIMENSIONS), np.float32)
+    for first in range(0, len(texts), _BATCH):
+        batch = [_plain(text) for text in texts[first : first + _BATCH]]
+        for row, encoding in enumerate(tokenizer.encode_batch_fast(batch, add_special_tokens=False), first):
+            vectors[row] = weights[encoding.ids].sum(axis=0, dtype=np.float32)
+    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+    return vectors
+
+
+def _plain(text: str) -> str:
+    """Single spaces, and none of the lone surrogates that the tokenizer refuses."""
+    return " ".join(text[:_MAX_CHARS].split()).encode(errors="ignore").decode()
+
+
+@cache
+def _model() -> tuple[Tokenizer, NDArray[np.float16]]:
+    # Importing wordllama is slow and turns the root logger to INFO, so only its files are read.
+    spec = find_spec("wordllama")
+    assert spec is not None and spec.origin is not None
+    package = Path(spec.origin).parent
+    tokenizer = Tokenizer.from_file(str(package / "tokenizers" / "l2_supercat_tokenizer_config.json"))
+    # No token spans two words, and word by word the tokenizer can use its cache.
+    tokenizer.pre_tokenizer = Split("▁", "merged_with_next")
+    return tokenizer, load_file(package / "weights" / "l2_supercat_256.safetensors")["embedding.weight"]
