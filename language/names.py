@@ -7,7 +7,8 @@ from .terms import STOP_WORDS, UNSPACED, words
 
 # fmt: off
 HONORIFICS = frozenset({"dame", "dr", "miss", "mr", "mrs", "ms", "mx", "prof", "professor", "rev", "sir"})
-_JOINERS = (
+LEGAL_FORMS = frozenset({"corp", "gmbh", "inc", "llc", "ltd", "plc"})
+JOINERS = (
     "of the", "de la", "van der", "van den", "of", "the", "de", "del", "della", "der", "di", "da", "do",
     "dos", "du", "la", "le", "van", "von", "bin", "ibn", "upon", "y", "&",
 )
@@ -28,8 +29,12 @@ _WORD = (
     rf"{_CAPITAL}(?:(?:{_SHORTENED})?\.(?:{_CAPITAL}\.)*+(?![a-z])"
     rf"|{_LETTER}*+(?:(?:[-&]|['’](?!(?:s|d|ll|re|ve|m|t)\b)){_LETTER}++|\.(?:js|io|ai|com)\b)*+(?:\+\+|#)?)"
 )
-_GAP = rf"(?:[ \u00a0](?:(?:{'|'.join(_JOINERS)}) )?(?:d['’]|al-)?|(?<=\.))"
+_GAP = rf"(?:[ \u00a0](?:(?:{'|'.join(JOINERS)}) )?(?:d['’]|al-)?|(?<=\.))"
 _NAME = re.compile(rf"(?={_CAPITAL})(?<![^\W_{UNSPACED}])(?<![/@]){_WORD}(?:{_GAP}{_WORD}){{0,11}}")
+# Chinese and Japanese have no capitals, but they bracket titles and write foreign names in katakana.
+_MARKED_NAME = re.compile(
+    r"(?<=[《『])[^《》『』\n]{2,30}(?=[》』])|[\u30a1-\u30fa][\u30a1-\u30fa\u30fc]{2,20}(?:・[\u30a1-\u30fa\u30fc]{1,20}){0,3}"
+)
 _PIECE = re.compile(r"\S+")
 
 
@@ -48,7 +53,8 @@ def name_spans(text: str) -> list[tuple[int, int]]:
                 break
         else:
             spans += _trimmed(pieces)
-    return spans
+    marked = [] if text.isascii() else [match.span() for match in _MARKED_NAME.finditer(text)]
+    return _without_overlaps(spans + marked) if marked else spans
 
 
 def opens_sentence(text: str, start: int) -> bool:
@@ -58,11 +64,21 @@ def opens_sentence(text: str, start: int) -> bool:
 
 
 def name_key(name: str) -> str:
-    """What all spellings of a name share: no case, accents, punctuation, honorific or leading "the"."""
+    """What all spellings of a name share: no case, accents, punctuation, honorific, "the" or "Inc."."""
     parts = words(name)
     while len(parts) > 1 and (parts[0] in HONORIFICS or parts[0] == "the"):
         del parts[0]
+    if len(parts) > 1 and parts[-1] in LEGAL_FORMS:
+        del parts[-1]
     return " ".join(parts)
+
+
+def _without_overlaps(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    kept: list[tuple[int, int]] = []
+    for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
+        if not kept or start >= kept[-1][1]:
+            kept.append((start, end))
+    return kept
 
 
 def _is_opener(word: str) -> bool:
@@ -74,6 +90,6 @@ def _trimmed(pieces: list[re.Match[str]]) -> list[tuple[int, int]]:
     while first < len(pieces) and _is_opener(pieces[first][0]):
         first += 1
     kept = [piece[0].lower().rstrip(".") for piece in pieces[first:]]
-    if all(len(word) < 2 or word in _CALENDAR or word in HONORIFICS or word in _JOINERS for word in kept):
+    if all(len(word) < 2 or word in _CALENDAR or word in HONORIFICS or word in JOINERS for word in kept):
         return []
     return [(pieces[first].start(), pieces[-1].end())]

@@ -29,6 +29,11 @@ def embed(texts: Sequence[str]) -> NDArray[np.float32]:
     return vectors
 
 
+def word_pieces(word: str) -> list[str]:
+    """The word's tokens. Only a common word, in its usual case, is a single one."""
+    return [token.value for token in _model()[0].model.tokenize(f"▁{_plain(word)}")]
+
+
 def _plain(text: str) -> str:
     """Single spaces, and none of the lone surrogates that the tokenizer refuses."""
     return " ".join(text[:_MAX_CHARS].split()).encode(errors="ignore").decode()

@@ -1,0 +1,92 @@
+"""What a name stands for, judged by its own words and by the words around it."""
+
+import re
+from enum import IntEnum
+from functools import cache, lru_cache
+from importlib.resources import files
+
+from .terms import words
+
+
+class EntityType(IntEnum):
+    """The first four after CONCEPT are GraphRAG's own."""
+
+    CONCEPT = 0
+    PERSON = 1
+    ORGANIZATION = 2
+    GEO = 3
+    EVENT = 4
+    PROJECT = 5
+    PRODUCT = 6
+    WORK = 7
+    ROLE = 8
+
+
+# A type and how much it counts when the mentions of a name disagree.
+Vote = tuple[EntityType, int]
+NO_VOTE: Vote = (EntityType.CONCEPT, 0)
+
+_DEFINITION = re.compile(
+    r"[\"”*_ ]{0,4}(?:\([^()]{0,160}\) ?)?(?:,? (?:is|was|are|were) |(?<= )(?:is|was) )(?:an?|the|our) "
+    r"([^,.;:()]{1,90}?)(?=[,.;:()]|$| (?:of|in|on|at|by|for|from|to|with|that|which|who|and|\w{3,}ed) )"
+)
+_LIFE = re.compile(r" ?\((?:[^()]{0,60}[ ;])?(?:born |née |\d{3,4} ?[–-] ?[^()]{0,20}\d{3,4} ?\))")
+_ACTS_AS_PERSON = re.compile(r",? (?:who|said|says|wrote|married|died|was born|graduated|reports to)\b")
+_BEFORE = {
+    EntityType.GEO: re.compile(r"(?:born|based|located|died|lives|lived|office|offices) (?:in|near) $"),
+    EntityType.PERSON: re.compile(r"(?:(?:directed|written|led|founded|managed) by|married|starring) $"),
+    EntityType.ORGANIZATION: re.compile(r"(?:works? at|worked at|joined|acquired|employed by) $"),
+    EntityType.PRODUCT: re.compile(r"(?:using|built on|built with|runs on|written in|powered by) $"),
+}
+_ANY_BEFORE = re.compile("|".join(f"(?P<{kind.name}>{cue.pattern})" for kind, cue in _BEFORE.items()))
+
+
+def type_in_context(sentence: str, start: int, end: int) -> Vote:
+    """The type of the name at this place in the sentence."""
+    if _LIFE.match(sentence, end):
+        return EntityType.PERSON, 8
+    definition = _DEFINITION.match(sentence, end) if start < 6 else None
+    if definition and (kind := type_of_noun(definition[1])):
+        return kind, 8
+    vote = type_of_name(sentence[start:end])
+    if vote != NO_VOTE:
+        return vote
+    if _ACTS_AS_PERSON.match(sentence, end):
+        return EntityType.PERSON, 1
+    cue = _ANY_BEFORE.search(sentence, max(0, start - 16), start)
+    return (EntityType[cue.lastgroup], 1) if cue and cue.lastgroup else NO_VOTE
+
+
+@lru_cache(maxsize=1 << 16)
+def type_of_name(name: str) -> Vote:
+    parts = words(name)
+    if not parts:
+        return NO_VOTE
+    known = _type_words()
+    if kind := known["whole"].get("_".join(parts)):
+        return kind, 4
+    first = known["first"].get(parts[0])
+    head = known["head"].get(parts[parts.index("of", 1) - 1] if "of" in parts[1:] else parts[-1])
+    # "Ada Park" is a person, while "Ada King Park" and "Edward University" are not.
+    if first is EntityType.PERSON and head is EntityType.GEO and len(parts) == 2:
+        return first, 2
+    if first is EntityType.PRODUCT and head is not EntityType.ROLE:
+        return first, 2
+    if head and head is not EntityType.PERSON and (len(parts) > 1 or head is EntityType.ROLE):
+        return head, 2
+    return (first, 2) if first and (len(parts) > 1 or first is EntityType.PERSON) else NO_VOTE
+
+
+def type_of_noun(phrase: str) -> EntityType | None:
+    """The type of whatever a phrase such as "French film director" is said of."""
+    kind = _type_words()["head"].get("".join(words(phrase)[-1:]))
+    return EntityType.PERSON if kind is EntityType.ROLE else kind
+
+
+@cache
+def _type_words() -> dict[str, dict[str, EntityType]]:
+    text = files(__package__).joinpath("type_words.txt").read_text(encoding="utf-8")
+    known: dict[str, dict[str, EntityType]] = {}
+    for kind, place, listed in re.findall(r"^\[(\w+) (\w+)\]([^\[]*)", text, re.MULTILINE):
+        known.setdefault(place, {}).update(dict.fromkeys(listed.split(), EntityType[kind]))
+    return known
