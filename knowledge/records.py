@@ -1,8 +1,16 @@
 """Documents as read, and the GraphRAG tables that every kind of index is made of."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import pyarrow as pa
+
+Progress = Callable[[str, int, int], None]
+"""Told the stage of a build, how much of it is done, and its total."""
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    pass
 
 
 @dataclass(frozen=True, slots=True)

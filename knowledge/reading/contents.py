@@ -1,0 +1,30 @@
+"""What a reader finds in a file's bytes. None of it depends on the file's name, so a rename costs nothing."""
+
+from typing import NamedTuple
+
+
+class UnreadableError(Exception):
+    """A file that can't be indexed. The message gives the cause and the fix, without the file's name."""
+
+
+class Excerpt(NamedTuple):
+    """A passage before it has a document and an id."""
+
+    headings: tuple[str, ...]
+    location: str
+    text: str
+
+
+class Body(NamedTuple):
+    """A document before it has a name. `row` is the ID of FILE#ID, and None for a whole file."""
+
+    excerpts: list[Excerpt]
+    title: str = ""
+    row: str | None = None
+
+
+class Contents(NamedTuple):
+    """A file's documents, and what was left out of them, each with its cause."""
+
+    bodies: list[Body]
+    problems: tuple[str, ...] = ()

@@ -1,0 +1,36 @@
+"""Giving a file's contents their names and ids."""
+
+import hashlib
+import unicodedata
+from collections import Counter
+from pathlib import PurePosixPath
+
+from ..records import Document, TextUnit
+from .contents import Body, Contents
+
+
+def name_documents(file_name: str, contents: Contents) -> list[Document]:
+    return [_document(file_name, body) for body in contents.bodies]
+
+
+def _document(file_name: str, body: Body) -> Document:
+    if body.row is None:
+        name, title = file_name, body.title or _title_from(file_name)
+    else:
+        name, title = f"{file_name}#{body.row}", body.title
+    units = []
+    repeats: Counter[tuple[str, str]] = Counter()
+    for headings, location, text in body.excerpts:
+        path = " > ".join(dict.fromkeys(part for part in (title, *headings) if part))
+        repeats[path, text] += 1
+        units.append(TextUnit(_id(name, path, text, str(repeats[path, text])), name, path, location, text))
+    text = "\n\n".join(unit.text for unit in units)
+    return Document(_id(name), name, title, text, tuple(units))
+
+
+def _title_from(file_name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", PurePosixPath(file_name).stem).replace("_", " ").split())
+
+
+def _id(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]

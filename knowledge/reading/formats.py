@@ -1,0 +1,74 @@
+"""Which reader takes which file."""
+
+from importlib import import_module
+from pathlib import PurePosixPath
+
+from .contents import Contents, UnreadableError
+
+MAX_FILE_BYTES = 200 * 2**20
+
+# Readers are named, not imported: some take seconds to load, and most runs read nothing.
+_READERS = {
+    suffix: reader
+    for reader, suffixes in {
+        ("markdown", "read_markdown"): ".md .markdown .mdx .txt .text .rst .adoc .org .log .vtt .srt",
+        ("json_files", "read_json"): ".json",
+        ("json_files", "read_json_lines"): ".jsonl .ndjson",
+        ("delimited", "read_delimited"): ".csv .tsv",
+        ("converted", "read_html"): ".html .htm .xhtml",
+        ("converted", "read_word"): ".docx .docm",
+        ("converted", "read_slides"): ".pptx .pptm",
+        ("workbook", "read_workbook"): ".xlsx .xlsm",
+        ("pdf", "read_pdf"): ".pdf",
+    }.items()
+    for suffix in suffixes.split()
+}
+_ADVICE = {
+    suffix: advice
+    for advice, suffixes in {
+        "Save it as .docx.": ".doc .odt .rtf .pages",
+        "Save it as .xlsx.": ".xls .xlsb .ods .numbers",
+        "Save it as .pptx.": ".ppt .odp",
+        "Unpack the archive first.": ".zip .tar .gz .tgz .bz2 .xz .7z .rar",
+    }.items()
+    for suffix in suffixes.split()
+}
+
+
+def suffix_of(name: str) -> str:
+    return PurePosixPath(name).suffix.lower()
+
+
+def refusal(name: str, size: int) -> str | None:
+    """Why a file won't be read, as far as its name and size tell."""
+    suffix = suffix_of(name)
+    if suffix not in _READERS:
+        kind = f"{suffix} files" if suffix else "Files with no suffix"
+        return f"{kind} are not read. {_ADVICE.get(suffix, 'If it is text, add .txt to its name.')}"
+    if size > MAX_FILE_BYTES:
+        return f"It is larger than the limit of {MAX_FILE_BYTES // 2**20} MB. Split it."
+    return None
+
+
+def read_contents(name: str, data: bytes) -> Contents:
+    """The documents in a file. One that can't be read has none, and the cause among its problems."""
+    if not data:
+        return Contents([], ("It is empty.",))
+    module, function = _READERS[suffix_of(name)]
+    reader = getattr(import_module(f".{module}", __package__), function)
+    try:
+        found: Contents = reader(data)
+    except UnreadableError as error:
+        return Contents([], (str(error),))
+    except (ImportError, MemoryError):
+        raise
+    except Exception as error:
+        # Parsers fail on damaged files in more ways than they list, and one file must not stop the rest.
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:120]
+        return Contents([], (f"It is damaged, or no {suffix_of(name)} file ({cause}). Save it again.",))
+    bodies = [
+        body._replace(excerpts=excerpts)
+        for body in found.bodies
+        if (excerpts := [excerpt for excerpt in body.excerpts if any(map(str.isalnum, excerpt.text))])
+    ]
+    return Contents(bodies, found.problems or (() if bodies else ("It holds no text.",)))

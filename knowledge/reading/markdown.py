@@ -1,0 +1,127 @@
+"""Markdown and plain text: passages that stay under one heading and are verbatim slices of the text."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+
+from .contents import Body, Contents, Excerpt
+from .passages import LARGEST, Span, pack, size, trim
+from .text import decode, one_line
+
+_LONGEST_HEADING = 200
+
+# Only the outline is needed. A `<div>` left to the HTML rule would hide the headings inside it.
+_BLOCKS = MarkdownIt("commonmark").enable("table").disable(["inline", "reference", "html_block"])
+_INLINE = MarkdownIt("commonmark")
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w-]+:)(.{0,5000}?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+_TITLE_FIELD = re.compile(r"^title:(.*)", re.MULTILINE | re.IGNORECASE)
+_LINE = re.compile(".+")
+
+
+class _Block(NamedTuple):
+    span: Span
+    kind: str
+    level: int = 0
+    heading: str = ""
+
+
+@dataclass
+class _Section:
+    headings: tuple[str, ...]
+    blocks: list[_Block] = field(default_factory=list)
+    has_text: bool = False
+
+
+def read_markdown(data: bytes) -> Contents:
+    return Contents([split_markdown(decode(data))])
+
+
+def split_markdown(text: str, place: str | None = None) -> Body:
+    """Passages located by heading and line.
+
+    The lines of converted text mean nothing to its reader, so give its `place`, such as "slide 3",
+    or "" to have the heading alone.
+    """
+    line_starts = [0, *(match.end() for match in re.finditer("\n", text)), len(text)]
+    front_matter = _FRONT_MATTER.match(text)
+    blocks = list(_blocks(text, line_starts, front_matter.end() if front_matter else 0))
+    excerpts: list[Excerpt] = []
+    for section in _sections(blocks):
+        heading = section.headings[-1] if section.headings else ""
+        for start, passage in _passages(text, section.blocks):
+            if place is None:
+                location = f"{heading}, line {bisect_right(line_starts, start)}".removeprefix(", ")
+            else:
+                location = place or heading or f"part {len(excerpts) + 1}"
+            excerpts.append(Excerpt(section.headings, location, passage))
+    declared = front_matter and _TITLE_FIELD.search(front_matter[1])
+    return Body(excerpts, declared[1].strip(" \t\"'>|") if declared else _sole_top_heading(blocks))
+
+
+def _blocks(text: str, line_starts: list[int], body_start: int) -> Iterator[_Block]:
+    if body_start:
+        yield _Block((0, body_start), "front_matter")
+    skipped_lines = text.count("\n", 0, body_start)
+    tokens = _BLOCKS.parse(text[body_start:])
+    for number, token in enumerate(tokens):
+        if token.level or token.map is None or token.type == "hr":
+            continue
+        first, last = (line_starts[skipped_lines + line] for line in token.map)
+        span = trim(text, (first, last))
+        words = tokens[number + 1].content if token.type == "heading_open" else ""
+        # A rule typed straight under a paragraph makes a heading of it, which its writer never meant.
+        if 0 < len(words) <= _LONGEST_HEADING and "\n" not in words:
+            yield _Block(span, "heading", int(token.tag[1]), _without_markup(words))
+        else:
+            yield _Block(span, "table" if token.type == "table_open" else "text")
+
+
+def _without_markup(heading: str) -> str:
+    if not any(mark in heading for mark in "*_`[<&\\"):
+        return one_line(heading)
+    parts = _INLINE.parseInline(heading)[0].children or []
+    return one_line("".join(part.content for part in parts if part.type in ("text", "code_inline")))
+
+
+def _sections(blocks: list[_Block]) -> list[_Section]:
+    """A heading with nothing under it joins the next section, or at the very end the last one."""
+    sections = [_Section(())]
+    path: list[_Block] = []
+    for block in blocks:
+        if block.kind == "heading":
+            path = [*(above for above in path if above.level < block.level), block]
+            if sections[-1].has_text:
+                sections.append(_Section(()))
+            sections[-1].headings = tuple(above.heading for above in path if above.heading)
+        sections[-1].blocks.append(block)
+        sections[-1].has_text |= block.kind in ("text", "table")
+    if len(sections) > 1 and not sections[-1].has_text:
+        trailing = sections.pop()
+        sections[-1].blocks += trailing.blocks
+    return sections
+
+
+def _sole_top_heading(blocks: list[_Block]) -> str:
+    """The opening heading, if all others are below it."""
+    opening, *others = [block for block in blocks if block.kind == "heading"] or [_Block((0, 0), "heading")]
+    return opening.heading if all(other.level > opening.level for other in others) else ""
+
+
+def _passages(text: str, blocks: list[_Block]) -> Iterator[tuple[int, str]]:
+    """Each passage with its offset. One that starts inside a table gets the column names on top."""
+    spans: list[Span] = []
+    headers: dict[int, str] = {}
+    for block in blocks:
+        start, end = block.span
+        if block.kind != "table" or size(text[start:end]) <= LARGEST:
+            spans.append(block.span)
+            continue
+        _, rule, *rows = (trim(text, line.span()) for line in _LINE.finditer(text, start, end))
+        spans += [(start, rows[0][1] if rows else end), *rows[1:]]
+        headers.update((row_start, text[start : rule[1]] + "\n") for row_start, _ in rows[1:])
+    for start, end in pack(text, spans):
+        yield start, headers.get(start, "") + text[start:end]
