@@ -71,12 +71,14 @@ class Settings(BaseSettings):
     output_tokens: int | None = Field(None, ge=1)
     model_timeout: float = Field(120, gt=0)
     model_retries: int = Field(3, ge=0)
+    model_concurrency: int = Field(8, ge=1)
     step_retries: int = Field(1, ge=0)
     mcp_timeout: float = Field(60, gt=0)
 
     database_url: SecretStr | None = None
     temporal: str | None = None
     token: SecretStr | None = None
+    allowed_hosts: list[str] = []
 
     openai_api_key: SecretStr | None = _usual("OPENAI_API_KEY")
     openai_base_url: str | None = _usual("OPENAI_BASE_URL")

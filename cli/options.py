@@ -29,3 +29,11 @@ engine = click.option(
     "--engine", type=click.Choice(["graphcrew", "graphrag"]), help="Whose search engines to use."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on standard output.")
+running = combined(
+    click.option("--thread", "thread_id", metavar="ID", help="Follow up on this thread, or start it."),
+    click.option("--max-tokens", type=click.IntRange(min=1), metavar="N", help="Stop at this many tokens."),
+    click.option(
+        "--max-model-calls", type=click.IntRange(min=0), metavar="N", help="Stop at this many calls."
+    ),
+    as_json,
+)

@@ -1,0 +1,92 @@
+"""One numbering of passages across texts that were each written with their own."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+from ..evidence import Citation, Cited, Passage
+from .citations import check_citations
+from .markers import MARKER, outside_code
+from .writing import quoted, within
+
+_SPACED_MARKER = re.compile(rf" ?{MARKER.pattern}")
+
+
+class Numbering:
+    """Numbers passages from 1, in the order that it meets them."""
+
+    def __init__(self) -> None:
+        self.passages: list[Passage] = []
+        self._numbers: dict[str, int] = {}
+        self._shown: set[str] = set()
+
+    def number(self, passage: Passage) -> int:
+        if passage.passage_id not in self._numbers:
+            self.passages.append(passage)
+            self._numbers[passage.passage_id] = len(self.passages)
+        return self._numbers[passage.passage_id]
+
+    def adopt(self, cited: Cited) -> Cited:
+        """The same text and citations, in this numbering."""
+        if not cited.citations:
+            return cited
+        new = {
+            citation.number: self.number(Passage(**citation.model_dump(exclude={"number", "quote"})))
+            for citation in cited.citations
+        }
+
+        def renumber(marker: re.Match[str]) -> str:
+            return f"[{new.get(int(marker[1]), marker[1])}]"
+
+        return Cited(
+            text=_each(MARKER, renumber, cited.text),
+            citations=_merged(c.model_copy(update={"number": new[c.number]}) for c in cited.citations),
+            unsupported=[_each(MARKER, renumber, sentence) for sentence in cited.unsupported],
+        )
+
+    def join(self, parts: Iterable[str | Cited], separator: str = "\n\n") -> Cited:
+        adopted = [Cited(text=part) if isinstance(part, str) else self.adopt(part) for part in parts]
+        return Cited(
+            text=separator.join(part.text for part in adopted if part.text),
+            citations=_merged(citation for part in adopted for citation in part.citations),
+            unsupported=[sentence for part in adopted for sentence in part.unsupported],
+        )
+
+    def show(self, passages: Sequence[Passage], tokens: int) -> str:
+        """Quoted material for a prompt: the passages that it has not shown yet, as many as fit."""
+        fresh = {p.passage_id: p for p in passages if p.passage_id not in self._shown}
+        fitting = within(list(fresh.values()), tokens)
+        self._shown.update(passage.passage_id for passage in fitting)
+        # The whole passage is kept for its citation, though the prompt may show only its start.
+        return "\n".join(quoted(self.number(fresh[passage.passage_id]), passage) for passage in fitting)
+
+    def show_again(self, tokens: int) -> str:
+        """Every passage so far, for a prompt that starts afresh."""
+        self._shown.clear()
+        return self.show(list(self.passages), tokens)
+
+    def markers(self, passage_ids: Iterable[str]) -> str:
+        return "".join(f"[{self._numbers[id_]}]" for id_ in passage_ids if id_ in self._shown)
+
+    def checked(self, text: str, question: str = "") -> Cited:
+        return check_citations(text, self.passages, question=question)
+
+
+def without_markers(cited: Cited) -> str:
+    """The text for a reader that will not see its passages."""
+    return _each(_SPACED_MARKER, lambda _: "", cited.text) if cited.citations else cited.text
+
+
+def _each(pattern: re.Pattern[str], change: Callable[[re.Match[str]], str], text: str) -> str:
+    return outside_code(text, lambda prose: pattern.sub(change, prose))
+
+
+def _merged(citations: Iterable[Citation]) -> list[Citation]:
+    """One citation for each number. Two quotes from one passage become the stretch that holds both."""
+    merged: dict[int, Citation] = {}
+    for citation in citations:
+        first = merged.setdefault(citation.number, citation)
+        starts = [first.text.find(quote) for quote in (first.quote, citation.quote)]
+        if min(starts) >= 0:
+            end = max(starts[0] + len(first.quote), starts[1] + len(citation.quote))
+            merged[citation.number] = first.model_copy(update={"quote": first.text[min(starts) : end]})
+    return [merged[number] for number in sorted(merged)]

@@ -1,0 +1,23 @@
+"""`graphcrew ask`."""
+
+from typing import Any
+
+import click
+
+from ..graphs.catalog import DEFAULT_WORKFLOW, WORKFLOWS
+from . import options
+
+
+@click.command("ask")
+@click.argument("question")
+@click.option("--workflow", type=click.Choice(WORKFLOWS), default=DEFAULT_WORKFLOW, show_default=True)
+@options.source
+@options.model
+@options.engine
+@click.option("--thorough", is_flag=True, help="For a broad question, read many more passages, in batches.")
+@options.running
+def command(question: str, workflow: str, **flags: Any) -> None:
+    """Answer QUESTION from the documents, with citations."""
+    from .running import run_and_show
+
+    run_and_show(workflow, question, **flags)

@@ -1,0 +1,157 @@
+"""A run on the terminal: the draft as it streams, then the checked answer, its sources and its steps."""
+
+import textwrap
+from collections.abc import AsyncIterator
+from contextlib import nullcontext
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.padding import Padding
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from ..events import AgentCompleted, AgentStarted, Event, RunCompleted, TextDelta, ToolCall
+from ..state import WorkflowResult, WorkflowStep
+from .terminal import plain
+
+UNSUPPORTED = " (unsupported)"
+_QUOTE_CHARS = 160
+_HEADLINES = {
+    "partial": "Partial answer: some of the work failed.",
+    "limit_reached": "Stopped at the limit {stop_reason}. This is the work so far.",
+    "timed_out": "Stopped at the time limit {stop_reason}. This is the work so far.",
+    "cancelled": "The run was cancelled.",
+}
+
+
+async def render_run(events: AsyncIterator[Event]) -> WorkflowResult:
+    """Drafts are shown only on a terminal, where the checked answer can take their place."""
+    console = _console()
+    drafts = _Drafts(console)
+    with Live(drafts, console=console, transient=True) if console.is_terminal else nullcontext():
+        while not isinstance(event := await anext(events), RunCompleted):
+            drafts.note(event)
+    render_result(event.result)
+    return event.result
+
+
+def render_result(result: WorkflowResult) -> None:
+    console = _console()
+    if result.status == "failed" and not any(step.output for step in result.steps):
+        return  # The error's one line says it all.
+    if headline := _HEADLINES.get(result.status):
+        console.print(Text(plain(headline.format(stop_reason=result.stop_reason)), "yellow"), "", sep="\n")
+    if result.answer:
+        console.print(_answer(result), soft_wrap=not console.is_terminal)
+    if result.unsupported:
+        console.print(Text(f"\nSentences marked{UNSUPPORTED} are not borne out by their passages.", "yellow"))
+    if result.citations:
+        console.print(Text("\nSources", "bold"))
+    for citation in result.citations:
+        place = Text.assemble(
+            (f"[{citation.number}] ", "cyan"),
+            plain(citation.document),
+            (f", {plain(citation.location)}", "dim"),
+        )
+        console.print(place, soft_wrap=True)
+        quote = " ".join(plain(citation.quote).split())
+        quote = quote if len(quote) <= _QUOTE_CHARS else quote[: _QUOTE_CHARS - 1] + "…"
+        console.print(Padding(Text(f"“{quote}”", "dim"), (0, 0, 0, 4), expand=False))
+    console.print(
+        "", _steps(result), Text(f"Follow up with --thread {plain(result.thread_id)}", "dim"), sep="\n"
+    )
+
+
+def _console() -> Console:
+    # Nothing that is printed is read as markup.
+    return Console(markup=False, emoji=False, highlight=False)
+
+
+def _answer(result: WorkflowResult) -> Text:
+    """The answer's own Markdown, lightly styled. A full renderer would hide text and follow its links."""
+    answer = result.answer
+    for sentence in dict.fromkeys(result.unsupported):
+        answer = answer.replace(sentence, sentence + UNSUPPORTED)
+    text = Text(plain(answer))
+    text.highlight_regex(r"(?m)^#+ .*|\*\*[^*\n]+\*\*", "bold")
+    text.highlight_regex(r"(?m)^_.*_$", "dim")
+    text.highlight_regex(r"\[\d+\]", "cyan")
+    text.highlight_words(
+        [plain(sentence) + UNSUPPORTED for sentence in result.unsupported] or [UNSUPPORTED], "yellow"
+    )
+    return text
+
+
+def _steps(result: WorkflowResult) -> Table:
+    table = Table(box=None, pad_edge=False, show_footer=True, footer_style="dim")
+    usage = result.usage
+    table.add_column("Step", "Total", no_wrap=True)
+    table.add_column("What it did", overflow="fold")
+    totals = (
+        f"{result.total_elapsed_seconds:.2f} s",
+        usage.model_calls,
+        usage.input_tokens,
+        usage.output_tokens,
+    )
+    for header, total in zip(("Time", "Calls", "Tokens in", "Out"), totals, strict=True):
+        table.add_column(header, str(total), justify="right", no_wrap=True)
+    for step in result.steps:
+        name = ("└ " if step.kind == "tool" else "") + step.agent_name
+        figures = (step.usage.model_calls, step.usage.input_tokens, step.usage.output_tokens)
+        style = None if step.status in ("completed", "no_evidence") else "yellow"
+        table.add_row(
+            plain(name), plain(_deed(step)), f"{step.elapsed_seconds:.2f} s", *map(str, figures), style=style
+        )
+    return table
+
+
+def _deed(step: WorkflowStep) -> str:
+    notes = [] if step.status == "completed" else [step.status.replace("_", " ")]
+    if route := step.metadata.get("route"):
+        notes.append(f"route: {route}")
+    if plan := step.metadata.get("plan"):
+        notes.append(f"planned {len(plan['sub_questions'])} {plan['search_type']}")
+    notes += dict.fromkeys(step.metadata.get("tools", []))
+    cited = {citation.passage_id for citation in step.citations}
+    links = [
+        passage["via"]["entity"]
+        for search in step.metadata.get("searches", [])
+        for passage in search["passages"]
+        if passage["via"] and passage["passage_id"] in cited
+    ]
+    if links:
+        notes.append(f"linked through {', '.join(dict.fromkeys(links))}")
+    if step.metadata.get("truncated"):
+        notes.append("cut short")
+    return "; ".join(notes) or ("quoted" if step.metadata.get("quoted") else "wrote")
+
+
+class _Drafts:
+    """The agents at work, each with the end of what it has written so far."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._agents: dict[str, tuple[Spinner, list[str]]] = {}
+
+    def note(self, event: Event) -> None:
+        match event:
+            case AgentStarted():
+                self._agents[event.step_id] = (Spinner("dots", Text(plain(event.agent_name), "bold")), [])
+            case ToolCall() if event.step_id in self._agents:
+                label = Text(plain(f"{event.agent_name}: {event.tool_name}"), "bold")
+                self._agents[event.step_id][0].update(text=label)
+            case TextDelta() if event.step_id in self._agents:
+                self._agents[event.step_id][1].append(event.text)
+            case AgentCompleted():
+                self._agents.pop(event.step_id, None)
+
+    def __rich__(self) -> RenderableType:
+        agents = list(self._agents.values())
+        width, height = self._console.size
+        shown: list[RenderableType] = []
+        for spinner, pieces in agents:
+            paragraphs = plain("".join(pieces))[-width * height :].splitlines()
+            lines = [line for each in paragraphs for line in textwrap.wrap(each, width - 1) or [""]]
+            shown += [spinner, Text("\n".join(lines[-max(height // len(agents) - 2, 1) :]))]
+        return Group(*shown)

@@ -1,0 +1,69 @@
+"""The two patterns with a fixed path: one after another, and all at once."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from langgraph.types import Checkpointer
+
+from ..errors import InputError
+from ..nodes.briefs import all_outputs, the_last_output
+from ..nodes.crew import Graph
+from ..nodes.node import Branch
+from ..state import WorkflowType
+from .wiring import FINISH_TURN, START_TURN, MemberLike, Wiring, as_members
+
+
+def pipeline(
+    agents: Sequence[MemberLike],
+    *,
+    name: str | None = None,
+    description: str = "",
+    checkpointer: Checkpointer = None,
+) -> Graph:
+    """Each agent's output is the next one's input."""
+    wiring = Wiring(WorkflowType.PIPELINE, description)
+    return in_a_row(wiring, agents).build(name, checkpointer)
+
+
+def parallel(
+    agents: Sequence[MemberLike],
+    *,
+    synthesizer: MemberLike | None = None,
+    max_concurrency: int | None = None,
+    name: str | None = None,
+    description: str = "",
+    checkpointer: Checkpointer = None,
+) -> Graph:
+    """All agents get the same input at once; a synthesizer, if given, merges their outputs."""
+    wiring = Wiring(WorkflowType.PARALLEL, description)
+    return side_by_side(wiring, agents, synthesizer, max_concurrency).build(name, checkpointer)
+
+
+def in_a_row(wiring: Wiring, agents: Sequence[MemberLike]) -> Wiring:
+    nodes = [wiring.add_member(member, the_last_output) for member in as_members(agents, repeats=True)]
+    for source, target in pairwise([START_TURN, *nodes, FINISH_TURN]):
+        wiring.add_edge(source, target)
+    return wiring
+
+
+def side_by_side(
+    wiring: Wiring,
+    agents: Sequence[MemberLike],
+    synthesizer: MemberLike | None,
+    max_concurrency: int | None = None,
+) -> Wiring:
+    if max_concurrency is not None and max_concurrency < 1:
+        raise InputError(f"max_concurrency is {max_concurrency}. Give 1 or more, or leave it out.")
+    members = as_members(agents)
+    branches = [
+        wiring.add_member(member, branch=Branch(position, lambda _: len(members), max_concurrency))
+        for position, member in enumerate(members)
+    ]
+    join = FINISH_TURN
+    if synthesizer is not None:
+        join = wiring.add_member(as_members([*members, synthesizer])[-1], all_outputs)
+        wiring.add_edge(join, FINISH_TURN)
+    for branch in branches:
+        wiring.add_edge(START_TURN, branch)
+    wiring.add_edge(branches, join)
+    return wiring

@@ -1,0 +1,107 @@
+"""An agent: a name, instructions, a model and tools."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+
+from ..answers.writing import CITING
+from ..errors import InputError
+from ..evidence import Cited
+from ..language.tokens import clip_to_tokens, count_tokens
+from .asking import ask, prompt_tokens, room
+from .member import Member, everyone
+from .services import Model
+from .step import Step
+from .toolbox import Toolbox, ToolLike, as_tool
+
+LAST_CALL = "You have no more tools. Give your answer now, from what you have."
+_LEAST_ROOM = 300  # With fewer tokens left, another tool result would be of no use.
+
+
+@dataclass(eq=False)
+class Agent(Member):
+    """Calls its tools until it has an answer, for at most `max_turns` model calls.
+
+    A tool is the name of a knowledge tool, a LangChain tool or a plain function. With no `model`, the agent
+    uses the run's.
+    """
+
+    name: str
+    instructions: str = ""
+    _: KW_ONLY
+    description: str = ""
+    model: Model | None = None
+    tools: Sequence[ToolLike] = field(default_factory=list)
+    max_turns: int = 8
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise InputError('An agent needs a name, such as name="writer".')
+        if isinstance(self.tools, str):
+            raise InputError(f"The tools of {self.name} must be a list: tools=[{self.tools!r}].")
+        if self.max_turns < 1:
+            raise InputError(f"max_turns of {self.name} is {self.max_turns}. Give 1 or more.")
+        self.tools = [as_tool(tool) for tool in self.tools]
+
+    @property
+    def uses_knowledge(self) -> bool:
+        return any(isinstance(tool, str) for tool in self.tools)
+
+    @property
+    def needs_model(self) -> bool:
+        return True
+
+    async def work(self, step: Step) -> Cited:
+        reply = await self.converse(step, await Toolbox.open(step, self.tools))
+        if step.sources.passages or self.uses_knowledge:
+            return await asyncio.to_thread(step.sources.checked, reply, step.state["query"])
+        return Cited(text=reply)
+
+    async def converse(self, step: Step, toolbox: Toolbox) -> str:
+        """The model's last reply, unchecked."""
+        opening = self._opening(step)
+        exchange: list[BaseMessage] = []
+        for _ in range(self.max_turns - 1 if toolbox.tools else 0):
+            reply = await self.next_move(step, [*opening, *exchange], toolbox)
+            if not reply.tool_calls and not reply.invalid_tool_calls:
+                return reply.text
+            if reply.invalid_tool_calls:
+                # A server refuses a conversation that holds a call with broken arguments.
+                reply = AIMessage(reply.text, tool_calls=reply.tool_calls)
+            if not reply.tool_calls:
+                break
+            space = max(room(step, [*opening, *exchange, reply], toolbox.specs), _LEAST_ROOM)
+            exchange += [reply, *await toolbox.answer(reply.tool_calls, space)]
+            if room(step, [*opening, *exchange], toolbox.specs) < _LEAST_ROOM:
+                break
+        return (await ask(step, _last_prompt(step, opening, exchange), aloud=True)).text
+
+    async def next_move(self, step: Step, messages: list[BaseMessage], toolbox: Toolbox) -> AIMessage:
+        return await ask(step, messages, tools=toolbox.specs, aloud=True)
+
+    def _opening(self, step: Step) -> list[BaseMessage]:
+        """The task is never cut. Earlier turns, and the passages that the task cites, take a share each."""
+        task = step.sources.adopt(step.task.input)
+        cites = bool(task.citations) or any(each.uses_knowledge for each in everyone([self]))
+        system = "\n\n".join(filter(None, [step.instructions, step.task.background, CITING * cites]))
+        messages: list[BaseMessage] = [SystemMessage(system)] if system else []
+        space = room(step, [*messages, HumanMessage(task.text)])
+        earlier: list[BaseMessage] = []
+        for turn in reversed(step.state["history"] if step.kind == "agent" else []):
+            pair = [HumanMessage(turn["question"]), AIMessage(turn["answer"])]
+            if prompt_tokens([*pair, *earlier]) > space // 4:
+                break
+            earlier = [*pair, *earlier]
+        material = step.sources.show_again(space // 3 if self.tools else space * 2 // 3)
+        return [*messages, *earlier, HumanMessage("\n\n".join(filter(None, [task.text, material])))]
+
+
+def _last_prompt(step: Step, opening: list[BaseMessage], exchange: list[BaseMessage]) -> list[BaseMessage]:
+    """Tool results as plain text: a small model that sees tool calls goes on making them."""
+    if not exchange:
+        return opening
+    results = "\n\n".join(f"Result of {m.name}:\n{m.text}" for m in exchange if isinstance(m, ToolMessage))
+    results = clip_to_tokens(results, max(room(step, opening) - count_tokens(LAST_CALL), _LEAST_ROOM))
+    return [*opening[:-1], HumanMessage(f"{opening[-1].text}\n\n{results}\n\n{LAST_CALL}")]

@@ -1,0 +1,48 @@
+"""The QueryAnalyzer: turns a question into a plan."""
+
+from langchain_core.messages import HumanMessage, SystemMessage
+
+from ..answers.planning import MAX_SUB_QUESTIONS, Plan, plan_by_rule
+from ..evidence import Cited
+from ..state import State
+from .asking import decide
+from .follow_up import standalone_question
+from .member import Role
+from .step import Step
+
+FORM = (
+    "Reply with a JSON object: primary_question (the question), search_type (local, or global only for a "
+    "broad question about the documents as a whole), entities_of_interest (the names in it) and "
+    "sub_questions (one to three questions that each stand alone; just one if the question is simple)."
+)
+
+
+class QueryAnalyzer(Role):
+    name = "QueryAnalyzer"
+    description = "Plans the searches."
+    instructions = "You plan how to research a question in a collection of documents. Do not answer it."
+
+    async def work(self, step: Step) -> Cited:
+        question = await standalone_question(step)
+        plan = None
+        if step.model is not None:
+            prompt = [SystemMessage(f"{step.instructions}\n{FORM}"), HumanMessage(question)]
+            plan = await decide(step, prompt, Plan)
+        step.metadata["decided_by"] = "model" if plan else "rule"
+        plan = _bounded(plan or plan_by_rule(question), question)
+        step.update["plan"] = step.metadata["plan"] = plan.model_dump()
+        step.metadata["search_type"] = plan.search_type
+        lines = [f"Search {plan.search_type}ly for:", *(f"- {each}" for each in plan.sub_questions)]
+        return Cited(text="\n".join(lines))
+
+
+def plan_of(state: State) -> Plan:
+    """The turn's plan, which a person may have edited during a pause."""
+    return _bounded(Plan.model_validate(state["plan"]), state["question"])
+
+
+def _bounded(plan: Plan, question: str) -> Plan:
+    primary = " ".join(plan.primary_question.split()) or question
+    asked = dict.fromkeys(" ".join(each.split()) for each in plan.sub_questions if each.strip())
+    sub_questions = list(asked)[:MAX_SUB_QUESTIONS] or [primary]
+    return plan.model_copy(update={"primary_question": primary, "sub_questions": sub_questions})

@@ -1,0 +1,131 @@
+"""A step's calls to its model: budgeted, counted, streamed and explained when they fail."""
+
+import json
+from collections.abc import Sequence
+from contextlib import aclosing, suppress
+from typing import Any, TypeVar, cast
+
+from langchain_core.language_models import LanguageModelInput
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, message_chunk_to_message
+from langchain_core.messages.ai import add_ai_message_chunks
+from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langchain_core.utils.json import parse_json_markdown
+from langgraph.constants import TAG_NOSTREAM
+from pydantic import BaseModel
+
+from ..answers.writing import NO_EVIDENCE
+from ..errors import GraphcrewError, InputError
+from ..evidence import Usage
+from ..language.tokens import count_tokens
+from ..models.chat import explain_model_error, request_options
+from .budget import REPLY_TOKENS, BoundReached
+from .step import Step
+
+Schema = TypeVar("Schema", bound=BaseModel)
+ToolSpec = dict[str, Any]
+
+_TOKENS_AROUND_A_MESSAGE = 4
+
+
+def no_model(name: str) -> InputError:
+    return InputError(
+        f"The agent {name} needs a model. Name one with --model, GRAPHCREW_MODEL or model= in Python."
+    )
+
+
+def prompt_tokens(messages: Sequence[BaseMessage], tools: Sequence[ToolSpec] = ()) -> int:
+    calls = [call for message in messages for call in getattr(message, "tool_calls", ())]
+    texts = [*(message.text for message in messages), *map(json.dumps, [*tools, *calls])]
+    return sum(count_tokens(text) + _TOKENS_AROUND_A_MESSAGE for text in texts)
+
+
+def room(step: Step, messages: Sequence[BaseMessage], tools: Sequence[ToolSpec] = ()) -> int:
+    """The tokens of the context budget that this prompt leaves for passages and tool results."""
+    return step.settings.context_tokens - prompt_tokens(messages, tools)
+
+
+async def ask(
+    step: Step,
+    messages: Sequence[BaseMessage],
+    *,
+    tools: Sequence[ToolSpec] = (),
+    schema: type[BaseModel] | None = None,
+    aloud: bool = False,
+) -> AIMessage:
+    """One call. `aloud` streams the reply as the step's output."""
+    if (named := step.model) is None:
+        raise no_model(step.name)
+    model = await step.scope.services.chat_model(named)
+    settings, input_tokens = step.settings, prompt_tokens(messages, tools)
+    async with step.scope.ledger.reserve(input_tokens, settings.output_tokens) as allowance:
+        bound: Runnable[LanguageModelInput, AIMessage] = model.bind_tools(tools) if tools else model
+        if isinstance(named, str):
+            bound = bound.bind(
+                **request_options(named, settings, allowance, _json_schema(schema) if schema else None)
+            )
+        elif schema:
+            with suppress(NotImplementedError):  # Every such prompt also asks for the form in words.
+                bound = model.bind_tools([schema], tool_choice="any")
+        # Studio's chat view shows every call that is not tagged.
+        config = RunnableConfig(run_name=step.name, tags=[] if aloud else [TAG_NOSTREAM])
+        try:
+            reply = await step.retrying(
+                lambda: _stream(step, bound, messages, config) if aloud else bound.ainvoke(messages, config)
+            )
+        except Exception as error:
+            if isinstance(named, str):
+                raise GraphcrewError(explain_model_error(error, named, settings)) from error
+            raise
+        counted = reply.usage_metadata
+        usage = Usage(
+            model_calls=1,
+            input_tokens=counted["input_tokens"] if counted else input_tokens,
+            output_tokens=counted["output_tokens"] if counted else count_tokens(reply.text),
+        )
+        step.charge(usage)
+    if reply.response_metadata.get("finish_reason") == "length":
+        step.metadata["truncated"] = True
+        if allowance is not None and allowance < (settings.output_tokens or REPLY_TOKENS):
+            raise BoundReached("max_tokens", work=step.sources.checked(reply.text) if aloud else None)
+    return reply
+
+
+async def decide(step: Step, messages: Sequence[BaseMessage], schema: type[Schema]) -> Schema | None:
+    """One call for a structured reply; None if the reply does not fit. The trace keeps it as it came."""
+    reply = await ask(step, messages, schema=schema)
+    raw = json.dumps(reply.tool_calls[0]["args"]) if reply.tool_calls else reply.text
+    step.metadata["raw_reply"] = raw
+    try:
+        return schema.model_validate(parse_json_markdown(raw, parser=json.loads))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _json_schema(schema: type[BaseModel]) -> dict[str, Any]:
+    return {"title": schema.__name__, **convert_to_openai_tool(schema)["function"]["parameters"]}
+
+
+async def _stream(
+    step: Step,
+    model: Runnable[LanguageModelInput, AIMessage],
+    messages: Sequence[BaseMessage],
+    config: RunnableConfig,
+) -> AIMessage:
+    chunks: list[AIMessage] = []
+    held: str | None = ""  # The start of the reply, while it may still be our word for "not found".
+    async with aclosing(cast(Any, model.astream(messages, config))) as stream:
+        async for chunk in stream:
+            chunks.append(chunk)
+            text = chunk.text
+            if held is not None:
+                held += text
+                if NO_EVIDENCE.startswith(held.strip()):
+                    continue
+                text, held = held, None
+            if text:
+                step.say(str(text))
+    if not isinstance(chunks[0], AIMessageChunk):
+        return chunks[0]  # A model that cannot stream yields its whole reply.
+    whole = add_ai_message_chunks(*cast(list[AIMessageChunk], chunks))
+    return cast(AIMessage, message_chunk_to_message(whole))

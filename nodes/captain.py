@@ -1,0 +1,67 @@
+"""The KnowledgeCaptain: one tool-calling agent that picks its own search."""
+
+import uuid
+
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall
+
+from ..answers.writing import NO_EVIDENCE
+from ..evidence import Cited
+from .agent import Agent
+from .answering import answer, settle
+from .asking import ask
+from .follow_up import by_rule
+from .searching import keep_findings, search_all, searches_by_rule
+from .step import Step
+from .toolbox import Toolbox
+from .turn import check_query
+
+INSTRUCTIONS = (
+    "You answer questions from a collection of documents. First call the one tool that fits: local_search "
+    "for particular people, things and facts, global_search for themes and overviews. Write each query so "
+    "that it stands alone. Then answer from the results alone; search again only if a fact is still missing. "
+    f"If the documents do not hold the answer, reply with {NO_EVIDENCE} and nothing else."
+)
+
+
+class KnowledgeCaptain(Agent):
+    """Sees the thread's earlier turns itself, so a follow-up costs no extra call."""
+
+    built_in = True
+
+    def __init__(self) -> None:
+        super().__init__(
+            "KnowledgeCaptain",
+            INSTRUCTIONS,
+            description="Picks a search, and answers from it.",
+            tools=["local_search", "global_search", "list_entities", "get_entity", "find_path"],
+            max_turns=4,
+        )
+
+    @property
+    def needs_model(self) -> bool:
+        return False
+
+    async def work(self, step: Step) -> Cited:
+        question = step.update["question"] = by_rule(step, check_query(step.task.input.text))
+        if step.model is None:
+            output = await answer(step, question, await search_all(step, searches_by_rule(question)))
+        else:
+            reply = await self.converse(step, await Toolbox.open(step, self.tools))
+            output = await settle(step, question, step.searches, reply)
+        keep_findings(step, step.searches)
+        return output
+
+    async def next_move(self, step: Step, messages: list[BaseMessage], toolbox: Toolbox) -> AIMessage:
+        """No answer before a search: small models skip their tools, so then the search is chosen by rule."""
+        looked = bool(
+            step.sources.passages or step.searches or "list_entities" in step.metadata.get("tools", ())
+        )
+        reply = await ask(step, messages, tools=toolbox.specs, aloud=looked)
+        if looked or (reply.tool_calls and step.usage.model_calls < self.max_turns - 1):
+            return reply
+        step.metadata["decided_by"] = "rule"
+        calls = [
+            ToolCall(name=f"{search_type}_search", args={"query": query}, id=uuid.uuid4().hex[:9])
+            for query, search_type in searches_by_rule(step.update["question"])
+        ]
+        return AIMessage("", tool_calls=calls)

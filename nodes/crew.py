@@ -1,0 +1,66 @@
+"""A compiled graph as a member of a crew."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.graph.state import CompiledStateGraph
+
+from ..errors import InputError
+from ..evidence import Cited
+from ..state import WorkflowStep, own_steps
+from .budget import BoundReached
+from .member import Member
+from .scope import ENCLOSING_STEP_KEY
+from .step import Step
+from .turn import last_outputs
+
+Graph = CompiledStateGraph[Any, Any, Any, Any]
+
+
+def members_of(graph: Graph) -> Sequence[Member]:
+    """The members of one of our graphs. A graph that was wired by hand has none that we know of."""
+    return getattr(graph.builder, "members", ())
+
+
+class NestedCrew(Member):
+    """Passes the graph a fresh input and takes back only what is new.
+
+    Added directly as a node, a subgraph would repeat its parent's steps, and two at once would collide.
+    """
+
+    kind = "crew"
+
+    def __init__(self, graph: Graph, name: str | None = None) -> None:
+        self.graph = graph
+        self.name = name or graph.get_name()
+        self.description = getattr(graph.builder, "description", "")
+
+    def inner_members(self) -> Iterator[Member]:
+        return iter(members_of(self.graph))
+
+    async def work(self, step: Step) -> Cited:
+        # A blocking caller's checkpointer may have no async methods, so there the crew is one checkpoint.
+        graph = self.graph.copy({"checkpointer": False if step.blocking else None})
+        config = RunnableConfig(
+            configurable={ENCLOSING_STEP_KEY: step},
+            recursion_limit=(graph.config or {}).get("recursion_limit", 1_000),
+        )
+        state: Any = await graph.ainvoke({"query": step.task.input.text}, config)
+        if "answer" not in state:
+            raise InputError(
+                f"The graph {self.name} gave no `answer`. A member takes `query` and gives `answer`."
+            )
+        # After a resume, the state also has the steps that were finished before it.
+        step.records[:] = [WorkflowStep(**record) for record in state.get("steps", [])]
+        answer = Cited(
+            text=state["answer"],
+            citations=state.get("citations", []),
+            unsupported=state.get("unsupported", []),
+        )
+        if stop := state.get("stop"):
+            raise BoundReached(stop["reason"], stop["status"], answer)
+        step.status, step.error = state.get("status", "completed"), state.get("error")
+        if any(last.metadata.get("quoted") for last in last_outputs(own_steps(state))):
+            step.metadata["quoted"] = True
+        return answer

@@ -1,0 +1,67 @@
+"""What can take a step in a crew."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from ..evidence import Cited
+from ..settings import AgentSettings, Settings
+from ..state import StepKind
+from .services import Model, Services
+
+if TYPE_CHECKING:
+    from .step import Step
+
+
+class Member(ABC):
+    """An agent, a research role, a remote agent or a nested crew."""
+
+    name: str
+    description: str = ""
+    instructions: str = ""
+    model: Model | None = None
+    kind: StepKind = "agent"
+    built_in = False  # Whether `[agents.NAME]` in graphcrew.toml may change it.
+
+    @abstractmethod
+    async def work(self, step: "Step") -> Cited:
+        """Do `step.task`. Timing, usage, events and failure are the step's business."""
+
+    @property
+    def uses_knowledge(self) -> bool:
+        return False
+
+    @property
+    def needs_model(self) -> bool:
+        return False
+
+    def inner_members(self) -> Iterator["Member"]:
+        """The members that it may run inside its own step."""
+        return iter(())
+
+    def chosen_model(self, services: Services) -> Model | None:
+        return self._configured(services.settings).model or self.model or services.model
+
+    def chosen_instructions(self, settings: Settings) -> str:
+        return self._configured(settings).instructions or self.instructions
+
+    def _configured(self, settings: Settings) -> AgentSettings:
+        return (self.built_in and settings.agents.get(self.name)) or AgentSettings()
+
+
+class Role(Member):
+    """A built-in member of a research workflow. It works by rule when there is no model."""
+
+    built_in = True
+
+    @property
+    def uses_knowledge(self) -> bool:
+        return True
+
+
+def everyone(members: Sequence[Member]) -> list[Member]:
+    """The members and all those inside them, each once."""
+    found = list(dict.fromkeys(members))
+    for member in found:
+        found += [inner for inner in dict.fromkeys(member.inner_members()) if inner not in found]
+    return found

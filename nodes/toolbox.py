@@ -1,0 +1,132 @@
+"""An agent's tools: what its model is shown, and the running of its calls."""
+
+import asyncio
+import difflib
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.messages import ToolCall, ToolMessage
+from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.errors import GraphBubbleUp
+
+from ..errors import InputError, UnreachableError, root_cause
+from ..evidence import Passage, SearchResult
+from ..language.tokens import clip_to_tokens, count_tokens
+from .answering import theme_list
+from .asking import ToolSpec
+from .budget import BoundReached
+from .searching import use_knowledge
+from .step import Step, describe
+
+KNOWLEDGE_TOOLS = (
+    "local_search",
+    "global_search",
+    "search_knowledge_graph",
+    "list_entities",
+    "get_entity",
+    "get_passage",
+    "find_path",
+)
+# We set these ourselves, and a small model does better with fewer choices.
+_HIDDEN_ARGUMENTS = ("response_type", "max_tokens", "community_level")
+
+ToolLike = str | BaseTool | Callable[..., Any]
+
+
+def as_tool(tool: ToolLike) -> str | BaseTool:
+    """Check one of an agent's tools, and make a plain function into a LangChain tool."""
+    if isinstance(tool, BaseTool) or tool in KNOWLEDGE_TOOLS:
+        return tool
+    if not callable(tool):
+        near = "".join(
+            f" Did you mean {name}?" for name in difflib.get_close_matches(str(tool), KNOWLEDGE_TOOLS, 1)
+        )
+        raise InputError(
+            f"Unknown tool {tool!r}.{near} Use a function, a LangChain tool or: {', '.join(KNOWLEDGE_TOOLS)}."
+        )
+    description = None if tool.__doc__ else tool.__name__.replace("_", " ")
+    if asyncio.iscoroutinefunction(tool):
+        return StructuredTool.from_function(coroutine=tool, description=description)
+    return StructuredTool.from_function(tool, description=description)
+
+
+@dataclass
+class Toolbox:
+    step: Step
+    tools: dict[str, str | BaseTool]
+    specs: list[ToolSpec]
+
+    @classmethod
+    async def open(cls, step: Step, given: Sequence[ToolLike]) -> "Toolbox":
+        tools = {tool if isinstance(tool, str) else tool.name: tool for tool in map(as_tool, given)}
+        specs = []
+        for tool in tools.values():
+            if isinstance(tool, str):
+                specs.append(
+                    _simplified((await step.retrying(step.scope.services.knowledge_tool_specs))[tool])
+                )
+            else:
+                specs.append(convert_to_openai_tool(tool))
+        return cls(step, tools, specs)
+
+    async def answer(self, calls: Sequence[ToolCall], tokens: int) -> list[ToolMessage]:
+        """Run the calls at once. Their results share `tokens`, and are numbered in the order of the calls."""
+        share = max(tokens // len(calls), 1)
+        try:
+            async with asyncio.TaskGroup() as group:
+                running = [group.create_task(self._run(call, share)) for call in calls]
+        except ExceptionGroup as errors:
+            raise root_cause(errors) from None
+        return [
+            ToolMessage(self._shown(task.result(), share), tool_call_id=call["id"], name=call["name"])
+            for call, task in zip(calls, running, strict=True)
+        ]
+
+    async def _run(self, call: ToolCall, tokens: int) -> str | dict[str, Any]:
+        name, arguments = call["name"], call["args"]
+        if (tool := self.tools.get(name)) is None:
+            return f"Error: there is no tool named {name}. Use one of: {', '.join(self.tools)}."
+        try:
+            if isinstance(tool, str):
+                return await use_knowledge(self.step, name, arguments, tokens)
+            return await self.step.use_tool(name, arguments, _invoke(tool, call), str)
+        except (BoundReached, GraphBubbleUp, UnreachableError):
+            raise
+        except Exception as error:
+            # The model may mend its arguments or do without. The trace keeps the failure.
+            problem = describe(error, self.step.settings)
+            self.step.metadata.setdefault("tool_errors", []).append(f"{name}: {problem}")
+            return f"Error: {problem}"
+
+    def _shown(self, result: str | dict[str, Any], tokens: int) -> str:
+        if isinstance(result, str):
+            if count_tokens(result) <= tokens:
+                return result
+            self.step.metadata["truncated"] = True
+            return f"{clip_to_tokens(result, tokens)}\n(The rest was cut to fit the context budget.)"
+        passages = [Passage(**source) for source in result.get("sources", [])]
+        if "search_type" not in result:
+            facts = json.dumps({k: v for k, v in result.items() if k != "sources"}, ensure_ascii=False)
+            facts = clip_to_tokens(facts, tokens // 2 if passages else tokens)
+            return f"{facts}\n{self.step.sources.show(passages, tokens - count_tokens(facts))}"
+        search = SearchResult(**result)
+        unknown = [
+            f"No document names {name}." + (f" Near matches: {', '.join(near)}." if near else "")
+            for name, near in search.context.unknown_names.items()
+        ]
+        material = self.step.sources.show(passages, tokens * 9 // 10) or "No new passages."
+        return "\n\n".join(filter(None, [material, theme_list(self.step, [search]), *unknown]))
+
+
+async def _invoke(tool: BaseTool, call: ToolCall) -> str:
+    result = await tool.ainvoke({**call, "type": "tool_call"})
+    return str(result.text if isinstance(result, ToolMessage) else result)
+
+
+def _simplified(spec: ToolSpec) -> ToolSpec:
+    function, parameters = spec["function"], spec["function"]["parameters"]
+    shown = {name: value for name, value in parameters["properties"].items() if name not in _HIDDEN_ARGUMENTS}
+    return {**spec, "function": {**function, "parameters": {**parameters, "properties": shown}}}

@@ -1,0 +1,145 @@
+"""The first and last node of every graph: open a turn on a thread, and make its answer."""
+
+import uuid
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+from typing import Any
+
+from langchain_core.messages import AIMessage, AnyMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph.types import Overwrite
+
+from ..answers.numbering import Numbering, without_markers
+from ..answers.writing import NO_MODEL_NOTICE
+from ..errors import InputError
+from ..evidence import MAX_QUESTION_CHARS, Cited, Usage
+from ..state import State, Status, Turn, WorkflowStep, own_steps
+from .node import Update
+from .scope import ENCLOSING_STEP_KEY, close_bare_scope
+from .step import Step
+
+MAX_TASK_CHARS = 1_000_000
+# Every checkpoint holds the history, so it is bounded to keep storage in line with a thread's turns.
+HISTORY_TURNS = 6
+HISTORY_CHARS = 2_000
+
+
+def check_query(query: object, limit: int = MAX_QUESTION_CHARS) -> str:
+    if not isinstance(query, str) or not query.strip():
+        raise InputError('The question is empty. Ask one, such as "Who leads the project?".')
+    if len(query) > limit:
+        raise InputError(f"The question has {len(query):,} characters. Shorten it to {limit:,}.")
+    return query.strip()
+
+
+def start_turn(state: State, config: RunnableConfig) -> Update:
+    """Take the query, and clear what the thread's last turn left behind."""
+    enclosing: Step | None = config["configurable"].get(ENCLOSING_STEP_KEY)
+    messages = state.get("messages", [])
+    from_chat = bool(messages) and messages[-1].type == "human" and messages[-1].id != state.get("message_id")
+    history = (enclosing.state if enclosing else state).get("history") or _chat_history(messages)
+    query = str(messages[-1].text) if from_chat else state.get("query")
+    if not enclosing:
+        query = check_query(query, MAX_TASK_CHARS)
+    return {
+        "query": query,
+        "history": history,
+        "from_chat": from_chat,
+        "message_id": messages[-1].id if from_chat else state.get("message_id"),
+        "turn_id": uuid.uuid4().hex,
+        "parent_id": enclosing and enclosing.id,
+        "given": [citation.model_dump() for citation in enclosing.task.input.citations] if enclosing else [],
+        "question": query,
+        "plan": None,
+        "findings": Overwrite([]),
+        "steps": Overwrite([]),
+        "next": [],
+        "stop": Overwrite({}),
+        "status": "running",
+        "answer": "",
+        "citations": [],
+        "unsupported": [],
+        "stop_reason": None,
+        "error": None,
+        "usage": Usage().model_dump(),
+    }
+
+
+def finish_turn(state: State, answer_from: str | None = None) -> Update:
+    """Join the last outputs into the answer, and name whatever is missing from it."""
+    close_bare_scope(state)
+    steps, stop = own_steps(state), state.get("stop")
+    last = last_outputs([step for step in steps if step.agent_name == answer_from]) or last_outputs(steps)
+    gaps = [f"{step.agent_name}: {step.error}" for step in steps if step.status in ("failed", "partial")]
+    status: Status = "partial" if gaps else "completed"
+    if stop:
+        status = stop["status"]
+    elif not gaps and last and all(step.status == "no_evidence" for step in last):
+        status = "no_evidence"
+
+    body = joined(last[:1] if status == "no_evidence" else last)
+    notes = []
+    if state["parent_id"] is None:
+        notes = [f"Missing from this answer. {gap}" for gap in gaps]
+        if any(step.metadata.get("quoted") for step in last):
+            notes.append(NO_MODEL_NOTICE)
+    answer = body.model_copy(update={"text": "\n\n".join(filter(None, [body.text, *notes]))})
+    update = outcome(answer, [WorkflowStep(**step) for step in state["steps"]])
+    turn = Turn(question=state["question"][:HISTORY_CHARS], answer=without_markers(body)[:HISTORY_CHARS])
+    return {
+        **update,
+        "steps": Overwrite(update["steps"]),
+        "status": status,
+        "stop_reason": stop["reason"] if stop else None,
+        "error": " ".join(gaps) or None,
+        "history": [*state["history"], turn][-HISTORY_TURNS:],
+        "messages": [AIMessage(_with_sources(update))] if state["from_chat"] else [],
+    }
+
+
+def last_outputs(steps: Sequence[WorkflowStep]) -> list[WorkflowStep]:
+    """The latest step with an output, and any that ran beside it."""
+    workers = [step for step in steps if step.kind != "routing"]
+    rounds = [list(together) for _, together in groupby(workers, key=lambda step: step.order[:-1])]
+    return next((round_ for round_ in reversed(rounds) if any(step.output for step in round_)), [])
+
+
+def joined(steps: Sequence[WorkflowStep]) -> Cited:
+    """The steps' outputs in one numbering, each under a heading if there are several."""
+    if len(steps) == 1:
+        return steps[0].cited
+    parts: list[str | Cited] = []
+    for step in steps:
+        if step.output:
+            parts += [f"## {step.metadata.get('heading', step.agent_name)}", step.cited]
+    return Numbering().join(parts)
+
+
+def outcome(answer: Cited, steps: Sequence[WorkflowStep]) -> dict[str, Any]:
+    """The answer and the steps with one numbering across agents, the answer's citations first."""
+    numbering = Numbering()
+    answer = numbering.adopt(answer)
+    dumped = []
+    for step in steps:
+        cited = numbering.adopt(step.cited).model_dump()
+        dumped.append({**step.model_dump(mode="json"), "output": cited.pop("text"), **cited})
+    return {
+        "answer": answer.text,
+        **answer.model_dump(exclude={"text"}),
+        "steps": dumped,
+        "usage": sum((step.usage for step in steps), Usage()).model_dump(),
+    }
+
+
+def _chat_history(messages: Sequence[AnyMessage]) -> list[Turn]:
+    """The earlier turns, for a caller that sends its whole conversation and keeps no thread."""
+    return [
+        Turn(question=asked.text[:HISTORY_CHARS], answer=answered.text[:HISTORY_CHARS])
+        for asked, answered in pairwise(messages)
+        if (asked.type, answered.type) == ("human", "ai")
+    ][-HISTORY_TURNS:]
+
+
+def _with_sources(update: Update) -> str:
+    sources = [f"- [{c['number']}] {c['document']}, {c['location']}" for c in update["citations"]]
+    return "\n".join([update["answer"], "", "Sources:", *sources]) if sources else str(update["answer"])

@@ -1,0 +1,183 @@
+"""The one state that every graph runs on, and the result of a run.
+
+The state holds plain dicts and lists, never our classes: a checkpoint stores a class by its import path,
+which would make the layout of this source part of the stored format.
+"""
+
+import operator
+from enum import StrEnum
+from typing import Annotated, Any, Literal, TypeVar
+
+from langchain_core.messages import AnyMessage
+from langgraph.graph import add_messages
+from pydantic import BaseModel, Field
+from typing_extensions import TypedDict
+
+from .evidence import Citation, Cited, SearchResult, Usage
+
+T = TypeVar("T")
+Dumped = dict[str, Any]
+
+Status = Literal[
+    "completed",
+    "partial",
+    "no_evidence",
+    "limit_reached",
+    "timed_out",
+    "failed",
+    "cancelled",
+    "running",
+    "paused",
+    "interrupted",
+]
+StepKind = Literal["agent", "tool", "routing", "crew"]
+
+
+class WorkflowType(StrEnum):
+    """The five research workflows and the general patterns."""
+
+    SINGLE = "single"
+    SEQUENTIAL = "sequential"
+    CONCURRENT = "concurrent"
+    HANDOFF = "handoff"
+    SWARM = "swarm"
+    PIPELINE = "pipeline"
+    PARALLEL = "parallel"
+    GRAPH = "graph"
+
+
+class Finding(BaseModel):
+    """One search, and the agent that made it."""
+
+    agent_name: str
+    search: SearchResult
+
+
+class WorkflowStep(BaseModel):
+    """One agent's piece of a run."""
+
+    step_id: str
+    agent_name: str
+    kind: StepKind = Field("agent", description="'tool' is an agent that another agent called.")
+    parent_id: str | None = Field(None, description="The step of the nested crew or calling agent.")
+    order: list[int] = Field([], description="Sorts steps as they began, parallel ones as they were given.")
+    status: Status = "completed"
+    input_summary: str = ""
+    output: str = ""
+    citations: list[Citation] = []
+    unsupported: list[str] = []
+    error: str | None = None
+    started_at: float = Field(0, description="Seconds since the Unix epoch.")
+    elapsed_seconds: float = 0
+    usage: Usage = Field(Usage(), description="Its own calls, without those of the steps inside it.")
+    metadata: dict[str, Any] = {}
+
+    @property
+    def cited(self) -> Cited:
+        return Cited(text=self.output, citations=self.citations, unsupported=self.unsupported)
+
+
+class WorkflowResult(BaseModel):
+    """A run's answer, with its citations and the trace of its steps."""
+
+    run_id: str
+    thread_id: str
+    query: str
+    workflow_type: WorkflowType
+    status: Status
+    answer: str = ""
+    citations: list[Citation] = []
+    unsupported: list[str] = []
+    steps: list[WorkflowStep] = []
+    outputs: dict[str, str] = Field({}, description="Each agent's last output.")
+    path: list[str] = Field([], description="The agents that ran, in order.")
+    plan: Dumped | None = None
+    stop_reason: str | None = Field(None, description="The bound or budget that ended the run.")
+    error: str | None = None
+    usage: Usage = Usage()
+    total_elapsed_seconds: float = 0
+
+    def step_summary(self) -> str:
+        """One line for each step: its agent, status, time and tokens."""
+        return "\n".join(
+            f"{number}. {step.agent_name}: {step.status}, {step.elapsed_seconds:.2f} s, "
+            f"{step.usage.model_calls} model calls, {step.usage.total_tokens} tokens"
+            for number, step in enumerate(self.steps, 1)
+        )
+
+
+class Turn(TypedDict):
+    """An earlier question on the thread, in its standalone form, and its answer."""
+
+    question: str
+    answer: str
+
+
+class Stop(TypedDict):
+    """Why a run ends early."""
+
+    status: Status
+    reason: str
+
+
+def _in_order(steps: list[Dumped], new: list[Dumped]) -> list[Dumped]:
+    return sorted([*steps, *new], key=operator.itemgetter("order"))
+
+
+def _earliest(old: T, new: T) -> T:
+    return old or new
+
+
+def _latest(old: T, new: T) -> T:
+    return new
+
+
+class Input(TypedDict, total=False):
+    """What a caller sends: a `query`, or chat `messages` that end with the question."""
+
+    query: str
+    messages: Annotated[list[AnyMessage], add_messages]
+
+
+class State(Input, total=False):
+    """A turn's work. Only `history` and `messages` carry over to a thread's next turn."""
+
+    history: list[Turn]
+    message_id: str | None  # The last chat message that was taken as a question.
+    from_chat: bool
+    turn_id: str
+    parent_id: str | None  # The step that this graph runs inside, when it is a member of another.
+    given: list[Dumped]  # The citations that came with the query, when it is another agent's output.
+
+    question: Annotated[str, _latest]  # The query with a follow-up's references resolved.
+    plan: Dumped | None
+    findings: Annotated[list[Dumped], operator.add]
+    steps: Annotated[list[Dumped], _in_order]
+    next: list[str]  # Where a router sends the run.
+    stop: Annotated[Stop, _earliest]  # Empty while the run goes on.
+
+    answer: str
+    citations: list[Dumped]
+    unsupported: list[str]
+    status: Status
+    stop_reason: str | None
+    error: str | None
+    usage: Dumped
+
+
+class Context(BaseModel):
+    """What one run of a bare graph may set, in Studio or as `context=`. Empty fields come from settings."""
+
+    model: str | None = Field(None, description="A model's name, or azure:DEPLOYMENT.")
+    docs: str | None = Field(None, description="A folder of documents to index and search.")
+    index: str | None = Field(None, description="An index folder: ours, or Microsoft GraphRAG's.")
+    mcp_url: str | None = Field(None, description="An MCP server to search through.")
+    thorough: bool = Field(False, description="Read many more passages for broad questions.")
+    max_tokens: int | None = Field(None, ge=1, description="The run's budget of tokens.")
+    max_model_calls: int | None = Field(None, ge=0, description="The run's budget of model calls.")
+
+
+def own_steps(state: State) -> list[WorkflowStep]:
+    """The steps of this graph's own members so far, without the steps inside them."""
+    parent_id = state.get("parent_id")
+    return [WorkflowStep(**step) for step in state.get("steps", []) if step["parent_id"] == parent_id]
