@@ -58,7 +58,7 @@ def community_tables(entities: pa.Table, relationships: pa.Table) -> tuple[pa.Ta
     }
     reach = np.log1p(pc.list_value_length(passages).to_numpy())
     ratings = np.round(10 * reach / reach.max(initial=1), 1).tolist()
-    reports = pa.Table.from_pylist(list(map(_report, names, quotes, ratings)), _REPORT)
+    reports = pa.Table.from_pylist(list(map(quoted_report, names, quotes, ratings)), _REPORT)
     report_columns = dict(zip(reports.column_names, reports.columns, strict=True))
     return pa.table(shared | communities | tail), pa.table(shared | report_columns | tail)
 
@@ -82,7 +82,7 @@ _REPORT = pa.schema(
 )
 
 
-def _report(names: list[str], quotes: list[str], rating: float) -> dict[str, Any]:
+def quoted_report(names: list[str], quotes: list[str], rating: float) -> dict[str, Any]:
     """One finding for each distinct quotation, under the names of the entities that it describes."""
     described: dict[str, list[str]] = {}
     for name, quote in zip(names, quotes, strict=True):
