@@ -9,16 +9,19 @@ from ..evidence import Citation, Cited, Passage
 from ..language.sentences import sentence_spans
 from .markers import MARKER, blank_code, disarm, outside_code
 from .support import Claim, Source
+from .vocabulary import is_ordinary
 
 _WRITTEN_MARKER = re.compile(
-    r"(?P<space>[ \t]?)[\[【](?P<numbers>\^?(?:(?:passage|source)s? )?\d{1,9}"
-    r"(?: ?[,;，–-] ?(?:(?:passage|source) )?\d{1,9}){0,30})[\]】](?P<comma>,(?= ?\[\d))?",
+    r"(?P<space>(?<=\d\]), ?|[ \t]?)[\[【](?P<numbers>\^?(?:(?:passage|source)s? )?\d{1,9}"
+    r"(?: ?[,;，–-] ?(?:(?:passage|source) )?\d{1,9}){0,30})[\]】]",
     re.IGNORECASE,
 )
 _RANGE = re.compile(r"(\d+)(?: ?[–-] ?(\d+))?")
 _TRAILING_MARKERS = re.compile(r"(?:[ \t]*\[\d{1,9}\])*[.。]?")
 _LIST_MARK = re.compile(r"[\s>]*(?:(?:[-*+•]|\d{1,3}[.)])\s+)?")
 _HEADING = re.compile(r"\s*(?:#{1,6}\s.*|\*\*[^*.]+\*\*:?\s*)")
+_LABEL = re.compile(r"\*\*([^*:]{1,60})(?::\*\*|\*\*:)")
+_INTERVAL = re.compile(r"[\[⟦]\d[\d, ]*[\]⟧]")
 _TABLE_RULE = re.compile(r"\s*\|?\s*:?-{2,}:?\s*\|")
 
 
@@ -88,7 +91,7 @@ def _with_real_markers(text: str, passages: Sequence[Passage]) -> str:
         if not real:
             # "[9][1]" keeps the space before it for the marker that remains.
             return match["space"] if match.string.startswith("[", match.end()) else ""
-        return match["space"] + "".join(f"[{n}]" for n in dict.fromkeys(real)) + (match["comma"] or "")
+        return match["space"] + "".join(f"[{n}]" for n in dict.fromkeys(real))
 
     return outside_code(text, lambda prose: _WRITTEN_MARKER.sub(rewrite, prose))
 
@@ -111,13 +114,22 @@ def _sentences(text: str) -> list[_Sentence]:
         if start >= end:
             continue
         is_heading = _HEADING.fullmatch(line) or _TABLE_RULE.match(bare, breaks[row + 1])
-        claim = None if is_heading else Claim(" ".join(bare[start:end].replace("**", "").split()))
+        claim = None if is_heading else _claim(bare[start:end])
         numbers = list(
             dict.fromkeys(int(number) for number in MARKER.findall(prose, start, end) if int(number))
         )
         found.append(_Sentence(start, end, numbers, claim))
         position = end
     return found
+
+
+def _claim(sentence: str) -> Claim:
+    """A bold label such as "**Total Cost:**" has capitals for show, unless it holds a rare word."""
+
+    def for_show(label: re.Match[str]) -> str:
+        return label.group().lower() if all(map(is_ordinary, label[1].split())) else label.group()
+
+    return Claim(" ".join(_INTERVAL.sub("", _LABEL.sub(for_show, sentence)).replace("**", "").split()))
 
 
 def _judge(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
 
-from ..language.terms import fold
+from ..language.terms import fold, terms
 from .vocabulary import names_in
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -22,7 +22,8 @@ _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth el
 _NUMBER_WORDS = {word: value for value, word in enumerate(_SMALL.split())}
 _NUMBER_WORDS |= {word: value * 10 for value, word in enumerate(_TENS.split(), 2)}
 _NUMBER_WORDS |= {word: value for value, word in enumerate(_ORDINALS.split(), 1)}
-_SCALES = {
+_SCALES = {"万": 4, "亿": 8, "mn": 6, "millions": 6, "millionen": 6, "millones": 6}
+_SCALES |= {
     "hundred": 2,
     "thousand": 3,
     "k": 3,
@@ -35,9 +36,10 @@ _SCALES = {
 }
 
 _FIGURE = re.compile(
+    r"(?P<currency>[$€£¥₹])?"
     r"(?:(?P<digits>\d{1,3}(?:[,\u00a0\u202f]\d{3})+(?!\d)(?:\.\d+)?|\d+(?:[.,]\d{1,2}(?!\d)|\.\d+)?)(?:st|nd|rd|th)?"
     rf"|\b(?:(?P<tens>{_TENS.replace(' ', '|')})[- ])?(?P<word>{'|'.join(_NUMBER_WORDS)})\b)"
-    rf"(?:[ -]?(?P<scale>{'|'.join(_SCALES)})\b)?(?=[ -]?(?P<unit>%|[^\W\d]+)?)",
+    rf"(?:[ -]?(?P<scale>{'|'.join(_SCALES)})(?![a-zà-ÿ]))?(?=[ -]?(?P<unit>[^\W\d]+)?)",
     re.IGNORECASE,
 )
 _MONTH = "|".join(name.capitalize() for name in _MONTH_NUMBERS)
@@ -54,7 +56,7 @@ Date = tuple[int | None, int, int | None]
 
 @dataclass(frozen=True, slots=True)
 class Figure:
-    """A number. "$8M" has the value 8,000,000 and the face 8; `unit` is the word after it."""
+    """A number. "8 million" has the value 8,000,000 and the face 8; `unit` is the word after it."""
 
     value: Decimal
     face: Decimal
@@ -69,8 +71,11 @@ def figures_in(text: str) -> list[Figure]:
             face = Decimal(re.sub(r"[,\u00a0\u202f](?=\d{3})", "", digits).replace(",", "."))
         else:
             face = Decimal(sum(_NUMBER_WORDS.get(fold(match[part] or ""), 0) for part in ("tens", "word")))
-        value = face.scaleb(_SCALES.get(fold(match["scale"] or ""), 0))
-        found.append(Figure(value, face, fold(match["unit"] or ""), spelled=not digits))
+        scale = fold(match["scale"] or "")
+        if scale == "m" and match["scale"].islower() and not match["currency"]:
+            scale = ""  # Metres.
+        unit = " ".join(terms(match["unit"] or ""))
+        found.append(Figure(face.scaleb(_SCALES.get(scale, 0)), face, unit, spelled=not digits))
     return found
 
 

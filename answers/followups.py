@@ -4,70 +4,70 @@ import re
 from collections.abc import Sequence
 
 from ..language.terms import terms
-from .markers import MARKER
 from .questions import ASKING
 from .vocabulary import names_in
 
+Turn = tuple[str, str]
+
 _OPENER = re.compile(r"^\W*(?:(?:and|but|also|so|then|ok|okay|thanks)\b\W*)+", re.IGNORECASE)
 _WHAT_ABOUT = re.compile(r"^(?:what|how) about\b\s*", re.IGNORECASE)
-_PRONOUN = re.compile(
-    r"\b(?:(?P<person>he|she|him|his|her)|(?P<thing>its?|they|them|their)|"
-    r"(?P<pointer>(?:that|this|those|these)(?: ones?)?(?=\W*$| (?:cost|mean|happen|take|work|go|start|end)\b)))\b"
+_GO_ON = re.compile(
+    r"(?:tell me more|more(?: details?)?|go on|elaborate|anything else)(?:,? please)?", re.IGNORECASE
 )
+_PRONOUN = re.compile(
+    r"\b(?:(?P<person>he|she|him|his|her|(?:that|this) (?:person|man|woman))|its?|they|them|their|"
+    r"(?:that|this|those|these)(?: ones?)?(?=\W*$| (?:cost|mean|happen|take|work|go|start|end|begin)\b))\b"
+)
+_THAT_NOUN = re.compile(r"\b(?:that|this|the) (\w+)\b", re.IGNORECASE)
 _POINTS_BACK = re.compile(
-    r"\b(?:else|the (?:same|former|latter|other)|there\W*$|then\W*$|tell me more|more detail|elaborate|"
-    r"(?:is|was|are|were|did|does|do|of|in|on|for|about|to|with) (?:that|this|those|these))",
+    r"\b(?:else|the (?:same|former|latter|other)|(?:there|then)\W*$|"
+    r"(?:is|was|are|were|did|does|do|of|in|on|for|about|to|with) (?:that|this|those|these)\b|"
+    # Asked bare, these are the attributes of something that goes unsaid.
+    r"(?:the|its) (?:budget|cost|price|deadline|timeline|status|cause|outcome|owner|size|date)\W*$)",
     re.IGNORECASE,
 )
-_EMPTY_IT = re.compile(
-    r"\b(?:is|was) it (?:possible|true|safe|ok|okay|necessary|allowed)\b|\bit takes? to\b", re.IGNORECASE
-)
-_ABOUT_THE_CORPUS = re.compile(
-    r"\b(?:this|these) (?:documents?|docs|files|notes|folder|corpus)\b", re.IGNORECASE
+_POINTS_NOWHERE = re.compile(
+    r"\bit (?:possible|true|safe|okay|necessary|allowed|takes? to|costs? to)\b|"
+    r"\b(?:this|these) (?:documents?|docs|files|notes|folder|corpus)\b",
+    re.IGNORECASE,
 )
 _ASKS_WHO = re.compile(r"\bwho(?:m|se)?\b(?! (?:is|was) (?-i:[A-Z]))", re.IGNORECASE)
 _AFTER_OBJECT = re.compile(r"\W*$|\s+(?:to|in|on|at|for|with|from|and|a|the)\b")
-_PERSONAL_NAME = re.compile(r"(?:(?:Dr|Mr|Mrs|Ms|Prof)\.? )?[^\W\d]+(?:[ '’-][^\W\d]+){1,3}")
-_HEADING = re.compile(r"\*\*[^*\n]+\*\*[:\n]|^#.*|^_.*_$|^- [^:\n]{1,40}:", re.MULTILINE)
+_PERSONAL_NAME = re.compile(r"(?:[A-Z][a-z]{1,3}\. )?[^\W\d]+(?:[ '’-][^\W\d]+){1,3}")
+_LABEL = re.compile(r"^\*\*[^*\n]+\*\*(?=\n)|\*\*[^*\n]+:\*\*|^#.*|^_.*_$|^- [^:\n]{1,40}:", re.MULTILINE)
 
 
 def is_follow_up(question: str) -> bool:
     """Whether the question leans on an earlier turn."""
-    text = _ABOUT_THE_CORPUS.sub("documents", _EMPTY_IT.sub("", question.strip()))
+    text = _POINTS_NOWHERE.sub("something", question.strip())
     rest = _OPENER.sub("", text)
-    if _WHAT_ABOUT.match(rest) or _dangling_pronoun(rest):
+    if _WHAT_ABOUT.match(rest) or _GO_ON.fullmatch(rest.rstrip("?.! ")) or _dangling_pronoun(rest):
         return True
     if rest != text and not re.match(rf"(?:{ASKING})\b", rest, re.IGNORECASE):
         return len(rest.split()) <= 4
-    return not names_in(rest) and (rest != text or not terms(rest) or bool(_POINTS_BACK.search(rest)))
+    points_back = _POINTS_BACK.search(rest) or re.search(r"\b(?:that|this) \w+\W*$", rest)
+    return not names_in(rest) and (rest != text or not terms(rest) or bool(points_back))
 
 
-def resolve_by_rule(question: str, earlier: Sequence[tuple[str, str]]) -> str:
+def resolve_by_rule(question: str, earlier: Sequence[Turn]) -> str:
     """The question with its subject filled in. `earlier` holds (standalone question, answer), oldest first."""
     if not earlier or not is_follow_up(question):
         return question
-    asked, answer = earlier[-1]
+    asked = earlier[-1][0]
     rest = _OPENER.sub("", question.strip()) or question
     fragment = _WHAT_ABOUT.sub("", rest).rstrip("?.! ")
-    new_names, old_names = names_in(f"on {fragment}"), names_in(asked)
-    if new_names and old_names and set(terms(fragment)) <= set(terms(" ".join(new_names))):
-        return asked.replace(_most_like(new_names[0], old_names), fragment, 1)
-
-    subject = " and ".join(old_names[:2]) or _topic(asked)
-    pronoun = _dangling_pronoun(rest)
-    if pronoun is None:
-        return _capitalised(f"{rest.rstrip('?.! ')} ({subject if terms(rest) else asked.rstrip('?.! ')})?")
-    if pronoun["person"]:
-        subject = _person(asked, answer) or subject
-    elif pronoun.group() == "their":
-        subject = (_ASKS_WHO.search(asked) and _person(asked, answer)) or subject
-    else:
-        subject = _thing(earlier)
-    after = rest[pronoun.end() :]
-    owns = pronoun.group() in ("his", "its", "their") or (
-        pronoun.group() == "her" and not _AFTER_OBJECT.match(after)
-    )
-    return _capitalised(rest[: pronoun.start()] + subject + ("'s" if owns else "") + after)
+    if _GO_ON.fullmatch(fragment):
+        return f"Tell me about {_subject(asked)}."
+    if pronoun := _dangling_pronoun(rest):
+        return _capitalised(_with_referent(rest, pronoun, earlier))
+    for phrase in _THAT_NOUN.finditer(rest):
+        for name in names_in(asked):
+            if phrase[1].lower() in name.lower().split():
+                return _capitalised(rest.replace(phrase.group(), name, 1))
+    if replaced := _counterpart(fragment, names_in(asked)):
+        return asked.replace(replaced, fragment, 1)
+    about = _subject(asked) if terms(rest) else asked.rstrip("?.! ")
+    return _capitalised(f"{rest.rstrip('?.! ')} ({about})?")
 
 
 def _dangling_pronoun(question: str) -> re.Match[str] | None:
@@ -76,49 +76,72 @@ def _dangling_pronoun(question: str) -> re.Match[str] | None:
     if pronoun is None:
         return None
     before = question[: pronoun.start()]
-    has_own_subject = names_in(before) or (
-        len(terms(before)) >= 1 and re.search(r",|\b(?:and|when|if)\s", before[5:])
+    has_earlier_clause = terms(before) and re.search(
+        r",|\b(?:and|when|if|after|before|because)\s", before[5:]
     )
-    return None if has_own_subject or len(terms(before)) >= 4 else pronoun
+    owned_by_name = names_in(before) and pronoun.group() in ("his", "her", "its", "their")
+    return None if has_earlier_clause or owned_by_name or len(terms(before)) > 4 else pronoun
 
 
-def _person(asked: str, answer: str) -> str | None:
-    """Who "she" is: the answer to a question that asked who, or else the person that it named."""
-    named = [name for name in names_in(asked) if _PERSONAL_NAME.fullmatch(name)]
-    if named and not _ASKS_WHO.search(asked):
-        return named[0]
+def _with_referent(question: str, pronoun: re.Match[str], earlier: Sequence[Turn]) -> str:
+    word, after = pronoun.group(), question[pronoun.end() :]
+    asked = earlier[-1][0]
+    is_plural = word in ("they", "them", "their")
+    if pronoun["person"] or (is_plural and re.match(r"who (?:is|was|\w+s)\b", asked, re.IGNORECASE)):
+        referent = _person(earlier) or _subject(asked)
+    else:
+        referent = _subject(asked) if is_plural else _thing(earlier)
+    owns = word in ("his", "its", "their") or (word == "her" and not _AFTER_OBJECT.match(after))
+    return question[: pronoun.start()] + referent + ("'s" if owns else "") + after
+
+
+def _person(earlier: Sequence[Turn]) -> str | None:
+    """Who "she" is: the latest answer to a question that asked who, unless another name has come up since."""
+    since: list[str] = []
+    for asked, answer in reversed(earlier):
+        if _ASKS_WHO.search(asked) and (person := _person_given(asked, answer)):
+            return next((name for name in since if name not in asked), person)
+        since += filter(_PERSONAL_NAME.fullmatch, names_in(asked))
+    return next(iter(since), None)
+
+
+def _person_given(asked: str, answer: str) -> str | None:
     known = set(terms(asked))
-    for text in (_HEADING.sub("", answer), answer):
-        for name in names_in(MARKER.sub("", text)):
-            if _PERSONAL_NAME.fullmatch(name) and known.isdisjoint(terms(name)):
-                return name
-    return named[0] if named else None
+    names = names_in(_LABEL.sub("", answer)) + names_in(answer)
+    return next(
+        (name for name in names if _PERSONAL_NAME.fullmatch(name) and known.isdisjoint(terms(name))), None
+    )
 
 
-def _thing(earlier: Sequence[tuple[str, str]]) -> str:
-    """What "it" is: the latest subject that was not itself a person given in an answer."""
-    people = {_person(asked, answer) for asked, answer in earlier if _ASKS_WHO.search(asked)}
+def _thing(earlier: Sequence[Turn]) -> str:
+    """What "it" is: the latest subject that is not a person given in an answer."""
+    people = {_person_given(asked, answer) for asked, answer in earlier if _ASKS_WHO.search(asked)}
     for asked, _ in reversed(earlier):
         names = names_in(asked)
         if things := [name for name in names if name not in people]:
             return things[-1]
         if not names:
-            return _topic(asked)
-    return _topic(earlier[-1][0])
+            return _subject(asked)
+    return _subject(earlier[-1][0])
 
 
-def _topic(question: str) -> str:
-    """What a question with no name is about: its last "the ..." phrase, or else its content words."""
+def _subject(question: str) -> str:
+    """A question's names, or else its words from "the" on, or else its last content words."""
+    if names := names_in(question):
+        return " and ".join(names[:2])
     words = question.rstrip("?.! ").split()
     articles = [place for place, word in enumerate(words[:-1]) if word.lower() in ("the", "our")]
     return " ".join(words[articles[0] :] if articles else [word for word in words if terms(word)][-6:])
 
 
-def _most_like(name: str, candidates: list[str]) -> str:
-    words = name.split()
-    return max(
-        candidates, key=lambda other: (len(set(words) & set(other.split())), len(words) == len(other.split()))
-    )
+def _counterpart(fragment: str, names: list[str]) -> str | None:
+    """The earlier name whose place a bare new one takes, as in "What about Project Petrel?"."""
+    words = fragment.lower().split()
+    for name in names:
+        if words[:1] == name.lower().split()[:1] and len(words) <= 4:
+            return name
+    is_name = terms(fragment) and set(terms(fragment)) <= set(terms(" ".join(names_in(f"on {fragment}"))))
+    return min(names, key=lambda name: abs(len(name.split()) - len(words)), default=None) if is_name else None
 
 
 def _capitalised(text: str) -> str:

@@ -23,46 +23,52 @@ _KINDS = (
 
 # Only a survey of many passages answers these, whatever the question names.
 _SURVEY = _cue(
-    r"themes|(?:main|central|common|overall|key|major) theme|trends?|patterns|recurr\w+|overarching|"
-    r"takeaways|big(?:ger)? picture|in general|generally|as a whole|on the whole|at a high level|"
-    r"high-level|broad(?:ly|er)|wider|landscape|consensus|commonly|frequently|repeatedly|typically|"
-    r"most (?:often|common|frequent|discussed|mentioned)|(?:keeps?|kept) (?:com|go|happen)\w+|tend to|"
-    r"again and again|over time|over the years|throughout|gist|tl;?dr|"
-    rf"across (?:all|the|these|different|various|our|its|every|\w+s)|(?:these|all the|all of the) (?:{_CORPUS})|"
-    rf"(?:{_CORPUS}|this|it all) (?:\w+ )?(?:about|cover)(?=\W*$)|"
-    r"(?:organi[sz]ational|overall|management|corporate) (?:structure|strategy|culture|direction|picture)|"
-    rf"(?:main|major|key|biggest|common|core|top|principal|chief|important) (?:\w+ )?(?:{_KINDS}|projects|points|events)"
+    r"themes|(?:main|central|common|overall|key|major) theme|trends?|patterns|recur\w*|overarching|"
+    r"takeaways|big(?:ger)? picture|in general|generally|as a whole|on the whole|high[- ]level|"
+    r"broad(?:ly|er)|wider|landscape|consensus|in a nutshell|gist|tl;?dr|"
+    r"most (?:often|frequent\w*|discussed|mentioned)|keeps? (?:com|go|happen)\w+|tend to|again and again|"
+    r"over time|over the years|across (?:all|the|these|different|various|our|its|every|\w+s)|"
+    rf"(?:these|all the|all of the) (?:{_CORPUS})|(?:{_CORPUS}|this|it all) (?:\w+ )?(?:about|cover)(?=\W*$)|"
+    r"(?:organi[sz]ational|overall|corporate) (?:structure|strategy|culture|direction|picture|approach)|"
+    r"(?:main|major|key|biggest|common|core|top|principal|chief|important) (?:\w+ )?"
+    rf"(?:{_KINDS}|projects|points|events)|(?:what|which) (?:\w+ )?(?:{_KINDS}) (?:do|does|did|are|is|has|have)"
 )
 # These ask for breadth too, unless the question is about one named thing.
 _BREADTH = _cue(
-    rf"summar\w+|overview|overall|outline|culture|strategy|structured?|organi[sz]ed|evolved?|{_KINDS}|"
-    rf"(?:kinds|types|sorts) of|various|(?:the|this|our) (?:{_WHOLE}|{_CORPUS})|everything|"
-    r"(?:how|what|why|where) do (?!i\b|you\b|we\b)(?:the )?(?:\w+ )?(?:\w+s|people)|in what ways"
+    rf"summar\w+|overview|overall|outline|culture|strategy|structured?|organi[sz]ed|evol\w+|{_KINDS}|"
+    rf"(?:kinds|types|sorts|examples) of|various|(?:the|this|our) (?:{_WHOLE}|{_CORPUS})|everything|"
+    r"broad|commonly|frequently|repeatedly|typically|throughout|most(?=\W*$)|most common|in what ways|"
+    r"discuss\w*|mentioned|conversations|talk about|what are some|in common|runs? through|"
+    r"(?:^|how |often |what |why |where )do (?!i\b|you\b|we\b)(?:the )?(?:\w+ )?(?:\w+s|people)"
 )
-_INVENTORY = _cue(rf"(?:what|which) (?:\w+ )?(?:{_KINDS}) (?:do|does|did|are|is|has|have)")
 _ONE_FACT = re.compile(
-    r"^\W*(?:(?:in|on|at|by|to|for|from|since) )?(?:who|whom|whose|when|where (?:is|was|did|does)|"
+    r"^\W*(?:(?:in|on|at|by|to|for|from|since) )?(?:who|whom|whose|when|where (?:was|did)|"
     r"how (?:many|much|long|old|far|big|large)|(?:what|which) (?:year|date|day|time))\b",
     re.IGNORECASE,
 )
 _PLACE_IN_WHOLE = _cue(
-    r"fits? (?:in|into|with|within)|relates? to|reflects?|contributes? to|compares? (?:to|with)|role"
+    r"fits? (?:in|into|with|within)|relates? to|reflects?|contributes? to|compares?|plays? in"
 )
 
 
 def route(question: str) -> Route:
     """Choose the search by the question's wording. A question with no sign of breadth is `entity`."""
-    kinds = {_route_clause(clause) for clause in clauses(question)}
+    first, *others = clauses(question)
+    kinds = {_route_clause(first)}
+    # A part that only points back ("and how do they cope?") is as broad as the one before.
+    kinds.update(_route_clause(clause) for clause in others if not re.search(r"\b(?:they|them)\b", clause))
     return kinds.pop() if len(kinds) == 1 else "both"
 
 
 def _route_clause(clause: str) -> Route:
     if _ONE_FACT.match(clause):
         return "entity"
-    named = bool(names_in(clause))
     if _SURVEY.search(clause):
         placed = _PLACE_IN_WHOLE.search(clause)
         return "both" if placed and names_in(clause[: placed.start()]) else "themes"
-    if _INVENTORY.search(clause) or (_BREADTH.search(clause) and not named):
-        return "themes"
-    return "entity"
+    return "themes" if _BREADTH.search(clause) and not _names_a_thing(clause) else "entity"
+
+
+def _names_a_thing(clause: str) -> bool:
+    """A short acronym, such as AI or HR, is more often a field than a thing."""
+    return any(len(name) > 2 for name in names_in(clause))

@@ -3,23 +3,14 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import pairwise
 
 from ..evidence import Passage
 from ..language.terms import fold, terms
+from .conflicts import negates, replaces_name, swaps_names
 from .facts import WORD, Date, Figure, dates_in, figures_in, implied_years, name_pairs, name_words
 from .statements import Statement, statements_of
+from .vocabulary import names_in
 
-_NEGATION = re.compile(
-    r"\b(?:not(?! only| just)|no(?!\.)|never|neither|nor|none|cannot|without)\b|n['’]t\b", re.IGNORECASE
-)
-# Words that a faithful rewording may trade for a "not".
-_IMPLIED_NEGATION = re.compile(
-    r"\b(?:(?:un|non|dis|im)\w{4,}|\w+less|fail\w*|lack\w*|refus\w+|den(?:y|ied)|zero|only|until|"
-    r"reject\w*|declin\w+|prohibit\w*|forbid\w*|ban(?:s|ned)?|avoid\w*|rather|instead|free)\b",
-    re.IGNORECASE,
-)
-_SYMMETRIC = re.compile(r"\b(?:and|or|with|married|met|spouse|sibling|brother|sister)\b|^\W*$")
 _HEDGE = re.compile(r"\b(?:about|around|roughly|approximately|nearly|almost|over|more than|under|some)\b|~")
 _TITLES = frozenset({"dr", "mr", "mrs", "ms", "prof", "inc", "ltd"})
 _SAME_CLAIM = 0.8
@@ -120,35 +111,19 @@ class Claim:
         )
 
     def contradicts(self, sources: Sequence[Source]) -> bool:
-        """Whether every statement that says nearly the same differs by a "not", or has two names swapped."""
-        alike = [
-            statement
-            for source in sources
-            for statement in source.statements
-            if len(self.terms & statement.terms)
-            >= max(2, _SAME_CLAIM * len(self.terms - statement.context_terms))
-        ]
-        return bool(alike) and all(self._negates(other.text) or self._swaps(other.text) for other in alike)
-
-    def _negates(self, other: str) -> bool:
-        if bool(_NEGATION.search(self.text)) == bool(_NEGATION.search(other)):
-            return False
-        negative, positive = (self.text, other) if _NEGATION.search(self.text) else (other, self.text)
-        if set(_IMPLIED_NEGATION.findall(positive)) - set(_IMPLIED_NEGATION.findall(negative)):
-            return False
-        # The word denied must be one that both use: "Ann, not Bob, leads it" does not deny "Ann leads it".
-        denied = (
-            terms(negative[match.end() : match.end() + 60])[:1] for match in _NEGATION.finditer(negative)
-        )
-        return not set(terms(positive)).isdisjoint(word for words in denied for word in words)
-
-    def _swaps(self, other: str) -> bool:
-        mine, theirs = (" ".join(WORD.findall(fold(text))) for text in (self.text, other))
-        names = [" ".join(name) for name in self.names]
-        for first, second in pairwise(names):
-            between = mine.partition(first)[2].partition(second)[0]
-            if first != second and not _SYMMETRIC.search(between) and f"{second}{between}{first}" in theirs:
-                return f"{first}{between}{second}" not in theirs
+        """Whether the statements that say nearly the same all deny it, or give the part to another name."""
+        statements = [statement for source in sources for statement in source.statements]
+        if alike := [one.text for one in statements if _says(one, self.terms)]:
+            if all(negates(self.text, other) or swaps_names(self.text, other) for other in alike):
+                return True
+        for name in names_in(self.text):
+            own = frozenset(terms(name))
+            alike_without = [one for one in statements if _says(one, self.terms - own)]
+            if alike_without and all(
+                not own <= one.terms | one.context_terms and replaces_name(name, self.text, one.text)
+                for one in alike_without
+            ):
+                return True
         return False
 
     def _name_held(self, name: list[str], sources: Sequence[Source]) -> bool:
@@ -169,18 +144,24 @@ class Claim:
 
     def _figure_held(self, figure: Figure, sources: Sequence[Source]) -> bool:
         given = [other for source in sources for other in source.figures]
-        if any(figure.value in (other.value, other.face) for other in given):
-            return True
+        if units := {other.unit for other in given if figure.value in (other.value, other.face)}:
+            # "24 passengers" is not borne out by "180 passengers and 24 cars".
+            counts_another = figure.unit not in units and all([figure.unit, *units])
+            return not (counts_another and any(other.unit == figure.unit for other in given))
         if figure.spelled:
             # A writer may count for itself ("two people"), unless the passage gives another count.
             return figure.value < 2 or (
-                figure.value < 13 and all(other.unit != figure.unit for other in given)
+                figure.value < 13 and figure.unit not in {other.unit for other in given if other.unit}
             )
         if _HEDGE.search(self.text) and figure.value % 10 == 0 and not 1000 < figure.value < 2100:
             return any(
                 abs(float(other.value - figure.value)) <= _ROUNDING * float(other.value) for other in given
             )
         return any(figure.value in implied_years(source.text) for source in sources)
+
+
+def _says(statement: Statement, claimed: frozenset[str]) -> bool:
+    return len(claimed & statement.terms) >= max(2, _SAME_CLAIM * len(claimed - statement.context_terms))
 
 
 def _spliced(first: str, last: str, sources: Sequence[Source]) -> bool:

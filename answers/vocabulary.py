@@ -1,37 +1,27 @@
 """Telling ordinary words from names, with the embedding's tokenizer as the dictionary."""
 
+import re
 from functools import lru_cache
 
 from ..language.names import name_spans, opens_sentence
 from ..language.terms import terms
-from ..models.embedding import _model
+from ..models.embedding import word_pieces
 
-_ENDINGS = (
-    "ally",
-    "ily",
-    "tly",
-    "ely",
-    "sly",
-    "ing",
-    "ed",
-    "tion",
-    "tions",
-    "ment",
-    "ments",
-    "more",
-    "less",
-    "wise",
+_ORDINARY_ENDING = re.compile(
+    r"(?:[aeilst]ly|ing|ed|tions?|ments?|less|ity|ness|ive|ous|ble|ure|ship|ists?)$"
 )
 
 
 @lru_cache(maxsize=4096)
 def is_ordinary(word: str) -> bool:
-    """Whether the word is in everyday use in lower case: its stem is one token, or its ending gives it away."""
+    """Whether the word is in everyday use in lower case. Right about nine times in ten, for English."""
     lower = word.lower()
-    if len(lower) > 6 and lower.endswith(_ENDINGS):
-        return True
     stem = next(iter(terms(lower)), "")
-    return len(_model()[0].encode(lower, add_special_tokens=False).tokens[0].lstrip("▁")) >= len(stem)
+    pieces = word_pieces(lower)
+    if len(pieces[0].lstrip("▁")) >= len(stem) or (len(lower) > 5 and _ORDINARY_ENDING.search(lower)):
+        return True
+    is_inflected = len(lower) > 6 and stem != lower
+    return is_inflected and len(pieces) == 2 <= len(word_pieces(lower.title()))
 
 
 def names_in(text: str) -> list[str]:
@@ -39,6 +29,8 @@ def names_in(text: str) -> list[str]:
     names = []
     for start, end in name_spans(text):
         name = text[start:end]
-        if not (name.istitle() and name.isalpha() and opens_sentence(text, start) and is_ordinary(name)):
+        may_be_ordinary = name.istitle() and name.isalpha() and opens_sentence(text, start)
+        is_adverb = text.startswith(",", end) and name.endswith(("ly", "while", "more", "wise", "fore"))
+        if not (may_be_ordinary and (is_adverb or is_ordinary(name))):
             names.append(name)
     return list(dict.fromkeys(names))
