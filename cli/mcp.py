@@ -1,0 +1,46 @@
+"""`graphcrew mcp`"""
+
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from . import options
+from .progress import progress_bar
+from .terminal import plain
+
+
+@click.command("mcp")
+@click.option("--port", type=click.IntRange(0, 65535), default=8011, show_default=True, metavar="N")
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="Any but loopback needs GRAPHCREW_TOKEN."
+)
+@click.option("--stdio", is_flag=True, help="Serve on standard input and output, not HTTP.")
+@options.source
+@options.model
+@options.engine
+def command(port: int, host: str, stdio: bool, **flags: Any) -> None:
+    """Serve the search tools to any MCP client."""
+    from ..knowledge.library import open_library
+    from ..mcp_server.guard import require_token
+    from ..mcp_server.server import create_server
+    from ..mcp_server.transport import address_of, http_app, listen, serve
+    from ..models.chat import check_model
+    from ..settings import Settings
+
+    settings = Settings.load(**flags)
+    if not stdio:
+        require_token(settings, host)
+    if settings.model:
+        check_model(settings.model, settings)
+    with progress_bar() as progress:
+        library = open_library(settings, progress)
+    for notice in library.notices:
+        click.echo(plain(notice), err=True)
+    server = create_server(settings, library)
+    with suppress(KeyboardInterrupt):
+        if stdio:
+            return server.run("stdio")
+        listener = listen(host, port)
+        click.echo(f"Serving MCP at {address_of(listener)}/mcp (Ctrl-C stops it)", err=True)
+        serve(http_app(server, settings, host), listener)

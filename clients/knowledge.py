@@ -1,0 +1,126 @@
+"""The agents' only way to the knowledge graph: MCP, in memory or over streamable HTTP."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from mcp import ClientSession, types
+from mcp.server.fastmcp import FastMCP
+from mcp.shared.memory import create_connected_server_and_client_session
+
+from ..errors import GraphcrewError, InputError
+from ..evidence import SearchResult, SearchType
+from ..mcp_server.protocol import SERVER_FAULT
+from ..settings import Settings
+from .streamable import RemoteServer
+
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
+
+T = TypeVar("T")
+
+
+class KnowledgeClient:
+    """Calls the MCP tools, from any event loop.
+
+    Each call has a session of its own, so calls run side by side, and a server that restarts is used again.
+    `notices` are lines about the index that its user should see.
+    """
+
+    def __init__(self, settings: Settings, progress: Callable[[str, int, int], None] | None = None) -> None:
+        self._settings = settings
+        self._progress = progress
+        self._opening = threading.Lock()
+        self._remote: RemoteServer | None = None
+        self.server: FastMCP | None = None
+        self.notices: list[str] = []
+
+    async def connect(self) -> None:
+        """Open the index, building it if need be, or check that the server at `mcp_url` answers."""
+        await self._exchange(self._check_server)
+
+    async def search(
+        self,
+        query: str,
+        search_type: SearchType,
+        *,
+        limit: int | None = None,
+        max_tokens: int | None = None,
+        community_level: int | None = None,
+    ) -> SearchResult:
+        """The evidence for a question. Only GraphRAG's own engines also write an answer."""
+        options = {"limit": limit, "max_tokens": max_tokens, "community_level": community_level}
+        arguments = {name: value for name, value in options.items() if value is not None}
+        given = {"query": query, "response_type": "evidence", **arguments}
+        if search_type in ("local", "global"):
+            reply = await self.call(f"{search_type}_search", given)
+        else:
+            reply = await self.call("search_knowledge_graph", given | {"search_type": search_type})
+        return SearchResult.model_validate(reply)
+
+    async def call(self, tool_name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        """A tool's structured result. Arguments that the tool refuses raise `InputError`."""
+        result = await self._call(tool_name, arguments)
+        if result.isError:
+            message = " ".join(block.text for block in result.content if block.type == "text")
+            raise (GraphcrewError if SERVER_FAULT in (result.meta or {}) else InputError)(message)
+        return result.structuredContent or {}
+
+    async def tools(self) -> "list[BaseTool]":
+        """The server's tools for LangChain. A tool's error goes back to the model, as its result."""
+        from langchain_mcp_adapters.tools import convert_mcp_tool_to_langchain_tool
+
+        listed = await self._exchange(ClientSession.list_tools)
+        session: Any = _SessionPerCall(self._call)
+        return [convert_mcp_tool_to_langchain_tool(session, tool) for tool in listed.tools]
+
+    async def _call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        # `ClientSession.call_tool` would first fetch every tool's schema, again for each new session.
+        call = types.CallToolRequest(params=types.CallToolRequestParams(name=name, arguments=arguments))
+        request = types.ClientRequest(call)
+        return await self._exchange(lambda session: session.send_request(request, types.CallToolResult))
+
+    async def _check_server(self, session: ClientSession) -> None:
+        if self._remote is None:
+            return
+        tools = {tool.name: tool for tool in (await session.list_tools()).tools}
+        if "search_knowledge_graph" not in tools:
+            raise InputError(
+                f"{self._remote.address} has no graphcrew tools. Start one with `graphcrew mcp`."
+            )
+        search_types = tools["search_knowledge_graph"].inputSchema["properties"]["search_type"]["enum"]
+        if self._settings.engine == "graphrag" and "drift" not in search_types:
+            raise InputError("The MCP server chooses the engine. Start it with `--engine graphrag` too.")
+
+    async def _exchange(self, exchange: Callable[[ClientSession], Awaitable[T]]) -> T:
+        if not (self.server or self._remote):
+            await asyncio.to_thread(self._open)
+        if self._remote:
+            return await self._remote.exchange(exchange)
+        assert self.server
+        async with create_connected_server_and_client_session(self.server) as session:
+            return await exchange(session)
+
+    def _open(self) -> None:
+        with self._opening:
+            if self._settings.mcp_url:
+                self._remote = self._remote or RemoteServer(self._settings.mcp_url, self._settings)
+            elif self.server is None:
+                # Imported here, so a client of a remote server never loads the search code.
+                from ..knowledge.library import open_library
+                from ..mcp_server.server import create_server
+
+                library = open_library(self._settings, self._progress)
+                self.notices = library.notices
+                self.server = create_server(self._settings, library)
+
+
+class _SessionPerCall:
+    """The one method of a session that the LangChain adapter uses."""
+
+    def __init__(self, call: Callable[[str, dict[str, Any]], Awaitable[types.CallToolResult]]) -> None:
+        self._call = call
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], **_: Any) -> types.CallToolResult:
+        return await self._call(name, arguments)

@@ -1,0 +1,101 @@
+"""One MCP session over streamable HTTP, with each way that it can fail put in a line."""
+
+from collections.abc import Awaitable, Callable
+from http import HTTPStatus
+from typing import TypeVar
+
+import anyio
+import httpx
+from mcp import ClientSession
+from mcp.client.streamable_http import streamable_http_client
+
+from ..errors import GraphcrewError, InputError, UnreachableError, root_cause
+from ..mcp_server.guard import bearer_header, is_loopback
+from ..settings import Settings
+
+T = TypeVar("T")
+
+_EXAMPLE = "http://127.0.0.1:8011/mcp"
+_CONNECT_SECONDS = 10
+
+
+class RemoteServer:
+    """An MCP server at an address. Making one reads certificates from disk, so do it off the event loop."""
+
+    def __init__(self, url: str, settings: Settings) -> None:
+        self._url = _endpoint(url)
+        self._headers = bearer_header(settings)
+        self._timeout = settings.mcp_timeout
+        # Loading the certificates is half the cost of a call, so every call shares them.
+        self._certificates = httpx.create_ssl_context()
+        self.address = str(self._url.copy_with(userinfo=b"", query=None))
+
+    async def exchange(self, exchange: Callable[[ClientSession], Awaitable[T]]) -> T:
+        """Open a session, run `exchange` on it and close it, all within the timeout."""
+        try:
+            with anyio.fail_after(self._timeout):
+                async with (
+                    self._http_client() as http,
+                    streamable_http_client(str(self._url), http_client=http) as (read, write, _),
+                    ClientSession(read, write) as session,
+                ):
+                    await session.initialize()
+                    return await exchange(session)
+        except Exception as error:
+            raise self._explained(root_cause(error)) from None
+
+    def _http_client(self) -> httpx.AsyncClient:
+        return httpx.AsyncClient(
+            headers=self._headers,
+            verify=self._certificates,
+            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
+            # A proxy named in the environment cannot reach this machine's loopback.
+            trust_env=not is_loopback(self._url.host),
+            event_hooks={"response": [self._check_response]},
+        )
+
+    async def _check_response(self, response: httpx.Response) -> None:
+        """The SDK would wait in silence after a reply that is not MCP, such as a web page."""
+        status = response.status_code
+        if response.request.method != "POST" or response.is_redirect or status == HTTPStatus.ACCEPTED:
+            return
+        if status == HTTPStatus.UNAUTHORIZED:
+            raise InputError(f"{self.address} needs its token. Set GRAPHCREW_TOKEN to the server's.")
+        if status == HTTPStatus.MISDIRECTED_REQUEST:
+            raise InputError(
+                f"{self.address} refuses that name. Add it to the server's GRAPHCREW_ALLOWED_HOSTS."
+            )
+        if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+            raise InputError(f"The request is too large for {self.address}. Ask a shorter question.")
+        if status == HTTPStatus.TOO_MANY_REQUESTS or response.is_server_error:
+            raise UnreachableError(f"The MCP server at {self.address} answered {status}. Try again shortly.")
+        kind = response.headers.get("content-type", "")
+        if response.is_error or not kind.startswith(("application/json", "text/event-stream")):
+            raise InputError(
+                f"{self.address} is not an MCP server (HTTP {status}). Its address is like {_EXAMPLE}."
+            )
+
+    def _explained(self, error: BaseException) -> BaseException:
+        if isinstance(error, GraphcrewError):
+            return error
+        if isinstance(error, TimeoutError):
+            return UnreachableError(
+                f"The MCP server at {self.address} did not answer within {self._timeout:g} s. "
+                "Check it, or raise GRAPHCREW_MCP_TIMEOUT."
+            )
+        cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
+        return UnreachableError(
+            f"Cannot reach the MCP server at {self.address} ({cause}). "
+            "Start it with `graphcrew mcp`, or correct --mcp-url."
+        )
+
+
+def _endpoint(url: str) -> httpx.URL:
+    """The address as people type it: `/mcp` may be left off."""
+    try:
+        parsed = httpx.URL(url.strip())
+    except httpx.InvalidURL:
+        parsed = httpx.URL()
+    if parsed.scheme not in ("http", "https") or not parsed.host or (parsed.port or 0) > 65535:
+        raise InputError(f"The MCP address is not a web address. Write it like {_EXAMPLE}.")
+    return parsed.copy_with(path="/mcp") if parsed.path == "/" else parsed

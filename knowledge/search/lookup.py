@@ -1,0 +1,174 @@
+"""Looking up entities, passages and paths by name or id. A name is text, never a pattern."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow.compute as pc
+from pydantic import BaseModel, Field
+
+from ...errors import InputError
+from ...evidence import Passage
+from ..arrays import Array, best_of_each, top
+from ..index import Index
+
+PROFILE_RELATIONSHIPS = 15
+PROFILE_PASSAGES = 5
+MAX_PATH_STEPS = 8
+
+
+class Entity(BaseModel):
+    name: str
+    type: str
+    description: str
+    mentions: int = Field(description="How many passages mention it.")
+
+
+class Relationship(BaseModel):
+    source: str
+    target: str
+    description: str
+    passage_id: str | None = Field(description="A passage that shows it.")
+
+
+class EntityList(BaseModel):
+    entities: list[Entity]
+    total: int = Field(description="How many entities of the type there are in all.")
+    types: dict[str, int] = Field(description="Every type in the index, with its number of entities.")
+
+
+class EntityProfile(BaseModel):
+    found: bool
+    entity: Entity | None = None
+    aliases: list[str] = []
+    relationships: list[Relationship] = Field([], description="The strongest first.")
+    sources: list[Passage] = []
+    near_matches: list[str] = Field([], description="Names to try, when this one was not found.")
+
+
+class PassageInPlace(BaseModel):
+    sources: list[Passage] = Field(description="The one passage.")
+    previous_id: str | None
+    next_id: str | None
+
+
+class EntityPath(BaseModel):
+    found: bool
+    path: list[str] = Field([], description="The entities' names, from source to target.")
+    relationships: list[Relationship] = Field([], description="One for each step.")
+    sources: list[Passage] = []
+    near_matches: dict[str, list[str]] = Field({}, description="Each unknown name, with names to try.")
+
+
+def list_entities(index: Index, entity_type: str | None = None, limit: int = 20) -> EntityList:
+    """The most often mentioned entities. A type may be given in any case; an unknown one matches none."""
+    kinds = pc.dictionary_encode(index.graph.types)
+    names, kind = kinds.dictionary.to_pylist(), np.from_dlpack(kinds.indices)
+    wanted = (entity_type or "").strip().casefold()
+    rows = np.flatnonzero(
+        np.isin(kind, [n for n, name in enumerate(names) if wanted in ("", name.casefold())])
+    )
+    counts = np.bincount(kind, minlength=len(names))
+    return EntityList(
+        entities=[_entity(index, row) for row in rows[top(index.graph.passages.sizes[rows], limit)].tolist()],
+        total=len(rows),
+        types={names[n]: int(counts[n]) for n in top(counts, len(names))},
+    )
+
+
+def get_entity(index: Index, name: str) -> EntityProfile:
+    graph = index.graph
+    row = graph.find(_checked(name))
+    if row is None:
+        return EntityProfile(found=False, near_matches=graph.near(name))
+    return EntityProfile(
+        found=True,
+        entity=_entity(index, row),
+        aliases=graph.aliases(row),
+        relationships=[_relationship(index, edge) for edge in graph.edges[row][:PROFILE_RELATIONSHIPS]],
+        sources=_passages(index, graph.passages[row][:PROFILE_PASSAGES]),
+    )
+
+
+def get_passage(index: Index, passage_id: str) -> PassageInPlace:
+    row = index.passage_row(passage_id.strip())
+    if row is None:
+        raise InputError(f"There is no passage {passage_id!r}. Use a passage_id from a new search.")
+
+    def id_at(other: int) -> str | None:
+        beside = (
+            0 <= other < index.passage_count and index.document_numbers[other] == index.document_numbers[row]
+        )
+        return index.passage(other).passage_id if beside else None
+
+    return PassageInPlace(sources=[index.passage(row)], previous_id=id_at(row - 1), next_id=id_at(row + 1))
+
+
+def find_path(index: Index, source: str, target: str) -> EntityPath:
+    """The shortest chain of relationships; of several, the one through the least common entities."""
+    graph = index.graph
+    start, goal = graph.find(_checked(source)), graph.find(_checked(target))
+    if start is None or goal is None:
+        unknown = [name for name, row in ((source, start), (target, goal)) if row is None]
+        return EntityPath(found=False, near_matches={name: graph.near(name) for name in unknown})
+    came_from, came_by = _breadth_first(index, start, goal)
+    if came_from[goal] < 0:
+        return EntityPath(found=False)
+    rows = [goal]
+    while rows[0] != start:
+        rows.insert(0, int(came_from[rows[0]]))
+    edges = came_by[rows[1:]].tolist()
+    return EntityPath(
+        found=True,
+        path=[graph.name(row) for row in rows],
+        relationships=[_relationship(index, edge) for edge in edges],
+        sources=_passages(index, (row for edge in edges for row in graph.relationship(edge).passages[:1])),
+    )
+
+
+def _breadth_first(index: Index, start: int, goal: int) -> tuple[Array, Array]:
+    """For each entity reached, the entity before it and the relationship between them; else -1."""
+    graph = index.graph
+    came_from, came_by = np.full((2, graph.entity_count), -1)
+    came_from[start] = start
+    frontier, cost = np.array([start]), np.zeros(1)
+    for _ in range(MAX_PATH_STEPS):
+        if came_from[goal] >= 0 or not len(frontier):
+            break
+        origin, reached = graph.neighbours.take(frontier)
+        new = np.flatnonzero(came_from[reached] < 0)
+        best = new[best_of_each(reached[new], -cost[origin[new]])]
+        came_from[reached[best]] = frontier[origin[best]]
+        came_by[reached[best]] = graph.edges.take(frontier)[1][best]
+        frontier = reached[best]
+        cost = cost[origin[best]] + np.log1p(graph.passages.sizes[frontier])
+    return came_from, came_by
+
+
+def _checked(name: str) -> str:
+    if not name.strip():
+        raise InputError("The name is empty. Give an entity's name; list_entities shows some.")
+    return name
+
+
+def _entity(index: Index, row: int) -> Entity:
+    graph = index.graph
+    return Entity(
+        name=graph.name(row),
+        type=graph.type(row),
+        description=graph.description(row),
+        mentions=len(graph.passages[row]),
+    )
+
+
+def _relationship(index: Index, row: int) -> Relationship:
+    link = index.graph.relationship(int(row))
+    return Relationship(
+        source=index.graph.name(link.source),
+        target=index.graph.name(link.target),
+        description=link.description,
+        passage_id=index.passage(int(link.passages[0])).passage_id if len(link.passages) else None,
+    )
+
+
+def _passages(index: Index, rows: Iterable[int]) -> list[Passage]:
+    return [index.passage(row) for row in dict.fromkeys(map(int, rows))]

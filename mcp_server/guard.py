@@ -1,0 +1,111 @@
+"""What every HTTP request must pass before it reaches a server of ours."""
+
+import hmac
+import ipaddress
+import socket
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+from mcp.server.transport_security import RequestBodyLimitMiddleware
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from ..errors import InputError
+from ..settings import Settings
+
+MAX_BODY_BYTES = 1024 * 1024
+
+
+class Guard:
+    """ASGI middleware that checks the Host, the Origin, the bearer token and the size of the body.
+
+    `host` is the address that the server listens on. Paths for which `is_public` is true need no token.
+    """
+
+    def __init__(
+        self, app: ASGIApp, settings: Settings, host: str, is_public: Callable[[str], bool] = lambda _: False
+    ) -> None:
+        require_token(settings, host)
+        self._app = RequestBodyLimitMiddleware(app, MAX_BODY_BYTES)
+        self._token = settings.token
+        self._is_public = is_public
+        self._allowed = {name.lower() for name in settings.allowed_hosts}
+        self._on_loopback = is_loopback(host)
+        self._own_names = {host.lower(), socket.gethostname().lower()}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = None if scope["type"] == "lifespan" else self._refusal(scope["path"], Headers(scope=scope))
+        await (refusal or self._app)(scope, receive, send)
+
+    def _refusal(self, path: str, headers: Headers) -> JSONResponse | None:
+        host = headers.get("host", "")
+        if not self._answers_to(_name_and_port(f"//{host}")[0]):
+            return refuse(421, "This server does not answer to that name. Add it to GRAPHCREW_ALLOWED_HOSTS.")
+        if "origin" in headers and not self._is_own_page(headers["origin"], host):
+            return refuse(403, "Pages of other websites may not call this server.")
+        if not (self._is_public(path) or self._has_token(headers.get("authorization", ""))):
+            message = "Send the server's GRAPHCREW_TOKEN as a bearer token."
+            return refuse(401, message, {"WWW-Authenticate": "Bearer"})
+        return None
+
+    def _answers_to(self, name: str) -> bool:
+        if is_loopback(name) or self._allowed & {name, "*"}:
+            return True
+        # Another website can point its own name at this machine, but it cannot pose as a bare address.
+        return not self._on_loopback and (name in self._own_names or _address(name) is not None)
+
+    def _is_own_page(self, origin: str, host: str) -> bool:
+        name, port = _name_and_port(origin)
+        own_name, own_port = _name_and_port(f"//{host}")
+        same_machine = name == own_name or (is_loopback(name) and is_loopback(own_name))
+        return (same_machine and port == own_port) or name in self._allowed
+
+    def _has_token(self, authorization: str) -> bool:
+        if self._token is None:
+            return True
+        scheme, _, given = authorization.partition(" ")
+        expected = self._token.get_secret_value().strip().encode()
+        return scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode("latin-1"), expected)
+
+
+def require_token(settings: Settings, host: str) -> None:
+    """Refuse to serve other machines without a token. Call it before any slow start-up work."""
+    if not (is_loopback(host) or (settings.token and settings.token.get_secret_value().strip())):
+        raise InputError(
+            f"Other machines could read your documents at {host or 'every address'}. "
+            "Set GRAPHCREW_TOKEN to a long secret, or use --host 127.0.0.1."
+        )
+
+
+def bearer_header(settings: Settings) -> dict[str, str]:
+    """The header with which our own clients pass the guard."""
+    token = settings.token.get_secret_value().strip() if settings.token else ""
+    if not (token.isascii() and token.isprintable()):
+        raise InputError("GRAPHCREW_TOKEN cannot be sent in a header. Use printable ASCII characters only.")
+    return {"Authorization": f"Bearer {token}"} if token else {}
+
+
+def refuse(status: int, message: str, headers: dict[str, str] | None = None) -> JSONResponse:
+    return JSONResponse({"detail": message}, status, headers)
+
+
+def is_loopback(host: str) -> bool:
+    address = _address(host)
+    return address.is_loopback if address else host.lower() == "localhost"
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def _name_and_port(url: str) -> tuple[str, int | None]:
+    """An address that is malformed has the empty name, which no check accepts."""
+    try:
+        parts = urlsplit(url)
+        return parts.hostname or "", parts.port
+    except ValueError:
+        return "", None
