@@ -13,7 +13,7 @@ from ..answers.numbering import Numbering, without_markers
 from ..answers.writing import NO_MODEL_NOTICE
 from ..errors import InputError
 from ..evidence import MAX_QUESTION_CHARS, Cited, Usage
-from ..state import State, Status, Turn, WorkflowStep, own_steps
+from ..state import Dumped, State, Status, Turn, WorkflowStep, own_steps
 from .node import Update
 from .scope import ENCLOSING_STEP_KEY, close_bare_scope
 from .step import Step
@@ -86,6 +86,9 @@ def finish_turn(state: State, answer_from: str | None = None) -> Update:
     answer = body.model_copy(update={"text": "\n\n".join(filter(None, [body.text, *notes]))})
     update = outcome(answer, [WorkflowStep(**step) for step in state["steps"]])
     turn = Turn(question=state["question"][:HISTORY_CHARS], answer=without_markers(body)[:HISTORY_CHARS])
+    turn["contexts"] = dict(remote_contexts(state))
+    for record in state["steps"]:
+        turn["contexts"] |= record["metadata"].get("contexts", {})
     return {
         **update,
         "steps": Overwrite(update["steps"]),
@@ -95,6 +98,11 @@ def finish_turn(state: State, answer_from: str | None = None) -> Update:
         "history": [*state["history"], turn][-HISTORY_TURNS:],
         "messages": [AIMessage(_with_sources(update))] if state["from_chat"] else [],
     }
+
+
+def remote_contexts(state: State) -> dict[str, Dumped]:
+    """Where the thread's conversation with each remote agent stood after its last turn."""
+    return state["history"][-1].get("contexts", {}) if state["history"] else {}
 
 
 def last_outputs(steps: Sequence[WorkflowStep]) -> list[WorkflowStep]:
