@@ -6,7 +6,7 @@ which would make the layout of this source part of the stored format.
 
 import operator
 from enum import StrEnum
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, NotRequired, TypeVar
 
 from langchain_core.messages import AnyMessage
 from langgraph.graph import add_messages
@@ -111,6 +111,7 @@ class Turn(TypedDict):
 
     question: str
     answer: str
+    contexts: NotRequired[dict[str, Dumped]]  # Where the conversation with each remote agent stands.
 
 
 class Stop(TypedDict):
