@@ -4,35 +4,51 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .clients.tool_server import ToolServer as ToolServer
     from .errors import GraphcrewError as GraphcrewError
     from .errors import InputError as InputError
     from .evidence import Citation as Citation
+    from .graphs.builder import END as END
+    from .graphs.builder import GraphBuilder as GraphBuilder
+    from .graphs.crew_file import load_crew as load_crew
     from .graphs.patterns import parallel as parallel
     from .graphs.patterns import pipeline as pipeline
+    from .graphs.swarming import swarm as swarm
     from .nodes.agent import Agent as Agent
+    from .nodes.remote import A2AAgent as A2AAgent
+    from .nodes.swarm_router import SwarmHandoffDecision as SwarmHandoffDecision
     from .runs.research import ExpertHandoffWorkflow as ExpertHandoffWorkflow
     from .runs.research import ParallelSearchWorkflow as ParallelSearchWorkflow
     from .runs.research import ResearchPipelineWorkflow as ResearchPipelineWorkflow
     from .runs.workflow import Workflow as Workflow
+    from .server.mounting import mount_a2a as mount_a2a
     from .state import WorkflowResult as WorkflowResult
     from .state import WorkflowStep as WorkflowStep
     from .state import WorkflowType as WorkflowType
 
 # Loaded on first use, so that `graphcrew --help` imports no heavy library.
 _HOMES = {
+    "END": "graphs.builder",
+    "A2AAgent": "nodes.remote",
     "Agent": "nodes.agent",
     "Citation": "evidence",
     "ExpertHandoffWorkflow": "runs.research",
+    "GraphBuilder": "graphs.builder",
     "GraphcrewError": "errors",
     "InputError": "errors",
     "ParallelSearchWorkflow": "runs.research",
     "ResearchPipelineWorkflow": "runs.research",
+    "SwarmHandoffDecision": "nodes.swarm_router",
+    "ToolServer": "clients.tool_server",
     "Workflow": "runs.workflow",
     "WorkflowResult": "state",
     "WorkflowStep": "state",
     "WorkflowType": "state",
+    "load_crew": "graphs.crew_file",
+    "mount_a2a": "server.mounting",
     "parallel": "graphs.patterns",
     "pipeline": "graphs.patterns",
+    "swarm": "graphs.swarming",
 }
 __all__ = list(_HOMES)
 

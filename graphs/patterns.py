@@ -5,12 +5,12 @@ from itertools import pairwise
 
 from langgraph.types import Checkpointer
 
-from ..errors import InputError
 from ..nodes.briefs import all_outputs, the_last_output
+from ..nodes.checks import check_count
 from ..nodes.crew import Graph
 from ..nodes.node import Branch
 from ..state import WorkflowType
-from .wiring import FINISH_TURN, START_TURN, MemberLike, Wiring, as_members
+from .wiring import FINISH_TURN, START_TURN, MemberLike, Wiring, as_member, as_members
 
 
 def pipeline(
@@ -52,8 +52,8 @@ def side_by_side(
     synthesizer: MemberLike | None,
     max_concurrency: int | None = None,
 ) -> Wiring:
-    if max_concurrency is not None and max_concurrency < 1:
-        raise InputError(f"max_concurrency is {max_concurrency}. Give 1 or more, or leave it out.")
+    if max_concurrency is not None:
+        check_count("max_concurrency", max_concurrency)
     members = as_members(agents)
     branches = [
         wiring.add_member(member, branch=Branch(position, lambda _: len(members), max_concurrency))
@@ -61,7 +61,7 @@ def side_by_side(
     ]
     join = FINISH_TURN
     if synthesizer is not None:
-        join = wiring.add_member(as_members([*members, synthesizer])[-1], all_outputs)
+        join = wiring.add_member(as_member(synthesizer, members), all_outputs)
         wiring.add_edge(join, FINISH_TURN)
     for branch in branches:
         wiring.add_edge(START_TURN, branch)

@@ -1,19 +1,22 @@
 """What every graph shares: the state, a turn's first and last node, and members as nodes."""
 
-from collections.abc import Callable, Sequence
+import copy
+from collections.abc import Callable, Collection, Sequence
 
+from langchain_core.runnables import Runnable, RunnableBranch
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer
 
 from ..errors import InputError
 from ..nodes.briefs import the_request
+from ..nodes.checks import unknown
 from ..nodes.crew import Graph, NestedCrew
 from ..nodes.member import Member
 from ..nodes.node import Branch, Brief, MemberNode, Update
 from ..nodes.step import Timeout
 from ..nodes.turn import finish_turn, start_turn
-from ..state import Context, Input, State, WorkflowType
+from ..state import Context, Input, State, Stop, WorkflowType
 
 START_TURN = "start_turn"
 FINISH_TURN = "finish_turn"
@@ -25,7 +28,15 @@ MemberLike = Member | Graph
 class Wiring(StateGraph[State, Context, Input, State]):
     """A `StateGraph` that knows its members, so a `Workflow` can check what they need before it runs."""
 
-    def __init__(self, workflow_type: WorkflowType, description: str = "", answer_from: str | None = None):
+    def __init__(
+        self,
+        workflow_type: WorkflowType,
+        description: str = "",
+        answer_from: str | None = None,
+        *,
+        uneven: bool = False,
+    ) -> None:
+        """`uneven` says that one branch may reach the end while another still works."""
         super().__init__(State, context_schema=Context, input_schema=Input)
         self.workflow_type = workflow_type
         self.description = description
@@ -36,7 +47,7 @@ class Wiring(StateGraph[State, Context, Input, State]):
             return finish_turn(state, answer_from)
 
         self.add_node(START_TURN, start_turn)
-        self.add_node(FINISH_TURN, finish)
+        self.add_node(FINISH_TURN, finish, defer=uneven)
         self.add_edge(START, START_TURN)
         self.add_edge(FINISH_TURN, END)
 
@@ -47,10 +58,19 @@ class Wiring(StateGraph[State, Context, Input, State]):
         *,
         branch: Branch | None = None,
         timeout: Callable[[State], Timeout] | None = None,
+        limit: Callable[[State], Stop | None] | None = None,
     ) -> str:
-        """Add a node for the member, and return the node's name. A member may have several nodes."""
-        node = _unused(member.name, list(self.nodes))
-        self.add_node(node, MemberNode(member, brief, branch, timeout))
+        """Add a node for the member, and return the node's name. A member may have several nodes.
+
+        Where `limit` names a bound, the node stops the run instead of taking its step.
+        """
+        node = unused(member.name, self.nodes)
+        action: Runnable[State, Update] = MemberNode(member, brief, branch, timeout)
+        if limit:
+            action = RunnableBranch(
+                (lambda state: bool(limit(state)), lambda state: {"stop": limit(state)}), action
+            )
+        self.add_node(node, action)
         self.members.append(member)
         if isinstance(member, NestedCrew):
             self._nested[node] = member.graph
@@ -69,22 +89,45 @@ class Wiring(StateGraph[State, Context, Input, State]):
 
 def as_members(given: Sequence[MemberLike], *, repeats: bool = False) -> list[Member]:
     """Check a crew's members, and wrap the graphs among them. `repeats` lets one appear more than once."""
-    if not isinstance(given, list | tuple) or not 0 < len(given) <= MAX_MEMBERS:
-        raise InputError(f"A crew needs a list of 1 to {MAX_MEMBERS} members, such as [researcher, writer].")
+    if not isinstance(given, list | tuple) or not given:
+        raise InputError("A crew needs a list of members, such as [researcher, writer].")
     members: list[Member] = []
     for member in given:
-        if isinstance(member, CompiledStateGraph):
-            member = NestedCrew(member, _unused(member.get_name(), [other.name for other in members]))
-        elif not isinstance(member, Member):
-            raise InputError(f"{member!r} cannot be a member. Use an Agent, an A2AAgent or a compiled graph.")
-        if member.name in (START, END, START_TURN, FINISH_TURN) or {":", "|"} & set(member.name):
-            raise InputError(f"LangGraph cannot name a node '{member.name}'. Choose another, with no : or |.")
-        if any(other.name == member.name and not (repeats and other is member) for other in members):
-            raise InputError(f"Two members are named '{member.name}'. Give each a name of its own.")
-        members.append(member)
+        members.append(member if repeats and member in members else as_member(member, members))
     return members
 
 
-def _unused(name: str, taken: Sequence[str]) -> str:
+def as_member(given: MemberLike, others: Sequence[Member], name: str | None = None) -> Member:
+    """Check one more member of a crew. With a `name`, it is a copy that goes by that name."""
+    taken = [other.name for other in others]
+    if isinstance(given, CompiledStateGraph):
+        given = NestedCrew(given, name or unused(given.get_name(), taken))
+    elif not isinstance(given, Member):
+        raise InputError(f"{given!r} cannot be a member. Use an Agent, an A2AAgent or a compiled graph.")
+    elif name and name != given.name:
+        given = copy.copy(given)
+        given.name = name
+    if given.name in (START, END, START_TURN, FINISH_TURN) or {":", "|"} & set(given.name):
+        raise InputError(f"LangGraph cannot name a node '{given.name}'. Choose another, with no : or |.")
+    if given.name in taken:
+        raise InputError(f"Two members are named '{given.name}'. Give each a name of its own.")
+    if len(others) >= MAX_MEMBERS:
+        raise InputError(f"A crew has at most {MAX_MEMBERS} members. Nest one crew in another.")
+    return given
+
+
+def name_among(given: str | MemberLike, members: Sequence[Member], role: str) -> str:
+    """The name of a member that is given by name or as itself. `role` says what it was given for."""
+    names = [member.name for member in members]
+    if isinstance(given, CompiledStateGraph):
+        crews = (m.name for m in members if isinstance(m, NestedCrew) and m.graph is given)
+        given = next(crews, given.get_name())
+    name = given.name if isinstance(given, Member) else given
+    if name not in names:
+        raise unknown(role, name, names)
+    return name
+
+
+def unused(name: str, taken: Collection[str]) -> str:
     candidates = (f"{name} {count}" if count > 1 else name for count in range(1, len(taken) + 2))
     return next(candidate for candidate in candidates if candidate not in taken)

@@ -1,20 +1,23 @@
 """An agent: a name, instructions, a model and tools."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
 from ..answers.writing import CITING
+from ..clients.tool_server import ToolServer
 from ..errors import InputError
 from ..evidence import Cited
 from ..language.tokens import clip_to_tokens, count_tokens
 from .asking import ask, prompt_tokens, room
+from .checks import check_count, check_model_given
+from .delegation import MemberTool
 from .member import Member, everyone
 from .services import Model
 from .step import Step
-from .toolbox import Toolbox, ToolLike, as_tool
+from .toolbox import Toolbox, ToolLike, by_name, checked_tool
 
 LAST_CALL = "You have no more tools. Give your answer now, from what you have."
 _LEAST_ROOM = 300  # With fewer tokens left, another tool result would be of no use.
@@ -24,8 +27,8 @@ _LEAST_ROOM = 300  # With fewer tokens left, another tool result would be of no 
 class Agent(Member):
     """Calls its tools until it has an answer, for at most `max_turns` model calls.
 
-    A tool is the name of a knowledge tool, a LangChain tool or a plain function. With no `model`, the agent
-    uses the run's.
+    A tool is the name of a knowledge tool, a LangChain tool, a plain function, a `ToolServer`, or another
+    agent or crew. With no `model`, the agent uses the run's.
     """
 
     name: str
@@ -39,11 +42,15 @@ class Agent(Member):
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
             raise InputError('An agent needs a name, such as name="writer".')
-        if isinstance(self.tools, str):
+        if not isinstance(self.tools, list | tuple):
             raise InputError(f"The tools of {self.name} must be a list: tools=[{self.tools!r}].")
-        if self.max_turns < 1:
-            raise InputError(f"max_turns of {self.name} is {self.max_turns}. Give 1 or more.")
-        self.tools = [as_tool(tool) for tool in self.tools]
+        check_count("max_turns", self.max_turns)
+        check_model_given("model", self.model)
+        self.tools = tools = [checked_tool(tool) for tool in self.tools]
+        by_name((tool for tool in tools if not isinstance(tool, ToolServer)), self.name)
+
+    def inner_members(self) -> Iterator[Member]:
+        return (tool.member for tool in self.tools if isinstance(tool, MemberTool))
 
     @property
     def uses_knowledge(self) -> bool:

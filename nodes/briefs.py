@@ -1,14 +1,26 @@
 """How a member's task is drawn from the state."""
 
-from ..answers.numbering import Numbering
+from collections.abc import Sequence
+
+from ..answers.numbering import Numbering, without_markers
 from ..evidence import Citation, Cited
-from ..state import State, own_steps
+from ..language.tokens import count_tokens
+from ..state import State, WorkflowStep, own_steps
 from .step import Task
 from .turn import joined
+
+# Without a cap on outputs that their agent has since followed with another, a loop's prompts would grow
+# with every round, and its cost with their square.
+SUPERSEDED_TOKENS = 2_000
 
 
 def request(state: State) -> Cited:
     return Cited(text=state["query"], citations=[Citation(**citation) for citation in state["given"]])
+
+
+def work_done(state: State) -> list[WorkflowStep]:
+    """The steps of this graph's members, without the routing between them."""
+    return [step for step in own_steps(state) if step.kind != "routing"]
 
 
 def the_request(state: State) -> Task:
@@ -20,7 +32,8 @@ def the_last_output(state: State) -> Task:
     """The output of the member before, or the crew's input for the first."""
     if not (steps := own_steps(state)):
         return the_request(state)
-    background = f"Your input is {steps[-1].agent_name}'s work on this request:\n{state['query']}"
+    asked = without_markers(request(state))
+    background = f"Your input is {steps[-1].agent_name}'s work on this request:\n{asked}"
     return Task(steps[-1].cited, background, iteration=len(steps) + 1)
 
 
@@ -32,3 +45,24 @@ def all_outputs(state: State) -> Task:
     ]
     work = Numbering().join(["# Request", request(state), "# Work so far", joined(steps), *failures])
     return Task(work, iteration=len(steps) + 1)
+
+
+def work_so_far(state: State, *closing: str) -> Cited:
+    """The crew's input and then the outputs in order, each under its agent's name; at first, the input."""
+    if not (steps := work_done(state)):
+        return request(state)
+    outputs = [part for step in _current(steps) for part in (f"## {step.agent_name}", step.cited)]
+    return Numbering().join(["# Request", request(state), "# Work so far", *outputs, *closing])
+
+
+def _current(steps: Sequence[WorkflowStep]) -> list[WorkflowStep]:
+    """Each agent's latest output, and as many of the most recent others as fit."""
+    kept: list[WorkflowStep] = []
+    heard: set[str] = set()
+    spare = SUPERSEDED_TOKENS
+    for step in reversed([step for step in steps if step.output]):
+        if step.agent_name in heard and (spare := spare - count_tokens(step.output)) < 0:
+            continue
+        heard.add(step.agent_name)
+        kept.append(step)
+    return kept[::-1]

@@ -41,7 +41,9 @@ class NestedCrew(Member):
 
     async def work(self, step: Step) -> Cited:
         # A blocking caller's checkpointer may have no async methods, so there the crew is one checkpoint.
-        graph = self.graph.copy({"checkpointer": False if step.blocking else None})
+        # So is a tool's: after a resume, its caller may give it another task.
+        whole = step.blocking or step.kind == "tool"
+        graph = self.graph.copy({"checkpointer": False if whole else None})
         config = RunnableConfig(
             configurable={ENCLOSING_STEP_KEY: step},
             recursion_limit=(graph.config or {}).get("recursion_limit", 1_000),

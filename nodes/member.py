@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from langchain_core.tools import BaseTool
+
 from ..evidence import Cited
 from ..settings import AgentSettings, Settings
 from ..state import StepKind
@@ -38,6 +40,12 @@ class Member(ABC):
     def inner_members(self) -> Iterator["Member"]:
         """The members that it may run inside its own step."""
         return iter(())
+
+    def as_tool(self, name: str | None = None, description: str | None = None) -> BaseTool:
+        """A LangChain tool that gives this member a task. Its steps and citations join the caller's run."""
+        from .delegation import MemberTool  # It runs a step, and a step needs this class.
+
+        return MemberTool.of(self, name, description)
 
     def chosen_model(self, services: Services) -> Model | None:
         return self._configured(services.settings).model or self.model or services.model

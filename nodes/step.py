@@ -14,7 +14,7 @@ from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait
 
 from ..answers.numbering import Numbering
 from ..errors import GraphcrewError, root_cause
-from ..events import AgentCompleted, AgentStarted, Event, TextDelta, ToolCall, ToolResult
+from ..events import AgentCompleted, AgentStarted, Event, Handoff, TextDelta, ToolCall, ToolResult
 from ..evidence import Cited, SearchResult, Usage
 from ..models.chat import without_secrets
 from ..settings import Settings
@@ -40,6 +40,7 @@ class Task:
     background: str = ""  # For a model's system prompt: the crew's request, its peers.
     handoff_message: str | None = None
     iteration: int = 1
+    handed_by: str | None = None  # The agent whose work decided that this member is next.
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,8 @@ class Step:
     async def run(self, timeout: Timeout | None = None) -> Cited:
         """Do the work and record it, however it ends. Failures and bounds are raised after recording."""
         started_at, began = time.time(), time.perf_counter()
+        if sender := self.task.handed_by:
+            self.emit(Handoff(from_agent=sender, to_agent=self.name, message=self.task.handoff_message or ""))
         if self.kind in ("agent", "tool"):
             self.emit(
                 AgentStarted(

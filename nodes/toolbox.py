@@ -1,9 +1,9 @@
 """An agent's tools: what its model is shown, and the running of its calls."""
 
 import asyncio
-import difflib
+import inspect
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,13 +11,19 @@ from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.errors import GraphBubbleUp
+from langgraph.graph.state import CompiledStateGraph
 
+from ..clients.tool_server import ToolServer
 from ..errors import InputError, UnreachableError, root_cause
 from ..evidence import Passage, SearchResult
 from ..language.tokens import clip_to_tokens, count_tokens
 from .answering import theme_list
 from .asking import ToolSpec
 from .budget import BoundReached
+from .checks import unknown
+from .crew import Graph, NestedCrew
+from .delegation import calling
+from .member import Member
 from .searching import use_knowledge
 from .step import Step, describe
 
@@ -33,41 +39,57 @@ KNOWLEDGE_TOOLS = (
 # We set these ourselves, and a small model does better with fewer choices.
 _HIDDEN_ARGUMENTS = ("response_type", "max_tokens", "community_level")
 
-ToolLike = str | BaseTool | Callable[..., Any]
+Tool = str | BaseTool
+ToolLike = Tool | ToolServer | Member | Graph | Callable[..., Any]
 
 
-def as_tool(tool: ToolLike) -> str | BaseTool:
-    """Check one of an agent's tools, and make a plain function into a LangChain tool."""
-    if isinstance(tool, BaseTool) or tool in KNOWLEDGE_TOOLS:
+def checked_tool(tool: ToolLike) -> Tool | ToolServer:
+    """Check one of an agent's tools. A function, an agent or a crew becomes a LangChain tool."""
+    if isinstance(tool, BaseTool | ToolServer):
+        return tool
+    if isinstance(tool, CompiledStateGraph):
+        tool = NestedCrew(tool)
+    if isinstance(tool, Member):
+        return tool.as_tool()
+    if isinstance(tool, str) and tool in KNOWLEDGE_TOOLS:
         return tool
     if not callable(tool):
-        near = "".join(
-            f" Did you mean {name}?" for name in difflib.get_close_matches(str(tool), KNOWLEDGE_TOOLS, 1)
-        )
-        raise InputError(
-            f"Unknown tool {tool!r}.{near} Use a function, a LangChain tool or: {', '.join(KNOWLEDGE_TOOLS)}."
-        )
-    description = None if tool.__doc__ else tool.__name__.replace("_", " ")
-    if asyncio.iscoroutinefunction(tool):
+        raise unknown("tool", tool, KNOWLEDGE_TOOLS)
+    name = getattr(tool, "__name__", "")
+    if not name.isidentifier():
+        raise InputError(f"The tool {tool!r} has no name for a model to call. Define it with `def`.")
+    description = None if tool.__doc__ else name.replace("_", " ")
+    if inspect.iscoroutinefunction(tool):
         return StructuredTool.from_function(coroutine=tool, description=description)
     return StructuredTool.from_function(tool, description=description)
+
+
+def by_name(tools: Iterable[Tool], owner: str) -> dict[str, Tool]:
+    named: dict[str, Tool] = {}
+    for tool in tools:
+        name = tool if isinstance(tool, str) else tool.name
+        if named.setdefault(name, tool) != tool:
+            raise InputError(f"{owner} has two tools named '{name}'. Rename one, or leave it out.")
+    return named
 
 
 @dataclass
 class Toolbox:
     step: Step
-    tools: dict[str, str | BaseTool]
+    tools: dict[str, Tool]
     specs: list[ToolSpec]
 
     @classmethod
     async def open(cls, step: Step, given: Sequence[ToolLike]) -> "Toolbox":
-        tools = {tool if isinstance(tool, str) else tool.name: tool for tool in map(as_tool, given)}
+        found: list[Tool] = []
+        for each in map(checked_tool, given):
+            found += await step.retrying(each.tools) if isinstance(each, ToolServer) else [each]
+        tools = by_name(found, step.name)
         specs = []
         for tool in tools.values():
             if isinstance(tool, str):
-                specs.append(
-                    _simplified((await step.retrying(step.scope.services.knowledge_tool_specs))[tool])
-                )
+                served = await step.retrying(step.scope.services.knowledge_tool_specs)
+                specs.append(_simplified(served[tool]))
             else:
                 specs.append(convert_to_openai_tool(tool))
         return cls(step, tools, specs)
@@ -92,7 +114,8 @@ class Toolbox:
         try:
             if isinstance(tool, str):
                 return await use_knowledge(self.step, name, arguments, tokens)
-            return await self.step.use_tool(name, arguments, _invoke(tool, call), str)
+            with calling(self.step):
+                return await self.step.use_tool(name, arguments, _invoke(tool, call), str)
         except (BoundReached, GraphBubbleUp, UnreachableError):
             raise
         except Exception as error:
@@ -113,12 +136,12 @@ class Toolbox:
             facts = clip_to_tokens(facts, tokens // 2 if passages else tokens)
             return f"{facts}\n{self.step.sources.show(passages, tokens - count_tokens(facts))}"
         search = SearchResult(**result)
-        unknown = [
+        strangers = [
             f"No document names {name}." + (f" Near matches: {', '.join(near)}." if near else "")
             for name, near in search.context.unknown_names.items()
         ]
         material = self.step.sources.show(passages, tokens * 9 // 10) or "No new passages."
-        return "\n\n".join(filter(None, [material, theme_list(self.step, [search]), *unknown]))
+        return "\n\n".join(filter(None, [material, theme_list(self.step, [search]), *strangers]))
 
 
 async def _invoke(tool: BaseTool, call: ToolCall) -> str:

@@ -70,7 +70,8 @@ def finish_turn(state: State, answer_from: str | None = None) -> Update:
     close_bare_scope(state)
     steps, stop = own_steps(state), state.get("stop")
     last = last_outputs([step for step in steps if step.agent_name == answer_from]) or last_outputs(steps)
-    gaps = [f"{step.agent_name}: {step.error}" for step in steps if step.status in ("failed", "partial")]
+    short = [step for step in steps if step.status in ("failed", "partial")]
+    gaps = [f"{step.agent_name}: {step.error}" for step in short]
     status: Status = "partial" if gaps else "completed"
     if stop:
         status = stop["status"]
@@ -80,7 +81,7 @@ def finish_turn(state: State, answer_from: str | None = None) -> Update:
     body = joined(last[:1] if status == "no_evidence" else last)
     notes = []
     if state["parent_id"] is None:
-        notes = [f"Missing from this answer. {gap}" for gap in gaps]
+        notes = [f"Missing from this answer. {s.agent_name}: {s.error}" for s in short if s.kind != "routing"]
         if any(step.metadata.get("quoted") for step in last):
             notes.append(NO_MODEL_NOTICE)
     answer = body.model_copy(update={"text": "\n\n".join(filter(None, [body.text, *notes]))})
@@ -96,7 +97,7 @@ def finish_turn(state: State, answer_from: str | None = None) -> Update:
         "stop_reason": stop["reason"] if stop else None,
         "error": " ".join(gaps) or None,
         "history": [*state["history"], turn][-HISTORY_TURNS:],
-        "messages": [AIMessage(_with_sources(update))] if state["from_chat"] else [],
+        "messages": [AIMessage(with_sources(Numbering().adopt(answer)))] if state["from_chat"] else [],
     }
 
 
@@ -148,6 +149,7 @@ def _chat_history(messages: Sequence[AnyMessage]) -> list[Turn]:
     ][-HISTORY_TURNS:]
 
 
-def _with_sources(update: Update) -> str:
-    sources = [f"- [{c['number']}] {c['document']}, {c['location']}" for c in update["citations"]]
-    return "\n".join([update["answer"], "", "Sources:", *sources]) if sources else str(update["answer"])
+def with_sources(answer: Cited) -> str:
+    """The answer for a reader that takes text alone."""
+    sources = [f"- [{c.number}] {c.document}, {c.location}" for c in answer.citations]
+    return "\n".join([answer.text, "", "Sources:", *sources]) if sources else answer.text

@@ -1,0 +1,154 @@
+"""A crew from a YAML file. The file only names and describes things: nothing in it is run as code."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..clients.tool_server import ToolServer
+from ..nodes.agent import Agent
+from ..nodes.checks import check_seconds
+from ..nodes.crew import Graph, NestedCrew
+from ..nodes.member import Member
+from ..nodes.toolbox import KNOWLEDGE_TOOLS, ToolLike
+from . import located_yaml
+from .builder import GraphBuilder
+from .catalog import WORKFLOWS, built_in
+from .located_yaml import Fields, Value
+from .patterns import parallel, pipeline
+from .swarming import swarm
+from .wiring import as_member
+
+_SWARM_BOUNDS = (
+    "max_handoffs",
+    "max_iterations",
+    "execution_timeout",
+    "node_timeout",
+    "repetitive_handoff_window",
+    "repetitive_handoff_min_unique_agents",
+)
+_LABELS = ("name", "description")
+_CREW_KEYS = ("pattern", *_LABELS, "agents")
+_PATTERN_KEYS = {
+    "pipeline": (),
+    "parallel": ("synthesizer", "max_concurrency"),
+    "swarm": ("entry", "routing_model", "answer_from", *_SWARM_BOUNDS),
+    "graph": ("entry", "edges", "answer_from", "max_iterations"),
+}
+_AGENT_KEYS = (*_LABELS, "instructions", "model", "tools", "max_turns")
+_CONNECTION_KEYS = ("token_env", "timeout")
+
+
+def load_crew(path: str | Path) -> Graph:
+    """The file's crew, named by its `name` or else by the file's. A mistake raises `InputError`."""
+    path = Path(path).expanduser()
+    return _crew(located_yaml.read(path), path.stem)
+
+
+def _crew(value: Value, name: str | None = None) -> Graph:
+    if "pattern" not in (given := value.fields()):
+        raise value.mistake(f"`pattern` is missing. Use one of: {', '.join(_PATTERN_KEYS)}.")
+    pattern = given["pattern"].choice("pattern", _PATTERN_KEYS)
+    fields = value.fields((*_CREW_KEYS, *_PATTERN_KEYS[pattern]))
+    members: list[Member] = []
+    for item in fields["agents"].items():
+        members.append(_member(item, members))
+    names = [member.name for member in members]
+    options = {"name": name} | fields.texts(*_LABELS, "routing_model")
+    options |= fields.numbers("max_concurrency", *_SWARM_BOUNDS)
+    options |= {key: fields[key].choice("agent", names) for key in ("entry", "answer_from") if key in fields}
+    if "synthesizer" in fields:
+        options["synthesizer"] = _member(fields["synthesizer"], members)
+    with fields.blamed():
+        if pattern == "graph":
+            return _graph(fields, members).build(**options)
+        patterns: dict[str, Callable[..., Graph]] = {
+            "pipeline": pipeline,
+            "parallel": parallel,
+            "swarm": swarm,
+        }
+        return patterns[pattern](members, **options)
+
+
+def _graph(fields: Fields, members: Sequence[Member]) -> GraphBuilder:
+    builder = GraphBuilder()
+    for member in members:
+        builder.add_node(member)
+    names = [member.name for member in members]
+
+    def target(value: Value) -> str:
+        return value.text() if value.text() == "end" else value.choice("agent", [*names, "END"])
+
+    for item in fields["edges"].items() if "edges" in fields else ():
+        edge = item.fields(("from", "to", "choices", "default"))
+        source = edge["from"].choice("agent", names)
+        if edge.keys() == {"from", "to"}:
+            for each in edge["to"].items():
+                builder.add_edge(source, target(each))
+        elif "choices" in edge and "to" not in edge:
+            choices = edge["choices"]
+            labelled = {c.text(): c for c in choices.items()} if choices.is_list else choices.fields()
+            builder.add_conditional_edge(
+                source,
+                {label: target(each) for label, each in labelled.items()},
+                default=target(edge["default"]) if "default" in edge else None,
+            )
+        else:
+            raise item.mistake("An edge has `from`, and either `to` or `choices` with an optional `default`.")
+    return builder
+
+
+def _member(value: Value, others: Sequence[Member] = ()) -> Member:
+    given = value.fields(_AGENT_KEYS) if value.is_text or value.is_list else value.fields()
+    with given.blamed():
+        if "pattern" in given:
+            return as_member(_crew(value), others, given.texts("name").get("name"))
+        if "workflow" in given:
+            return as_member(_workflow(value.fields(("workflow", *_LABELS))), others)
+        if "a2a" in given:
+            return as_member(_remote(value.fields(("a2a", *_LABELS, *_CONNECTION_KEYS))), others)
+        return as_member(_agent(value.fields((*_AGENT_KEYS, "a2a", "workflow", "pattern"))), others)
+
+
+def _agent(fields: Fields) -> Agent:
+    return Agent(
+        fields["name"].text(),
+        **fields.texts("description", "instructions", "model"),
+        **fields.numbers("max_turns"),
+        tools=[_tool(item) for item in fields["tools"].items()] if "tools" in fields else [],
+    )
+
+
+def _workflow(fields: Fields) -> Member:
+    crew = NestedCrew(built_in(fields["workflow"].choice("workflow", WORKFLOWS)), **fields.texts("name"))
+    crew.description = fields.texts("description").get("description", crew.description)
+    return crew
+
+
+def _remote(fields: Fields) -> Member:
+    from ..nodes.remote import A2AAgent
+
+    return A2AAgent(fields["a2a"].text(), **fields.texts(*_LABELS), **_connection(fields))
+
+
+def _tool(value: Value) -> ToolLike:
+    if value.is_text:
+        return value.choice("tool", KNOWLEDGE_TOOLS)
+    if "mcp" not in value.fields():
+        return _member(value)
+    fields = value.fields(("mcp", "only", *_CONNECTION_KEYS))
+    only = [item.text() for item in fields["only"].items()] if "only" in fields else None
+    with fields.blamed():
+        return ToolServer(fields["mcp"].text(), only=only, **_connection(fields))
+
+
+def _connection(fields: Fields) -> dict[str, Any]:
+    """A token is named by its variable, so that the file can be shared."""
+    options = fields.numbers("timeout")
+    if options:
+        check_seconds("timeout", options["timeout"])
+    if variable := fields.get("token_env"):
+        if not (token := os.environ.get(variable.text())):
+            raise variable.mistake("`token_env` names no variable that is set. Set it in the environment.")
+        options["token"] = token
+    return options

@@ -1,0 +1,141 @@
+"""A member as another agent's tool."""
+
+import asyncio
+import json
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, Self
+
+from langchain_core.tools import BaseTool
+from langgraph.errors import GraphBubbleUp
+
+from ..answers.citations import citation
+from ..answers.markers import MARKER, blank_code
+from ..answers.numbering import Numbering
+from ..errors import GraphcrewError, InputError
+from ..evidence import Cited
+from ..state import Context, State
+from .budget import BoundReached
+from .member import Member
+from .node import wait_for
+from .scope import Scope, default_services
+from .step import Step, Task, describe
+from .turn import with_sources
+
+_TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_ARGUMENTS = {
+    "type": "object",
+    "properties": {
+        "task": {"type": "string", "description": "What to do, in full: it cannot see this conversation."}
+    },
+    "required": ["task"],
+}
+
+
+@dataclass(frozen=True)
+class _Caller:
+    step: Step
+    loop: asyncio.AbstractEventLoop
+
+
+_caller: ContextVar[_Caller | None] = ContextVar("caller", default=None)
+
+
+@contextmanager
+def calling(step: Step) -> Iterator[None]:
+    """Members that a tool calls meanwhile, even from inside a user's function, run as part of this step."""
+    token = _caller.set(_Caller(step, asyncio.get_running_loop()))
+    try:
+        yield
+    finally:
+        _caller.reset(token)
+
+
+class MemberTool(BaseTool):
+    """Inside a run, a call is a step within the caller's. Outside one, it uses the settings."""
+
+    member: Member
+
+    @classmethod
+    def of(cls, member: Member, name: str | None, description: str | None) -> Self:
+        if name is None:
+            name = re.sub(r"[^A-Za-z0-9_-]+", "_", member.name)[:64]
+        if not _TOOL_NAME.fullmatch(name):
+            raise InputError(f"Models refuse the tool name {name!r}. Use up to 64 letters, digits, _ and -.")
+        description = description or member.description or f"Give {member.name} a task."
+        return cls(name=name, description=description, args_schema=_ARGUMENTS, member=member)
+
+    def _parse_input(self, tool_input: str | dict[str, Any], tool_call_id: str | None) -> dict[str, Any]:
+        """Small models name the one argument as they please, or add others, which are part of the task."""
+        values = list(tool_input.values()) if isinstance(tool_input, dict) else [tool_input]
+        if not any(values):
+            raise InputError(f"{self.name} was given no task. Put one in the argument `task`.")
+        plain = len(values) == 1 and isinstance(values[0], str)
+        return {"task": values[0] if plain else json.dumps(tool_input, ensure_ascii=False)}
+
+    def _run(self, task: str) -> str:
+        return wait_for(self._arun(task))
+
+    async def _arun(self, task: str) -> str:
+        if (caller := _caller.get()) is None:
+            return await _alone(self.member, task)
+        work = _within(caller.step, self.member, task)
+        if caller.loop is asyncio.get_running_loop():
+            return await work
+        # A blocking function called us from a thread, but a run's ledger and events belong to its own loop.
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, caller.loop))
+
+
+async def _within(caller: Step, member: Member, task: str) -> str:
+    """The member's output, with its citations in the caller's numbering."""
+    called = caller.metadata.setdefault("called", [])
+    called.append(member.name)
+    step = Step(
+        member=member,
+        task=Task(_with_passages(task, caller.sources)),
+        state={**caller.state, "query": task, "question": task, "history": []},
+        scope=caller.scope,
+        emit=caller.emit,
+        order=[*caller.order, len(called)],
+        kind="tool",
+        parent=caller,
+    )
+    try:
+        output = await step.run()
+    except (BoundReached, GraphBubbleUp):
+        raise
+    except Exception as error:
+        # The caller's model is told and may do without, even if a server is down. The result says so.
+        problem = f"{member.name} failed: {describe(error, step.settings)}"
+        caller.fall_short([problem])
+        raise GraphcrewError(problem) from error
+    if step.status == "partial":
+        caller.fall_short([f"{member.name}: {step.error}"])
+    return caller.sources.adopt(output).text
+
+
+async def _alone(member: Member, task: str) -> str:
+    """The member's output, and the places that it cites."""
+    step = Step(
+        member=member,
+        task=Task(Cited(text=task)),
+        state=State(query=task, question=task, history=[], turn_id=uuid.uuid4().hex),
+        scope=Scope(await asyncio.to_thread(default_services, Context())),
+        emit=lambda event: None,
+        order=[0],
+        kind="tool",
+    )
+    return with_sources(await step.run())
+
+
+def _with_passages(task: str, sources: Numbering) -> Cited:
+    """A task that cites the caller's passages brings them along, as it does when a draft is to be checked."""
+    numbers = {int(number) for number in MARKER.findall(blank_code(task))}
+    cited = [
+        citation(n, passage, passage.text) for n, passage in enumerate(sources.passages, 1) if n in numbers
+    ]
+    return Cited(text=task, citations=cited)
