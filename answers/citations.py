@@ -63,6 +63,18 @@ def check_citations(text: str, passages: Sequence[Passage], *, question: str = "
     return Cited(text=text, citations=citations, unsupported=list(dict.fromkeys(unsupported)))
 
 
+def supported_share(cited: Cited) -> float:
+    """The share of sentences, headings aside, that carry a citation and are not listed as unsupported."""
+    numbers = {each.number for each in cited.citations}
+    verdicts = [
+        not numbers.isdisjoint(sentence.numbers)
+        and cited.text[sentence.start : sentence.end] not in cited.unsupported
+        for sentence in _sentences(cited.text)
+        if sentence.claim
+    ]
+    return sum(verdicts) / len(verdicts) if verdicts else 0.0
+
+
 def citation(number: int, passage: Passage, quote: str) -> Citation:
     return Citation(
         number=number,

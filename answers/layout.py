@@ -12,6 +12,7 @@ from .statements import Statement
 
 Section = tuple[str, Sequence[Candidate]]
 
+_GAP = 8
 _SUBTITLE = re.compile(r" [-–—|] .*")
 _BLOCK_SYNTAX = re.compile(r"^(?=[#>+-]|~~~|```)|(?<=^\d)(?=[.)] )|(?<=^\d\d)(?=[.)] )")
 
@@ -72,21 +73,20 @@ def _lines(statements: list[Statement], marker: str) -> list[str]:
     previous = None
     for statement in statements:
         text = _code(statement.text, marker) if statement.kind == "code" else f"{statement.text} {marker}"
-        if (
-            previous
-            and statement.lead
-            and statement.lead in (previous.lead, previous.text)
-            and "\n" not in lines[-1] + text
-        ):
-            lines[-1] = (
-                f"{lines[-1].removesuffix(f' {marker}')}{'; ' if previous.lead == statement.lead else ': '}{text}"
-            )
-        elif previous and previous.kind == statement.kind == "sentence":
-            lines[-1] += f" {text}"
+        if previous and previous.kind == statement.kind == "sentence" and _same_voice(previous, statement):
+            lines[-1] += f" {text}" if statement.start - previous.end < _GAP else f" … {text}"
+        elif previous and statement.lead == previous.text and statement.kind == "item":
+            lines[-1] = f"{lines[-1].removesuffix(f' {marker}')}: {text}"
+        elif previous and statement.lead and (previous.lead, previous.kind) == (statement.lead, "item"):
+            lines[-1] = f"{lines[-1].removesuffix(f' {marker}')}; {text}"
         else:
             lines.append(f"{statement.lead}: {text}" if statement.lead else text)
         previous = statement
     return lines
+
+
+def _same_voice(first: Statement, second: Statement) -> bool:
+    return second.lead == first.lead or (bool(second.lead) and first.text.startswith(second.lead))
 
 
 def _code(code: str, marker: str) -> str:

@@ -1,61 +1,77 @@
-"""The shape of a question: its parts, the names in it and the kind of answer that it wants."""
+"""The shape of a question: its parts, and the kind of answer that it wants."""
 
 import re
 
 ASKING = r"who|whom|whose|what|which|when|where|why|how"
 
 _NEXT_CLAUSE = re.compile(
-    r"(?<=[?？;])\s+(?=\w)|(?<=？)(?=\w)|(?:,? (?:and|but|plus)(?: also| then)?,?|, (?:also|then)) "
-    rf"(?=(?:(?:in|on|at|by|to|for|since) )?(?:{ASKING}|list|describe|explain|summari[sz]e|tell me|give me)\b)",
+    r"(?<=[?？;]) (?=\w)|(?<=？)(?=\w)|(?:,? (?:and|but|plus)(?: also| then)?,?|, (?:also|then)) "
+    rf"(?=(?:(?:in|on|at|by|to|for|since) )?(?:{ASKING}) (?!(?:else|not)\b)\w|"
+    r"(?:list|describe|explain|summari[sz]e|tell me|give me) )",
     re.IGNORECASE,
 )
 _WANTS_LIST = re.compile(
-    r"^\W*(?:please )?(?:list|enumerate|name (?:all|the|every)|who (?:are|were|all|works?|worked) |"
-    r"(?:what|which) (?:are|were) |(?:what|which) (?:\w+ )?(?:\w+[^s\W]s|people) (?:do|does|did|are|were|is|ha\w+)\b)"
-    r"|\b(?:all (?:of )?the|list of|steps)\b",
+    r"^\W*(?:please )?(?:list|enumerate|name (?:all|every)|who (?:are|were|all|works?|is on|is in)|"
+    r"(?:what|which) (?:are|were)|(?:what|which) (?:\w+ )?(?:\w+[^s\W]s|people) (?:do|does|did|are|were|ha\w+))\b"
+    r"|\b(?:all (?:of )?the|list of|steps|checklist|procedure|how (?:do|can|should) (?:i|we|you)|how to)\b",
     re.IGNORECASE,
 )
 
 _MONTH = r"Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
-_COUNT = r"\d|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|\w{3,5}ty|hundred|thousand)\b"
+_COUNT = (
+    r"(?i)\b(?!(?:1[89]|20)\d\d\b)\d+|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|"
+    r"\w{3,5}teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand)\b"
+)
+_NAME = r"\b[A-Z][\w'’-]+(?: [A-Z][\w'’-]+)"
 
-# What a question asks for, and how a sentence that gives it looks. The first match decides.
+# What a question asks for, and how a statement that gives it looks. The first match decides.
 _ANSWER_SHAPES = [
     (re.compile(asks, re.IGNORECASE), re.compile(gives))
     for asks, gives in [
         (
-            r"\b(?:cost|price|budget|salary|revenue|fee|spen[dt]|worth|money|expensive|pa(?:y|id))s?\b",
+            r"^\W*(?:why|how come)\b|\b(?:cause|reason)",
+            r"(?i)\b(?:because|due to|cause[ds]?|reason|so|led to)\b",
+        ),
+        (r"^\W*who(?:m|se)?\b", _NAME),
+        (
+            r"\bhow (?:long|often|soon)\b|\bduration\b",
+            r"(?i)\b(?:second|min|minute|hour|day|week|month|year)(?:s|ly)?\b",
+        ),
+        (
+            r"\bhow (?:many|old|far|big|large|tall|high|fast|deep)\b|\b(?:number of|percent\w*|population)\b",
+            _COUNT,
+        ),
+        (
+            r"\b(?:cost|price|budget|salary|revenue|fee|spen[dt]|worth|money|expensive|pay)s?\b",
             r"[$€£¥₹]\s?\d|\d\s?(?:[mb]illion|dollars|euros|pounds|USD|EUR|GBP|€)",
         ),
-        (
-            r"\bhow long\b|\bduration\b",
-            r"(?i)\b(?:second|minute|hour|day|night|week|month|year)s?\b",
-        ),
-        (
-            r"\bhow (?:many|much|old|far|big|large|tall|high|fast)\b|\b(?:number of|percentage|size)\b",
-            f"(?i){_COUNT}",
-        ),
+        (r"\bhow much\b", _COUNT),
         (
             r"^\W*when\b|\bwhen\W*$|\b(?:year|date|day|month|deadline|timeline|birthday|earlier|later|older|younger)\b",
-            rf"\b(?:1\d|20)\d\d\b|\b(?:{_MONTH})[a-z]*\.? \d|\d (?:{_MONTH})|\b[A-Z][a-z]+day|\d:\d\d",
+            rf"\b(?:1\d|20)\d\d\b|\b(?:{_MONTH})[a-z]*\.? \d|\d (?:{_MONTH})|\b[A-Z][a-z]+days?\b",
         ),
         (
-            r"^\W*where\b|\bwhere\W*$|\b(?:place|city|town|country)\b",
-            r"\b(?:in|at|near|from|on) (?:the )?[A-Z]",
+            r"\b(?:stud(?:y|ied)|graduate|degrees?|educat\w+|university|college)\b",
+            r"\b(?:University|College|School|Academy|Bachelor|Master|PhD|MBA|degree|studied|graduated|educated)\b",
         ),
         (
-            r"\bwhy\b|\b(?:cause|reason)",
-            r"(?i)\b(?:because|due to|cause[ds]?|reason|so that|since|result of|led to|owing to)\b",
+            r"^\W*where\b|\bwhere\W*$|\b(?:place|city|town|country|county|state)\b",
+            r"(?:\b(?:in|at|near|from|on)|\d{4} ?,) (?:the )?[A-Z]\w+",
         ),
-        (r"\bwho(?:m|se)?\b|\b(?:person|people)\b", r"\b[A-Z][a-z]+ [A-Z][a-z]+"),
+        (r"\bwho(?:m|se)?\W*$|\b(?:person|people|members)\b", _NAME),
     ]
 ]
 
 
 def clauses(question: str) -> list[str]:
-    """The separate things asked: "Who leads it and what does it cost?" has two."""
-    parts = [part.strip() for part in _NEXT_CLAUSE.split(" ".join(question.split()))]
-    return [part for part in parts if part] or [question]
+    """The separate things asked: "Who leads it and what does it cost?" has two, "When and where?" one."""
+    parts: list[str] = []
+    for part in _NEXT_CLAUSE.split(" ".join(question.split())):
+        if parts and re.fullmatch(ASKING, parts[-1], re.IGNORECASE):
+            parts[-1] += f" and {part}"
+        else:
+            parts.append(part)
+    return parts
 
 
 def wants_list(question: str) -> bool:
@@ -63,5 +79,5 @@ def wants_list(question: str) -> bool:
 
 
 def answer_shape(question: str) -> re.Pattern[str] | None:
-    """A pattern for the date, sum, count, place, cause or person that is asked for."""
+    """A pattern for the cause, person, length of time, count, sum, date or place that is asked for."""
     return next((gives for asks, gives in _ANSWER_SHAPES if asks.search(question)), None)

@@ -1,92 +1,140 @@
 """An answer with no model: a short selection of quotations from the passages found."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 
 from ..evidence import Cited, Passage, SearchResult
 from .abstention import missing_evidence
 from .layout import Section, lay_out
-from .questions import wants_list
-from .relevance import Candidate, candidates
+from .planning import plan_by_rule
+from .questions import answer_shape, clauses, wants_list
+from .relevance import FOR_A_THEME, Candidate, candidates
 from .routing import route
 from .statements import plain
 
 # With the line that says no model wrote it, an answer stays under 1,000 characters.
 DEFAULT_LIMIT = 880
 
-_ENOUGH_CHANCE = 0.9
+_MOST_PASSAGES = 24
+_MOST_TRIED = 30
+_WORTH_QUOTING = 0.08
+_WORTH_LISTING = 0.02
+_QUOTES_FOR_A_THEME = 3
 _REPEAT = 0.8
 
 
 def quote_answer(question: str, results: Sequence[SearchResult], limit: int = DEFAULT_LIMIT) -> Cited | None:
     """Quotations in at most `limit` characters, or None if the documents do not hold the answer.
 
-    A broad question is answered theme by theme when a result has themes.
+    A broad question is answered theme by theme, when a result has themes.
     """
     if missing_evidence(question, results):
         return None
-    idf = {term: weight for result in results for term, weight in result.context.term_weights.items()}
     themed = [result for result in results if result.context.themes]
-    others = [result for result in results if not result.context.themes]
-    if themed and route(question) != "entity":
-        sections = _by_theme(question, themed[0], idf, limit)
-    else:
-        ranked = candidates(question, _merged(others or themed), idf)
-        sections = [("", _closest(ranked, limit, fill=wants_list(question)))]
-    answer = lay_out(sections)
+    local = [result for result in results if not result.context.themes]
+    kind = route(question) if themed else "entity"
+    draft = _Draft(limit)
+    if kind == "entity" or (kind == "both" and local):
+        draft.limit = limit if kind == "entity" else limit // 2
+        _quote_facts(draft, question, _merged(local or themed))
+        draft.limit = limit
+    if kind != "entity":
+        _quote_themes(draft, question, themed[0])
+    answer = lay_out(list(draft.sections.items()))
     return answer if answer.citations else None
 
 
-def _merged(results: Sequence[SearchResult]) -> list[Passage]:
-    """Each result's best passage, then each one's second, and so on."""
-    in_turn = chain.from_iterable(zip_longest(*(result.sources for result in results)))
-    return list({passage.passage_id: passage for passage in in_turn if passage}.values())
+class _Draft:
+    """Quotations under their section titles, which never outgrow the limit or repeat themselves."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self.sections: dict[str, list[Candidate]] = {}
+
+    def add(self, offered: Sequence[Candidate], title: str = "") -> bool:
+        """Take all that are new, or none if they do not fit. The very first quotation is cut to fit."""
+        new = [candidate for candidate in offered if not self._says(candidate)]
+        sections = {**self.sections, title: [*self.sections.get(title, []), *new]}
+        excess = len(lay_out(list(sections.items())).text) - self.limit
+        if excess > 0 and len(new) == 1 and not self.sections and (shorter := _cut(new[0], excess)):
+            return self.add([shorter], title)
+        if new and excess <= 0:
+            self.sections = sections
+        return excess <= 0
+
+    def _says(self, candidate: Candidate) -> bool:
+        own = candidate.statement
+        for other in (one.statement for one in chain.from_iterable(self.sections.values())):
+            same_place = (own.headings[-1:], own.lead) == (other.headings[-1:], other.lead)
+            mine = own.terms if same_place or len(own.terms) > 4 else own.terms | own.context_terms
+            if own == other or (mine and len(mine - other.terms - other.context_terms) <= (len(mine) > 8)):
+                return True
+        return False
 
 
-def _closest(ranked: list[Candidate], limit: int, *, fill: bool) -> list[Candidate]:
-    chosen: list[Candidate] = []
-    covered = 0.0
-    for candidate in ranked[:60]:
-        if not chosen:
-            chosen.append(_cut_to_fit(candidate, limit))
-        elif not _repeats(candidate, chosen) and _fits([("", [*chosen, candidate])], limit):
-            chosen.append(candidate)
-        covered += candidate.chance
-        if covered >= _ENOUGH_CHANCE and not fill:
-            break
-    return chosen
+def _quote_facts(draft: _Draft, question: str, passages: Sequence[Passage]) -> None:
+    """The parts of a question take turns, so that each gets its best quotation before any gets a second."""
+    parts = plan_by_rule(question).sub_questions if clauses(question)[1:] else [question]
+    parts = [part for part in parts if route(part) == "entity"] or [question]
+    for turn in zip_longest(*(_worth_quoting(part, passages) for part in parts)):
+        for candidate in filter(None, turn):
+            if not (candidate.bridge and draft.add([candidate.bridge, candidate])):
+                draft.add([candidate])
 
 
-def _by_theme(question: str, result: SearchResult, idf: dict[str, float], limit: int) -> list[Section]:
-    ranked = candidates(question, result.sources, idf)
-    sections: list[tuple[str, list[Candidate]]] = []
-    queues = []
+def _worth_quoting(question: str, passages: Sequence[Passage]) -> list[Candidate]:
+    ranked = candidates(question, passages)
+    if not ranked:
+        return []
+    if not wants_list(question):
+        return [one for one in ranked[:_MOST_TRIED] if one.chance >= _WORTH_QUOTING * ranked[0].chance]
+    likely = [one for one in ranked[:_MOST_TRIED] if one.chance >= _WORTH_LISTING * ranked[0].chance]
+    shape = answer_shape(question)
+    items = [
+        one
+        for one in ranked
+        if one.statement.kind != "sentence" and (not shape or shape.search(one.statement.text))
+    ]
+    return list(dict.fromkeys(chain.from_iterable([one, *_siblings(one, items)] for one in likely)))[
+        : 2 * _MOST_TRIED
+    ]
+
+
+def _siblings(candidate: Candidate, items: Iterable[Candidate]) -> list[Candidate]:
+    """The items of the same list, in their order: half a list is a wrong answer."""
+    own = candidate.statement
+    if own.kind == "sentence":
+        return []
+    same = [one for one in items if one.passage is candidate.passage and one.statement.lead == own.lead]
+    return sorted(same, key=lambda one: one.statement.start)
+
+
+def _quote_themes(draft: _Draft, question: str, result: SearchResult) -> None:
+    queues = {}
     for theme in result.context.themes:
-        count = f"{theme.documents} document{'' if theme.documents == 1 else 's'}"
-        sections.append((f"**{plain(theme.name)}** ({count})", []))
-        queues.append([one for one in ranked if one.passage.passage_id in theme.passage_ids][:5])
-    for turn in zip_longest(*queues):
-        for (_, chosen), candidate in zip(sections, turn, strict=True):
-            if candidate and not _repeats(candidate, [one for _, all_ in sections for one in all_]):
-                chosen.append(candidate)
-                if not _fits(sections, limit):
-                    chosen.pop()
-    return list(sections)
+        passages = [passage for passage in result.sources if passage.passage_id in theme.passage_ids]
+        title = f"**{plain(theme.name)}** ({theme.documents} document{'' if theme.documents == 1 else 's'})"
+        queues[title] = candidates(f"{question} {theme.name}", passages[:_MOST_PASSAGES], FOR_A_THEME)
+    for turn in range(_QUOTES_FOR_A_THEME):
+        for title, ranked in queues.items():
+            draft.add(ranked[turn : turn + 1], title)
 
 
-def _fits(sections: Sequence[Section], limit: int) -> bool:
-    return len(lay_out(sections).text) <= limit
+def _merged(results: Sequence[SearchResult]) -> list[Passage]:
+    """Each passage once, scored against the best of the search that thought most of it."""
+    best: dict[str, Passage] = {}
+    for result in results:
+        top = max((passage.score for passage in result.sources), default=0.0)
+        for rank, passage in enumerate(result.sources, 1):
+            score = passage.score / top if top > 0 else 1 / rank
+            if passage.passage_id not in best or score > best[passage.passage_id].score:
+                best[passage.passage_id] = passage.model_copy(update={"score": score})
+    return sorted(best.values(), key=lambda passage: -passage.score)[:_MOST_PASSAGES]
 
 
-def _repeats(candidate: Candidate, chosen: Sequence[Candidate]) -> bool:
-    own = candidate.statement.terms
-    return any(len(own & other.statement.terms) >= _REPEAT * len(own) for other in chosen)
-
-
-def _cut_to_fit(candidate: Candidate, limit: int) -> Candidate:
-    excess = len(lay_out([("", [candidate])]).text) - limit
-    if excess <= 0:
-        return candidate
-    text = candidate.statement.text[: -excess - 1].rsplit(" ", 1)[0] + "…"
-    return replace(candidate, statement=replace(candidate.statement, text=text))
+def _cut(candidate: Candidate, excess: int) -> Candidate | None:
+    kept = candidate.statement.text[: -excess - 1]
+    if not kept:
+        return None
+    return replace(candidate, statement=replace(candidate.statement, text=f"{kept.rsplit(' ', 1)[0]}…"))

@@ -16,6 +16,7 @@ _BULLET = re.compile(r"([ \t]*)(?:[-*+•]|\d{1,3}[.)])\s")
 _TABLE_RULE = re.compile(r"[|\s:]*-{2,}[|\s:-]*$")
 _BOLD_LINE = re.compile(r"\*\*[^*]+\*\*:?")
 _FIELD = re.compile(r"\*\*[^*]{1,50}(?::\*\*|\*\*:)")
+_LABEL = re.compile(r"([^\W\d_][\w.'’-]*(?: [A-Z][\w.'’-]*){0,4}): ")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
 _DECORATION = re.compile(
     r"!?\[(?P<label>[^\[\]]*)\]\([^()\s]*(?: \"[^\"]*\")?\)|\*\*+|~~|^\[[ xX]\] |</?(?:br|b|i|u|em|strong|su[bp]|p|span)\s?/?>|"
@@ -142,7 +143,10 @@ class _Reader:
             if is_label and not words.endswith(":"):
                 self._add(spans[-1:], "", "item")
         else:
-            self._add(spans, "", "item" if _FIELD.match(line) and len(spans) == 1 else "sentence")
+            # What follows "Background:" or a speaker's name still belongs to it.
+            label = _LABEL.match(words)
+            self._add(spans[:1], "", "item" if _FIELD.match(line) and len(spans) == 1 else "sentence")
+            self._add(spans[1:], label[1] if label else "", "sentence")
 
     def _add(self, spans: list[tuple[int, int]], lead: str, kind: str) -> None:
         for start, end in spans:
