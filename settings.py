@@ -79,6 +79,7 @@ class Settings(BaseSettings):
     temporal: str | None = None
     token: SecretStr | None = None
     allowed_hosts: list[str] = []
+    max_runs: int = Field(128, ge=1, description="The most runs that one server has in flight.")
 
     openai_api_key: SecretStr | None = _usual("OPENAI_API_KEY")
     openai_base_url: str | None = _usual("OPENAI_BASE_URL")

@@ -16,11 +16,13 @@ from .terminal import plain
     "--host", default="127.0.0.1", show_default=True, help="Any but loopback needs GRAPHCREW_TOKEN."
 )
 @click.option("--stdio", is_flag=True, help="Serve on standard input and output, not HTTP.")
-@options.source
+@options.library
 @options.model
 @options.engine
 def command(port: int, host: str, stdio: bool, **flags: Any) -> None:
     """Serve the search tools to any MCP client."""
+    import asyncio
+
     from ..knowledge.library import open_library
     from ..mcp_server.guard import require_token
     from ..mcp_server.server import create_server
@@ -43,4 +45,4 @@ def command(port: int, host: str, stdio: bool, **flags: Any) -> None:
             return server.run("stdio")
         listener = listen(host, port)
         click.echo(f"Serving MCP at {address_of(listener)}/mcp (Ctrl-C stops it)", err=True)
-        serve(http_app(server, settings, host), listener)
+        asyncio.run(serve(http_app(server, settings, host), listener))

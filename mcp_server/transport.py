@@ -1,7 +1,9 @@
 """Serving the tools over streamable HTTP."""
 
+import asyncio
 import errno
 import socket
+from collections.abc import Awaitable, Callable
 
 import uvicorn
 from mcp.server.fastmcp import FastMCP
@@ -19,9 +21,14 @@ _SHUTDOWN_SECONDS = 5
 
 def http_app(server: FastMCP, settings: Settings, host: str) -> ASGIApp:
     """`/mcp` and `/health`, behind the guard."""
+    return Guard(mcp_app(server), settings, host, is_public=lambda path: path == "/health")
+
+
+def mcp_app(server: FastMCP) -> ASGIApp:
+    """The same with no guard, for a server that has its own and runs `server.session_manager`."""
     app = server.streamable_http_app()
     app.add_route("/health", _health)
-    return Guard(_CallLimit(app), settings, host, is_public=lambda path: path == "/health")
+    return _CallLimit(app)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -41,14 +48,21 @@ def address_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def serve(app: ASGIApp, listener: socket.socket) -> None:
-    """Answer requests until the process is told to stop."""
+async def serve(
+    app: ASGIApp, listener: socket.socket, on_stop: Callable[[], Awaitable[object]] | None = None
+) -> None:
+    """Answer requests until the process is told to stop. `on_stop` ends the work that requests wait for."""
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            await asyncio.gather(super().shutdown(sockets), *([on_stop()] if on_stop else []))
+
     # Without this, each small reply on a kept-alive connection waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(
         app, log_config=None, server_header=False, timeout_graceful_shutdown=_SHUTDOWN_SECONDS
     )
-    uvicorn.Server(config).run([listener])
+    await Server(config).serve([listener])
 
 
 async def _health(_: Request) -> JSONResponse:
