@@ -15,7 +15,6 @@ import click
 from ..errors import InputError
 from . import options
 from .progress import progress_bar
-from .queries import read_queries
 from .terminal import plain, print_json
 
 if TYPE_CHECKING:
@@ -30,7 +29,7 @@ _PREVIEW_CHARS = 320
 @click.argument("question", required=False)
 @click.option(
     "--queries",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=click.Path(path_type=Path),
     metavar="FILE.jsonl",
     help="Search for each line's `question` or `query`.",
 )
@@ -73,11 +72,17 @@ def command(
 
     if question is not None:
         check_question(question)
-    questions = read_queries(queries) if queries else [{"query": question}]
+    questions = _read_queries(queries) if queries else [{"query": question}]
     settings = Settings.load(**flags)
     search = _Search(settings, mode or "local", limit, max_tokens, community_level, thorough)
     if not asyncio.run(search.print_each(questions, as_json)):
         sys.exit(1)
+
+
+def _read_queries(path: Path) -> list[dict[str, Any]]:
+    from ..evaluation.questions import read_questions
+
+    return [({"id": one.id} if one.id else {}) | {"query": one.question} for one in read_questions(path)]
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ from .streamable import RemoteServer
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
+    from ..knowledge.library import Library
+
 T = TypeVar("T")
 
 
@@ -25,7 +27,7 @@ class KnowledgeClient:
     """Calls the MCP tools, from any event loop.
 
     Each call has a session of its own, so calls run side by side, and a server that restarts is used again.
-    `notices` are lines about the index that its user should see.
+    `library` and `server` are those in memory: None before the first call, and with `mcp_url`.
     """
 
     def __init__(self, settings: Settings, progress: Callable[[str, int, int], None] | None = None) -> None:
@@ -34,7 +36,12 @@ class KnowledgeClient:
         self._opening = threading.Lock()
         self._remote: RemoteServer | None = None
         self.server: FastMCP | None = None
-        self.notices: list[str] = []
+        self.library: Library | None = None
+
+    @property
+    def notices(self) -> list[str]:
+        """Lines about the index that its user should see."""
+        return self.library.notices if self.library else []
 
     async def connect(self) -> None:
         """Open the index, building it if need be, or check that the server at `mcp_url` answers."""
@@ -111,9 +118,8 @@ class KnowledgeClient:
                 from ..knowledge.library import open_library
                 from ..mcp_server.server import create_server
 
-                library = open_library(self._settings, self._progress)
-                self.notices = library.notices
-                self.server = create_server(self._settings, library)
+                self.library = open_library(self._settings, self._progress)
+                self.server = create_server(self._settings, self.library)
 
 
 class _SessionPerCall:

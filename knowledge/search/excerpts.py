@@ -1,16 +1,18 @@
 """Cutting long passages down to the stretch that matters, so that a budget holds more of them."""
 
+from math import fsum
+
 import numpy as np
 
 from ...language.sentences import sentence_spans
 from ...language.terms import terms
 from ...language.tokens import clip_to_tokens, count_tokens
-from ...models.embedding import embed
 from ..arrays import Array
+from ..graph.phrases import text_key
 
 _SLACK = 1.25
 _REPEATED = 0.6
-_TERMS_IN_A_FULL_SENTENCE = 8
+_THEME_TERM = 0.1
 
 
 class Excerpter:
@@ -21,21 +23,25 @@ class Excerpter:
         self._weights = {term: weight / total for term, weight in term_weights.items()}
         self._given: set[frozenset[str]] = set()
 
-    def excerpt(self, text: str, towards: Array, tokens: int) -> str | None:
+    def excerpt(self, text: str, theme_terms: dict[int, float], tokens: int) -> str | None:
         """A verbatim run of whole sentences of about `tokens`, or None if it would repeat earlier ones.
 
-        The run is the one that holds the most of the question's terms and lies nearest to `towards`.
+        The run is the one that holds the most of the question's terms, and then of the theme's.
         """
         spans = sentence_spans(text)
         sentences = [text[start:end] for start, end in spans]
         said = [frozenset(terms(sentence)) for sentence in sentences]
         fresh = np.array([words not in self._given for words in said], bool)
         first, last = 0, len(spans)
-        if spans and count_tokens(text) > tokens * _SLACK:
-            matched = np.array([sum(self._weights.get(term, 0) for term in sorted(words)) for words in said])
-            fullness = np.minimum([len(words) / _TERMS_IN_A_FULL_SENTENCE for words in said], 1)
-            worth = (matched + fullness * (embed(sentences) @ towards).clip(min=0.01)) ** 2
-            first, last = _best_run(worth * fresh, np.array([count_tokens(s) + 2 for s in sentences]), tokens)
+        size = count_tokens(text)
+        if spans and size > tokens * _SLACK:
+            weights = {
+                term: self._weights.get(term, 0) + _THEME_TERM * theme_terms.get(text_key(term), 0)
+                for term in frozenset().union(*said)
+            }
+            # Squared, since terms that meet in one sentence say more than the same terms apart.
+            worth = np.array([fsum(map(weights.__getitem__, words)) for words in said]) ** 2
+            first, last = _best_run(worth * fresh, np.array(spans), len(text) * tokens // size)
             # From the start of its line, so that a heading, a bullet or a table row keeps its mark.
             line = text.rfind("\n", 0, spans[first][0]) + 1
             start = line if first == 0 or spans[first - 1][1] <= line else spans[first][0]
@@ -47,11 +53,10 @@ class Excerpter:
         return text
 
 
-def _best_run(worth: Array, sizes: Array, tokens: int) -> tuple[int, int]:
-    """The first sentence and the one after the last, of the run that is worth the most within `tokens`."""
-    ends = np.cumsum(sizes)
-    firsts = np.arange(len(sizes))
-    lasts = np.maximum(np.searchsorted(ends, ends - sizes + tokens, side="right"), firsts + 1)
+def _best_run(worth: Array, spans: Array, length: int) -> tuple[int, int]:
+    """The first sentence and the one after the last, of the run that is worth the most within `length`."""
+    firsts = np.arange(len(spans))
+    lasts = np.maximum(np.searchsorted(spans[:, 1], spans[:, 0] + length, side="right"), firsts + 1)
     totals = np.concatenate([[0], np.cumsum(worth)])
     first = int((totals[lasts] - totals[firsts]).argmax())
     return first, int(lasts[first])

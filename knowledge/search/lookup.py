@@ -94,13 +94,11 @@ def get_passage(index: Index, passage_id: str) -> PassageInPlace:
     if row is None:
         raise InputError(f"There is no passage {passage_id!r}. Use a passage_id from a new search.")
 
-    def id_at(other: int) -> str | None:
-        beside = (
-            0 <= other < index.passage_count and index.document_numbers[other] == index.document_numbers[row]
-        )
-        return index.passage(other).passage_id if beside else None
-
-    return PassageInPlace(sources=[index.passage(row)], previous_id=id_at(row - 1), next_id=id_at(row + 1))
+    return PassageInPlace(
+        sources=[index.passage(row)],
+        previous_id=index.passage_id(row - 1) if row > 0 and index.continues[row - 1] else None,
+        next_id=index.passage_id(row + 1) if row + 1 < index.passage_count and index.continues[row] else None,
+    )
 
 
 def find_path(index: Index, source: str, target: str) -> EntityPath:
@@ -166,7 +164,7 @@ def _relationship(index: Index, row: int) -> Relationship:
         source=index.graph.name(link.source),
         target=index.graph.name(link.target),
         description=link.description,
-        passage_id=index.passage(int(link.passages[0])).passage_id if len(link.passages) else None,
+        passage_id=index.passage_id(int(link.passages[0])) if len(link.passages) else None,
     )
 
 

@@ -4,19 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...models.embedding import embed
+from ...language.terms import terms
 from ..arrays import Array, find, top
+from ..graph.phrases import pair_keys, text_keys
 from ..index import Index
-from .subject import Subject
+from .subject import Subject, unit
 
-MEANING = 0.5
-FEEDBACK = 0.5
+PHRASES = 0.5
+MEANING = 0.3
+FEEDBACK = 0.3
 FEEDBACK_PASSAGES = 8
-SURROUNDINGS = 0.5
+SURROUNDINGS = 1.0
 REPORT = 0.3
-LEAST_RELEVANCE = 0.3
+LEAST_RELEVANCE = 0.25
 LEAST_LIKENESS = 0.25
 _SAMPLE = 2000
+_SUMMING_UP = "overview summary conclusion purpose mission vision priorities strategy goals values"
 
 
 @dataclass(frozen=True)
@@ -24,48 +27,59 @@ class Pool:
     """Passage rows, with their relevance from 0 to 1.
 
     `vectors` are unit embeddings less `centre`, the collection's mean, so that what every passage has in
-    common does not make any two alike.
+    common does not make any two alike. Passages of one file, or rows under one title, are one work.
     """
 
     rows: Array
     relevance: Array
     vectors: Array
     centre: Array
+    works: Array
+
+    @property
+    def weight(self) -> Array:
+        """Relevance for adding up: many weak matches must not outweigh a few strong ones."""
+        return self.relevance**4
 
 
 def relevant_pool(index: Index, subject: Subject, size: int) -> Pool:
     """The best passages by words and by meaning, best first. Empty if nothing is near the subject."""
     centre = _centre(index)
-    asked = embed([subject.text])[0]
-    likeness = index.vectors @ asked
+    likeness = index.vectors @ subject.vector
     if not subject.weights and likeness.max(initial=0) < LEAST_LIKENESS:
         return _pool(index, np.zeros(0, np.int64), np.zeros(0), centre)
 
-    by_words = _scaled(index.lexicon.scores(subject.weights))
+    by_words = index.lexicon.scores(subject.weights)
+    for pair in pair_keys(text_keys(terms(" ".join(subject.words)))):
+        rows, scores = index.lexicon.postings_of_key(pair)
+        by_words[rows] += PHRASES * scores
     by_meaning = _scaled(likeness - likeness.mean())
-    score = by_words + MEANING * by_meaning + REPORT * _report_match(index, asked)
+    score = _scaled(by_words) + MEANING * by_meaning + REPORT * _report_match(index, subject.vector)
     # The best matches show the other words in which the documents speak of the subject.
     best = top(score, FEEDBACK_PASSAGES)
     like_best = index.vectors @ (score[best] @ (index.vectors[best] - centre)).astype(np.float32)
     score += FEEDBACK * _scaled(like_best - like_best.mean())
-    score = _scaled(score + SURROUNDINGS * _surroundings(score, index.themes.works))
+    score = _scaled(score + SURROUNDINGS * _surroundings(score, index.continues))
     rows = top(score, size)
     rows = rows[score[rows] >= LEAST_RELEVANCE]
     return _pool(index, rows, score[rows], centre)
 
 
 def overview_pool(index: Index, size: int) -> Pool:
-    """An even sample of the whole collection, all equally relevant."""
+    """An even sample of the collection. Passages count for more as they open, sum up or resemble the whole."""
     rows = np.linspace(0, index.passage_count - 1, min(size, index.passage_count)).round().astype(np.int64)
-    return _pool(index, rows, np.ones(len(rows)), _centre(index))
-
-
-def unit(vectors: Array) -> Array:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
+    centre = _centre(index)
+    goes_on = np.diff(index.document_numbers) == 0
+    opens = np.append(True, ~goes_on) & np.append(goes_on, False)
+    sums_up = _scaled(index.lexicon.scores(dict.fromkeys(terms(_SUMMING_UP), 1.0)))
+    central = index.vectors[rows] @ centre
+    central = _scaled(central - central.min(initial=1))
+    return _pool(index, rows, _scaled(1 + (opens[rows] + sums_up[rows] + central) / 2), centre)
 
 
 def _pool(index: Index, rows: Array, relevance: Array, centre: Array) -> Pool:
-    return Pool(rows, relevance, unit(index.vectors[rows] - centre), centre)
+    works = np.searchsorted(np.flatnonzero(~index.continues), rows)
+    return Pool(rows, relevance, unit(index.vectors[rows] - centre), centre, works)
 
 
 def _centre(index: Index) -> Array:
@@ -78,10 +92,10 @@ def _scaled(scores: Array) -> Array:
     return np.asarray(scores.clip(min=0) / max(scores.max(initial=0), 1e-9))
 
 
-def _surroundings(score: Array, works: Array) -> Array:
+def _surroundings(score: Array, continues: Array) -> Array:
     """The mean score of the passages on either side: a discussion goes on after its subject is named."""
     padded = np.pad(score, 1)
-    joined = np.pad(works[1:] == works[:-1], 1)
+    joined = np.pad(continues, 1)
     before = np.where(joined[:-1], padded[:-2], score / 2)
     after = np.where(joined[1:], padded[2:], score / 2)
     return np.asarray((before + after) / 2)

@@ -1,16 +1,20 @@
 """What a broad question is about, once the words that only frame it are set aside."""
 
-import re
 from dataclasses import dataclass
 
+import numpy as np
+
+from ...language.names import name_spans
 from ...language.terms import STOP_WORDS, terms, words
+from ...models.embedding import embed
+from ..arrays import Array
 from ..index import Index
 
 # fmt: off
 # Verbs of saying: their subject is who speaks in the documents, not what is spoken of.
 _REPORTING = frozenset(terms(
     "say said talk speak spoke discuss mention describe tell told think thought believe feel felt perceive "
-    "highlight emphasize emphasise suggest express cite"
+    "address highlight emphasize emphasise suggest express cite"
 ))
 # Words for the answer that is wanted, or for the collection itself.
 _FRAMING = _REPORTING | frozenset(terms(
@@ -30,28 +34,37 @@ _FEWEST_TO_JUDGE = 20
 
 @dataclass(frozen=True)
 class Subject:
-    """`weights` has the subject's terms that the documents hold; `text` is its words, to embed.
+    """The words that say what is asked about, the weights of the terms to match, and an embedding.
 
-    Both are empty when the question is about everything, as "What are the main themes?" is.
+    There are no words when the question is about everything, as "What are the main themes?" is.
     """
 
+    words: list[str]
     weights: dict[str, float]
-    text: str
+    vector: Array
 
 
 def subject_of(index: Index, query: str) -> Subject:
     content = [word for word in words(query) if word not in STOP_WORDS or word in _SCOPE or word == "by"]
+    names = {word for start, end in name_spans(query) if start for word in words(query[start:end])}
     weights: dict[str, float] = {}
     kept = []
     for at, word in enumerate(content):
-        if word in STOP_WORDS or _is_among(word, _FRAMING) or _is_everywhere(index, word):
+        framing = _is_among(word, _FRAMING) and (word not in names or query.istitle() or query.isupper())
+        if word in STOP_WORDS or framing or is_everywhere(index, word):
             continue
-        aside = _only_frames(content, at) and not re.search(rf"\b{re.escape(word.title())}\b", query)
+        aside = _only_frames(content, at) and word not in names
         if not aside:
             kept.append(word)
         for term in filter(index.lexicon.frequency, terms(word)):
             weights[term] = max(weights.get(term, 0), _ASIDE if aside else 1)
-    return Subject(weights, " ".join(kept)) if kept else Subject({}, "")
+    # Word by word, so that the rare words set the direction.
+    rarity = index.lexicon.rarity(np.array([_frequency(index, word) for word in kept]))
+    return Subject(kept, weights if kept else {}, unit(rarity @ embed(kept)).astype(np.float32))
+
+
+def unit(vectors: Array) -> Array:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
 
 
 def _only_frames(content: list[str], at: int) -> bool:
@@ -65,6 +78,10 @@ def _is_among(word: str, stems: frozenset[str]) -> bool:
     return not stems.isdisjoint(terms(word))
 
 
-def _is_everywhere(index: Index, word: str) -> bool:
-    rarest = min(map(index.lexicon.frequency, terms(word)), default=0)
-    return rarest > max(_EVERYWHERE * index.passage_count, _FEWEST_TO_JUDGE)
+def is_everywhere(index: Index, text: str) -> bool:
+    """Whether most passages hold these words, which therefore tell none apart."""
+    return _frequency(index, text) > max(_EVERYWHERE * index.passage_count, _FEWEST_TO_JUDGE)
+
+
+def _frequency(index: Index, text: str) -> int:
+    return min(map(index.lexicon.frequency, terms(text)), default=0)

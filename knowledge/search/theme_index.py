@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...models.embedding import embed
-from ..arrays import Array, Ragged, best_of_each, load_arrays, save_arrays
+from ..arrays import Array, Ragged, best_of_each, find, load_arrays, save_arrays
 from ..graph.communities import NOWHERE
 from ..graph.reports import QUOTED_RATING, rows_of
 from ..records import Tables
@@ -20,18 +20,21 @@ class ThemeIndex:
 
     `homes` is levels × passages: the community that a passage belongs to most, or NOWHERE. Below the level
     at which a community is no longer split, its passages stay in it. `written` has the communities whose
-    report a model wrote, in order; `titles`, `summaries` and `report_vectors` are parallel to it.
-    `works` numbers each passage's work: its file or, for rows, all the rows that share its title.
+    report a model wrote, in order; `report_vectors` runs parallel to it.
     """
 
     def __init__(self, folder: Path) -> None:
         arrays = load_arrays(folder / FILE)
         self.homes: Array = arrays["homes"]
-        self.works: Array = arrays["works"]
         self.written: Array = arrays["written"]
-        self.titles: pa.Array = arrays["titles"]
-        self.summaries: pa.Array = arrays["summaries"]
+        self._titles: pa.Array = arrays["titles"]
+        self._summaries: pa.Array = arrays["summaries"]
         self.report_vectors: Array = arrays["report_vectors"]
+
+    def report(self, community: int | None) -> tuple[str, str]:
+        """The title and summary that a model wrote for a community, or else empty strings."""
+        place = find(self.written, np.array([NOWHERE if community is None else community]))[0]
+        return ("", "") if place < 0 else (str(self._titles[place]), str(self._summaries[place]))
 
 
 def write_theme_index(tables: Tables, folder: Path) -> None:
@@ -42,23 +45,12 @@ def write_theme_index(tables: Tables, folder: Path) -> None:
     reports = reports.take(order)
     arrays = {
         "homes": _homes(tables),
-        "works": _works(tables.text_units),
         "written": written[order],
         "titles": reports["title"],
         "summaries": reports["summary"],
         "report_vectors": embed(reports["full_content"].to_pylist()),
     }
     save_arrays(folder / FILE, arrays)
-
-
-def _works(units: pa.Table) -> Array:
-    numbers: dict[tuple[str, str], int] = {}
-    works = []
-    for document, title in zip(units["document"].to_pylist(), units["title"].to_pylist(), strict=True):
-        file, is_row, _ = document.partition("#")
-        work = (file, title.partition(" > ")[0]) if is_row and title else (document, "")
-        works.append(numbers.setdefault(work, len(numbers)))
-    return np.array(works, np.int32)
 
 
 def _homes(tables: Tables) -> Array:

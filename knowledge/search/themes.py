@@ -1,40 +1,46 @@
 """Global search: the best of many communities' passages within a token budget, with no model call."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ...evidence import Passage, SearchResult, Theme
 from ...language.tokens import clip_to_tokens, count_tokens
-from ...models.embedding import embed
-from ..arrays import Array
+from ..arrays import Array, top
 from ..index import Index
 from .excerpts import Excerpter
-from .grouping import Group, group_by_theme
+from .grouping import Group, distinctive_terms, group_by_theme
 from .naming import Namer
-from .pool import Pool, overview_pool, relevant_pool, unit
+from .pool import Pool, overview_pool, relevant_pool
 from .question import check_question, search_context
-from .subject import Subject, subject_of
+from .subject import Subject, subject_of, unit
 
 EVIDENCE_TOKENS = 8_000
-THEMES = 7
 EXCERPT_TOKENS = 170
+THEMES = 7
+OVERVIEW_THEMES = 10
 LEADING_PASSAGES = 3
-SAME_WORK = 0.15
-SAME_THEME = 0.1
+# How much a passage's worth falls as others are taken from its work, and from its theme.
+CROWDED_WORK = 0.15
+CROWDED_THEME = 0.15
 
 _SHORTEST_EXCERPT = 40
 _POOL_FOR_EACH_EXCERPT = 3
-_OVERVIEW_SAMPLE = 600
+_OVERVIEW_SAMPLE = 400
 _SUMMARY_TOKENS = 70
-_PASSAGES_TO_NAME_BY = 12
+_OUTER_SHARE = 0.2
+_PASSAGES_TO_NAME_BY = 5
+_PASSAGES_FOR_TERMS = 100
 _FRAME_TOKENS = 12  # A passage's number and tags in a prompt, or a theme's name.
 
 
 @dataclass
-class _Theme:
+class _Draft:
+    """A theme in the making. `direction` is its mean embedding; a model's report gives it a name."""
+
     group: Group
     direction: Array
+    terms: dict[int, float]
     name: str = ""
     summary: str = ""
     sources: list[Passage] = field(default_factory=list)
@@ -52,89 +58,107 @@ def global_search(
     result = SearchResult(query=query, search_type="global", context=search_context(index, query))
     subject = subject_of(index, query)
     size = _POOL_FOR_EACH_EXCERPT * max(max_tokens, EVIDENCE_TOKENS) // EXCERPT_TOKENS
-    pool = (
-        relevant_pool(index, subject, size)
-        if subject.text
-        else overview_pool(index, max(size, _OVERVIEW_SAMPLE))
-    )
+    if subject.words:
+        pool, wanted = relevant_pool(index, subject, size), THEMES
+    else:
+        pool, wanted = overview_pool(index, max(size, _OVERVIEW_SAMPLE)), OVERVIEW_THEMES
     if not len(pool.rows):
         return result
 
-    groups = group_by_theme(index.themes, pool, community_level, THEMES)
-    themes = [_theme(index, pool, group, max_tokens) for group in groups]
-    if not subject.text:
-        pool = replace(pool, relevance=_typicality(pool, themes))
-    _fill(index, subject, pool, themes, max_tokens, limit or len(pool.rows))
-
+    groups = group_by_theme(index, pool, community_level, wanted)
+    drafts = [_draft(index, pool, group, max_tokens) for group in groups]
+    _fill(index, subject, pool, drafts, max_tokens, limit or len(pool.rows))
     namer = Namer(index)
-    for theme in themes:
-        if theme.sources:
-            members = theme.group.members
-            best = members[np.argsort(-pool.relevance[members], kind="stable")[:_PASSAGES_TO_NAME_BY]]
-            name = theme.name or namer.name(
-                [index.passage(row) for row in pool.rows[best].tolist()], theme.direction
+    for draft, documents in zip(drafts, _documents(index, subject, pool, drafts), strict=True):
+        if draft.sources:
+            theme = Theme(
+                name=draft.name or _name(namer, index, subject, pool, draft),
+                documents=documents,
+                passage_ids=[source.passage_id for source in draft.sources],
+                summary=draft.summary,
             )
-            documents = len(np.unique(index.document_numbers[pool.rows[members]]))
-            ids = [source.passage_id for source in theme.sources]
-            result.context.themes.append(
-                Theme(name=name, documents=documents, passage_ids=ids, summary=theme.summary)
-            )
-            result.sources += theme.sources
+            result.context.themes.append(theme)
+            result.sources += draft.sources
     return result
 
 
-def _theme(index: Index, pool: Pool, group: Group, max_tokens: int) -> _Theme:
-    theme = _Theme(group, unit(pool.relevance[group.members] @ pool.vectors[group.members]))
-    if group.report is not None:
-        theme.name = index.themes.titles[group.report].as_py()
-        summary = index.themes.summaries[group.report].as_py()
-        theme.summary = clip_to_tokens(summary, _SUMMARY_TOKENS * max_tokens // EVIDENCE_TOKENS)
-    return theme
+def _draft(index: Index, pool: Pool, group: Group, max_tokens: int) -> _Draft:
+    members = group.members
+    direction = unit(pool.relevance[members] @ pool.vectors[members]).astype(np.float32)
+    title, summary = index.themes.report(group.community)
+    summary = clip_to_tokens(summary, _SUMMARY_TOKENS * max_tokens // EVIDENCE_TOKENS)
+    terms = distinctive_terms(index, pool.rows[members[:_PASSAGES_FOR_TERMS]])
+    return _Draft(group, direction, terms, title, summary)
 
 
-def _typicality(pool: Pool, themes: list[_Theme]) -> Array:
-    """For a question about everything, a passage matters as it stands for its theme, and as that is large."""
-    relevance = np.zeros(len(pool.rows))
-    for theme in themes:
-        members = theme.group.members
-        likeness = (pool.vectors[members] @ theme.direction).clip(min=0.01)
-        relevance[members] = likeness / likeness.max() * len(members) ** 0.1
-    return np.asarray(relevance / relevance.max())
-
-
-def _fill(index: Index, subject: Subject, pool: Pool, themes: list[_Theme], tokens: int, limit: int) -> None:
+def _fill(index: Index, subject: Subject, pool: Pool, drafts: list[_Draft], tokens: int, limit: int) -> None:
     """Take passages one by one. Each lowers the worth of the others from its work and its theme."""
     excerpter = Excerpter(
         {term: weight * index.lexicon.idf(term) for term, weight in subject.weights.items()}
     )
-    asked = embed([subject.text])[0]
-    works = index.themes.works[pool.rows]
+    relevance = pool.relevance if subject.words else _typicality(pool, drafts)
     theme_of = np.zeros(len(pool.rows), np.int64)
-    for number, theme in enumerate(themes):
-        theme_of[theme.group.members] = number
+    for number, draft in enumerate(drafts):
+        theme_of[draft.group.members] = number
     share = max(min(EXCERPT_TOKENS, tokens // 10), tokens // min(len(pool.rows), limit), _SHORTEST_EXCERPT)
     from_work, from_theme = np.zeros((2, len(pool.rows)))
     waiting = np.ones(len(pool.rows), bool)
     taken = 0
     while waiting.any() and taken < limit and (tokens >= _SHORTEST_EXCERPT or not taken):
-        worth = pool.relevance / (1 + SAME_WORK * np.log1p(from_work) + SAME_THEME * np.log1p(from_theme))
-        place = int(np.where(waiting, worth, -1).argmax())
+        crowding = 1 + CROWDED_WORK * np.log1p(from_work) + CROWDED_THEME * np.log1p(from_theme)
+        place = int(np.where(waiting, relevance / crowding, -1).argmax())
         waiting[place] = False
-        theme = themes[theme_of[place]]
-        passage = index.passage(int(pool.rows[place]), round(float(pool.relevance[place]), 4))
-        frame = _FRAME_TOKENS + count_tokens(passage.title or passage.document)
-        if not theme.sources:
-            frame += _FRAME_TOKENS + count_tokens(theme.summary)
-        size = share * (2 if subject.text and taken < LEADING_PASSAGES else 1)
-        text = excerpter.excerpt(passage.text, unit(asked + theme.direction / 2), min(size, tokens))
+        draft = drafts[theme_of[place]]
+        passage = index.passage(int(pool.rows[place]), round(float(relevance[place]), 4))
+        size = share * (2 if subject.words and taken < LEADING_PASSAGES else 1)
+        text = excerpter.excerpt(passage.text, draft.terms, min(size, tokens))
         if text is None:
             continue
-        if count_tokens(text) + frame > tokens:
-            if taken:
-                break
-            text = clip_to_tokens(text, tokens)
-        theme.sources.append(passage.model_copy(update={"text": text}))
-        tokens -= count_tokens(text) + frame
+        cost = _FRAME_TOKENS + count_tokens(f"{passage.title or passage.document} {text}")
+        if not draft.sources:
+            cost += _FRAME_TOKENS + count_tokens(draft.summary)
+        if cost > tokens and taken:
+            break
+        passage.text = text if cost <= tokens else clip_to_tokens(text, tokens)
+        draft.sources.append(passage)
+        tokens -= cost
         taken += 1
-        from_work += works == works[place]
+        from_work += pool.works == pool.works[place]
         from_theme += theme_of == theme_of[place]
+
+
+def _typicality(pool: Pool, drafts: list[_Draft]) -> Array:
+    """For a question about everything, a passage matters as far as it stands for its theme."""
+    relevance = pool.relevance.copy()
+    for draft in drafts:
+        members = draft.group.members
+        likeness = (pool.vectors[members] @ draft.direction).clip(min=0.01)
+        relevance[members] *= np.sqrt(likeness / likeness.max())
+    return np.asarray(relevance / relevance.max())
+
+
+def _name(namer: Namer, index: Index, subject: Subject, pool: Pool, draft: _Draft) -> str:
+    """A theme with few sources is named from its most typical passages too."""
+    members = draft.group.members
+    typical = top(pool.vectors[members] @ draft.direction, _PASSAGES_TO_NAME_BY)[len(draft.sources) :]
+    passages = draft.sources + [index.passage(row) for row in pool.rows[members[typical]].tolist()]
+    return namer.name(passages, draft.terms, unit(draft.direction + subject.vector / 2))
+
+
+def _documents(index: Index, subject: Subject, pool: Pool, drafts: list[_Draft]) -> list[int]:
+    """How many documents speak to each theme: with a passage in it, or one as near to it as most of those.
+
+    Only passages on the question count. An overview's pool is a sample, but its count is of all passages.
+    """
+    rows = pool.rows if subject.words else np.arange(index.passage_count)
+    vectors = index.vectors[rows] if subject.words else index.vectors
+    directions = np.array([draft.direction for draft in drafts]).T
+    # The cosine of each centred vector, without making a centred copy of the whole index.
+    lengths = np.sqrt((1 - 2 * (vectors @ pool.centre) + pool.centre @ pool.centre).clip(min=1e-9))
+    nearness = (vectors @ directions - pool.centre @ directions).T / lengths
+    counts = []
+    for draft, near in zip(drafts, nearness, strict=True):
+        own = np.isin(rows, pool.rows[draft.group.members])
+        speaking = rows[own | (near >= np.quantile(near[own], _OUTER_SHARE))]
+        counts.append(len(np.unique(index.document_numbers[speaking])))
+    return counts
