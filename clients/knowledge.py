@@ -11,9 +11,10 @@ from mcp.shared.memory import create_connected_server_and_client_session
 
 from ..errors import GraphcrewError, InputError
 from ..evidence import SearchResult, SearchType
+from ..mcp_server.guard import bearer_header
 from ..mcp_server.protocol import SERVER_FAULT
 from ..settings import Settings
-from .streamable import RemoteServer
+from .streamable import Fixes, RemoteServer, SessionPerCall
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
@@ -21,6 +22,13 @@ if TYPE_CHECKING:
     from ..knowledge.library import Library
 
 T = TypeVar("T")
+
+_FIXES = Fixes(
+    token="Set GRAPHCREW_TOKEN to the server's.",
+    host="Add it to the server's GRAPHCREW_ALLOWED_HOSTS.",
+    timeout="Check it, or raise GRAPHCREW_MCP_TIMEOUT.",
+    address="Start it with `graphcrew mcp`, or correct --mcp-url.",
+)
 
 
 class KnowledgeClient:
@@ -79,7 +87,7 @@ class KnowledgeClient:
         from langchain_mcp_adapters.tools import convert_mcp_tool_to_langchain_tool
 
         listed = await self._exchange(ClientSession.list_tools)
-        session: Any = _SessionPerCall(self._call)
+        session: Any = SessionPerCall(self._call)
         return [convert_mcp_tool_to_langchain_tool(session, tool) for tool in listed.tools]
 
     async def _call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
@@ -112,7 +120,9 @@ class KnowledgeClient:
     def _open(self) -> None:
         with self._opening:
             if self._settings.mcp_url:
-                self._remote = self._remote or RemoteServer(self._settings.mcp_url, self._settings)
+                self._remote = self._remote or RemoteServer(
+                    self._settings.mcp_url, bearer_header(self._settings), self._settings.mcp_timeout, _FIXES
+                )
             elif self.server is None:
                 # Imported here, so a client of a remote server never loads the search code.
                 from ..knowledge.library import open_library
@@ -120,13 +130,3 @@ class KnowledgeClient:
 
                 self.library = open_library(self._settings, self._progress)
                 self.server = create_server(self._settings, self.library)
-
-
-class _SessionPerCall:
-    """The one method of a session that the LangChain adapter uses."""
-
-    def __init__(self, call: Callable[[str, dict[str, Any]], Awaitable[types.CallToolResult]]) -> None:
-        self._call = call
-
-    async def call_tool(self, name: str, arguments: dict[str, Any], **_: Any) -> types.CallToolResult:
-        return await self._call(name, arguments)

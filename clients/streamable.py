@@ -1,17 +1,17 @@
 """One MCP session over streamable HTTP, with each way that it can fail put in a line."""
 
 from collections.abc import Awaitable, Callable
+from functools import cache
 from http import HTTPStatus
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import anyio
 import httpx
-from mcp import ClientSession
+from mcp import ClientSession, types
 from mcp.client.streamable_http import streamable_http_client
 
 from ..errors import GraphcrewError, InputError, UnreachableError, root_cause
-from ..mcp_server.guard import bearer_header, is_loopback
-from ..settings import Settings
+from ..mcp_server.guard import is_loopback
 
 T = TypeVar("T")
 
@@ -19,15 +19,38 @@ _EXAMPLE = "http://127.0.0.1:8011/mcp"
 _CONNECT_SECONDS = 10
 
 
+class Fixes(NamedTuple):
+    """What to tell the user, who knows our own server and another's by different settings."""
+
+    token: str
+    host: str
+    timeout: str
+    address: str
+
+
+class SessionPerCall:
+    """The one method of a session that the LangChain adapter uses."""
+
+    def __init__(self, call: Callable[[str, dict[str, Any]], Awaitable[types.CallToolResult]]) -> None:
+        self._call = call
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], **_: Any) -> types.CallToolResult:
+        return await self._call(name, arguments)
+
+
+# Loading the certificates is half the cost of a call, so every call shares them.
+_certificates = cache(httpx.create_ssl_context)
+
+
 class RemoteServer:
     """An MCP server at an address. Making one reads certificates from disk, so do it off the event loop."""
 
-    def __init__(self, url: str, settings: Settings) -> None:
+    def __init__(self, url: str, headers: dict[str, str], timeout: float, fixes: Fixes) -> None:
         self._url = _endpoint(url)
-        self._headers = bearer_header(settings)
-        self._timeout = settings.mcp_timeout
-        # Loading the certificates is half the cost of a call, so every call shares them.
-        self._certificates = httpx.create_ssl_context()
+        self._headers = headers
+        self._timeout = timeout
+        self._fixes = fixes
+        self._certificates = _certificates()
         self.address = str(self._url.copy_with(userinfo=b"", query=None))
 
     async def exchange(self, exchange: Callable[[ClientSession], Awaitable[T]]) -> T:
@@ -60,11 +83,9 @@ class RemoteServer:
         if response.request.method != "POST" or response.is_redirect or status == HTTPStatus.ACCEPTED:
             return
         if status == HTTPStatus.UNAUTHORIZED:
-            raise InputError(f"{self.address} needs its token. Set GRAPHCREW_TOKEN to the server's.")
+            raise InputError(f"{self.address} needs its token. {self._fixes.token}")
         if status == HTTPStatus.MISDIRECTED_REQUEST:
-            raise InputError(
-                f"{self.address} refuses that name. Add it to the server's GRAPHCREW_ALLOWED_HOSTS."
-            )
+            raise InputError(f"{self.address} refuses that name. {self._fixes.host}")
         if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
             raise InputError(f"The request is too large for {self.address}. Ask a shorter question.")
         if status == HTTPStatus.TOO_MANY_REQUESTS or response.is_server_error:
@@ -81,12 +102,11 @@ class RemoteServer:
         if isinstance(error, TimeoutError):
             return UnreachableError(
                 f"The MCP server at {self.address} did not answer within {self._timeout:g} s. "
-                "Check it, or raise GRAPHCREW_MCP_TIMEOUT."
+                f"{self._fixes.timeout}"
             )
         cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
         return UnreachableError(
-            f"Cannot reach the MCP server at {self.address} ({cause}). "
-            "Start it with `graphcrew mcp`, or correct --mcp-url."
+            f"Cannot reach the MCP server at {self.address} ({cause}). {self._fixes.address}"
         )
 
 

@@ -59,7 +59,14 @@ async def ask(
     model = await step.scope.services.chat_model(named)
     settings, input_tokens = step.settings, prompt_tokens(messages, tools)
     async with step.scope.ledger.reserve(input_tokens, settings.output_tokens) as allowance:
-        bound: Runnable[LanguageModelInput, AIMessage] = model.bind_tools(tools) if tools else model
+        bound: Runnable[LanguageModelInput, AIMessage] = model
+        if tools:
+            try:
+                bound = model.bind_tools(tools)
+            except NotImplementedError:
+                raise InputError(
+                    f"The model of {step.name} cannot call tools. Give it one that can."
+                ) from None
         if isinstance(named, str):
             bound = bound.bind(
                 **request_options(named, settings, allowance, _json_schema(schema) if schema else None)
