@@ -104,6 +104,9 @@ class SearchResult(BaseModel):
     query: str
     search_type: SearchType
     answer: str = ""
+    unsupported: list[str] = Field(
+        [], description="Sentences of the answer that its sources do not bear out."
+    )
     sources: list[Passage] = []
     context: SearchContext = SearchContext()
     usage: Usage = Usage()

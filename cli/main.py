@@ -9,6 +9,7 @@ import warnings
 import click
 
 from ..errors import GraphcrewError, InputError, root_cause
+from . import options
 from .terminal import plain
 
 COMMANDS = ("ask", "search", "index", "run", "runs", "eval", "mcp", "serve", "worker", "doctor")
@@ -31,8 +32,20 @@ class _Commands(click.Group):
     cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
 )
 @click.version_option(package_name="graphcrew")
-def graphcrew() -> None:
-    """Ask a folder of documents a hard question, and get an answer with checked citations."""
+@options.source
+@options.model
+@click.pass_context
+def graphcrew(ctx: click.Context, /, **flags: str | None) -> None:
+    """Ask a folder of documents a hard question, and get an answer with checked citations.
+
+    With no command, it is interactive: pick a workflow, ask, and follow up.
+    """
+    if ctx.invoked_subcommand is None:
+        from .interactive import converse
+
+        converse(**flags)
+    elif any(flags.values()):
+        raise click.UsageError(f"Put the options after the command: graphcrew {ctx.invoked_subcommand} ...")
 
 
 def main() -> None:

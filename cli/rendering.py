@@ -6,7 +6,6 @@ from contextlib import nullcontext
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
-from rich.padding import Padding
 from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
@@ -57,7 +56,9 @@ def render_result(result: WorkflowResult) -> None:
         console.print(place, soft_wrap=True)
         quote = " ".join(plain(citation.quote).split())
         quote = quote if len(quote) <= _QUOTE_CHARS else quote[: _QUOTE_CHARS - 1] + "…"
-        console.print(Padding(Text(f"“{quote}”", "dim"), (0, 0, 0, 4), expand=False))
+        console.print(
+            Text(textwrap.indent(textwrap.fill(f"“{quote}”", max(console.width - 4, 20)), "    "), "dim")
+        )
     console.print(
         "", _steps(result), Text(f"Follow up with --thread {plain(result.thread_id)}", "dim"), sep="\n"
     )

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from langchain_core.exceptions import ModelTimeoutError
 from langgraph.errors import GraphBubbleUp
-from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_exponential_jitter
+from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
 
 from ..answers.numbering import Numbering
 from ..errors import GraphcrewError, root_cause
@@ -194,7 +194,7 @@ class Step:
         attempts = AsyncRetrying(
             retry=retry_if_exception(is_passing),
             stop=stop_after_attempt(1 + self.settings.step_retries),
-            wait=wait_exponential_jitter(initial=0.5, max=30, jitter=0.5),
+            wait=wait_exponential(multiplier=0.5, max=30) + wait_random(0, 0.5),
             reraise=True,
         )
         async for attempt in attempts:

@@ -3,6 +3,10 @@ import os
 import pytest
 from hypothesis import settings
 
+from graphcrew.knowledge.build import build_index
+from graphcrew.settings import Settings
+from support.places import EXAMPLE_DOCS
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
@@ -14,3 +18,11 @@ def clean_place(tmp_path, monkeypatch):
         if name.startswith(("GRAPHCREW_", "OPENAI_", "AZURE_OPENAI_", "LANGSMITH_", "LANGCHAIN_")):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def example_index(tmp_path_factory):
+    """An index of the bundled example, for tests that only read it."""
+    home = tmp_path_factory.mktemp("example")
+    build_index(Settings(home=home, docs=EXAMPLE_DOCS, index=home / "index", model=None, _env_file=None))
+    return home / "index"

@@ -1,0 +1,128 @@
+"""A file of questions, as JSON Lines or CSV, with whatever is known of their right answers."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from ..errors import InputError
+from ..evidence import MAX_QUESTION_CHARS
+from ..knowledge.reading.contents import UnreadableError
+from ..knowledge.reading.delimited import read_grid
+from ..knowledge.reading.text import decode
+
+MAX_FILE_BYTES = 200_000_000
+_QUESTION_FIELDS = ("question", "query")
+_ROUTE_OF_SEARCH = {"local": "entity", "global": "themes"}
+
+Route = Literal["entity", "themes", "both"]
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(str_strip_whitespace=True, coerce_numbers_to_str=True)
+
+    question: str = Field(
+        validation_alias=AliasChoices(*_QUESTION_FIELDS), min_length=1, max_length=MAX_QUESTION_CHARS
+    )
+    id: str | None = None
+    answers: list[str] = Field([], validation_alias=AliasChoices("answers", "ground_truth", "answer"))
+    gold_ids: list[str] = []
+    expected_route: Route | None = None
+    expected_tools: list[str] = []
+    answerable: bool = True
+
+    @field_validator("answers", "gold_ids", "expected_tools", mode="before")
+    @classmethod
+    def _as_list(cls, value: Any) -> Any:
+        """A cell holds several values as a JSON list, or with | between them."""
+        if not isinstance(value, str):
+            return value if isinstance(value, list) else [value]
+        if value.lstrip().startswith("["):
+            with suppress(ValueError, RecursionError):
+                return json.loads(value)
+        return [part for part in value.split("|") if part.strip()]
+
+    @field_validator("expected_tools")
+    @classmethod
+    def _split_names(cls, tools: list[str]) -> list[str]:
+        return [name for each in tools for name in re.findall(r"[\w.-]+", each)]
+
+    @field_validator("expected_route", mode="before")
+    @classmethod
+    def _as_route(cls, value: Any) -> Any:
+        word = str(value).strip().lower()
+        return _ROUTE_OF_SEARCH.get(word, word)
+
+    @property
+    def route(self) -> Route | None:
+        """The expected route, as given or as the expected tools imply it."""
+        return self.expected_route or route_of_tools(self.expected_tools)
+
+
+def route_of_tools(tools: list[str]) -> Route | None:
+    local, broad = "local_search" in tools, "global_search" in tools
+    return "both" if local and broad else "entity" if local else "themes" if broad else None
+
+
+def read_questions(path: Path) -> list[Question]:
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Give a JSON Lines or CSV file of questions.")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is over {MAX_FILE_BYTES // 10**6} MB. Split it.")
+    read = _table_rows if path.suffix.lower() in (".csv", ".tsv") else _json_rows
+    try:
+        questions = [_question(place, fields) for place, fields in read(path.read_bytes())]
+    except UnreadableError as error:
+        raise InputError(f"{path}: {error}") from None
+    if not questions:
+        raise InputError(f'{path} has no questions. Write one on each line: {{"question": "..."}}')
+    return questions
+
+
+def _json_rows(data: bytes) -> Iterator[tuple[str, dict[str, Any]]]:
+    for number, line in enumerate(decode(data).split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            fields = json.loads(line)
+        except (ValueError, RecursionError):
+            fields = None
+        if not isinstance(fields, dict):
+            raise UnreadableError(f'Line {number} is not a JSON object. Write it as {{"question": "..."}}')
+        yield f"Line {number}", fields
+
+
+def _table_rows(data: bytes) -> Iterator[tuple[str, dict[str, Any]]]:
+    header: list[str] = []
+    for number, cells in enumerate(read_grid(data), 1):
+        if not header:
+            header = cells if set(map(_field_name, cells)) & set(_QUESTION_FIELDS) else []
+        elif any(map(str.strip, cells[len(header) :])):
+            raise UnreadableError(f"Row {number} has more cells than the header. Put its text in quotes.")
+        elif any(map(str.strip, cells)):
+            yield f"Row {number}", dict(zip(header, cells, strict=False))
+    if not header:
+        raise UnreadableError("No column is named question or query. Add a header row.")
+
+
+def _field_name(name: str) -> str:
+    return "_".join(name.lower().split())
+
+
+def _question(place: str, fields: dict[str, Any]) -> Question:
+    given = {
+        _field_name(name): value
+        for name, value in fields.items()
+        if value is not None and not (isinstance(value, str) and not value.strip())
+    }
+    if not given.keys() & set(_QUESTION_FIELDS):
+        raise UnreadableError(f"{place} has no question. Give it in a field named question or query.")
+    try:
+        return Question.model_validate(given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UnreadableError(f"{place}, field {first['loc'][0]}: {first['msg']}. Correct it.") from None

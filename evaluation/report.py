@@ -1,0 +1,42 @@
+"""One self-contained page: the figures, quality against cost, and the worst answers with their traces."""
+
+from importlib.resources import files
+from typing import NamedTuple
+
+from jinja2 import Environment, StrictUndefined
+
+from .summary import Summary, shown
+
+WORST_SHOWN = 12
+
+
+class Point(NamedTuple):
+    """A workflow on the plot. `x` is a share of the cost axis, and the others are quality."""
+
+    name: str
+    x: float
+    y: float
+    low: float
+    high: float
+
+
+def render_report(summary: Summary, title: str) -> str:
+    # With no model there are no tokens, and time is the only cost.
+    cost = "tokens" if any(each["tokens"].value for each in summary.estimates.values()) else "median_seconds"
+    widest = 1.2 * max(each[cost].value for each in summary.estimates.values()) or 1
+    points = [
+        Point(name, each[cost].value / widest, *each[summary.quality][:3])
+        for name, each in summary.estimates.items()
+        if summary.quality in each
+    ]
+    source = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
+    template = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True).from_string(source)
+    return template.render(
+        title=title,
+        summary=summary,
+        shown=shown,
+        points=points,
+        cost=cost,
+        widest=widest,
+        worst=summary.worst(WORST_SHOWN),
+    )

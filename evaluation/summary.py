@@ -1,0 +1,140 @@
+"""The rows of an evaluation as figures for each workflow."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from .intervals import Estimate, is_clear, resampled, share
+from .metrics import route_taken
+from .names import COSTS, SHARES, TIMES
+from .trial import Row
+
+_QUALITY = ("correctness", "contains", "f1", "evidence_recall", "comprehensiveness", "supported")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two workflows on the same questions. `first` is the one that scored no lower."""
+
+    metric: str
+    first: str
+    second: str
+    difference: Estimate
+    clear: bool
+
+    def __str__(self) -> str:
+        value, low, high, _ = self.difference
+        verb = "beats" if self.clear else "is not clearly better than"
+        return f"{self.first} {verb} {self.second} on {self.metric}: {value:+.2f} ({low:+.2f} to {high:+.2f})"
+
+
+class Summary:
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.rows = rows
+        self._by_workflow: dict[str, list[Row]] = {}
+        for row in rows:
+            self._by_workflow.setdefault(row.workflow, []).append(row)
+        self.estimates = {name: _estimates(own) for name, own in self._by_workflow.items()}
+        self.metrics = [
+            m for m in (*SHARES, *COSTS, *TIMES) if any(m in each for each in self.estimates.values())
+        ]
+        # The best measure of quality that these questions allow. A long reference is never quoted whole.
+        scored = (m for m in _QUALITY if any(each[m].value for each in self.estimates.values() if m in each))
+        self.quality = next(scored, "supported")
+        pairs = (self._compared(*pair) for pair in combinations(self._by_workflow, 2))
+        self.comparisons = [pair for pair in pairs if pair]
+        self.routes = list(
+            dict.fromkeys(["entity", "themes", "both", *(route_taken(row.result) for row in rows)])
+        )
+        self.judge_errors = [error for row in rows for error in row.judge_errors]
+
+    def confusion(self, workflow: str) -> dict[str, Counter[str]]:
+        """For each expected route, how often each route was taken."""
+        table: dict[str, Counter[str]] = {}
+        for row in self._by_workflow[workflow]:
+            if row.question.route:
+                table.setdefault(row.question.route, Counter())[route_taken(row.result)] += 1
+        return table
+
+    def worst(self, count: int) -> list[Row]:
+        """Failures first, then the lowest in quality."""
+        flawed = [row for row in self.rows if row.scores["failed"] or self._quality_of(row) < 1]
+        return sorted(flawed, key=lambda row: (-row.scores["failed"], self._quality_of(row)))[:count]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "workflows": {
+                name: {
+                    **{metric: estimate.value for metric, estimate in self.estimates[name].items()},
+                    "questions": len(own),
+                    "failed_runs": sum(int(row.scores["failed"]) for row in own),
+                    "failed_judgements": sum(len(row.judge_errors) for row in own),
+                }
+                for name, own in self._by_workflow.items()
+            },
+            "intervals": {
+                name: {
+                    metric: {"low": e.low, "high": e.high, "questions": e.size} for metric, e in each.items()
+                }
+                for name, each in self.estimates.items()
+            },
+            "confusion": {name: self.confusion(name) for name in self.estimates},
+            "comparisons": [
+                {**vars(each), "difference": each.difference._asdict()} for each in self.comparisons
+            ],
+            "rows": [
+                {
+                    "workflow": row.workflow,
+                    **row.question.model_dump(include={"id", "question", "answers"}),
+                    **row.result.model_dump(include={"status", "answer", "error"}),
+                    "route": route_taken(row.result),
+                    "seconds": row.result.total_elapsed_seconds,
+                    "scores": row.scores,
+                    "judge_errors": row.judge_errors,
+                }
+                for row in self.rows
+            ],
+        }
+
+    def _quality_of(self, row: Row) -> float:
+        if not row.question.answerable:
+            return row.scores["right_abstentions"]
+        return row.scores.get(self.quality, 1 - row.scores["wrong_abstentions"])
+
+    def _compared(self, first: str, second: str) -> Comparison | None:
+        differences = [
+            a.scores[self.quality] - b.scores[self.quality]
+            for a, b in zip(self._by_workflow[first], self._by_workflow[second], strict=True)
+            if self.quality in a.scores and self.quality in b.scores
+        ]
+        if sum(differences) < 0:
+            first, second, differences = second, first, [-each for each in differences]
+        return (
+            Comparison(self.quality, first, second, resampled(differences), is_clear(differences))
+            if differences
+            else None
+        )
+
+
+def shown(metric: str, estimate: Estimate | None) -> tuple[str, str]:
+    """A figure and its interval, as a table prints them."""
+    if estimate is None:
+        return "-", ""
+    form = ",.0f" if metric == "tokens" else ".2f"
+    return f"{estimate.value:{form}}", f"{estimate.low:{form}}-{estimate.high:{form}}"
+
+
+def _estimates(rows: Sequence[Row]) -> dict[str, Estimate]:
+    estimates = {}
+    for metric in (*SHARES, *COSTS):
+        if values := [row.scores[metric] for row in rows if metric in row.scores]:
+            estimates[metric] = share(values) if metric in SHARES else resampled(values)
+    seconds = [row.result.total_elapsed_seconds for row in rows]
+    return estimates | {
+        metric: resampled(seconds, partial(np.percentile, q=q)) for metric, q in TIMES.items()
+    }

@@ -1,0 +1,143 @@
+"""Running questions through workflows, and scoring each run."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from importlib.metadata import version
+from itertools import combinations
+from statistics import fmean
+from typing import Any
+
+from pydantic import SecretStr
+
+from ..answers.routing import route
+from ..nodes.crew import members_of
+from ..nodes.member import everyone
+from ..nodes.services import Progress
+from ..runs.workflow import Workflow
+from ..state import WorkflowResult
+from .journal import Journal
+from .judge import Judge, JudgementFailed
+from .metrics import answer_of, has_failed, score
+from .questions import Question
+
+
+@dataclass
+class Row:
+    """One question through one workflow."""
+
+    workflow: str
+    question: Question
+    result: WorkflowResult
+    scores: dict[str, float]
+    reused: bool
+    judge_errors: list[str] = field(default_factory=list)
+
+    async def judged(self, metric: str, judgement: Awaitable[float]) -> float | None:
+        try:
+            return await judgement
+        except JudgementFailed as error:
+            self.judge_errors.append(f"{metric}: {error}")
+            return None
+
+
+class Trial:
+    """`rows[name][i]` is the ith question through that workflow, once `row` has been awaited for it."""
+
+    def __init__(
+        self,
+        questions: Sequence[Question],
+        workflows: Mapping[str, Workflow],
+        journals: Mapping[str, Journal],
+        judge: Judge | None,
+        concurrency: int,
+        progress: Progress,
+    ) -> None:
+        self.questions = questions
+        self.rows: dict[str, dict[int, Row]] = {name: {} for name in workflows}
+        self.concurrency = concurrency
+        self._workflows = workflows
+        self._journals = journals
+        self._judge = judge
+        self._progress = progress
+
+    async def complete(self) -> list[Row]:
+        """Every row, by workflow and then by question."""
+        places = [(name, index) for name in self.rows for index in range(len(self.questions))]
+        await self._each([partial(self.row, *place) for place in places])
+        if self._judge and len(self.rows) > 1:
+            broad = [
+                i for i, each in enumerate(self.questions) if (each.route or route(each.question)) != "entity"
+            ]
+            await self._each(
+                [partial(self._compare, self._judge, index) for index in broad], "Comparing answers"
+            )
+        return [self.rows[name][index] for name, index in places]
+
+    async def row(self, name: str, index: int) -> Row:
+        if index not in self.rows[name]:
+            self.rows[name][index] = await self._run(name, self.questions[index])
+            done = sum(map(len, self.rows.values()))
+            self._progress("Asking", done, len(self.rows) * len(self.questions))
+        return self.rows[name][index]
+
+    async def _run(self, name: str, question: Question) -> Row:
+        if kept := self._journals[name].get(question.question):
+            result = WorkflowResult.model_validate(kept)
+        else:
+            result = await self._workflows[name].run(question.question)
+            # A failure may pass, so the next evaluation tries it again.
+            if not has_failed(result) and result.status != "partial":
+                self._journals[name].put(question.question, result.model_dump(mode="json"))
+        row = Row(name, question, result, score(question, result), reused=bool(kept))
+        if self._judge:
+            answer, judged = answer_of(result), {}
+            if question.answers and question.answerable:
+                judged["correctness"] = await row.judged(
+                    "correctness", self._judge.correctness(question, answer)
+                )
+            if result.status != "no_evidence":
+                judged["faithfulness"] = await row.judged("faithfulness", self._judge.faithfulness(answer))
+            row.scores |= {metric: value for metric, value in judged.items() if value is not None}
+        return row
+
+    async def _compare(self, judge: Judge, index: int) -> None:
+        rows = [rows[index] for rows in self.rows.values()]
+        wins: dict[str, list[float]] = {row.workflow: [] for row in rows}
+        for first, second in combinations(rows, 2):
+            judgement = judge.comprehensiveness(
+                first.question, answer_of(first.result), answer_of(second.result)
+            )
+            if (won := await first.judged("comprehensiveness", judgement)) is not None:
+                wins[first.workflow].append(won)
+                wins[second.workflow].append(1 - won)
+        for row in rows:
+            if wins[row.workflow]:
+                row.scores["comprehensiveness"] = 0.0 if has_failed(row.result) else fmean(wins[row.workflow])
+
+    async def _each(self, jobs: Sequence[Callable[[], Awaitable[Any]]], stage: str | None = None) -> None:
+        waiting, done = iter(jobs), 0
+
+        async def work() -> None:
+            nonlocal done
+            for job in waiting:
+                await job()
+                done += 1
+                if stage:
+                    self._progress(stage, done, len(jobs))
+
+        async with asyncio.TaskGroup() as group:
+            for _ in range(self.concurrency):
+                group.create_task(work())
+
+
+def journal_for(name: str, workflow: Workflow, definition: str, fresh: bool) -> Journal:
+    """Answers are reused only while the version, the crew, the settings and the index are all the same."""
+    settings, library = workflow.settings, workflow.knowledge.library
+    public = {key: value for key, value in settings if not isinstance(value, SecretStr | None)}
+    prompts = [member.instructions for member in everyone(members_of(workflow.graph))]
+    generation = library and library.tables_folder()
+    return Journal(
+        settings.home, version("graphcrew"), name, definition, prompts, public, generation, fresh=fresh
+    )

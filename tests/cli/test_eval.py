@@ -1,0 +1,148 @@
+import json
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from graphcrew import InputError
+from graphcrew.cli.main import graphcrew as cli
+from support.commands import graphcrew
+from support.langsmith_stand_in import LangSmithStandIn
+from support.research import FACT, QUESTION, researcher
+from support.scripted import Reply, ScriptedServer
+
+THEMES = "What are the main themes in these documents?"
+QUESTIONS = [
+    {
+        "question": QUESTION,
+        "answers": ["Maren Okafor"],
+        "gold_ids": ["projects/tidal-power.md", "nowhere.md"],
+    },
+    {"query": "When was the cooperative founded?", "ground_truth": "<b>1066", "expected_route": "themes"},
+    {"question": THEMES, "expected_tools": ["global_search"]},
+    {"question": "What is the capital of Australia?", "answerable": False},
+]
+
+
+@pytest.fixture
+def evaluate(example_index):
+    Path("questions.jsonl").write_text("\n".join(map(json.dumps, QUESTIONS)))
+
+    def run(*arguments, env=None):
+        arguments = ["eval", "questions.jsonl", "--index", str(example_index), *arguments]
+        return CliRunner().invoke(cli, arguments, env=env, catch_exceptions=False)
+
+    return run
+
+
+def test_workflows_are_scored_side_by_side(evaluate):
+    report = json.loads(evaluate("--workflow", "handoff", "--workflow", "single", "--json").stdout)
+
+    assert list(report["workflows"]) == ["handoff", "single"]
+    expected = {
+        **{
+            "exact_match": 0,
+            "contains": 0.5,
+            "evidence_recall": 0.5,
+            "supported": 1,
+            "routing_accuracy": 0.5,
+        },
+        **{
+            "tool_choice": 1,
+            "right_abstentions": 1,
+            "wrong_abstentions": 0,
+            "model_calls": 0,
+            "questions": 4,
+        },
+    }
+    assert {metric: report["workflows"]["handoff"][metric] for metric in expected} == expected
+    assert report["confusion"]["handoff"] == {"themes": {"entity": 1, "themes": 1}}
+    assert report["intervals"]["handoff"]["contains"] == pytest.approx(
+        {"low": 0.095, "high": 0.905, "questions": 2}, abs=0.001
+    )
+    assert [comparison["clear"] for comparison in report["comparisons"]] == [False]
+    assert len(report["rows"]) == 8
+
+
+def test_a_floor_is_a_gate_and_the_report_shows_the_worst_answers(evaluate):
+    assert evaluate("--workflow", "handoff", "--fail-under", "contains=0.5").exit_code == 0
+    done = evaluate("--workflow", "handoff", "--fail-under", "contains=0.6", "--report", "report.html")
+
+    assert done.exit_code == 1
+    assert "handoff: contains is 0.500, under 0.6." in done.stderr
+    assert "took themes" in done.stdout
+    page = Path("report.html").read_text(encoding="utf-8")
+    assert "<svg" in page
+    assert "&lt;b&gt;1066" in page
+    assert "matched the question" in page
+    assert QUESTION not in page
+    assert "http" not in page.replace("http-equiv", "")
+
+
+def test_a_gate_on_what_cannot_be_measured_does_not_pass(evaluate):
+    assert evaluate("--workflow", "handoff", "--limit", "1", "--fail-under", "tool_choice=0").exit_code == 1
+    for floor, fix in (
+        ("fun=1", "contains"),
+        ("f1=80", "0 to 1"),
+        ("f1=nan", "0 to 1"),
+        ("correctness=1", "--judge"),
+    ):
+        with pytest.raises(InputError, match=fix):
+            evaluate("--fail-under", floor)
+
+
+def test_failed_runs_score_zero_and_only_they_are_run_again(evaluate):
+    down, working = True, researcher()
+
+    def script(request):
+        return Reply(status=400) if down and "founded" in request.last else working(request)
+
+    arguments = ("--workflow", "handoff", "--model", "m", "--limit", "2", "--json")
+    with ScriptedServer(script) as server:
+        first = json.loads(evaluate(*arguments, env=server.env).stdout)["workflows"]["handoff"]
+        down, paid = False, len(server.requests)
+        second = json.loads(evaluate(*arguments, env=server.env).stdout)["workflows"]["handoff"]
+        assert len(server.requests) == paid + 2
+        evaluate(*arguments, "--fresh", env=server.env)
+        assert len(server.requests) == paid + 6
+
+    # The answer has five words and the reference two of them, and the failed run halves the mean.
+    assert len(FACT.split()) == 5
+    assert (first["failed_runs"], first["contains"], first["f1"]) == (1, 0.5, pytest.approx(4 / 7 / 2))
+    assert second["failed_runs"] == 0
+
+
+def test_a_judge_is_asked_in_both_orders_and_its_failures_are_not_scored(evaluate):
+    def judge(request):
+        if request.schema == "Preference":
+            return {"winner": "A"}
+        return "Let me think" if "1066" in request.last else {"verdict": "yes"}
+
+    with ScriptedServer(judge) as server:
+        done = evaluate(
+            "--workflow", "handoff", "--workflow", "sequential", "--judge", "j", "--json", env=server.env
+        )
+
+    scores = json.loads(done.stdout)["workflows"]["handoff"]
+    assert (scores["correctness"], scores["faithfulness"], scores["failed_judgements"]) == (1, 1, 1)
+    assert scores["comprehensiveness"] == 0.5
+    assert "2 judgements failed" in done.stderr
+
+
+def test_the_same_scores_reach_a_langsmith_experiment(evaluate, example_index):
+    with LangSmithStandIn() as langsmith:
+        arguments = [
+            "questions.jsonl",
+            "--index",
+            example_index,
+            "--workflow",
+            "handoff",
+            "--langsmith",
+            "--json",
+        ]
+        done = graphcrew("eval", *arguments, env=langsmith.env)
+
+    assert json.loads(done.stdout)["workflows"]["handoff"]["contains"] == 0.5
+    assert (len(langsmith.datasets), len(langsmith.examples), len(langsmith.sessions)) == (1, 4, 1)
+    assert sorted(each["score"] for each in langsmith.feedback if each["key"] == "contains") == [0, 1]
+    assert "Router" in {run["name"] for run in langsmith.runs.values()}

@@ -1,0 +1,40 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from graphcrew.evaluation.intervals import is_clear, share
+from graphcrew.evaluation.metrics import answer_scores
+
+
+@pytest.mark.parametrize(
+    ("answer", "references", "scores"),
+    [
+        ("The Eiffel Tower.", ["eiffel tower"], (1, 1, 1)),
+        ("It is in Paris, France", ["Lyon", "Paris"], (0, 2 / 6, 1)),
+        ("Nobody knows", ["no"], (0, 0, 0)),
+        ("Ada's ship", ["Ada"], (0, 2 / 3, 1)),
+        ("首都は東京です", ["東京"], (0, 4 / 9, 1)),
+        ("", ["."], (0, 0, 0)),
+    ],
+)
+def test_answers_are_scored_on_their_words(answer, references, scores):
+    assert tuple(answer_scores(answer, references).values()) == pytest.approx(scores)
+
+
+@given(st.text(), st.lists(st.text(), min_size=1))
+def test_an_exact_match_is_the_strictest_score(answer, references):
+    scores = answer_scores(answer, references)
+    assert 0 <= scores["exact_match"] <= min(scores["f1"], scores["contains"]) <= 1
+
+
+@given(st.lists(st.sampled_from([0, 0.25, 1]), min_size=1, max_size=30))
+def test_an_interval_holds_its_figure_and_never_claims_certainty(scores):
+    value, low, high, _ = share(scores)
+    assert 0 <= low <= value <= high <= 1
+    assert low < high
+
+
+def test_a_small_lead_is_not_a_win():
+    assert not is_clear([1, 1, 1] + [0] * 50)
+    assert not is_clear([1] * 12 + [-1] * 8)
+    assert is_clear([1] * 12 + [-1] + [0] * 50)

@@ -1,0 +1,58 @@
+"""A scripted model that plays every research role over the bundled example."""
+
+import re
+
+from .scripted import Reply, call
+
+QUESTION = "Who leads Project Undertow?"
+FACT = "Maren Okafor leads Project Undertow"
+PLAN = {
+    "primary_question": QUESTION,
+    "search_type": "local",
+    "entities_of_interest": ["Project Undertow"],
+    "sub_questions": [QUESTION, "What does Project Undertow cost?"],
+}
+
+
+def role_of(request):
+    if request.schema:
+        return request.schema
+    for role, sign in (("follow-up", "Rewrite the user's"), ("router", "You route"), ("themes", "theme")):
+        if sign in request.system and "local_search" not in request.system:
+            return role
+    return "searching" if request.tools and request.messages[-1]["role"] == "user" else "writing"
+
+
+def cite(request, words=FACT):
+    """The marker of the prompt's passage that holds the words."""
+    passages = re.findall(r"<passage>\n(\[\d+\])(.*?)</passage>", request.text, re.DOTALL)
+    return next((marker for marker, text in passages if words in text), "")
+
+
+def first_sentence(request):
+    """A true sentence with its marker, whatever passages the prompt holds."""
+    for marker, text in re.findall(r"<passage>\n(\[\d+\])[^\n]*\n(.*?)</passage>", request.text, re.DOTALL):
+        if sentence := re.search(r"^[A-Z][^.\n]{20,}(?=\. )", text, re.MULTILINE):
+            return f"{sentence[0]} {marker}."
+    raise AssertionError("the prompt holds no passage")
+
+
+def researcher(delay=0, **replies):
+    """A script. Give a role's reply, or a function of the request, under its name."""
+    script = {
+        "follow-up": "What does Project Undertow cost?",
+        "router": "entity",
+        "Plan": PLAN,
+        "FollowUpSearches": {"queries": []},
+        "searching": lambda request: call("local_search", query=request.last),
+        "themes": first_sentence,
+        "writing": lambda request: f"{FACT} {cite(request)}." if cite(request) else first_sentence(request),
+        **replies,
+    }
+
+    def reply(request):
+        chosen = script[role_of(request)]
+        chosen = chosen(request) if callable(chosen) else chosen
+        return Reply(chosen, delay=delay) if isinstance(chosen, str) else chosen
+
+    return reply
