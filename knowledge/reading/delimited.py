@@ -19,6 +19,11 @@ csv.field_size_limit(2**31 - 1)
 
 
 def read_delimited(data: bytes) -> Contents:
+    notes, rows = name_columns(read_grid(data))
+    return Contents(row_bodies(rows, "row", notes))
+
+
+def read_grid(data: bytes) -> list[list[str]]:
     text = decode(data)
     if hint := _EXCEL_HINT.match(text):
         text, delimiter = text[hint.end() :], hint[1]
@@ -30,8 +35,7 @@ def read_delimited(data: bytes) -> Contents:
         raise UnreadableError(
             f'A quotation mark (") opens in row {len(grid) + 1} and never closes. Close it.'
         )
-    notes, rows = name_columns(grid)
-    return Contents(row_bodies(rows, "row", notes))
+    return grid
 
 
 def _regularity(text: str, delimiter: str) -> tuple[int, int]:

@@ -26,7 +26,7 @@ def read(name, text, encoding="utf-8"):
         ),
         (
             "q.CSV",
-            "My questions;;\r\nQuery;Ground truth;Expected tools\r\nWho is Zoë?;A pilot | 7;local_search\r\n;;\r\n",
+            "Mine;;\r\nQuery;Ground truth;Expected tools\r\nWho is Zoë?;A pilot | 7;local_search\r\n;;\r\n",
             "cp1252",
         ),
     ],
