@@ -1,7 +1,7 @@
-"""Chosen statements as Markdown, each under the heading that it needs and with its `[n]`."""
+"""Chosen statements as Markdown, each with its `[n]` and the heading that it needs to stand alone."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from ..evidence import Cited, Passage
@@ -9,31 +9,31 @@ from ..language.terms import terms
 from .citations import citation
 from .relevance import Candidate
 from .statements import Statement
+from .vocabulary import has_rare_word
 
-Section = tuple[str, Sequence[Candidate]]
-
-_GAP = 8
 _SUBTITLE = re.compile(r" [-–—|] .*")
-_BLOCK_SYNTAX = re.compile(r"^(?=[#>+-]|~~~|```)|(?<=^\d)(?=[.)] )|(?<=^\d\d)(?=[.)] )")
+# Where a backslash keeps a quotation's first characters from starting a heading, list or code block.
+_BLOCK_SYNTAX = re.compile(r"^(?=[#>]|[+*-] |~~~|```)|(?:(?<=^\d)|(?<=^\d\d))(?=[.)] )")
+_WIDEST_SPACE = 8
 
 
-def lay_out(sections: Sequence[Section]) -> Cited:
-    """A section with a title is one list. One without has a block for each passage, in the order given."""
+def lay_out(sections: Mapping[str, Sequence[Candidate]]) -> Cited:
+    """A section with a title is one list. One with none has a block for each passage, in the order given."""
     numbers: dict[str, int] = {}
     quoted: dict[str, tuple[Passage, list[Statement]]] = {}
     blocks = []
-    for title, chosen in sections:
-        lines = [title] if title and chosen else []
+    for title, chosen in sections.items():
+        listed: list[str] = []
         for passage, statements in _by_passage(chosen):
             marker = f"[{numbers.setdefault(passage.passage_id, len(numbers) + 1)}]"
             quoted.setdefault(passage.passage_id, (passage, []))[1].extend(statements)
-            for _, run in groupby(statements, key=lambda statement: statement.headings):
-                if title:
-                    lines += _listed(list(run), marker)
-                else:
-                    blocks.append(_block(list(run), marker))
-        if lines:
-            blocks.append("\n".join(lines))
+            label, lines = _label(statements[0]), list(_lines(statements, marker))
+            if title:
+                listed += [_bullet(f"{label}: {line}" if label else line) for line in lines]
+            else:
+                blocks.append(_block(label, lines))
+        if listed:
+            blocks.append("\n".join([title, *listed]))
     citations = [
         citation(numbers[key], passage, passage.text[min(s.start for s in used) : max(s.end for s in used)])
         for key, (passage, used) in quoted.items()
@@ -41,52 +41,53 @@ def lay_out(sections: Sequence[Section]) -> Cited:
     return Cited(text="\n\n".join(blocks), citations=citations)
 
 
-def _by_passage(chosen: Sequence[Candidate]) -> list[tuple[Passage, list[Statement]]]:
-    groups: dict[str, tuple[Passage, list[Statement]]] = {}
+def _by_passage(chosen: Sequence[Candidate]) -> Iterator[tuple[Passage, list[Statement]]]:
+    """Statements that share a passage and a heading, in the document's order."""
+    groups: dict[tuple[str, tuple[str, ...]], list[Candidate]] = {}
     for candidate in chosen:
-        groups.setdefault(candidate.passage.passage_id, (candidate.passage, []))[1].append(
-            candidate.statement
-        )
-    return [(passage, sorted(own, key=lambda one: one.start)) for passage, own in groups.values()]
+        groups.setdefault((candidate.passage.passage_id, candidate.statement.headings), []).append(candidate)
+    for group in groups.values():
+        yield group[0].passage, sorted((one.statement for one in group), key=lambda one: one.start)
 
 
-def _block(statements: list[Statement], marker: str) -> str:
-    label = _label(statements[0])
-    lines = _lines(statements, marker)
-    if len(lines) == 1 and statements[0].kind != "code":
-        return f"**{label}:** {lines[0]}" if label else _BLOCK_SYNTAX.sub("\\\\", lines[0])
+def _block(label: str, lines: list[str]) -> str:
+    if len(lines) == 1 and "\n" not in lines[0]:
+        return f"**{label}:** {lines[0]}" if label else _BLOCK_SYNTAX.sub(r"\\", lines[0])
     return "\n".join([*([f"**{label}**"] if label else []), *map(_bullet, lines)])
 
 
-def _listed(statements: list[Statement], marker: str) -> list[str]:
-    label = _label(statements[0])
-    return [_bullet(f"{label}: {line}" if label else line) for line in _lines(statements, marker)]
-
-
 def _bullet(line: str) -> str:
-    return "- " + _BLOCK_SYNTAX.sub("\\\\", line).replace("\n", "\n  ")
+    return "- " + _BLOCK_SYNTAX.sub(r"\\", line).replace("\n", "\n  ")
 
 
-def _lines(statements: list[Statement], marker: str) -> list[str]:
-    """A line for each item, and for each run of sentences. Items that share a lead state it once."""
-    lines: list[str] = []
-    previous = None
-    for statement in statements:
-        text = _code(statement.text, marker) if statement.kind == "code" else f"{statement.text} {marker}"
-        if previous and previous.kind == statement.kind == "sentence" and _same_voice(previous, statement):
-            lines[-1] += f" {text}" if statement.start - previous.end < _GAP else f" … {text}"
-        elif previous and statement.lead == previous.text and statement.kind == "item":
-            lines[-1] = f"{lines[-1].removesuffix(f' {marker}')}: {text}"
-        elif previous and statement.lead and (previous.lead, previous.kind) == (statement.lead, "item"):
-            lines[-1] = f"{lines[-1].removesuffix(f' {marker}')}; {text}"
+def _lines(statements: list[Statement], marker: str) -> Iterator[str]:
+    """A line for each item and each run of sentences. What several hang from is stated once, above them."""
+    leads = {one.lead for one in statements}
+    children = [one for one in statements if one.text not in leads]
+    for (lead, kind), group in groupby(children, key=lambda one: (_lead(one, leads), one.kind)):
+        run = list(group)
+        texts = [_code(one.text, marker) if kind == "code" else f"{one.text} {marker}" for one in run]
+        if kind == "sentence":
+            gaps = [
+                "",
+                *(
+                    " " if b.start - a.end <= _WIDEST_SPACE else " … "
+                    for a, b in zip(run, run[1:], strict=False)
+                ),
+            ]
+            yield (f"{lead}: " if run[0].lead else "") + "".join(map(str.__add__, gaps, texts))
+        elif not lead:
+            yield from texts
+        elif len(texts) == 1:
+            yield f"{lead}: {texts[0]}"
         else:
-            lines.append(f"{statement.lead}: {text}" if statement.lead else text)
-        previous = statement
-    return lines
+            yield "\n".join([f"{lead}:", *map(_bullet, texts)])
 
 
-def _same_voice(first: Statement, second: Statement) -> bool:
-    return second.lead == first.lead or (bool(second.lead) and first.text.startswith(second.lead))
+def _lead(statement: Statement, leads: set[str]) -> str:
+    """A sentence that opens with a label has the same lead as those that follow it."""
+    label = statement.text.partition(": ")[0]
+    return statement.lead or (label if statement.kind == "sentence" and label in leads else "")
 
 
 def _code(code: str, marker: str) -> str:
@@ -97,14 +98,16 @@ def _code(code: str, marker: str) -> str:
 
 
 def _label(first: Statement) -> str:
-    """The last two headings, without those that the quotation or the other heading already says."""
-    headings = (
-        [_SUBTITLE.sub("", first.headings[0]), *first.headings[1:]] if first.headings[1:] else first.headings
+    """The nearest heading, after the one that says whose it is. Empty if the quotation says so itself."""
+    if not first.headings or first.kind == "heading":
+        return ""
+    title, *below = first.headings
+    path = [_SUBTITLE.sub("", title) if below else title, *below]
+    owner = next(
+        (heading for heading in reversed(path) if has_rare_word(heading.partition(" (")[0])), path[0]
     )
-    said = set(first.terms) if first.kind == "sentence" else set()
-    kept: list[str] = []
-    for heading in reversed(headings[-2:]):
-        if not said.issuperset(terms(heading.partition(" (")[0])):
-            kept.insert(0, heading.replace("*", "").rstrip(":"))
-            said.update(terms(heading))
-    return " › ".join(kept)
+    parts = list(dict.fromkeys([owner, path[-1]]))
+    is_sentence = first.kind == "sentence" and not first.starts_with_pronoun
+    if is_sentence and any(first.terms.issuperset(terms(part.partition(" (")[0])) for part in parts):
+        return ""
+    return " › ".join(parts).replace("*", "").rstrip(":")

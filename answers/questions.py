@@ -11,7 +11,7 @@ _NEXT_CLAUSE = re.compile(
     re.IGNORECASE,
 )
 _WANTS_LIST = re.compile(
-    r"^\W*(?:please )?(?:list|enumerate|name (?:all|every)|who (?:are|were|all|works?|is on|is in)|"
+    r"^\W*(?:please )?(?:list|enumerate|name (?:all|every)|who (?:are|were|all|works|is on|is in)|"
     r"(?:what|which) (?:are|were)|(?:what|which) (?:\w+ )?(?:\w+[^s\W]s|people) (?:do|does|did|are|were|ha\w+))\b"
     r"|\b(?:all (?:of )?the|list of|steps|checklist|procedure|how (?:do|can|should) (?:i|we|you)|how to)\b",
     re.IGNORECASE,
@@ -22,7 +22,7 @@ _COUNT = (
     r"(?i)\b(?!(?:1[89]|20)\d\d\b)\d+|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|"
     r"\w{3,5}teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand)\b"
 )
-_NAME = r"\b[A-Z][\w'’-]+(?: [A-Z][\w'’-]+)"
+PERSON = re.compile(r"\b[A-Z][\w'’-]+(?: [A-Z][\w'’-]+)+")
 
 # What a question asks for, and how a statement that gives it looks. The first match decides.
 _ANSWER_SHAPES = [
@@ -32,7 +32,7 @@ _ANSWER_SHAPES = [
             r"^\W*(?:why|how come)\b|\b(?:cause|reason)",
             r"(?i)\b(?:because|due to|cause[ds]?|reason|so|led to)\b",
         ),
-        (r"^\W*who(?:m|se)?\b", _NAME),
+        (r"^\W*who(?:m|se)?\b", PERSON),
         (
             r"\bhow (?:long|often|soon)\b|\bduration\b",
             r"(?i)\b(?:second|min|minute|hour|day|week|month|year)(?:s|ly)?\b",
@@ -58,7 +58,7 @@ _ANSWER_SHAPES = [
             r"^\W*where\b|\bwhere\W*$|\b(?:place|city|town|country|county|state)\b",
             r"(?:\b(?:in|at|near|from|on)|\d{4} ?,) (?:the )?[A-Z]\w+",
         ),
-        (r"\bwho(?:m|se)?\W*$|\b(?:person|people|members)\b", _NAME),
+        (r"\bwho(?:m|se)?\W*$|\b(?:person|people|members)\b", PERSON),
     ]
 ]
 

@@ -1,116 +1,112 @@
 """An answer with no model: a short selection of quotations from the passages found."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from itertools import chain, zip_longest
 
 from ..evidence import Cited, Passage, SearchResult
 from .abstention import missing_evidence
-from .layout import Section, lay_out
+from .draft import Draft
 from .planning import plan_by_rule
 from .questions import answer_shape, clauses, wants_list
 from .relevance import FOR_A_THEME, Candidate, candidates
 from .routing import route
 from .statements import plain
 
-# With the line that says no model wrote it, an answer stays under 1,000 characters.
+# With the line that says no model wrote it, the answer to a simple question stays under 1,000 characters.
 DEFAULT_LIMIT = 880
+BROAD_LIMIT = 1800
 
 _MOST_PASSAGES = 24
-_MOST_TRIED = 30
-_WORTH_QUOTING = 0.08
-_WORTH_LISTING = 0.02
+_MOST_QUOTES = 7
+_MOST_LISTED = 30
+# Against the likeliest statement's chance.
+_WORTH_QUOTING = 0.12
+_WORTH_LISTING = 0.05
 _QUOTES_FOR_A_THEME = 3
-_REPEAT = 0.8
 
 
-def quote_answer(question: str, results: Sequence[SearchResult], limit: int = DEFAULT_LIMIT) -> Cited | None:
+def quote_answer(question: str, results: Sequence[SearchResult], limit: int | None = None) -> Cited | None:
     """Quotations in at most `limit` characters, or None if the documents do not hold the answer.
 
-    A broad question is answered theme by theme, when a result has themes.
+    A broad question is answered theme by theme if a result has themes, and by default has more room.
     """
     if missing_evidence(question, results):
         return None
     themed = [result for result in results if result.context.themes]
     local = [result for result in results if not result.context.themes]
     kind = route(question) if themed else "entity"
-    draft = _Draft(limit)
+    limit = limit or (DEFAULT_LIMIT if kind == "entity" else BROAD_LIMIT)
+    draft = Draft(limit if kind == "entity" else limit // 3)
     if kind == "entity" or (kind == "both" and local):
-        draft.limit = limit if kind == "entity" else limit // 2
-        _quote_facts(draft, question, _merged(local or themed))
-        draft.limit = limit
+        for candidate in _facts(question, _merged(local or themed)):
+            draft.quote(candidate)
     if kind != "entity":
-        _quote_themes(draft, question, themed[0])
-    answer = lay_out(list(draft.sections.items()))
-    return answer if answer.citations else None
+        draft.limit = limit
+        _quote_themes(draft, " ".join(_parts(question, broad=True)), themed[0])
+    return draft.cited() if draft.sections else None
 
 
-class _Draft:
-    """Quotations under their section titles, which never outgrow the limit or repeat themselves."""
-
-    def __init__(self, limit: int) -> None:
-        self.limit = limit
-        self.sections: dict[str, list[Candidate]] = {}
-
-    def add(self, offered: Sequence[Candidate], title: str = "") -> bool:
-        """Take all that are new, or none if they do not fit. The very first quotation is cut to fit."""
-        new = [candidate for candidate in offered if not self._says(candidate)]
-        sections = {**self.sections, title: [*self.sections.get(title, []), *new]}
-        excess = len(lay_out(list(sections.items())).text) - self.limit
-        if excess > 0 and len(new) == 1 and not self.sections and (shorter := _cut(new[0], excess)):
-            return self.add([shorter], title)
-        if new and excess <= 0:
-            self.sections = sections
-        return excess <= 0
-
-    def _says(self, candidate: Candidate) -> bool:
-        own = candidate.statement
-        for other in (one.statement for one in chain.from_iterable(self.sections.values())):
-            same_place = (own.headings[-1:], own.lead) == (other.headings[-1:], other.lead)
-            mine = own.terms if same_place or len(own.terms) > 4 else own.terms | own.context_terms
-            if own == other or (mine and len(mine - other.terms - other.context_terms) <= (len(mine) > 8)):
-                return True
-        return False
+def quote_detail(question: str, results: Sequence[SearchResult], summary: Cited, limit: int) -> Cited | None:
+    """A report's section: what its summary had no room for, then the answer with what stands around it."""
+    if route(question) != "entity" or missing_evidence(question, results):
+        return quote_answer(question, results, limit)
+    passages = _merged(results)
+    facts = _facts(question, passages)
+    around = (
+        [one for one in candidates(question, passages) if one.passage is facts[0].passage] if facts else []
+    )
+    draft = Draft(limit)
+    for candidate in (
+        sorted(facts, key=lambda one: one.statement.text in summary.text) + around[:_MOST_QUOTES]
+    ):
+        draft.quote(candidate)
+    if not draft.sections:
+        return None
+    # The passages that the summary cites come first again, so the section opens with the answer.
+    order = {citation.passage_id: citation.number for citation in summary.citations}
+    draft.sections[""].sort(key=lambda one: order.get(one.passage.passage_id, len(order) + 1))
+    return draft.cited()
 
 
-def _quote_facts(draft: _Draft, question: str, passages: Sequence[Passage]) -> None:
-    """The parts of a question take turns, so that each gets its best quotation before any gets a second."""
-    parts = plan_by_rule(question).sub_questions if clauses(question)[1:] else [question]
-    parts = [part for part in parts if route(part) == "entity"] or [question]
-    for turn in zip_longest(*(_worth_quoting(part, passages) for part in parts)):
-        for candidate in filter(None, turn):
-            if not (candidate.bridge and draft.add([candidate.bridge, candidate])):
-                draft.add([candidate])
+def _parts(question: str, *, broad: bool) -> list[str]:
+    parts = plan_by_rule(question).sub_questions if clauses(question)[1:] else []
+    return [part for part in parts if (route(part) != "entity") == broad] or [question]
+
+
+def _facts(question: str, passages: Sequence[Passage]) -> list[Candidate]:
+    """The parts of a question take turns, so that each has its best quotation before any has a second."""
+    queues = [_worth_quoting(part, passages) for part in _parts(question, broad=False)]
+    return [candidate for candidate in chain.from_iterable(zip_longest(*queues)) if candidate]
 
 
 def _worth_quoting(question: str, passages: Sequence[Passage]) -> list[Candidate]:
     ranked = candidates(question, passages)
-    if not ranked:
-        return []
     if not wants_list(question):
-        return [one for one in ranked[:_MOST_TRIED] if one.chance >= _WORTH_QUOTING * ranked[0].chance]
-    likely = [one for one in ranked[:_MOST_TRIED] if one.chance >= _WORTH_LISTING * ranked[0].chance]
+        return [one for one in ranked[:_MOST_QUOTES] if one.chance >= _WORTH_QUOTING * ranked[0].chance]
     shape = answer_shape(question)
-    items = [
-        one
-        for one in ranked
-        if one.statement.kind != "sentence" and (not shape or shape.search(one.statement.text))
-    ]
-    return list(dict.fromkeys(chain.from_iterable([one, *_siblings(one, items)] for one in likely)))[
-        : 2 * _MOST_TRIED
-    ]
+    items = sorted(
+        (
+            one
+            for one in ranked
+            if one.statement.kind != "sentence" and (not shape or shape.search(one.statement.text))
+        ),
+        key=lambda one: one.statement.start,
+    )
+    listed: list[Candidate] = []
+    for one in ranked[:_MOST_LISTED]:
+        if one.chance >= _WORTH_LISTING * ranked[0].chance:
+            # Half a list is a wrong answer, so an item brings the rest of its own.
+            listed += [one, *(item for item in items if _in_one_list(item, one))]
+    return list(dict.fromkeys(listed))[:_MOST_LISTED]
 
 
-def _siblings(candidate: Candidate, items: Iterable[Candidate]) -> list[Candidate]:
-    """The items of the same list, in their order: half a list is a wrong answer."""
-    own = candidate.statement
-    if own.kind == "sentence":
-        return []
-    same = [one for one in items if one.passage is candidate.passage and one.statement.lead == own.lead]
-    return sorted(same, key=lambda one: one.statement.start)
+def _in_one_list(item: Candidate, other: Candidate) -> bool:
+    hangs_alike = item.statement.lead == other.statement.lead and other.statement.kind != "sentence"
+    return item.passage is other.passage and hangs_alike
 
 
-def _quote_themes(draft: _Draft, question: str, result: SearchResult) -> None:
+def _quote_themes(draft: Draft, question: str, result: SearchResult) -> None:
+    """Each theme has one quotation before any has a second."""
     queues = {}
     for theme in result.context.themes:
         passages = [passage for passage in result.sources if passage.passage_id in theme.passage_ids]
@@ -118,7 +114,8 @@ def _quote_themes(draft: _Draft, question: str, result: SearchResult) -> None:
         queues[title] = candidates(f"{question} {theme.name}", passages[:_MOST_PASSAGES], FOR_A_THEME)
     for turn in range(_QUOTES_FOR_A_THEME):
         for title, ranked in queues.items():
-            draft.add(ranked[turn : turn + 1], title)
+            for candidate in ranked[turn : turn + 1]:
+                draft.quote(candidate, title)
 
 
 def _merged(results: Sequence[SearchResult]) -> list[Passage]:
@@ -131,10 +128,3 @@ def _merged(results: Sequence[SearchResult]) -> list[Passage]:
             if passage.passage_id not in best or score > best[passage.passage_id].score:
                 best[passage.passage_id] = passage.model_copy(update={"score": score})
     return sorted(best.values(), key=lambda passage: -passage.score)[:_MOST_PASSAGES]
-
-
-def _cut(candidate: Candidate, excess: int) -> Candidate | None:
-    kept = candidate.statement.text[: -excess - 1]
-    if not kept:
-        return None
-    return replace(candidate, statement=replace(candidate.statement, text=f"{kept.rsplit(' ', 1)[0]}…"))

@@ -5,36 +5,37 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..evidence import Passage
-from ..language.terms import terms
+from ..language.terms import terms, words
 from ..models.embedding import embed
 from .coverage import Coverage, Floats
-from .questions import answer_shape
+from .questions import PERSON, answer_shape
 from .statements import Statement, statements_of
-from .vocabulary import names_in
+from .vocabulary import has_rare_word, names_in
 
-# Log odds for each signal of `measure`, fitted on the benchmark's tuning half and rounded.
+# Log odds for each signal of `measure`. The first set was fitted on the benchmark's tuning half.
 FOR_A_FACT = {
     "search_score": 1.5,
+    "linked_score": 1.0,
     "share": 3.0,
-    "own_share": 1.5,
-    "reworded": 2.5,
-    "meaning": 2.0,
-    "shape": 3.0,
-    "new_names": 1.0,
+    "holds_most": 1.0,
+    "reworded": 3.5,
+    "meaning": 3.0,
+    "shape": 3.5,
     "opening": 1.0,
-    "length": -1.0,
-    "two_step_share": 3.5,
+    "names": 1.2,
+    "names_by_bridge": 2.3,
+    "gain_by_bridge": 2.0,
 }
 FOR_A_THEME = {"search_score": 2.0, "share": 4.0, "meaning": 4.0, "opening": 1.0, "stands_alone": 1.5}
 
+_AS_MUCH = 0.02
 _BRIDGES_TRIED = 20
 _BRIDGE_WORTH_SHOWING = 0.15
 _QUALIFIER = re.compile(r" \(| [-–—] |,")
-_LEANS_BACK = re.compile(
-    r"(?:He|She|They|It|Its|His|Her|Their|This|That|These|Those|So|But|And|Yeah|Yes|No)\b"
-)
+_SPOKEN_OPENER = re.compile(r"(?:So|But|And|Yeah|Yes|No|Well|Thank)\b")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -68,69 +69,79 @@ def measure(question: str, found: Sequence[Candidate]) -> tuple[dict[str, Floats
     """Each signal's value for each statement, and each statement's bridge."""
     statements = [one.statement for one in found]
     coverage = Coverage(question, statements)
-    names = [_new_names(one, coverage.terms) for one in statements]
-    two_step_share, bridges = _two_steps(found, names, coverage)
+    named = _names_held(question, statements)
+    firsts, together = _two_steps(found, coverage)
     vectors = embed([coverage.common_words, *(f"{one.lead} {one.text}" for one in statements)])
     scores = np.array([one.passage.score for one in found], float).clip(min=1e-9)
+    scores /= scores.max()
     shape = answer_shape(question)
     signals = {
-        "search_score": np.log((scores / scores.max()).clip(min=0.01)),
-        "share": coverage.share,
-        "own_share": (np.maximum(coverage.written, coverage.reworded) * coverage.is_common)
-        @ coverage.weights,
+        "search_score": np.log(scores.clip(min=0.01)),
+        "linked_score": scores * [one.passage.via is not None for one in found],
+        "share": np.maximum(coverage.share, together),
+        "holds_most": coverage.share >= coverage.share.max() - _AS_MUCH,
         "reworded": (coverage.reworded * (1 - coverage.written)) @ coverage.weights,
         "meaning": vectors[1:] @ vectors[0],
         "shape": [shape is not None and _gives(shape, one, coverage.terms) for one in statements],
-        "new_names": [min(len(own), 2) / 2 for own in names],
         "opening": [
-            one.statement.kind == "sentence" and (row == 0 or found[row - 1].passage is not one.passage)
+            one.statement.kind in ("sentence", "heading")
+            and (row == 0 or found[row - 1].passage is not one.passage)
             for row, one in enumerate(found)
         ],
-        "length": np.log1p([len(one.terms) for one in statements]),
         "stands_alone": [_stands_alone(one) for one in statements],
-        "two_step_share": two_step_share,
+        "names": named,
+        "names_by_bridge": (firsts >= 0) * (named[firsts] - named).clip(min=0),
+        "gain_by_bridge": (together - coverage.share.max()).clip(min=0),
     }
+    worth_showing = together - coverage.share >= _BRIDGE_WORTH_SHOWING
+    bridges = [found[first] if shown else None for first, shown in zip(firsts, worth_showing, strict=True)]
     return {name: np.array(values, float) for name, values in signals.items()}, bridges
 
 
-def _new_names(statement: Statement, asked: frozenset[str]) -> set[frozenset[str]]:
-    return {own for name in names_in(statement.text) if not (own := frozenset(terms(name))) <= asked}
+def _names_held(question: str, statements: Sequence[Statement]) -> Floats:
+    """The share of the question's names that stand whole in each statement or above it."""
+    asked = [set(words(name)) for name in names_in(question)]
+    around = [set(words(" ".join([*one.headings, one.lead, one.text]))) for one in statements]
+    return np.array([sum(name <= own for name in asked) / max(len(asked), 1) for own in around])
 
 
 def _gives(shape: re.Pattern[str], statement: Statement, asked: frozenset[str]) -> bool:
     """Whether it has something of the kind asked for, other than what the question itself says."""
-    matches = (terms(match.group()) for match in shape.finditer(f"{statement.lead} {statement.text}"))
-    return any(not own or not asked.issuperset(own) for own in matches)
+    for match in shape.finditer(f"{statement.lead}: {statement.text}"):
+        own = terms(match.group())
+        if not (own and asked.issuperset(own)) and (shape is not PERSON or has_rare_word(match.group())):
+            return True
+    return False
 
 
 def _stands_alone(statement: Statement) -> bool:
-    text = statement.text
-    return 6 <= len(statement.terms) <= 28 and not _LEANS_BACK.match(text) and not text.endswith("?")
+    leans_back = statement.starts_with_pronoun or _SPOKEN_OPENER.match(statement.text)
+    return 6 <= len(statement.terms) <= 28 and not leans_back and not statement.text.endswith("?")
 
 
-def _two_steps(
-    found: Sequence[Candidate], names: list[set[frozenset[str]]], coverage: Coverage
-) -> tuple[Floats, list[Candidate | None]]:
-    """How much of the question each statement holds together with one that names its subject, and that one."""
-    subjects = [_subject(one.statement, coverage.terms) for one in found]
-    best = np.zeros(len(found))
-    bridges: list[Candidate | None] = [None] * len(found)
+def _two_steps(found: Sequence[Candidate], coverage: Coverage) -> tuple[NDArray[np.int64], Floats]:
+    """For each statement, the row of the best one that names its subject (or -1), and their joint share."""
+    subjects = [_subject(one, coverage.terms) for one in found]
+    firsts, best = np.full(len(found), -1), np.zeros(len(found))
     for first in np.argsort(-coverage.share, kind="stable")[:_BRIDGES_TRIED]:
         together = coverage.with_statement(first)
-        full_names = [name for name in names[first] if len(name) > 1]
+        names = [set(terms(name)) for name in names_in(found[first].statement.text)]
+        full_names = [name for name in names if len(name) > 1 and not name <= coverage.terms]
         for row, subject in enumerate(subjects):
             if not subject or found[row].passage is found[first].passage or together[row] <= best[row]:
                 continue
             if subject <= found[first].statement.terms or any(name <= subject for name in full_names):
-                best[row] = together[row]
-                bridges[row] = (
-                    found[first] if best[row] - coverage.share[row] >= _BRIDGE_WORTH_SHOWING else None
-                )
-    return best, bridges
+                firsts[row], best[row] = first, together[row]
+    return firsts, best
 
 
-def _subject(statement: Statement, asked: frozenset[str]) -> frozenset[str]:
-    """What the nearest heading is about. A subject that the question names needs no bridge."""
-    heading = _QUALIFIER.split(statement.headings[-1])[0] if statement.headings else ""
-    subject = frozenset(terms(" ".join(names_in(heading))))
+def _subject(candidate: Candidate, asked: frozenset[str]) -> frozenset[str]:
+    """The name in the nearest heading, or the one that led the search here; empty if it was asked."""
+    headings, via = candidate.statement.headings, candidate.passage.via
+    subject = frozenset(terms(" ".join(names_in(_QUALIFIER.split(headings[-1])[0] if headings else ""))))
+    if via and not has_rare_word("".join(headings[-1:])) and (linked := frozenset(terms(via.entity))):
+        said = (
+            candidate.statement.antecedent or candidate.statement
+        ).terms | candidate.statement.context_terms
+        subject = linked if linked <= said else subject
     return frozenset() if subject <= asked else subject

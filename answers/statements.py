@@ -4,40 +4,49 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 from ..evidence import Passage
 from ..language.sentences import sentence_spans
 from ..language.terms import terms
 from .markers import disarm, outside_code
 
+Kind = Literal["sentence", "item", "heading", "code"]
+Span = tuple[int, int]
+
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})[^`\n]*\n(?P<code>(?s:.*?))(?:^[ \t]*\1|\Z)", re.MULTILINE)
 _HEADING = re.compile(r"[ \t]*#{1,6}\s")
 _BULLET = re.compile(r"([ \t]*)(?:[-*+•]|\d{1,3}[.)])\s")
-_TABLE_RULE = re.compile(r"[|\s:]*-{2,}[|\s:-]*$")
+_TABLE_RULE = re.compile(r"(?=.*--)[|\s:-]+$")
+_CELL_EDGE = re.compile(r"(?<!\\)\|")
 _BOLD_LINE = re.compile(r"\*\*[^*]+\*\*:?")
 _FIELD = re.compile(r"\*\*[^*]{1,50}(?::\*\*|\*\*:)")
 _LABEL = re.compile(r"([^\W\d_][\w.'’-]*(?: [A-Z][\w.'’-]*){0,4}): ")
-_CELL_EDGE = re.compile(r"(?<!\\)\|")
+_DEFINING_DASH = re.compile(r"\w [-–—] \w")
+_PRONOUN = re.compile(r"(?:He|She|They|It|Its|His|Her|Their|This|That|These|Those)\b")
+_LINK = re.compile(r"!?\[([^\[\]]*)\]\((?:[^()\s]|\([^()\s]*\))*(?: \"[^\"]*\")?\)")
 _DECORATION = re.compile(
-    r"!?\[(?P<label>[^\[\]]*)\]\([^()\s]*(?: \"[^\"]*\")?\)|\*\*+|~~|^\[[ xX]\] |</?(?:br|b|i|u|em|strong|su[bp]|p|span)\s?/?>|"
+    r"\*\*+|~~|^\[[ xX]\] |</?(?:br|b|i|u|em|strong|su[bp]|p|span|div|a|img)\b[^<>]*>|"
     r"(?<![\w*])(?P<mark>[*_])(?P<stressed>[^\s*_][^*_]{0,200})(?P=mark)(?![\w*])"
 )
-_LONGEST_LEAD = 90
+_LONGEST_LEAD = 120
 
 
 @dataclass(frozen=True)
 class Statement:
-    """`start` and `end` are places in the passage. `text` is the same words without their Markdown.
+    """`start` and `end` are places in the passage, and `text` is those words without their Markdown.
 
-    `lead` is the line that a list item or code block hangs from; `kind` is how it stood on the page.
+    `lead` is what it hangs from: the line above a list or code block, a parent item, a label or a speaker.
+    `antecedent` is the sentence before, if this one starts with a pronoun.
     """
 
     start: int
     end: int
     text: str
     headings: tuple[str, ...]
+    kind: Kind = "sentence"
     lead: str = ""
-    kind: str = "sentence"
+    antecedent: "Statement | None" = None
 
     @cached_property
     def terms(self) -> frozenset[str]:
@@ -47,9 +56,13 @@ class Statement:
     def context_terms(self) -> frozenset[str]:
         return frozenset(terms(" ".join([*self.headings, self.lead])))
 
+    @property
+    def starts_with_pronoun(self) -> bool:
+        return bool(_PRONOUN.match(self.text))
+
 
 def statements_of(passage: Passage) -> list[Statement]:
-    """In the passage's order. Headings are context, unless the passage has nothing else."""
+    """In the passage's order. Headings and leads are context, unless the passage has nothing else."""
     text = passage.text
     reader = _Reader(text, tuple(plain(part) for part in passage.title.split(" > ") if part.strip()))
     position = 0
@@ -58,57 +71,63 @@ def statements_of(passage: Passage) -> list[Statement]:
         reader.read_code(*fence.span("code"))
         position = fence.end()
     reader.read_prose(position, len(text))
-    return reader.statements or [
-        Statement(start, end, plain(text[start:end]), reader.headings) for start, end in sentence_spans(text)
-    ]
+    if not reader.statements:
+        reader.add(sentence_spans(text)[-1:], "sentence")
+    return reader.statements
 
 
 def plain(markdown: str) -> str:
-    """One line without emphasis or link addresses. Inline code stays as it is."""
-    undecorated = outside_code(
-        re.sub(r"!?\[([^\[\]]*)\]\([^()\s]*\)", r"\1", " ".join(markdown.split())),
-        lambda prose: _DECORATION.sub(lambda mark: mark["label"] or mark["stressed"] or "", prose),
-    )
-    return disarm(undecorated.strip())
+    """One line without emphasis, link addresses or bracketed numbers. Inline code stays as it is."""
+    unlinked = _LINK.sub(r"\1", " ".join(markdown.split()))
+    bare = outside_code(unlinked, lambda prose: _DECORATION.sub(lambda mark: mark["stressed"] or "", prose))
+    return disarm(bare.strip())
 
 
 class _Reader:
     """Walks down a passage, keeping the headings, column names and parent items in force."""
 
-    def __init__(self, text: str, headings: tuple[str, ...]) -> None:
+    def __init__(self, text: str, title: tuple[str, ...]) -> None:
         self.text = text
-        self.headings = self.title = headings
+        self.title = self.headings = title
         self.statements: list[Statement] = []
         self.lead = ""
         self.parents: list[tuple[int, str]] = []
         self.columns: list[str] = []
 
+    def add(self, spans: list[Span], kind: Kind, lead: str = "") -> None:
+        for start, end in spans:
+            if words := plain(self.text[start:end]):
+                last = self.statements[-1] if self.statements else None
+                follows = last and last.kind == kind == "sentence" and _PRONOUN.match(words)
+                antecedent = (last.antecedent or last) if last and follows else None
+                self.statements.append(Statement(start, end, words, self.headings, kind, lead, antecedent))
+
     def read_code(self, start: int, end: int) -> None:
-        if code := self.text[start:end].strip("\r\n"):
-            self.statements.append(Statement(start, end, code, self.headings, self.lead, "code"))
+        if code := self.text[start:end].lstrip("\r\n").rstrip():
+            lead = self.parents[-1][1] if self.parents else self.lead
+            self.statements.append(Statement(start, end, code, self.headings, "code", lead))
 
     def read_prose(self, first: int, last: int) -> None:
         for line, following, spans in self._lines(first, last):
-            words = plain(self.text[spans[0][0] : spans[-1][1]])
-            if _HEADING.match(line) or (following.strip() and not following.strip("=\r ")):
-                self.headings = self.title if words in self.title else (*self.title, words)
-                self.lead, self.parents = "", []
+            whole = spans[0][0], spans[-1][1]
+            words = plain(self.text[slice(*whole)])
+            if _HEADING.match(line) or set(following.strip()) == {"="}:
+                self._read_heading(whole, words)
             elif line.lstrip().startswith("|"):
-                self._read_row(spans[0][0], spans[-1][1], is_header=bool(_TABLE_RULE.match(following)))
+                self._read_row(whole, is_header=bool(_TABLE_RULE.match(following)))
             elif bullet := _BULLET.match(line):
                 self._read_item(spans, len(bullet[1].expandtabs(4)), words)
             else:
                 self._read_paragraph(spans, line, words)
 
-    def _lines(self, first: int, last: int) -> Iterator[tuple[str, str, list[tuple[int, int]]]]:
+    def _lines(self, first: int, last: int) -> Iterator[tuple[str, str, list[Span]]]:
         """Each line in which sentences start, the line after it, and those sentences."""
-        spans = [
-            (first + start, first + end) for start, end in reversed(sentence_spans(self.text[first:last]))
-        ]
-        lines = self.text[first:last].split("\n")
+        prose = self.text[first:last]
+        spans = [(first + start, first + end) for start, end in reversed(sentence_spans(prose))]
+        lines = prose.split("\n")
         for line, following in zip(lines, [*lines[1:], ""], strict=True):
             first += len(line) + 1
-            own: list[tuple[int, int]] = []
+            own: list[Span] = []
             # A wrapped paragraph's later sentences stay with its first line.
             while spans and (
                 spans[-1][0] < first or (own and "\n" not in self.text[own[-1][1] : spans[-1][0]])
@@ -117,8 +136,17 @@ class _Reader:
             if own:
                 yield line, following, own
 
-    def _read_row(self, start: int, end: int, *, is_header: bool) -> None:
-        cells = [plain(cell) for cell in _CELL_EDGE.split(self.text[start:end].strip("|"))]
+    def _read_heading(self, span: Span, words: str) -> None:
+        is_known = any(part.endswith(words) for part in self.title)
+        self.headings = self.title if is_known else (*self.title, words)
+        self.lead, self.parents = "", []
+        # "Ann Lee - Head of Sales" states a fact.
+        if _DEFINING_DASH.search(words) and self.headings[1:] and self.headings[-1].endswith(words):
+            self.add([span], "heading")
+
+    def _read_row(self, span: Span, *, is_header: bool) -> None:
+        row = self.text[slice(*span)].removeprefix("|").removesuffix("|")
+        cells = [plain(cell.replace("\\|", "|")) for cell in _CELL_EDGE.split(row)]
         if is_header:
             self.columns = cells
             return
@@ -126,32 +154,30 @@ class _Reader:
         fields = [
             f"{name}: {cell}" if name else cell for name, cell in zip(names, cells, strict=True) if cell
         ]
-        self.statements.append(Statement(start, end, "; ".join(fields), self.headings, self.lead, "item"))
+        if fields:
+            self.statements.append(Statement(*span, "; ".join(fields), self.headings, "item", self.lead))
 
-    def _read_item(self, spans: list[tuple[int, int]], indent: int, words: str) -> None:
+    def _read_item(self, spans: list[Span], indent: int, words: str) -> None:
         while self.parents and self.parents[-1][0] >= indent:
             self.parents.pop()
-        self._add(spans, self.parents[-1][1] if self.parents else self.lead, "item")
+        lead = self.parents[-1][1] if self.parents else self.lead
         self.parents.append((indent, _as_lead(words)))
+        if not (words.endswith(":") and _as_lead(words)):
+            self.add([(spans[0][0], spans[-1][1])] if len(words) < 3 * _LONGEST_LEAD else spans, "item", lead)
 
-    def _read_paragraph(self, spans: list[tuple[int, int]], line: str, words: str) -> None:
+    def _read_paragraph(self, spans: list[Span], line: str, words: str) -> None:
         self.parents, self.lead = [], ""
-        is_label = _BOLD_LINE.fullmatch(line.strip()) and not words.endswith(".")
-        if is_label or (words.endswith(":") and spans[-1][1] - spans[-1][0] <= _LONGEST_LEAD):
-            self._add(spans[:-1], "", "sentence")
-            self.lead = _as_lead(plain(self.text[slice(*spans[-1])]))
-            if is_label and not words.endswith(":"):
-                self._add(spans[-1:], "", "item")
+        last = _as_lead(plain(self.text[slice(*spans[-1])]))
+        if words.endswith(":") and last:
+            self.add(spans[:-1], "sentence")
+            self.lead = last
+        elif _BOLD_LINE.fullmatch(line.strip()) and not words.endswith("."):
+            self.add(spans, "item")
+            self.lead = last
         else:
-            # What follows "Background:" or a speaker's name still belongs to it.
             label = _LABEL.match(words)
-            self._add(spans[:1], "", "item" if _FIELD.match(line) and len(spans) == 1 else "sentence")
-            self._add(spans[1:], label[1] if label else "", "sentence")
-
-    def _add(self, spans: list[tuple[int, int]], lead: str, kind: str) -> None:
-        for start, end in spans:
-            if words := plain(self.text[start:end]):
-                self.statements.append(Statement(start, end, words, self.headings, lead, kind))
+            self.add(spans[:1], "item" if _FIELD.match(line) and not spans[1:] else "sentence")
+            self.add(spans[1:], "sentence", label[1] if label else "")
 
 
 def _as_lead(words: str) -> str:

@@ -34,3 +34,8 @@ def names_in(text: str) -> list[str]:
         if not (may_be_ordinary and (is_adverb or is_ordinary(name))):
             names.append(name)
     return list(dict.fromkeys(names))
+
+
+def has_rare_word(text: str) -> bool:
+    """Whether a capitalised word in it is no ordinary one, as in "Ann Okoro" but not in "Start Date"."""
+    return any(word[0].isupper() and not is_ordinary(word) for word in re.findall(r"[^\W\d_]{3,}", text))

@@ -15,8 +15,6 @@ from .asking import ask, room
 from .searching import interleaved
 from .step import Step
 
-# With the notice that no model wrote it, a simple answer stays under 1,000.
-QUOTED_CHARS = 860
 _THEME_LINE_TOKENS = 30
 
 
@@ -58,7 +56,7 @@ async def settle(step: Step, question: str, results: Sequence[SearchResult], rep
 
 
 async def quotations(
-    step: Step, question: str, results: Sequence[SearchResult], limit: int = QUOTED_CHARS
+    step: Step, question: str, results: Sequence[SearchResult], limit: int | None = None
 ) -> Cited:
     quoted = await asyncio.to_thread(quote_answer, question, results, limit)
     if quoted is None:

@@ -3,19 +3,20 @@
 import asyncio
 import re
 
-from ..answers.numbering import Numbering, without_markers
-from ..answers.quoting import quote_answer
+from ..answers.numbering import Numbering
+from ..answers.quoting import BROAD_LIMIT, DEFAULT_LIMIT, quote_detail
+from ..answers.routing import route
 from ..answers.writing import NOT_IN_DOCUMENTS
 from ..evidence import Cited
 from .analyzer import plan_of
-from .answering import QUOTED_CHARS, answer, quotations
+from .answering import answer, quotations
 from .member import Role
 from .searching import findings_of
 from .step import Step
 
 SUMMARY = "## Executive Summary"
 _HEADING = re.compile(r"^#{1,6} ", re.MULTILINE)
-_SUMMARY_CHARS = 400
+_SUMMARY_CHARS = 320
 _SECTION_CHARS = 600
 
 
@@ -28,7 +29,7 @@ class ReportWriter(Role):
         question, plan, results = step.state["question"], plan_of(step.state), findings_of(step.state)
         headings = [SUMMARY, *(f"## {each}" for each in plan.sub_questions)]
         if step.model is None:
-            opening = await quotations(step, question, results, _SUMMARY_CHARS)
+            opening = await quotations(step, question, results, _SUMMARY_CHARS * len(plan.sub_questions))
         else:
             names = ", ".join(plan.entities_of_interest) or "none named"
             brief = "\n".join([f"Entities of interest: {names}.", "Use exactly these headings:", *headings])
@@ -39,26 +40,14 @@ class ReportWriter(Role):
             return opening
         # With no model, or one that ignored the outline, the sections are quotations.
         parts: list[str | Cited] = [opening] if _HEADING.match(opening.text) else [SUMMARY, opening]
-        simple = plan.sub_questions == [question]
-        limit = QUOTED_CHARS - len("".join(headings)) - 10 if simple else _SECTION_CHARS
+        limit = _SECTION_CHARS
+        if step.model is None and len(plan.sub_questions) == 1 and plan.search_type == "local":
+            # The whole report on a simple question is no longer than any other answer to it.
+            limit = max(DEFAULT_LIMIT - len("\n\n".join([*headings, opening.text, ""])), _SUMMARY_CHARS)
         for heading, each in zip(headings[1:], plan.sub_questions, strict=True):
             if heading not in opening.text:
                 own = [result for result in results if result.query == each]
-                found = await asyncio.to_thread(quote_answer, each, own[:1] or results, limit)
-                room = limit - len(opening.text) if simple and step.model is None else limit
-                parts += [heading, _beyond(found, opening, room) if found else NOT_IN_DOCUMENTS]
+                room = limit if route(each) == "entity" else BROAD_LIMIT
+                found = await asyncio.to_thread(quote_detail, each, own or results, opening, room)
+                parts += [heading, found or NOT_IN_DOCUMENTS]
         return Numbering().join(parts)
-
-
-def _beyond(section: Cited, summary: Cited, room: int) -> Cited:
-    """The section without the lines that the summary has already quoted."""
-    said = without_markers(summary)
-    lines: list[str] = []
-    for line in section.text.splitlines():
-        bare = without_markers(section.model_copy(update={"text": line})).lstrip("- ")
-        if (not bare or bare not in said) and len(line) < room:
-            lines.append(line)
-            room -= len(line) + 1
-    text = "\n".join(lines).strip()
-    citations = [citation for citation in section.citations if f"[{citation.number}]" in text]
-    return Cited(text=text, citations=citations) if citations else Cited(text="See the summary.")
