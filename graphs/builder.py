@@ -1,6 +1,6 @@
 """The graph pattern: the user names the nodes and the edges between them."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from ..nodes.member import Member
 from ..nodes.node import Branch
 from ..nodes.step import Task
 from ..state import State, Stop, WorkflowType
-from .conditions import Condition, Fork, declared_returns
+from .conditions import ENDS, Condition, Fork, declared_returns
 from .topology import joins, reached
 from .wiring import FINISH_TURN, START_TURN, MemberLike, Wiring, as_member, name_among
 
@@ -99,7 +99,7 @@ class GraphBuilder:
         wiring = Wiring(
             WorkflowType.GRAPH,
             description,
-            answer_from and self._name(answer_from),
+            self._name(answer_from) if answer_from else None,
             uneven=any(len(targets) + (source in forks) > 1 for source, targets in edges.items()),
         )
         for position, member in enumerate(
@@ -120,7 +120,7 @@ class GraphBuilder:
     def _target(self, node: Node) -> str:
         names = [member.name for member in self._members]
         if isinstance(node, str) and node not in names:
-            if node not in (END, "END", "end"):
+            if node not in ENDS:
                 raise unknown("node", node, [*names, "END"])
             return FINISH_TURN
         return self._name(node)
@@ -147,7 +147,7 @@ class GraphBuilder:
             if not isinstance(routes, Mapping):
                 routes = {each if isinstance(each, str) else self._name(each): each for each in routes}
             targets = {label: self._target(target) for label, target in routes.items()}
-            forks[source] = Fork(targets, condition, default and self._target(default))
+            forks[source] = Fork(targets, condition, self._target(default) if default else None)
         return forks
 
     def _refuse_unreachable(self, edges: Mapping[str, list[str]], forks: Mapping[str, Fork]) -> None:
@@ -179,7 +179,7 @@ def _connect(wiring: Wiring, edges: Mapping[str, list[str]], forks: Mapping[str,
                 wiring.add_edge(source, target)
 
 
-def _choosing(source: str, fork: Fork, arrows: Mapping[Hashable, str]) -> Any:
+def _choosing(source: str, fork: Fork, arrows: Mapping[Hashable, str]) -> Callable[[State], Hashable]:
     way_out = next(label for label, node in arrows.items() if node == FINISH_TURN)
 
     def chosen(state: State) -> Hashable:
@@ -190,7 +190,7 @@ def _choosing(source: str, fork: Fork, arrows: Mapping[Hashable, str]) -> Any:
     return chosen
 
 
-def _unless_stopped(targets: list[str]) -> Any:
+def _unless_stopped(targets: list[str]) -> Callable[[State], list[str]]:
     """A loop of plain edges needs a way out for when a bound is reached."""
 
     def onward(state: State) -> list[str]:
@@ -201,7 +201,7 @@ def _unless_stopped(targets: list[str]) -> Any:
 
 def _brief(name: str, forks: Mapping[str, Fork], state: State) -> Task:
     done = work_done(state)
-    sender = done[-1].agent_name if done else None
+    sender = done[-1].agent_name if done else START_TURN
     return Task(
         work_so_far(state),
         forks[name].instructions if name in forks else "",

@@ -3,19 +3,27 @@
 import inspect
 import re
 import typing
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..errors import GraphcrewError
+from langgraph.graph import END
+
+from ..answers.numbering import without_markers
+from ..errors import GraphcrewError, InputError
 from ..language.terms import fold
+from ..nodes.member import Member
 from ..nodes.node import wait_for
 from ..nodes.step import summary
 from ..state import WorkflowStep
+from .wiring import FINISH_TURN
 
 Condition = Callable[[WorkflowStep], Any]
 
-OTHERWISE = "otherwise"
+ENDS = (END, "END", "end")
+OTHERWISE = "(otherwise)"
+_CLAUSE_END = re.compile(r"[.,;:!?\n]")
+# `t` is what is left of "isn't" and "can't".
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|t)(?: \w+){0,2} $")
 _NEGATION_CHARS = 40
 
@@ -28,10 +36,15 @@ class Fork:
     condition: Condition | None  # With none, the agent is told the labels and names one.
     default: str | None
 
+    def __post_init__(self) -> None:
+        spellings = {_words(str(label)) for label in self.routes} - {""}
+        if not self.condition and len(spellings) < len(self.routes):
+            raise InputError(f"A reply cannot tell these choices apart: {self._labels}. Use different words.")
+
     @property
     def arrows(self) -> dict[Hashable, str]:
         arrows: dict[Hashable, str] = {str(label): node for label, node in self.routes.items()}
-        return arrows if self.default is None else {OTHERWISE: self.default} | arrows
+        return arrows if self.default is None else arrows | {OTHERWISE: self.default}
 
     @property
     def instructions(self) -> str:
@@ -41,15 +54,19 @@ class Fork:
 
     def follow(self, result: WorkflowStep) -> str:
         """The label of the arrow to take."""
-        label = self.condition(result) if self.condition else self._named_in(result.output)
-        if inspect.iscoroutine(label):
-            label = wait_for(label)
-        if isinstance(label, Hashable) and label in self.routes:
+        given = self.condition(result) if self.condition else self._named_in(without_markers(result.cited))
+        if inspect.iscoroutine(given):
+            given = wait_for(given)
+        if isinstance(given, Hashable) and given in self.routes:
+            return str(given)
+        # A function may name the node itself, whatever the arrow to it is called.
+        node = given.name if isinstance(given, Member) else FINISH_TURN if given in ENDS else given
+        if label := next((label for label, target in self.arrows.items() if target == node), None):
             return str(label)
         if self.default is not None:
             return OTHERWISE
         if self.condition:
-            problem = f"The condition after {result.agent_name} returned {summary(repr(label))}"
+            problem = f"The condition after {result.agent_name} returned {summary(repr(given))}"
         else:
             problem = f"The reply of {result.agent_name} names no single choice"
         raise GraphcrewError(f"{problem}. It must be one of: {self._labels}; or give the edge a default.")
@@ -60,12 +77,12 @@ class Fork:
 
     def _named_in(self, reply: str) -> Hashable | None:
         """The choice on the last line, as asked; or else the one that opens the reply, or the only one."""
-        labels = {_bare(str(label)): label for label in self.routes}
-        lines = [line for line in map(_bare, reply.splitlines()) if line] or [""]
-        for line in (lines[-1], lines[0]):
+        labels = {_words(str(label)): label for label in self.routes}
+        lines = [line for line in reply.splitlines() if _words(line)] or [""]
+        for line in (_words(lines[-1]), _words(lines[0])):
             if line in labels:
                 return labels[line]
-        for text in (lines[-1], " ".join(lines)):
+        for text in (lines[-1], reply):
             if len(named := _affirmed(labels.keys(), text)) == 1:
                 return labels[named.pop()]
         return None
@@ -80,15 +97,16 @@ def declared_returns(condition: Condition) -> tuple[Any, ...]:
     return typing.get_args(returns) if typing.get_origin(returns) is Literal else ()
 
 
-def _bare(text: str) -> str:
+def _words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", fold(text)))
 
 
-def _affirmed(labels: typing.Iterable[str], text: str) -> set[str]:
+def _affirmed(labels: Iterable[str], text: str) -> set[str]:
     """The labels that the text mentions, but not as in "not approved"."""
     longest_first = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
     return {
         match[0]
-        for match in re.finditer(rf"\b(?:{longest_first})\b", text)
-        if not _NEGATION.search(text, max(match.start() - _NEGATION_CHARS, 0), match.start())
+        for clause in map(_words, _CLAUSE_END.split(text))
+        for match in re.finditer(rf"\b(?:{longest_first})\b", clause)
+        if not _NEGATION.search(clause, max(match.start() - _NEGATION_CHARS, 0), match.start())
     }

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from dotenv import dotenv_values
+
 from ..clients.tool_server import ToolServer
 from ..nodes.agent import Agent
 from ..nodes.checks import check_seconds
@@ -14,6 +16,7 @@ from ..nodes.toolbox import KNOWLEDGE_TOOLS, ToolLike
 from . import located_yaml
 from .builder import GraphBuilder
 from .catalog import WORKFLOWS, built_in
+from .conditions import ENDS
 from .located_yaml import Fields, Value
 from .patterns import parallel, pipeline
 from .swarming import swarm
@@ -28,7 +31,7 @@ _SWARM_BOUNDS = (
     "repetitive_handoff_min_unique_agents",
 )
 _LABELS = ("name", "description")
-_CREW_KEYS = ("pattern", *_LABELS, "agents")
+_CREW_KEYS = ("pattern", *_LABELS, "model", "agents")
 _PATTERN_KEYS = {
     "pipeline": (),
     "parallel": ("synthesizer", "max_concurrency"),
@@ -42,23 +45,26 @@ _CONNECTION_KEYS = ("token_env", "timeout")
 def load_crew(path: str | Path) -> Graph:
     """The file's crew, named by its `name` or else by the file's. A mistake raises `InputError`."""
     path = Path(path).expanduser()
-    return _crew(located_yaml.read(path), path.stem)
+    return _crew(located_yaml.read(path), None, path.stem)
 
 
-def _crew(value: Value, name: str | None = None) -> Graph:
+def _crew(value: Value, model: str | None, name: str | None = None) -> Graph:
+    """`model` is the enclosing crew's: the default for all that is inside it."""
     if "pattern" not in (given := value.fields()):
         raise value.mistake(f"`pattern` is missing. Use one of: {', '.join(_PATTERN_KEYS)}.")
     pattern = given["pattern"].choice("pattern", _PATTERN_KEYS)
     fields = value.fields((*_CREW_KEYS, *_PATTERN_KEYS[pattern]))
+    model = fields.texts("model").get("model", model)
     members: list[Member] = []
     for item in fields["agents"].items():
-        members.append(_member(item, members))
+        members.append(_member(item, model, members))
     names = [member.name for member in members]
-    options = {"name": name} | fields.texts(*_LABELS, "routing_model")
+    options: dict[str, Any] = {"routing_model": model} if pattern == "swarm" else {}
+    options |= {"name": name} | fields.texts(*_LABELS, "routing_model")
     options |= fields.numbers("max_concurrency", *_SWARM_BOUNDS)
     options |= {key: fields[key].choice("agent", names) for key in ("entry", "answer_from") if key in fields}
     if "synthesizer" in fields:
-        options["synthesizer"] = _member(fields["synthesizer"], members)
+        options["synthesizer"] = _member(fields["synthesizer"], model, members)
     with fields.blamed():
         if pattern == "graph":
             return _graph(fields, members).build(**options)
@@ -77,7 +83,7 @@ def _graph(fields: Fields, members: Sequence[Member]) -> GraphBuilder:
     names = [member.name for member in members]
 
     def target(value: Value) -> str:
-        return value.text() if value.text() == "end" else value.choice("agent", [*names, "END"])
+        return value.text() if value.text() in ENDS else value.choice("agent", [*names, "END"])
 
     for item in fields["edges"].items() if "edges" in fields else ():
         edge = item.fields(("from", "to", "choices", "default"))
@@ -98,24 +104,25 @@ def _graph(fields: Fields, members: Sequence[Member]) -> GraphBuilder:
     return builder
 
 
-def _member(value: Value, others: Sequence[Member] = ()) -> Member:
+def _member(value: Value, model: str | None, others: Sequence[Member] = ()) -> Member:
     given = value.fields(_AGENT_KEYS) if value.is_text or value.is_list else value.fields()
     with given.blamed():
         if "pattern" in given:
-            return as_member(_crew(value), others, given.texts("name").get("name"))
+            return as_member(_crew(value, model), others, given.texts("name").get("name"))
         if "workflow" in given:
             return as_member(_workflow(value.fields(("workflow", *_LABELS))), others)
         if "a2a" in given:
             return as_member(_remote(value.fields(("a2a", *_LABELS, *_CONNECTION_KEYS))), others)
-        return as_member(_agent(value.fields((*_AGENT_KEYS, "a2a", "workflow", "pattern"))), others)
+        return as_member(_agent(value.fields((*_AGENT_KEYS, "a2a", "workflow", "pattern")), model), others)
 
 
-def _agent(fields: Fields) -> Agent:
+def _agent(fields: Fields, model: str | None) -> Agent:
     return Agent(
         fields["name"].text(),
-        **fields.texts("description", "instructions", "model"),
+        model=fields["model"].text() if "model" in fields else model,
+        **fields.texts("description", "instructions"),
         **fields.numbers("max_turns"),
-        tools=[_tool(item) for item in fields["tools"].items()] if "tools" in fields else [],
+        tools=[_tool(item, model) for item in fields["tools"].items()] if "tools" in fields else [],
     )
 
 
@@ -131,11 +138,11 @@ def _remote(fields: Fields) -> Member:
     return A2AAgent(fields["a2a"].text(), **fields.texts(*_LABELS), **_connection(fields))
 
 
-def _tool(value: Value) -> ToolLike:
+def _tool(value: Value, model: str | None) -> ToolLike:
     if value.is_text:
         return value.choice("tool", KNOWLEDGE_TOOLS)
     if "mcp" not in value.fields():
-        return _member(value)
+        return _member(value, model)
     fields = value.fields(("mcp", "only", *_CONNECTION_KEYS))
     only = [item.text() for item in fields["only"].items()] if "only" in fields else None
     with fields.blamed():
@@ -148,7 +155,8 @@ def _connection(fields: Fields) -> dict[str, Any]:
     if options:
         check_seconds("timeout", options["timeout"])
     if variable := fields.get("token_env"):
-        if not (token := os.environ.get(variable.text())):
-            raise variable.mistake("`token_env` names no variable that is set. Set it in the environment.")
+        known = {**dotenv_values(".env", encoding="utf-8-sig"), **os.environ}
+        if not (token := known.get(variable.text())):
+            raise variable.mistake("`token_env` names no variable that is set. Set it, or add it to .env.")
         options["token"] = token
     return options

@@ -9,11 +9,13 @@ from typing import Any
 import yaml
 
 from ..errors import InputError
+from ..knowledge.reading.contents import UnreadableError
+from ..knowledge.reading.text import decode
 from ..nodes.checks import unknown
 
 MAX_BYTES = 1_000_000
 MAX_NESTING = 40
-MAX_VALUES = 50_000  # With each alias counted as all that it stands for.
+MAX_VALUES = 20_000  # With each alias counted as all that it stands for.
 
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 
@@ -116,27 +118,28 @@ def read(path: Path) -> Value:
     if len(data) > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES:,} bytes, which is too large. Check its path.")
     try:
-        _refuse_excess(path, data)
-        root = yaml.compose(data, yaml.SafeLoader)
+        text = decode(data)
+        _refuse_excess(path, text)
+        root = yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         problem = ", ".join(filter(None, [error.context, error.problem]))
         raise _mistake(
             path, error.problem_mark, f"This is not valid YAML: {problem}. Check its indents and quotes."
         ) from None
-    except yaml.YAMLError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (UnreadableError, yaml.YAMLError):
+        raise InputError(f"{path} is not plain text. Save it as UTF-8 text.") from None
     if root is None:
         raise InputError(f"{path} is empty. Give it a `pattern` and `agents`.")
     return Value(path, root)
 
 
-def _refuse_excess(path: Path, data: bytes) -> None:
+def _refuse_excess(path: Path, text: str) -> None:
     """Measure the file as it would be with its aliases written out, before anything walks it."""
     sizes: dict[str | None, tuple[int, int]] = {}  # By anchor: its count of values, and its depth.
     open_: list[tuple[str | None, int]] = []
     depths = [0]
     count = 0
-    for event in yaml.parse(data, yaml.SafeLoader):
+    for event in yaml.parse(text, yaml.SafeLoader):
         if tag := getattr(event, "tag", None):
             raise _mistake(path, event.start_mark, f"Tags such as {tag[:60]!r} are not read. Remove it.")
         if isinstance(event, yaml.CollectionStartEvent):

@@ -53,7 +53,8 @@ def swarm(
     def decided(state: State) -> str:
         return finish if state["stop"] or not state["next"] else state["next"][0]
 
-    wiring = Wiring(WorkflowType.SWARM, description, answer_from and name_among(answer_from, team, "agent"))
+    author = name_among(answer_from, team, "agent") if answer_from else None
+    wiring = Wiring(WorkflowType.SWARM, description, author)
     for member in team:
         wiring.add_member(member, partial(router.brief, member), timeout=bounds.timeout)
         wiring.add_edge(member.name, router.name)

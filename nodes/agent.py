@@ -62,6 +62,9 @@ class Agent(Member):
 
     async def work(self, step: Step) -> Cited:
         reply = await self.converse(step, await Toolbox.open(step, self.tools))
+        if not reply.strip():
+            step.fall_short(["The model's reply was empty."])
+            return Cited(text="")
         if step.sources.passages or self.uses_knowledge:
             return await asyncio.to_thread(step.sources.checked, reply, step.state["query"])
         return Cited(text=reply)

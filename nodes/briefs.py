@@ -29,12 +29,12 @@ def the_request(state: State) -> Task:
 
 
 def the_last_output(state: State) -> Task:
-    """The output of the member before, or the crew's input for the first."""
-    if not (steps := own_steps(state)):
+    """The latest output, or the crew's input while there is none."""
+    steps = own_steps(state)
+    if not (last := next((step for step in reversed(steps) if step.output), None)):
         return the_request(state)
-    asked = without_markers(request(state))
-    background = f"Your input is {steps[-1].agent_name}'s work on this request:\n{asked}"
-    return Task(steps[-1].cited, background, iteration=len(steps) + 1)
+    background = f"Your input is {last.agent_name}'s work on this request:\n{without_markers(request(state))}"
+    return Task(last.cited, background, iteration=len(steps) + 1)
 
 
 def all_outputs(state: State) -> Task:

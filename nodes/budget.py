@@ -56,6 +56,9 @@ class Ledger:
         self._tokens_in_flight += held
         try:
             yield allowance
+        except Exception:
+            self.spent += Usage(model_calls=1)  # Or else failing agents could call without end.
+            raise
         finally:
             self._calls_in_flight -= 1
             self._tokens_in_flight -= held

@@ -4,7 +4,7 @@ import difflib
 import math
 from collections.abc import Collection
 
-from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import Runnable
 
 from ..errors import InputError
 
@@ -28,7 +28,8 @@ def check_seconds(name: str, value: object) -> None:
 
 
 def check_model_given(name: str, value: object) -> None:
-    if not isinstance(value, str | BaseChatModel | None):
+    # What `bind` and `with_fallbacks` make of a chat model is a Runnable, and works as well.
+    if not isinstance(value, str | Runnable | None):
         raise InputError(
             f"{name} is a {type(value).__name__}. Give a model's name or a LangChain chat model."
         )

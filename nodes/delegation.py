@@ -5,9 +5,10 @@ import json
 import re
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from langchain_core.tools import BaseTool
@@ -36,10 +37,12 @@ _ARGUMENTS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Caller:
     step: Step
     loop: asyncio.AbstractEventLoop
+    waiting: bool = True
+    from_threads: list[Future[str]] = field(default_factory=list)
 
 
 _caller: ContextVar[_Caller | None] = ContextVar("caller", default=None)
@@ -48,11 +51,16 @@ _caller: ContextVar[_Caller | None] = ContextVar("caller", default=None)
 @contextmanager
 def calling(step: Step) -> Iterator[None]:
     """Members that a tool calls meanwhile, even from inside a user's function, run as part of this step."""
-    token = _caller.set(_Caller(step, asyncio.get_running_loop()))
+    caller = _Caller(step, asyncio.get_running_loop())
+    token = _caller.set(caller)
     try:
         yield
     finally:
         _caller.reset(token)
+        # A thread cannot be cancelled, but the work that it asks for can.
+        caller.waiting = False
+        for work in caller.from_threads:
+            work.cancel()
 
 
 class MemberTool(BaseTool):
@@ -78,16 +86,33 @@ class MemberTool(BaseTool):
         return {"task": values[0] if plain else json.dumps(tool_input, ensure_ascii=False)}
 
     def _run(self, task: str) -> str:
-        return wait_for(self._arun(task))
+        if (caller := _caller.get()) is None:
+            return wait_for(_alone(self.member, task))
+        if _running_loop() is caller.loop:
+            raise InputError(f"In an async function, call {self.name} with `await tool.ainvoke(...)`.")
+        return self._from_thread(caller, task).result()
 
     async def _arun(self, task: str) -> str:
         if (caller := _caller.get()) is None:
             return await _alone(self.member, task)
-        work = _within(caller.step, self.member, task)
-        if caller.loop is asyncio.get_running_loop():
-            return await work
-        # A blocking function called us from a thread, but a run's ledger and events belong to its own loop.
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, caller.loop))
+        if _running_loop() is caller.loop:
+            return await _within(caller.step, self.member, task)
+        return await asyncio.wrap_future(self._from_thread(caller, task))
+
+    def _from_thread(self, caller: _Caller, task: str) -> Future[str]:
+        """A run's ledger and events belong to its own loop, so the work is done there."""
+        if not caller.waiting:
+            raise GraphcrewError(f"The step that called {self.name} is over.")
+        work = asyncio.run_coroutine_threadsafe(_within(caller.step, self.member, task), caller.loop)
+        caller.from_threads.append(work)
+        return work
+
+
+def _running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
 
 
 async def _within(caller: Step, member: Member, task: str) -> str:

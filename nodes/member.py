@@ -1,6 +1,7 @@
 """What can take a step in a crew."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -69,7 +70,10 @@ class Role(Member):
 
 def everyone(members: Sequence[Member]) -> list[Member]:
     """The members and all those inside them, each once."""
-    found = list(dict.fromkeys(members))
-    for member in found:
-        found += [inner for inner in dict.fromkeys(member.inner_members()) if inner not in found]
-    return found
+    found: dict[Member, None] = {}
+    waiting = deque(members)
+    while waiting:
+        if (member := waiting.popleft()) not in found:
+            found[member] = None
+            waiting += member.inner_members()
+    return list(found)

@@ -1,18 +1,45 @@
 """The agents of the swarm workflow."""
 
+from ..answers.abstention import missing_evidence
+from ..answers.writing import declines
+from ..evidence import Cited
 from .agent import Agent
+from .answering import nothing_found
+from .follow_up import by_rule
+from .searching import findings_of, interleaved, keep_findings, search_all, searches_by_rule
+from .step import Step
+from .turn import check_query
 
 _GROUNDED = "Add no fact that the passages lack, and say so where they do not hold the answer."
 
 
 class _BuiltIn(Agent):
+    """As in the other workflows, there is no answer before a search, and none from a model's memory."""
+
     built_in = True
+
+    @property
+    def uses_knowledge(self) -> bool:
+        return True
+
+    async def work(self, step: Step) -> Cited:
+        question = step.state["question"]
+        if not step.state["findings"]:
+            question = step.update["question"] = by_rule(step, check_query(question))
+            for passage in interleaved(await search_all(step, searches_by_rule(question))):
+                step.sources.number(passage)
+        output = await super().work(step)
+        keep_findings(step, step.searches)
+        reason = missing_evidence(question, [*findings_of(step.state), *step.searches])
+        if declines(output.text) or (reason and not output.citations):
+            return nothing_found(step, reason)
+        return output
 
 
 RESEARCHER = _BuiltIn(
     "researcher",
-    "Search the documents for what the request needs: local_search for particular people, things and "
-    f"facts, global_search for themes. Report what you found as short notes. {_GROUNDED}",
+    "Report the facts that the request needs, as short notes. If the passages lack some, search: "
+    f"local_search for particular people and things, global_search for themes. {_GROUNDED}",
     description="Finds facts and themes in the documents.",
     tools=["local_search", "global_search"],
     max_turns=4,

@@ -14,7 +14,7 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.graph.state import CompiledStateGraph
 
 from ..clients.tool_server import ToolServer
-from ..errors import InputError, UnreachableError, root_cause
+from ..errors import GraphcrewError, InputError, UnreachableError, root_cause
 from ..evidence import Passage, SearchResult
 from ..language.tokens import clip_to_tokens, count_tokens
 from .answering import theme_list
@@ -109,13 +109,11 @@ class Toolbox:
 
     async def _run(self, call: ToolCall, tokens: int) -> str | dict[str, Any]:
         name, arguments = call["name"], call["args"]
-        if (tool := self.tools.get(name)) is None:
-            return f"Error: there is no tool named {name}. Use one of: {', '.join(self.tools)}."
+        tool = self.tools.get(name)
         try:
             if isinstance(tool, str):
                 return await use_knowledge(self.step, name, arguments, tokens)
-            with calling(self.step):
-                return await self.step.use_tool(name, arguments, _invoke(tool, call), str)
+            return await self.step.use_tool(name, arguments, self._invoke(tool, call), str)
         except (BoundReached, GraphBubbleUp, UnreachableError):
             raise
         except Exception as error:
@@ -123,6 +121,17 @@ class Toolbox:
             problem = describe(error, self.step.settings)
             self.step.metadata.setdefault("tool_errors", []).append(f"{name}: {problem}")
             return f"Error: {problem}"
+
+    async def _invoke(self, tool: BaseTool | None, call: ToolCall) -> str:
+        if tool is None:
+            raise unknown("tool", call["name"], self.tools)
+        with calling(self.step):
+            result = await tool.ainvoke({**call, "id": call["id"] or "call", "type": "tool_call"})
+        if not isinstance(result, ToolMessage):
+            return str(result)
+        if result.status == "error":
+            raise GraphcrewError(result.text)
+        return str(result.text)
 
     def _shown(self, result: str | dict[str, Any], tokens: int) -> str:
         if isinstance(result, str):
@@ -142,11 +151,6 @@ class Toolbox:
         ]
         material = self.step.sources.show(passages, tokens * 9 // 10) or "No new passages."
         return "\n\n".join(filter(None, [material, theme_list(self.step, [search]), *strangers]))
-
-
-async def _invoke(tool: BaseTool, call: ToolCall) -> str:
-    result = await tool.ainvoke({**call, "type": "tool_call"})
-    return str(result.text if isinstance(result, ToolMessage) else result)
 
 
 def _simplified(spec: ToolSpec) -> ToolSpec:
