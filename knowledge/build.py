@@ -15,7 +15,7 @@ from ..evidence import Usage
 from ..settings import Settings
 from .reading.folder import list_files
 from .records import Progress, no_progress
-from .sources import SOURCES, Changes, Reading, Sources, read_sources, survey
+from .sources import Changes, Reading, Sources, read_sources, survey
 from .store import DamagedIndexError, Manifest, Method, Origin, Store, remember_last_built
 
 
@@ -223,7 +223,7 @@ class _Update:
         origin = Origin(
             method=method, source=str(self.source.resolve()), include=self.include, exclude=self.exclude
         )
-        summary = self._summary(method, self.store.publish(generation, origin, mutable=SOURCES))
+        summary = self._summary(method, self.store.publish(generation, origin))
         summary.written = True
         return summary
 

@@ -11,7 +11,6 @@ from ..settings import Settings
 from .build import IndexSummary, refresh_index
 from .index import Index
 from .records import Progress, no_progress
-from .stock.foreign import find_foreign, foreign_fingerprint, read_foreign
 from .store import DamagedIndexError, Manifest, Origin, Store, last_built, remember_last_built
 
 
@@ -20,7 +19,6 @@ class Library:
 
     def __init__(self, store: Store, notices: Sequence[str] = ()) -> None:
         self.folder = store.folder
-        self.model_cache = store.model_cache
         self.notices = list(notices)
         self._store = store
         self._opening = threading.Lock()
@@ -57,7 +55,7 @@ def open_library(settings: Settings, progress: Progress | None = None) -> Librar
         summary = refresh_index(settings, progress)
         store = Store(Path(summary.index))
         remember_last_built(settings.home, store)
-        return Library(store, _notices(summary, settings))
+        return Library(store, _notices(summary, settings, store.manifest().origin))
     if settings.index:
         if Store(settings.index).exists():
             return Library(Store(settings.index))
@@ -70,10 +68,12 @@ def open_library(settings: Settings, progress: Progress | None = None) -> Librar
     raise InputError("There is no index yet. Give --docs PATH, or build one: graphcrew index PATH")
 
 
-def _notices(summary: IndexSummary, settings: Settings) -> list[str]:
+def _notices(summary: IndexSummary, settings: Settings, origin: Origin) -> list[str]:
     command = ["graphcrew", "index", str(settings.docs)]
     if settings.index:
         command += ["--index", str(settings.index)]
+    command += [f"--include={pattern}" for pattern in origin.include]
+    command += [f"--exclude={pattern}" for pattern in origin.exclude]
     if summary.changes and not summary.written:
         return [
             f"This model-built index is stale: it is older than the files ({summary.changes}). "
@@ -81,13 +81,15 @@ def _notices(summary: IndexSummary, settings: Settings) -> list[str]:
         ]
     if summary.written and summary.skipped:
         first, *others = summary.skipped
-        more = f" To see {len(others)} more: {shlex.join(command)}" if others else ""
-        return [f"Skipped {first.path}: {first.reason}{more}"]
+        more = f" and {len(others):,} more" if others else ""
+        return [f"Skipped {first.path}{more}. To see why: {shlex.join(command)}"]
     return []
 
 
 def _adopt_foreign(path: Path, home: Path, progress: Progress) -> Store:
-    """Our search structures for someone else's tables, kept in the home so that theirs is never written to."""
+    """Our search structures for someone else's tables, kept in the home so theirs is never written to."""
+    from .stock.foreign import find_foreign, foreign_fingerprint, read_foreign
+
     tables_folder = find_foreign(path) if path.is_dir() else None
     if tables_folder is None:
         raise InputError(

@@ -15,9 +15,8 @@ from .reading.documents import name_documents
 from .reading.folder import Listing, cannot_open
 from .reading.formats import read_contents, suffix_of
 from .records import Document, Progress
-from .store import replace_file
+from .store import SOURCES, replace_file
 
-SOURCES = "sources.json"
 _READINGS = "readings.parquet"
 
 # File systems round times to as much as two seconds, so a newer file may change and keep its stamp.

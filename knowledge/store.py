@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 MANIFEST = "graphcrew-index.json"
+# The one file of a generation that is rewritten after it is published.
+SOURCES = "sources.json"
 _LOCK = "graphcrew-index.lock"
 _TABLES_LINK = "output"
 _GENERATION = re.compile(r"generation-[0-9a-f]{16}")
@@ -140,8 +142,7 @@ class Store:
         folder.mkdir()
         return folder
 
-    def publish(self, generation: Path, origin: Origin, mutable: str = "") -> Manifest:
-        """Make a generation current. `mutable` names the one file in it that may be rewritten later."""
+    def publish(self, generation: Path, origin: Origin) -> Manifest:
         from pyarrow.parquet import read_metadata
 
         files = sorted(path for path in generation.rglob("*") if path.is_file())
@@ -155,9 +156,10 @@ class Store:
             sizes={
                 path.relative_to(generation).as_posix(): path.stat().st_size
                 for path in files
-                if path.name != mutable
+                if path.name != SOURCES
             },
         )
+        self._link_tables(generation.name)
         replace_file(self.folder / MANIFEST, json.dumps(manifest.model_dump(), indent=1).encode(), generation)
         return manifest
 
@@ -192,10 +194,12 @@ class Store:
         """Point `output` at the tables. It is a convenience, and some file systems have no links."""
         link, draft = self.folder / _TABLES_LINK, self.folder / f".{_TABLES_LINK}.new"
         with suppress(OSError):
-            if link.is_symlink() or not link.exists():
-                draft.unlink(missing_ok=True)
-                draft.symlink_to(generation, target_is_directory=True)
-                draft.replace(link)
+            if not link.is_symlink() and (link / SOURCES).exists():
+                # Copying an index often turns the link into a folder, which would keep deleted text.
+                shutil.rmtree(link)
+            draft.unlink(missing_ok=True)
+            draft.symlink_to(generation, target_is_directory=True)
+            draft.replace(link)
 
 
 def replace_file(path: Path, content: bytes, drafts: Path | None = None) -> None:

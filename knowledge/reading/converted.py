@@ -4,24 +4,27 @@ Only its converters for these formats are used, and only on bytes: none of them 
 """
 
 import re
+from typing import Any
 
 from bs4 import BeautifulSoup
-from markitdown import ArchiveLimits, StreamInfo
+from markitdown import ArchiveLimits, DocumentConverterResult, StreamInfo
 from markitdown.converters import DocxConverter, HtmlConverter, PptxConverter
 
 from .contents import Body, Contents, Excerpt
+from .html_tables import spell_out_tables
 from .markdown import split_markdown
 from .office import MAX_RATIO, MAX_UNPACKED_BYTES, open_package
-from .rows import name_columns
-from .text import decode, normalize, one_line
+from .text import decode, label, normalize
 
 # Readers of a citation want the words as they saw them: no addresses, escapes or emphasis marks.
-_PLAIN_WORDS = {
+_PLAIN_WORDS: dict[str, Any] = {
     "strip": ["a", "img", "b", "strong", "i", "em", "u"],
     "escape_asterisks": False,
     "escape_underscores": False,
     "table_infer_header": True,
     "bullets": "-",
+    "wrap": True,
+    "wrap_width": None,
 }
 _NOT_CONTENT = ["head", "title", "script", "style", "template", "noscript", "nav", "svg"]
 # Headings move one level down, to leave the first to the document's title.
@@ -37,49 +40,53 @@ _WORD_LIMITS = ArchiveLimits(
 )
 _SLIDE_MARK = re.compile(r"^<!-- Slide number: (\d+) -->$", re.MULTILINE)
 _PICTURE = re.compile(r"^!\[([^\]\n]*)\]\(\w*\.jpg\)$", re.MULTILINE)
-_TABLE = re.compile(r"^(\|.*\|)\n\|(?: ?-{3,} ?\|)+((?:\n\|.*\|)+)$", re.MULTILINE)
-_CELL_BORDER = re.compile(r"(?<!\\)\|")
+_PARAGRAPH_END = re.compile(r"(?<!\|)\n+|\n+(?!\|)")
+
+
+class _Html(HtmlConverter):
+    """MarkItDown's step from HTML to Markdown, which Word's and PowerPoint's tables pass through too."""
+
+    def convert_string(self, html_content: str, **options: Any) -> DocumentConverterResult:
+        page = BeautifulSoup(html_content, "lxml")
+        title = label(normalize(page.title.get_text())) if page.title else ""
+        for element in page(_NOT_CONTENT):
+            element.extract()
+        spell_out_tables(page)
+        converted = super().convert_string(str(page), **_PLAIN_WORDS)
+        return DocumentConverterResult(converted.markdown, title=title)
+
+
+class _Word(DocxConverter):
+    def __init__(self) -> None:
+        self._html_converter = _Html()
+
+
+class _Slides(PptxConverter):
+    def __init__(self) -> None:
+        self._html_converter = _Html()
 
 
 def read_html(data: bytes) -> Contents:
-    page = BeautifulSoup(decode(data), "lxml")
-    title = one_line(normalize(page.title.get_text())) if page.title else ""
-    for element in page(_NOT_CONTENT):
-        element.extract()
-    markdown = HtmlConverter().convert_string(str(page), **_PLAIN_WORDS).markdown  # type: ignore[arg-type]
-    body = _split(markdown, "")
-    return Contents([body._replace(title=body.title or title)])
+    converted = _Html().convert_string(decode(data))
+    body = _split(converted.markdown, "")
+    return Contents([body._replace(title=body.title or converted.title or "")])
 
 
 def read_word(data: bytes) -> Contents:
-    converted = DocxConverter().convert(  # type: ignore[no-untyped-call]
-        open_package(data), StreamInfo(), style_map=_WORD_STYLES, archive_limits=_WORD_LIMITS, **_PLAIN_WORDS
-    )
+    package = open_package(data)
+    converted = _Word().convert(package, StreamInfo(), style_map=_WORD_STYLES, archive_limits=_WORD_LIMITS)
     return Contents([_split(converted.markdown, "")])
 
 
 def read_slides(data: bytes) -> Contents:
-    converter = PptxConverter()  # type: ignore[no-untyped-call]
-    _, *parts = _SLIDE_MARK.split(
-        converter.convert(open_package(data), StreamInfo(), **_PLAIN_WORDS).markdown
-    )
+    _, *parts = _SLIDE_MARK.split(_Slides().convert(open_package(data), StreamInfo()).markdown)
     excerpts: list[Excerpt] = []
     for number, slide in zip(parts[::2], parts[1::2], strict=True):
         text = _PICTURE.sub(r"\1", slide).replace("\v", " ").replace("\n### Notes:\n", "\nNotes:\n")
         # Each line is a paragraph or a bullet of its own, except in a table.
-        excerpts += _split(re.sub(r"(?<![|\n])\n|\n(?![|\n])", "\n\n", text), f"slide {number}").excerpts
+        excerpts += _split(_PARAGRAPH_END.sub("\n\n", text), f"slide {number}").excerpts
     return Contents([Body(excerpts)])
 
 
 def _split(markdown: str, place: str) -> Body:
-    return split_markdown(_TABLE.sub(_as_rows, normalize(markdown).replace("\xa0", " ")), place)
-
-
-def _as_rows(table: re.Match[str]) -> str:
-    """Rows that carry their column names, so that one can be quoted alone."""
-    grid = [_CELL_BORDER.split(line)[1:-1] for line in (table[1] + table[2]).split("\n")]
-    # Two columns are as often labels and values, whose first row names nothing.
-    if len(grid[0]) < 3:
-        return table[0]
-    notes, rows = name_columns(grid)
-    return "\n\n".join(map(str, [*notes, *rows])).replace("\\|", "|")
+    return split_markdown(normalize(markdown).replace("\xa0", " "), place)

@@ -29,6 +29,7 @@ _ADVICE = {
         "Save it as .docx.": ".doc .odt .rtf .pages",
         "Save it as .xlsx.": ".xls .xlsb .ods .numbers",
         "Save it as .pptx.": ".ppt .odp",
+        "Only text is.": ".png .jpg .jpeg .gif .webp .heic .tif .tiff .bmp .svg .ico .mp3 .wav .m4a .mp4 .mov",
         "Unpack the archive first.": ".zip .tar .gz .tgz .bz2 .xz .7z .rar",
     }.items()
     for suffix in suffixes.split()
@@ -43,8 +44,8 @@ def refusal(name: str, size: int) -> str | None:
     """Why a file won't be read, as far as its name and size tell."""
     suffix = suffix_of(name)
     if suffix not in _READERS:
-        kind = f"{suffix} files" if suffix else "Files with no suffix"
-        return f"{kind} are not read. {_ADVICE.get(suffix, 'If it is text, add .txt to its name.')}"
+        advice = _ADVICE.get(suffix, "If it is text, add .txt to its name.")
+        return f"This kind of file is not read. {advice}"
     if size > MAX_FILE_BYTES:
         return f"It is larger than the limit of {MAX_FILE_BYTES // 2**20} MB. Split it."
     return None

@@ -6,7 +6,9 @@ from typing import Any
 
 from .contents import Body, Contents, Excerpt, UnreadableError
 from .rows import Row, row_bodies, table_excerpts
-from .text import decode, normalize, one_line
+from .text import decode, label, normalize
+
+_Tables = list[tuple[str, list[Any]]]
 
 MAX_DEPTH = 100
 _BAD_LINES_NAMED = 5
@@ -28,9 +30,9 @@ def read_json(data: bytes) -> Contents:
         if not _opens_with_record(text):
             raise UnreadableError(f"It is not valid JSON ({error}). Correct it.") from None
         return _read_lines(text)
-    if isinstance(whole, list):
-        return Contents(row_bodies([_row(number, item) for number, item in enumerate(whole, 1)], "item"))
-    return Contents([Body(list(_outline(whole, ())))])
+    if isinstance(whole, dict):
+        return Contents([Body(_object_excerpts(whole))])
+    return Contents(row_bodies(_rows(whole if isinstance(whole, list) else [whole]), "item"))
 
 
 def read_json_lines(data: bytes) -> Contents:
@@ -58,6 +60,8 @@ def _read_lines(text: str) -> Contents:
                 rows.append(_row(number, _parse(line)))
             except json.JSONDecodeError:
                 bad.append(number)
+                # It keeps its place, so that mending it does not renumber the rows below.
+                rows.append(Row(number, []))
     if not bad:
         return Contents(row_bodies(rows, "line"))
     named = ", ".join(map(str, bad[:_BAD_LINES_NAMED]))
@@ -70,18 +74,26 @@ def _row(number: int, value: Any) -> Row:
     return Row(number, list(_fields(value, ())))
 
 
-def _fields(value: Any, path: tuple[str, ...]) -> Iterator[tuple[str, str]]:
-    """Each plain value, named by the keys that lead to it."""
+def _rows(items: list[Any]) -> list[Row]:
+    return [_row(number, item) for number, item in enumerate(items, 1)]
+
+
+def _fields(value: Any, path: tuple[str, ...], tables: _Tables | None = None) -> Iterator[tuple[str, str]]:
+    """Each plain value, named by the keys that lead to it. Lists of records go to `tables`, if given."""
     if len(path) > MAX_DEPTH:
         raise UnreadableError(_TOO_DEEP)
     if isinstance(value, dict):
         for key, inner in value.items():
-            yield from _fields(inner, (*path, key))
-    elif isinstance(value, list) and _holds_containers(value):
+            yield from _fields(inner, (*path, key), tables)
+        return
+    name = label(normalize(" ".join(path)))
+    if not isinstance(value, list) or not any(isinstance(item, dict | list) for item in value):
+        yield name, normalize(_plain(value))
+    elif tables is not None:
+        tables.append((name, value))
+    else:
         for inner in value:
             yield from _fields(inner, (*path, ""))
-    else:
-        yield one_line(normalize(" ".join(path))), normalize(_plain(value))
 
 
 def _plain(value: Any) -> str:
@@ -95,24 +107,11 @@ def _is_fraction(item: Any) -> bool:
     return isinstance(item, str) and item.lstrip("-")[1:2] in (".", "e") and item[-1].isdecimal()
 
 
-def _holds_containers(value: Any) -> bool:
-    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return any(isinstance(member, dict | list) for member in members)
-
-
-def _outline(value: Any, path: tuple[str, ...]) -> Iterator[Excerpt]:
+def _object_excerpts(whole: dict[str, Any]) -> list[Excerpt]:
     """An object's plain values together, then each list of records as a table under its key."""
-    if not isinstance(value, dict):
-        yield from table_excerpts([_row(1, value)], "item")
-        return
-    own: list[Row] = []
-    tables: list[Excerpt] = []
-    for key, inner in value.items():
-        name = one_line(normalize(key))
-        if isinstance(inner, list) and _holds_containers(inner):
-            rows = [_row(number, item) for number, item in enumerate(inner, 1)]
-            tables += table_excerpts(rows, f"{name}, item", (*path, name))
-        else:
-            own.append(Row(len(own) + len(tables) + 1, list(_fields(inner, (key,)))))
-    yield from table_excerpts(own, "key", path)
-    yield from tables
+    tables: _Tables = []
+    own = [Row(number, list(_fields(whole[key], (key,), tables))) for number, key in enumerate(whole, 1)]
+    excerpts = table_excerpts(own, "key")
+    for name, items in tables:
+        excerpts += table_excerpts(_rows(items), f"{name}, item", (name,))
+    return excerpts

@@ -10,9 +10,7 @@ from markdown_it import MarkdownIt
 
 from .contents import Body, Contents, Excerpt
 from .passages import LARGEST, Span, pack, size, trim
-from .text import decode, one_line
-
-_LONGEST_HEADING = 200
+from .text import LONGEST_LABEL, decode, label, one_line
 
 # Only the outline is needed. A `<div>` left to the HTML rule would hide the headings inside it.
 _BLOCKS = MarkdownIt("commonmark").enable("table").disable(["inline", "reference", "html_block"])
@@ -59,7 +57,7 @@ def split_markdown(text: str, place: str | None = None) -> Body:
                 location = place or heading or f"part {len(excerpts) + 1}"
             excerpts.append(Excerpt(section.headings, location, passage))
     declared = front_matter and _TITLE_FIELD.search(front_matter[1])
-    return Body(excerpts, declared[1].strip(" \t\"'>|") if declared else _sole_top_heading(blocks))
+    return Body(excerpts, label(declared[1]).strip("\"'>|") if declared else _sole_top_heading(blocks))
 
 
 def _blocks(text: str, line_starts: list[int], body_start: int) -> Iterator[_Block]:
@@ -74,7 +72,7 @@ def _blocks(text: str, line_starts: list[int], body_start: int) -> Iterator[_Blo
         span = trim(text, (first, last))
         words = tokens[number + 1].content if token.type == "heading_open" else ""
         # A rule typed straight under a paragraph makes a heading of it, which its writer never meant.
-        if 0 < len(words) <= _LONGEST_HEADING and "\n" not in words:
+        if 0 < len(words) <= LONGEST_LABEL and "\n" not in words:
             yield _Block(span, "heading", int(token.tag[1]), _without_markup(words))
         else:
             yield _Block(span, "table" if token.type == "table_open" else "text")
@@ -122,6 +120,7 @@ def _passages(text: str, blocks: list[_Block]) -> Iterator[tuple[int, str]]:
             continue
         _, rule, *rows = (trim(text, line.span()) for line in _LINE.finditer(text, start, end))
         spans += [(start, rows[0][1] if rows else end), *rows[1:]]
-        headers.update((row_start, text[start : rule[1]] + "\n") for row_start, _ in rows[1:])
+        if size(header := text[start : rule[1]] + "\n") <= LARGEST:
+            headers.update((row_start, header) for row_start, _ in rows[1:])
     for start, end in pack(text, spans):
         yield start, headers.get(start, "") + text[start:end]

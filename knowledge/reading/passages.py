@@ -18,7 +18,8 @@ SCRAP = 250
 
 _PARAGRAPH = re.compile(r"(?:[^\n]|\n(?![ \t]*\n))++")
 _WORD = re.compile(rf"\S{{1,{LARGEST // 4}}}")
-_ENCODED = re.compile(r"[A-Za-z0-9+/=]{300}")
+# An image pasted into Markdown or JSON is megabytes of base64 that nobody searches for.
+_ENCODED = re.compile(rf"(?<![A-Za-z0-9+/=])[A-Za-z0-9+/=]{{{LARGEST},}}")
 
 
 def size(text: str) -> int:
@@ -69,11 +70,15 @@ def _pieces(text: str, block: Span) -> Iterator[Span]:
     for span in pairwise([start, *cuts, end]):
         first, last = trim(text, span)
         if size(text[first:last]) > LARGEST:
-            # An image pasted into Markdown is megabytes of base64 that nobody searches for.
-            words = _WORD.finditer(text, first, last)
-            yield from (word.span() for word in words if not _ENCODED.search(word[0]))
+            yield from _words(text, first, last)
         elif first < last:
             yield first, last
+
+
+def _words(text: str, start: int, end: int) -> Iterator[Span]:
+    edges = [start, *(at for run in _ENCODED.finditer(text, start, end) for at in run.span()), end]
+    for first, last in zip(edges[::2], edges[1::2], strict=True):
+        yield from (word.span() for word in _WORD.finditer(text, first, last))
 
 
 def _with_marks(text: str, block_start: int, at: int) -> int:

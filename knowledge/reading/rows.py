@@ -3,12 +3,13 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from itertools import accumulate, chain, repeat
+from statistics import median_high
 from typing import NamedTuple
 
 from .contents import Body, Excerpt
 from .passages import size, split_prose
-from .text import one_line
+from .text import label, one_line
 
 # Whoever made the rows chose their bounds, so a row of up to some 800 words stays one passage.
 _LARGEST_ROW = 5000
@@ -32,24 +33,59 @@ class Row(NamedTuple):
 def name_columns(grid: Iterable[Sequence[str]]) -> tuple[list[Row], list[Row]]:
     """The notes above a table's header, and the rows below it with their column names."""
     filled = [(number, cells) for number, cells in enumerate(grid, 1) if any(map(str.strip, cells))]
-    widths = [sum(1 for cell in cells if cell.strip()) for _, cells in filled[:_ROWS_SEARCHED_FOR_HEADER]]
-    widest = max(widths, default=0)
-    top = next((at for at, width in enumerate(widths) if width * 2 > widest), 0)
-    if len(filled) - top < 2 or _holds_figures(filled[top][1]):
+    top = _header_position([cells for _, cells in filled[:_ROWS_SEARCHED_FOR_HEADER]])
+    if len(filled) - top < 2 or 2 * len(_figures(filled[top][1])) >= len(_filled(filled[top][1])):
+        # A lone row, or a first row of figures, is data with no header.
         return [_row(number, [], cells) for number, cells in filled], []
-    names = [one_line(cell) for cell in filled[top][1]]
+    names = [label(cell) for cell in filled[top][1]]
+    if top and _groups_columns(filled[top - 1][1], names):
+        names = _with_groups(filled[top - 1][1], names)
     notes = [_row(number, [], cells) for number, cells in filled[:top]]
     return notes, [_row(number, names, cells) for number, cells in filled[top + 1 :]]
 
 
-def _holds_figures(cells: Sequence[str]) -> bool:
-    """Whether a row is data with no header above it. Years alone make a fine header."""
-    figures = [cell for cell in map(str.strip, cells) if cell.replace(".", "", 1).isdecimal()]
-    return any(len(figure) != 4 for figure in figures) and len(figures) * 2 >= len(cells)
+def _filled(cells: Sequence[str]) -> list[int]:
+    return [at for at, cell in enumerate(cells) if cell.strip()]
+
+
+def _header_position(rows: list[Sequence[str]]) -> int:
+    """The first row that spans the table. Titles and dates above it fill a cell or two on the left."""
+    columns = [_filled(cells) for cells in rows]
+    for position, filled in enumerate(columns):
+        widest = max(map(len, columns))
+        spans_table = len(filled) >= widest - 1 and filled[-1] >= median_high(row[-1] for row in columns)
+        if spans_table or len(filled) > max(2, widest / 2):
+            is_upper_half = position + 1 < len(rows) and _groups_columns(rows[position], rows[position + 1])
+            return position + is_upper_half
+    return 0
+
+
+def _groups_columns(upper: Sequence[str], lower: Sequence[str]) -> bool:
+    """Whether two rows are one header, with merged cells such as "2024" above "Q1" and "Q2"."""
+    groups = _filled(upper)
+    has_gaps = groups[-1] - groups[0] >= len(groups)
+    return has_gaps and len(_filled(lower)) > len(groups) and not _figures(lower)
+
+
+def _with_groups(upper: Sequence[str], names: list[str]) -> list[str]:
+    """Only a name that would be missing or ambiguous gets its group's in front."""
+    groups = accumulate(chain(upper, repeat("")), lambda left, cell: cell.strip() or left)
+    uses = Counter(names)
+    return [
+        name if name and uses[name] == 1 else label(f"{group} {name}")
+        for name, group in zip(names, groups, strict=False)
+    ]
+
+
+def _figures(cells: Sequence[str]) -> list[str]:
+    """The cells that are numbers, but for years, which make fine column names."""
+    numbers = (cell for cell in map(str.strip, cells) if cell.replace(".", "", 1).isdecimal())
+    return [number for number in numbers if not (len(number) == 4 and number.startswith(("19", "20")))]
 
 
 def _row(number: int, names: list[str], cells: Sequence[str]) -> Row:
-    return Row(number, [(names[at] if at < len(names) else "", cell) for at, cell in enumerate(cells)])
+    pairs = zip(chain(names, repeat("")), cells, strict=False)
+    return Row(number, [(name, cell) for name, cell in pairs if name or cell])
 
 
 def table_excerpts(rows: Sequence[Row], unit: str, headings: tuple[str, ...] = ()) -> list[Excerpt]:
@@ -74,7 +110,7 @@ def row_bodies(rows: Sequence[Row], unit: str, notes: Sequence[Row] = ()) -> lis
         if row.get("text") is None:
             others.append(row)
             continue
-        key = wanted = one_line(row.get("id") or "") or str(position)
+        key = wanted = label(row.get("id") or "") or str(position)
         while key in taken:
             taken[wanted] += 1
             key = f"{wanted}~{taken[wanted]}"
@@ -84,7 +120,7 @@ def row_bodies(rows: Sequence[Row], unit: str, notes: Sequence[Row] = ()) -> lis
 
 
 def _row_body(row: Row, key: str, location: str) -> Body:
-    title = one_line(row.get("title") or "")
+    title = label(row.get("title") or "")
     rest = Row(row.number, [pair for pair in row.fields if pair[0].lower() not in ("id", "title", "text")])
     text = f"{(row.get('text') or '').strip()}\n\n{rest}".strip() or title
     spans = [(0, len(text))] if size(text) <= _LARGEST_ROW else split_prose(text)

@@ -1,0 +1,93 @@
+"""The bytes of small files in each format."""
+
+import io
+import zipfile
+
+import docx
+import openpyxl
+import pptx
+from reportlab.lib.styles import getSampleStyleSheet
+from reportlab.platypus import PageBreak, Paragraph, SimpleDocTemplate, Spacer, Table
+
+
+def _saved(document):
+    stream = io.BytesIO()
+    document.save(stream)
+    return stream.getvalue()
+
+
+def word(*parts):
+    """Each part is a paragraph, a (level, heading) pair with 0 for the title, or a table's rows."""
+    document = docx.Document()
+    for part in parts:
+        if isinstance(part, str):
+            document.add_paragraph(part)
+        elif isinstance(part, tuple):
+            document.add_heading(part[1], part[0])
+        else:
+            _fill(document.add_table(len(part), len(part[0])), part)
+    return _saved(document)
+
+
+def slides(*pages):
+    """Each page is (title, text or a table's rows, notes)."""
+    deck = pptx.Presentation()
+    for title, body, notes in pages:
+        slide = deck.slides.add_slide(deck.slide_layouts[1])
+        slide.shapes.title.text = title
+        if isinstance(body, str):
+            slide.placeholders[1].text = body
+        else:
+            _fill(
+                slide.shapes.add_table(len(body), len(body[0]), 0, 3_000_000, 5_000_000, 900_000).table, body
+            )
+        slide.notes_slide.notes_text_frame.text = notes
+    return _saved(deck)
+
+
+def _fill(table, rows):
+    for row, cells in enumerate(rows):
+        for column, text in enumerate(cells):
+            table.cell(row, column).text = text
+
+
+def workbook(sheets, formats=None):
+    """`formats` maps a cell of the first sheet, such as "B2", to its number format."""
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    for cell, style in (formats or {}).items():
+        book.worksheets[0][cell].number_format = style
+    return _saved(book)
+
+
+def pdf(*pages, password=None):
+    """Each page is a list of paragraphs and of tables' rows."""
+    style = getSampleStyleSheet()["BodyText"]
+    grid = [("GRID", (0, 0), (-1, -1), 0.5, "black")]
+    story = []
+    for page in pages:
+        story += [Paragraph(p, style) if isinstance(p, str) else Table(p, style=grid) for p in page]
+        story += [Spacer(1, 1), PageBreak()]
+    stream = io.BytesIO()
+    SimpleDocTemplate(stream, encrypt=password).build(story)
+    return stream.getvalue()
+
+
+def padded(package, megabytes):
+    """An Office file with a member that packs to nearly nothing."""
+    stream = io.BytesIO(package)
+    with zipfile.ZipFile(stream, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("padding.xml", b" " * megabytes * 2**20)
+    return stream.getvalue()
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder
