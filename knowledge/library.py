@@ -50,7 +50,7 @@ class Library:
 
 
 def open_library(settings: Settings, progress: Progress | None = None) -> Library:
-    """Open `docs` after updating its index, or else `index`, the index last built, or `default_docs`."""
+    """Open `docs` after updating its index, or else `index`, `default_docs`, or the index last built."""
     if settings.docs:
         summary = refresh_index(settings, progress)
         store = Store(Path(summary.index))
@@ -60,11 +60,11 @@ def open_library(settings: Settings, progress: Progress | None = None) -> Librar
         if Store(settings.index).exists():
             return Library(Store(settings.index))
         return Library(_adopt_foreign(settings.index, settings.home, progress or no_progress))
-    if (folder := last_built(settings.home)) and Store(folder).exists():
-        return Library(Store(folder))
     if settings.default_docs:
         summary = refresh_index(settings.model_copy(update={"docs": settings.default_docs}), progress)
         return Library(Store(Path(summary.index)))
+    if (folder := last_built(settings.home)) and Store(folder).exists():
+        return Library(Store(folder))
     raise InputError("There is no index yet. Give --docs PATH, or build one: graphcrew index PATH")
 
 

@@ -10,12 +10,16 @@ from bs4 import BeautifulSoup
 from markitdown import ArchiveLimits, DocumentConverterResult, StreamInfo
 from markitdown.converters import DocxConverter, HtmlConverter, PptxConverter
 
-from .contents import Body, Contents, Excerpt
+from .contents import Body, Contents, Excerpt, UnreadableError
 from .html_tables import spell_out_tables
 from .markdown import split_markdown
 from .office import MAX_RATIO, MAX_UNPACKED_BYTES, open_package
 from .text import decode, label, normalize
 
+MAX_TAGS = 2_000_000
+
+# The converter numbers each item by counting those before it.
+_LONGEST_NUMBERED_LIST = 1000
 # Readers of a citation want the words as they saw them: no addresses, escapes or emphasis marks.
 _PLAIN_WORDS: dict[str, Any] = {
     "strip": ["a", "img", "b", "strong", "i", "em", "u"],
@@ -47,10 +51,17 @@ class _Html(HtmlConverter):
     """MarkItDown's step from HTML to Markdown, which Word's and PowerPoint's tables pass through too."""
 
     def convert_string(self, html_content: str, **options: Any) -> DocumentConverterResult:
+        if html_content.count("<") > MAX_TAGS:
+            raise UnreadableError(f"It has more than the limit of {MAX_TAGS:,} tags. Split it.")
         page = BeautifulSoup(html_content, "lxml")
         title = label(normalize(page.title.get_text())) if page.title else ""
         for element in page(_NOT_CONTENT):
-            element.extract()
+            # Taking an element out searches its siblings, which is quadratic on a long page.
+            element.clear()
+            element.name = "span"
+        for numbered in page("ol"):
+            if len(numbered.contents) > _LONGEST_NUMBERED_LIST:
+                numbered.name = "ul"
         spell_out_tables(page)
         converted = super().convert_string(str(page), **_PLAIN_WORDS)
         return DocumentConverterResult(converted.markdown, title=title)

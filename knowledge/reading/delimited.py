@@ -24,11 +24,6 @@ def read_delimited(data: bytes) -> Contents:
 
 
 def read_grid(data: bytes) -> list[list[str]]:
-    notes, rows = name_columns(read_grid(data))
-    return Contents(row_bodies(rows, "row", notes))
-
-
-def read_grid(data: bytes) -> list[list[str]]:
     text = decode(data)
     if hint := _EXCEL_HINT.match(text):
         text, delimiter = text[hint.end() :], hint[1]

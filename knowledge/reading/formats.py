@@ -29,7 +29,7 @@ _ADVICE = {
         "Save it as .docx.": ".doc .odt .rtf .pages",
         "Save it as .xlsx.": ".xls .xlsb .ods .numbers",
         "Save it as .pptx.": ".ppt .odp",
-        "Only text is.": ".png .jpg .jpeg .gif .webp .heic .tif .tiff .bmp .svg .ico .mp3 .wav .m4a .mp4 .mov",
+        "Only text is.": ".png .jpg .jpeg .gif .webp .heic .tif .tiff .bmp .svg .mp3 .wav .m4a .mp4 .mov",
         "Unpack the archive first.": ".zip .tar .gz .tgz .bz2 .xz .7z .rar",
     }.items()
     for suffix in suffixes.split()

@@ -48,7 +48,7 @@ def _grid(table: Tag) -> Iterator[list[str]]:
             while column in cells:
                 column += 1
             for line_end in cell.find_all(["br", "p", "li", "div"]):
-                line_end.insert_before(" ")
+                line_end.insert(0, " ")
             cells[column] = cell.get_text()
             if column < _MOST_COLUMNS:
                 spanning[column] = cells[column], number + _span(cell, "rowspan")

@@ -46,13 +46,11 @@ def test_a_project_that_is_moved_keeps_its_index(monkeypatch, tmp_path):
     assert not build(OLD).written
 
 
-def test_default_docs_serve_only_until_an_index_is_built():
+def test_default_docs_are_never_remembered_as_the_index_last_built():
     settings = Settings.load(default_docs=write_files(Path("example"), {"a.md": OLD}))
     assert answer(open_library(settings).current()) == OLD
     with pytest.raises(InputError, match="no index yet"):
         open_library(Settings.load())
-    build(NEW)
-    assert answer(open_library(settings).current()) == NEW
 
 
 @pytest.mark.parametrize("folder", ["missing", "docs"])
@@ -85,7 +83,8 @@ def test_opening_unchanged_documents_loads_no_reader_or_builder():
     build(OLD)
     script = (
         "import sys; from graphcrew.knowledge.library import open_library; "
-        "from graphcrew.settings import Settings; open_library(Settings.load(docs='docs')); print(*sys.modules)"
+        "from graphcrew.settings import Settings; "
+        "open_library(Settings.load(docs='docs')); print(*sys.modules)"
     )
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert not loaded & {"pandas", "markitdown", "markdown_it", "chardet", "filelock", "pyarrow.parquet"}

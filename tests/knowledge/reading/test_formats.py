@@ -181,6 +181,18 @@ def test_csv_rows_keep_their_column_names(text):
     assert read("a.csv", text)[-1].text.endswith(STAFF_ROWS)
 
 
+@pytest.mark.parametrize(
+    ("text", "row"),
+    [
+        ("Boat,2023,,2024,\n,In,Out,In,Out\nSkua,1,2,3,4", "Boat: Skua; 2023 In: 1; 2023 Out: 2; 2024 In: 3"),
+        (",2023,2024\nSkua,1,2", "Skua; 2023: 1; 2024: 2"),
+        ("Tern,7,8\nSkua,1,2", "Skua; 1; 2"),
+    ],
+)
+def test_headers_of_two_rows_of_years_or_none(text, row):
+    assert row in read("a.csv", text)[-1].text
+
+
 def test_csv_rows_with_a_text_column_are_documents():
     units = read("a.csv", f'ID,Title,Text\n007,Ferry,"It sails, daily."\n,,{sentences(3000)}\n')
     assert (units[0].document, units[0].title, units[0].text) == ("a.csv#007", "Ferry", "It sails, daily.")
