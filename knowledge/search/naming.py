@@ -25,6 +25,7 @@ _SHORTLIST = 20
 # What a candidate's score is multiplied by.
 _PHRASE = 1.5
 _PERSON = 0.1
+_USED = 0.02
 _NO_NOUN = 0.03
 _WEAKEST = 0.1
 
@@ -78,7 +79,7 @@ class _Phrase:
 
 
 class Namer:
-    """Names the themes of one search, each in words that no earlier name has used."""
+    """Names the themes of one search, each as far as it can in words that no earlier name has used."""
 
     def __init__(self, index: Index) -> None:
         self._index = index
@@ -93,7 +94,7 @@ class Namer:
         taken = set(terms(heading))
         phrases: list[str] = []
         for key, phrase in self._ranked_phrases(sources, distinctive, direction):
-            if key not in self._used and taken.isdisjoint(key) and len(phrases) < NAME_PARTS - bool(heading):
+            if taken.isdisjoint(key) and len(phrases) < NAME_PARTS - bool(heading):
                 phrases.append(phrase)
                 taken.update(key)
                 self._used.add(key)
@@ -112,7 +113,8 @@ class Namer:
         for path in sorted((path for path in shared if shared[path] >= enough), key=len, reverse=True):
             parts = _TITLE_PARTS.split(path[-1])
             own = next((part for part in parts if not is_everywhere(self._index, part)), "")
-            if 0 < len(own) <= _LONGEST_HEADING:
+            if 0 < len(own) <= _LONGEST_HEADING and (own,) not in self._used:
+                self._used.add((own,))
                 return own
         return ""
 
@@ -134,6 +136,7 @@ class Namer:
             word for source in sources for label in _LABEL.findall(source.text) for word in words(label)
         }
         scores *= [_PERSON if self._is_person(text, speakers) else 1 for text in texts]
+        scores *= [_USED if key in self._used else 1 for key in keys]
         scores *= [_PHRASE if " " in text else 1 for text in texts]
         return [
             (keys[place], texts[place])

@@ -16,7 +16,7 @@ FEEDBACK = 0.3
 FEEDBACK_PASSAGES = 8
 SURROUNDINGS = 1.0
 REPORT = 0.3
-LEAST_RELEVANCE = 0.25
+LEAST_RELEVANCE = 0.3
 LEAST_LIKENESS = 0.25
 _SAMPLE = 2000
 _SUMMING_UP = "overview summary conclusion purpose mission vision priorities strategy goals values"
@@ -46,11 +46,12 @@ def relevant_pool(index: Index, subject: Subject, size: int) -> Pool:
     """The best passages by words and by meaning, best first. Empty if nothing is near the subject."""
     centre = _centre(index)
     likeness = index.vectors @ subject.vector
-    if not subject.weights and likeness.max(initial=0) < LEAST_LIKENESS:
+    own_terms = terms(" ".join(subject.words))
+    if not any(map(index.lexicon.frequency, own_terms)) and likeness.max(initial=0) < LEAST_LIKENESS:
         return _pool(index, np.zeros(0, np.int64), np.zeros(0), centre)
 
     by_words = index.lexicon.scores(subject.weights)
-    for pair in pair_keys(text_keys(terms(" ".join(subject.words)))):
+    for pair in pair_keys(text_keys(own_terms)):
         rows, scores = index.lexicon.postings_of_key(pair)
         by_words[rows] += PHRASES * scores
     by_meaning = _scaled(likeness - likeness.mean())
@@ -61,17 +62,17 @@ def relevant_pool(index: Index, subject: Subject, size: int) -> Pool:
     score += FEEDBACK * _scaled(like_best - like_best.mean())
     score = _scaled(score + SURROUNDINGS * _surroundings(score, index.continues))
     rows = top(score, size)
-    rows = rows[score[rows] >= LEAST_RELEVANCE]
+    rows = rows[score[rows] > LEAST_RELEVANCE * score[rows[:FEEDBACK_PASSAGES]].mean()]
     return _pool(index, rows, score[rows], centre)
 
 
-def overview_pool(index: Index, size: int) -> Pool:
+def overview_pool(index: Index, subject: Subject, size: int) -> Pool:
     """An even sample of the collection. Passages count for more as they open, sum up or resemble the whole."""
     rows = np.linspace(0, index.passage_count - 1, min(size, index.passage_count)).round().astype(np.int64)
     centre = _centre(index)
     goes_on = np.diff(index.document_numbers) == 0
     opens = np.append(True, ~goes_on) & np.append(goes_on, False)
-    sums_up = _scaled(index.lexicon.scores(dict.fromkeys(terms(_SUMMING_UP), 1.0)))
+    sums_up = _scaled(index.lexicon.scores(dict.fromkeys([*terms(_SUMMING_UP), *subject.weights], 1.0)))
     central = index.vectors[rows] @ centre
     central = _scaled(central - central.min(initial=1))
     return _pool(index, rows, _scaled(1 + (opens[rows] + sums_up[rows] + central) / 2), centre)

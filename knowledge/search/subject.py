@@ -1,6 +1,7 @@
 """What a broad question is about, once the words that only frame it are set aside."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,26 +9,32 @@ from ...language.names import name_spans
 from ...language.terms import STOP_WORDS, terms, words
 from ...models.embedding import embed
 from ..arrays import Array
+from ..graph.phrases import pair_keys, text_keys
 from ..index import Index
 
-# fmt: off
 # Verbs of saying: their subject is who speaks in the documents, not what is spoken of.
-_REPORTING = frozenset(terms(
-    "say said talk speak spoke discuss mention describe tell told think thought believe feel felt perceive "
-    "address highlight emphasize emphasise suggest express cite"
-))
-# Words for the answer that is wanted, or for the collection itself.
-_FRAMING = _REPORTING | frozenset(terms(
-    "main major key overall general common recurring recurrent important biggest top central primary "
-    "frequently often typically specific particular various different several "
-    "theme topic subject idea point takeaway insight highlight pattern gist summary summarize summarise overview "
-    "explain list give show please cover appear emerge come arise regarding concerning across throughout "
-    "document file text corpus collection dataset folder note transcript material content whole entire "
-    "everything big picture high level"
-))
-_SCOPE = frozenset({"across", "throughout", "among", "amongst"})
-# fmt: on
-_ASIDE = 0.15
+_SAYING = frozenset(
+    terms(
+        "say said talk speak spoke discuss mention describe tell told think believe feel felt perceive "
+        "address highlight emphasize emphasise suggest express cite share offer provide give recommend raise"
+    )
+)
+# Words for the kind of answer that is wanted, and for the collection itself.
+_FRAMING = _SAYING | frozenset(
+    terms(
+        "main major key overall general common recurring recurrent important biggest top central primary "
+        "frequently often typically specific particular various different several according regarding concerning "
+        "theme topic subject idea point takeaway insight pattern gist summary summarize summarise overview "
+        "explain list show please cover contain appear come arise run focus across throughout "
+        "document docs file text corpus collection dataset folder note transcript material content "
+        "story book report meeting conversation interview episode organization organisation company "
+        "whole entire everything big picture high level"
+    )
+)
+_BEFORE_THE_SCOPE = frozenset({"across", "throughout", "among", "this", "these", "according"})
+_PASSED_OVER = frozenset({"the", "to", "often", "most", "also", "all"})
+_ASIDE = 0.1
+_SET_PHRASE = 0.15
 _EVERYWHERE = 0.5
 _FEWEST_TO_JUDGE = 20
 
@@ -45,33 +52,51 @@ class Subject:
 
 
 def subject_of(index: Index, query: str) -> Subject:
-    content = [word for word in words(query) if word not in STOP_WORDS or word in _SCOPE or word == "by"]
-    names = {word for start, end in name_spans(query) if start for word in words(query[start:end])}
+    """Words that only frame the question count for little, since the odd one is meant: "key" may be a key."""
+    asked = [word for word in words(query) if word not in _PASSED_OVER]
+    meant = _in_names(index, query) | _in_set_phrases(index, asked)
     weights: dict[str, float] = {}
     kept = []
-    for at, word in enumerate(content):
-        framing = _is_among(word, _FRAMING) and (word not in names or query.istitle() or query.isupper())
-        if word in STOP_WORDS or framing or is_everywhere(index, word):
+    for at, word in enumerate(asked):
+        if word in STOP_WORDS or is_everywhere(index, word):
             continue
-        aside = _only_frames(content, at) and word not in names
+        aside = word not in meant and (_is_among(word, _FRAMING) or _is_speaker_or_scope(asked, at))
         if not aside:
             kept.append(word)
         for term in filter(index.lexicon.frequency, terms(word)):
             weights[term] = max(weights.get(term, 0), _ASIDE if aside else 1)
     # Word by word, so that the rare words set the direction.
     rarity = index.lexicon.rarity(np.array([_frequency(index, word) for word in kept]))
-    return Subject(kept, weights if kept else {}, unit(rarity @ embed(kept)).astype(np.float32))
+    return Subject(kept, weights, unit(rarity @ embed(kept)).astype(np.float32))
 
 
 def unit(vectors: Array) -> Array:
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
 
 
-def _only_frames(content: list[str], at: int) -> bool:
-    """Whether a word is the speaker ("do staff say", "said by staff") or the scope ("across the firm")."""
-    before, after = ["", "", *content[max(at - 2, 0) : at]], "".join(content[at + 1 : at + 2])
-    speaks = _is_among(after, _REPORTING) and not after.endswith(("ed", "ion", "ions"))
-    return speaks or before[-1] in _SCOPE or (before[-1] == "by" and _is_among(before[-2], _REPORTING))
+def _in_names(index: Index, query: str) -> set[str]:
+    names = (query[start:end] for start, end in name_spans(query) if start)
+    return {word for name in names if index.graph.find(name) is not None for word in words(name)}
+
+
+def _in_set_phrases(index: Index, asked: list[str]) -> set[str]:
+    """Framing words that the documents often put with the word beside them, as in "primary school"."""
+    found = set()
+    for pair in pairwise(asked):
+        own = terms(" ".join(pair))
+        if len(own) == 2 and not _FRAMING.issuperset(own):
+            together = len(index.lexicon.postings_of_key(pair_keys(text_keys(own))[0])[0])
+            if together > 1 and together >= _SET_PHRASE * min(map(index.lexicon.frequency, own)):
+                found.update(pair)
+    return found
+
+
+def _is_speaker_or_scope(asked: list[str], at: int) -> bool:
+    """As "staff" is in "do staff say" and "said by staff", and "firm" in "across the firm"."""
+    *_, earlier, before = ["", "", *asked[max(at - 2, 0) : at]]
+    after = next((word for word in asked[at + 1 : at + 3] if not word.endswith("ly")), "")
+    speaks = _is_among(after, _SAYING) and not after.endswith(("ed", "ing", "ion", "ions", "said", "told"))
+    return speaks or before in _BEFORE_THE_SCOPE or (before == "by" and _is_among(earlier, _SAYING))
 
 
 def _is_among(word: str, stems: frozenset[str]) -> bool:

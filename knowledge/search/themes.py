@@ -61,7 +61,7 @@ def global_search(
     if subject.words:
         pool, wanted = relevant_pool(index, subject, size), THEMES
     else:
-        pool, wanted = overview_pool(index, max(size, _OVERVIEW_SAMPLE)), OVERVIEW_THEMES
+        pool, wanted = overview_pool(index, subject, max(size, _OVERVIEW_SAMPLE)), OVERVIEW_THEMES
     if not len(pool.rows):
         return result
 
