@@ -15,7 +15,7 @@ Floats = NDArray[np.float64]
 
 # Cosines between two words: below the first they are unrelated, above the second as good as the same.
 _UNRELATED, _SAME = 0.25, 0.8
-_MOST_TERMS = 64
+MOST_TERMS = 64
 
 
 class Coverage:
@@ -27,7 +27,7 @@ class Coverage:
 
     def __init__(self, question: str, statements: Sequence[Statement]) -> None:
         spellings = {term: word for word in words(question) for term in terms(word)}
-        asked = dict(islice(spellings.items(), _MOST_TERMS))
+        asked = dict(islice(spellings.items(), MOST_TERMS))
         named = set(terms(" ".join(names_in(question))))
         self.terms = frozenset(asked)
         self.is_common = np.array([term not in named for term in asked], bool)
@@ -37,7 +37,7 @@ class Coverage:
         texts = [f"{one.lead} {one.text}" for one in statements] + [
             " ".join(one.headings[-2:]) for one in statements
         ]
-        self.reworded, in_headings = np.split(_likeness(list(asked.values()), texts) * self.is_common, 2)
+        self.reworded, in_headings = np.split(likeness(list(asked.values()), texts) * self.is_common, 2)
         self.held: Floats = np.maximum.reduce([self.written, in_context, self.reworded, in_headings])
         rarity = np.log1p(len(statements) / np.maximum(self.held.sum(axis=0), 1))
         self.weights: Floats = rarity / max(rarity.sum(), 1e-9)
@@ -48,7 +48,7 @@ class Coverage:
         return np.asarray(np.maximum(self.held, self.held[row]) @ self.weights)
 
 
-def _likeness(asked: list[str], texts: list[str]) -> Floats:
+def likeness(asked: list[str], texts: list[str]) -> Floats:
     own = {text: [word for word in words(text) if terms(word)] for text in dict.fromkeys(texts)}
     rows = {
         word: row for row, word in enumerate(dict.fromkeys(word for each in own.values() for word in each))

@@ -9,7 +9,7 @@ from ..language.terms import terms
 from .citations import citation
 from .relevance import Candidate
 from .statements import Statement
-from .vocabulary import has_rare_word
+from .vocabulary import rare_words
 
 _SUBTITLE = re.compile(r" [-–—|] .*")
 # Where a backslash keeps a quotation's first characters from starting a heading, list or code block.
@@ -29,6 +29,8 @@ def lay_out(sections: Mapping[str, Sequence[Candidate]]) -> Cited:
             quoted.setdefault(passage.passage_id, (passage, []))[1].extend(statements)
             label, lines = _label(statements[0]), list(_lines(statements, marker))
             if title:
+                if set(terms(title)).issuperset(terms(label)):
+                    label = ""
                 listed += [_bullet(f"{label}: {line}" if label else line) for line in lines]
             else:
                 blocks.append(_block(label, lines))
@@ -103,10 +105,9 @@ def _label(first: Statement) -> str:
         return ""
     title, *below = first.headings
     path = [_SUBTITLE.sub("", title) if below else title, *below]
-    owner = next(
-        (heading for heading in reversed(path) if has_rare_word(heading.partition(" (")[0])), path[0]
-    )
-    parts = list(dict.fromkeys([owner, path[-1]]))
+    *above, nearest = path
+    owners = [heading for heading in above if rare_words(heading)] or above[:1]
+    parts = [nearest] if len(rare_words(nearest.partition(" (")[0])) > 1 else [*owners[-1:], nearest]
     is_sentence = first.kind == "sentence" and not first.starts_with_pronoun
     if is_sentence and any(first.terms.issuperset(terms(part.partition(" (")[0])) for part in parts):
         return ""

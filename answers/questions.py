@@ -10,6 +10,10 @@ _NEXT_CLAUSE = re.compile(
     r"(?:list|describe|explain|summari[sz]e|tell me|give me) )",
     re.IGNORECASE,
 )
+_TWO_ATTRIBUTES = re.compile(
+    r"(?P<head>[Ww]hat(?: is| was| are| were|['’]s) (?:.{1,80}['’]s|the|its)) "
+    r"(?P<first>(?:[a-z]+ )?[a-z]+) and (?:the )?(?P<second>(?:[a-z]+ )??[a-z]+)(?P<tail> (?:of|for) .+|\W*)"
+)
 _WANTS_LIST = re.compile(
     r"^\W*(?:please )?(?:list|enumerate|name (?:all|every)|who (?:are|were|all|works|is on|is in)|"
     r"(?:what|which) (?:are|were)|(?:what|which) (?:\w+ )?(?:\w+[^s\W]s|people) (?:do|does|did|are|were|ha\w+))\b"
@@ -65,8 +69,11 @@ _ANSWER_SHAPES = [
 
 def clauses(question: str) -> list[str]:
     """The separate things asked: "Who leads it and what does it cost?" has two, "When and where?" one."""
+    question = " ".join(question.split())
+    if (pair := _TWO_ATTRIBUTES.fullmatch(question)) and not pair["first"].endswith("s"):
+        return [f"{pair['head']} {pair[attribute]}{pair['tail']}" for attribute in ("first", "second")]
     parts: list[str] = []
-    for part in _NEXT_CLAUSE.split(" ".join(question.split())):
+    for part in _NEXT_CLAUSE.split(question):
         if parts and re.fullmatch(ASKING, parts[-1], re.IGNORECASE):
             parts[-1] += f" and {part}"
         else:

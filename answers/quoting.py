@@ -7,7 +7,7 @@ from ..evidence import Cited, Passage, SearchResult
 from .abstention import missing_evidence
 from .draft import Draft
 from .planning import plan_by_rule
-from .questions import answer_shape, clauses, wants_list
+from .questions import clauses, wants_list
 from .relevance import FOR_A_THEME, Candidate, candidates
 from .routing import route
 from .statements import plain
@@ -20,9 +20,14 @@ _MOST_PASSAGES = 24
 _MOST_QUOTES = 7
 _MOST_LISTED = 30
 # Against the likeliest statement's chance.
-_WORTH_QUOTING = 0.12
+_CLOSE = 0.6
+_WORTH_QUOTING = 0.08
 _WORTH_LISTING = 0.05
-_QUOTES_FOR_A_THEME = 3
+_WHOLE_QUESTION = 0.95
+_SOME_WORDS = 0.15
+_QUOTES_AROUND = 4
+_QUOTES_FOR_A_THEME = 4
+_NEXT_QUOTE = 0.65
 
 
 def quote_answer(question: str, results: Sequence[SearchResult], limit: int | None = None) -> Cited | None:
@@ -57,7 +62,7 @@ def quote_detail(question: str, results: Sequence[SearchResult], summary: Cited,
     )
     draft = Draft(limit)
     for candidate in (
-        sorted(facts, key=lambda one: one.statement.text in summary.text) + around[:_MOST_QUOTES]
+        sorted(facts, key=lambda one: one.statement.text in summary.text) + around[:_QUOTES_AROUND]
     ):
         draft.quote(candidate)
     if not draft.sections:
@@ -81,19 +86,29 @@ def _facts(question: str, passages: Sequence[Passage]) -> list[Candidate]:
 
 def _worth_quoting(question: str, passages: Sequence[Passage]) -> list[Candidate]:
     ranked = candidates(question, passages)
-    if not wants_list(question):
-        return [one for one in ranked[:_MOST_QUOTES] if one.chance >= _WORTH_QUOTING * ranked[0].chance]
-    shape = answer_shape(question)
+    if not ranked:
+        return []
+    if wants_list(question):
+        return _worth_listing(ranked)
+    best, *others = ranked[:_MOST_QUOTES]
+    return [best, *(other for other in others if other.chance >= _threshold(other, best) * best.chance)]
+
+
+def _threshold(other: Candidate, best: Candidate) -> float:
+    """One that holds less of the question than a full answer, or none of it in its own words, must be close."""
+    is_settled = best.share >= _WHOLE_QUESTION and best.own_share > _SOME_WORDS and not best.bridge
+    if is_settled and (other.share < _WHOLE_QUESTION or other.own_share <= _SOME_WORDS):
+        return _CLOSE
+    return _WORTH_QUOTING
+
+
+def _worth_listing(ranked: list[Candidate]) -> list[Candidate]:
+    fitting = [one for one in ranked if one.has_shape] if ranked[0].has_shape else ranked
     items = sorted(
-        (
-            one
-            for one in ranked
-            if one.statement.kind != "sentence" and (not shape or shape.search(one.statement.text))
-        ),
-        key=lambda one: one.statement.start,
+        (one for one in fitting if one.statement.kind != "sentence"), key=lambda one: one.statement.start
     )
     listed: list[Candidate] = []
-    for one in ranked[:_MOST_LISTED]:
+    for one in fitting[:_MOST_LISTED]:
         if one.chance >= _WORTH_LISTING * ranked[0].chance:
             # Half a list is a wrong answer, so an item brings the rest of its own.
             listed += [one, *(item for item in items if _in_one_list(item, one))]
@@ -106,16 +121,18 @@ def _in_one_list(item: Candidate, other: Candidate) -> bool:
 
 
 def _quote_themes(draft: Draft, question: str, result: SearchResult) -> None:
-    """Each theme has one quotation before any has a second."""
-    queues = {}
+    """A theme's next quotation is worth less than its last, so weaker themes get their turn."""
+    offers = []
     for theme in result.context.themes:
         passages = [passage for passage in result.sources if passage.passage_id in theme.passage_ids]
         title = f"**{plain(theme.name)}** ({theme.documents} document{'' if theme.documents == 1 else 's'})"
-        queues[title] = candidates(f"{question} {theme.name}", passages[:_MOST_PASSAGES], FOR_A_THEME)
-    for turn in range(_QUOTES_FOR_A_THEME):
-        for title, ranked in queues.items():
-            for candidate in ranked[turn : turn + 1]:
-                draft.quote(candidate, title)
+        ranked = candidates(f"{question} {theme.name}", passages[:_MOST_PASSAGES], FOR_A_THEME)
+        worth = max((passage.score for passage in passages), default=0.0) or 1.0
+        offers += [
+            (worth * _NEXT_QUOTE**turn, title, one) for turn, one in enumerate(ranked[:_QUOTES_FOR_A_THEME])
+        ]
+    for _, title, candidate in sorted(offers, key=lambda offer: -offer[0]):
+        draft.quote(candidate, title)
 
 
 def _merged(results: Sequence[SearchResult]) -> list[Passage]:

@@ -13,7 +13,7 @@ from ..models.embedding import embed
 from .coverage import Coverage, Floats
 from .questions import PERSON, answer_shape
 from .statements import Statement, statements_of
-from .vocabulary import has_rare_word, names_in
+from .vocabulary import names_in, rare_words
 
 # Log odds for each signal of `measure`. The first set was fitted on the benchmark's tuning half.
 FOR_A_FACT = {
@@ -29,23 +29,30 @@ FOR_A_FACT = {
     "names_by_bridge": 2.3,
     "gain_by_bridge": 2.0,
 }
-FOR_A_THEME = {"search_score": 2.0, "share": 4.0, "meaning": 4.0, "opening": 1.0, "stands_alone": 1.5}
+FOR_A_THEME = {"search_score": 2.0, "share": 4.0, "meaning": 4.0, "opening": 1.0, "stands_alone": 2.5}
 
 _AS_MUCH = 0.02
 _BRIDGES_TRIED = 20
 _BRIDGE_WORTH_SHOWING = 0.15
 _QUALIFIER = re.compile(r" \(| [-–—] |,")
-_SPOKEN_OPENER = re.compile(r"(?:So|But|And|Yeah|Yes|No|Well|Thank)\b")
+_LEANS_BACK = re.compile(r"(?:So|But|And|Yeah|Yes|No|Well|Thank|The (?:second|third|other|latter))\b")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Candidate:
-    """`bridge` leads from the question to this statement's subject: the first step of a two-step answer."""
+    """A statement that may be quoted.
+
+    `bridge` leads from the question to its subject: the first step of a two-step answer. `share` is how much
+    of the question it holds with its headings, and `own_share` without them.
+    """
 
     passage: Passage
     statement: Statement
     chance: float = 0.0
     bridge: "Candidate | None" = None
+    share: float = 0.0
+    own_share: float = 0.0
+    has_shape: bool = False
 
 
 def candidates(
@@ -60,7 +67,14 @@ def candidates(
     odds = np.exp(scores - scores.max())
     chances = odds / odds.sum()
     return [
-        replace(found[row], chance=float(chances[row]), bridge=bridges[row])
+        replace(
+            found[row],
+            chance=float(chances[row]),
+            bridge=bridges[row],
+            share=float(signals["share"][row]),
+            own_share=float(signals["own_share"][row]),
+            has_shape=bool(signals["shape"][row]),
+        )
         for row in np.argsort(-chances, kind="stable")
     ]
 
@@ -79,6 +93,7 @@ def measure(question: str, found: Sequence[Candidate]) -> tuple[dict[str, Floats
         "search_score": np.log(scores.clip(min=0.01)),
         "linked_score": scores * [one.passage.via is not None for one in found],
         "share": np.maximum(coverage.share, together),
+        "own_share": np.maximum(coverage.written, coverage.reworded) @ coverage.weights,
         "holds_most": coverage.share >= coverage.share.max() - _AS_MUCH,
         "reworded": (coverage.reworded * (1 - coverage.written)) @ coverage.weights,
         "meaning": vectors[1:] @ vectors[0],
@@ -109,14 +124,16 @@ def _gives(shape: re.Pattern[str], statement: Statement, asked: frozenset[str]) 
     """Whether it has something of the kind asked for, other than what the question itself says."""
     for match in shape.finditer(f"{statement.lead}: {statement.text}"):
         own = terms(match.group())
-        if not (own and asked.issuperset(own)) and (shape is not PERSON or has_rare_word(match.group())):
+        if not (own and asked.issuperset(own)) and (shape is not PERSON or rare_words(match.group())):
             return True
     return False
 
 
 def _stands_alone(statement: Statement) -> bool:
-    leans_back = statement.starts_with_pronoun or _SPOKEN_OPENER.match(statement.text)
-    return 6 <= len(statement.terms) <= 28 and not leans_back and not statement.text.endswith("?")
+    leans_back = (
+        statement.starts_with_pronoun or _LEANS_BACK.match(statement.text) or statement.kind == "heading"
+    )
+    return 6 <= len(statement.terms) <= 28 and not leans_back and not statement.text.endswith(("?", ":"))
 
 
 def _two_steps(found: Sequence[Candidate], coverage: Coverage) -> tuple[NDArray[np.int64], Floats]:
@@ -139,7 +156,7 @@ def _subject(candidate: Candidate, asked: frozenset[str]) -> frozenset[str]:
     """The name in the nearest heading, or the one that led the search here; empty if it was asked."""
     headings, via = candidate.statement.headings, candidate.passage.via
     subject = frozenset(terms(" ".join(names_in(_QUALIFIER.split(headings[-1])[0] if headings else ""))))
-    if via and not has_rare_word("".join(headings[-1:])) and (linked := frozenset(terms(via.entity))):
+    if via and not rare_words("".join(headings[-1:])) and (linked := frozenset(terms(via.entity))):
         said = (
             candidate.statement.antecedent or candidate.statement
         ).terms | candidate.statement.context_terms

@@ -41,6 +41,10 @@ _BREADTH = _cue(
     r"discuss\w*|mentioned|conversations|talk about|what are some|in common|runs? through|"
     r"(?:^|how |often |what |why |where )do (?!i\b|you\b|we\b)(?:the )?(?:\w+ )?(?:\w+s|people)"
 )
+_FRAMING = _cue(
+    r"hi|hello|hey|please|kindly|thanks?|tell|give|show|list|name|describe|explain|remind|know|learn|"
+    r"(?:any )?(?:idea|clue)|come up|main|major|key|important|interesting|things?|stuff|anything|something|say|said"
+)
 _ONE_FACT = re.compile(
     r"^\W*(?:(?:in|on|at|by|to|for|from|since) )?(?:who|whom|whose|when|where (?:was|did)|"
     r"how (?:many|much|long|old|far|big|large)|(?:what|which) (?:year|date|day|time))\b",
@@ -72,3 +76,8 @@ def _route_clause(clause: str) -> Route:
 def _names_a_thing(clause: str) -> bool:
     """A short acronym, such as AI or HR, is more often a field than a thing."""
     return any(len(name) > 2 for name in names_in(clause))
+
+
+def without_framing(question: str) -> str:
+    """The question without its courtesies and the words that only ask for breadth."""
+    return _FRAMING.sub(" ", _BREADTH.sub(" ", _SURVEY.sub(" ", question)))

@@ -22,7 +22,7 @@ _CELL_EDGE = re.compile(r"(?<!\\)\|")
 _BOLD_LINE = re.compile(r"\*\*[^*]+\*\*:?")
 _FIELD = re.compile(r"\*\*[^*]{1,50}(?::\*\*|\*\*:)")
 _LABEL = re.compile(r"([^\W\d_][\w.'’-]*(?: [A-Z][\w.'’-]*){0,4}): ")
-_DEFINING_DASH = re.compile(r"\w [-–—] \w")
+_DEFINING_DASH = re.compile(r"[^(]+ [-–—] \w")
 _PRONOUN = re.compile(r"(?:He|She|They|It|Its|His|Her|Their|This|That|These|Those)\b")
 _LINK = re.compile(r"!?\[([^\[\]]*)\]\((?:[^()\s]|\([^()\s]*\))*(?: \"[^\"]*\")?\)")
 _DECORATION = re.compile(
@@ -141,7 +141,7 @@ class _Reader:
         self.headings = self.title if is_known else (*self.title, words)
         self.lead, self.parents = "", []
         # "Ann Lee - Head of Sales" states a fact.
-        if _DEFINING_DASH.search(words) and self.headings[1:] and self.headings[-1].endswith(words):
+        if _DEFINING_DASH.match(words) and self.headings[1:] and self.headings[-1].endswith(words):
             self.add([span], "heading")
 
     def _read_row(self, span: Span, *, is_header: bool) -> None:

@@ -130,7 +130,7 @@ class Claim:
         words = [word for word in name if word not in _TITLES]
         if not all(any(self._word_held(word, source) for source in sources) for word in words):
             return False
-        return len(words) != 2 or not _spliced(words[0], words[1], sources)
+        return len(words) != 2 or not is_spliced(words[0], words[1], sources)
 
     def _word_held(self, word: str, source: Source) -> bool:
         if word in source.words or source.terms.issuperset(terms(word)):
@@ -164,7 +164,7 @@ def _says(statement: Statement, claimed: frozenset[str]) -> bool:
     return len(claimed & statement.terms) >= max(2, _SAME_CLAIM * len(claimed - statement.context_terms))
 
 
-def _spliced(first: str, last: str, sources: Sequence[Source]) -> bool:
+def is_spliced(first: str, last: str, sources: Sequence[Source]) -> bool:
     """One name's first word with another's last, as "Ann Roe" from "Ann Lee" and "Bob Roe"."""
     for source in sources:
         for place, word in enumerate(source.words):

@@ -36,6 +36,6 @@ def names_in(text: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def has_rare_word(text: str) -> bool:
-    """Whether a capitalised word in it is no ordinary one, as in "Ann Okoro" but not in "Start Date"."""
-    return any(word[0].isupper() and not is_ordinary(word) for word in re.findall(r"[^\W\d_]{3,}", text))
+def rare_words(text: str) -> list[str]:
+    """The capitalised words that are no ordinary ones: both of "Ann Okoro", neither of "Start Date"."""
+    return [word for word in re.findall(r"[^\W\d_]{3,}", text) if word[0].isupper() and not is_ordinary(word)]

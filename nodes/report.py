@@ -28,8 +28,9 @@ class ReportWriter(Role):
     async def work(self, step: Step) -> Cited:
         question, plan, results = step.state["question"], plan_of(step.state), findings_of(step.state)
         headings = [SUMMARY, *(f"## {each}" for each in plan.sub_questions)]
+        simple = len(plan.sub_questions) == 1 and plan.search_type == "local"
         if step.model is None:
-            opening = await quotations(step, question, results, _SUMMARY_CHARS * len(plan.sub_questions))
+            opening = await quotations(step, question, results, _SUMMARY_CHARS if simple else _SECTION_CHARS)
         else:
             names = ", ".join(plan.entities_of_interest) or "none named"
             brief = "\n".join([f"Entities of interest: {names}.", "Use exactly these headings:", *headings])
@@ -41,7 +42,7 @@ class ReportWriter(Role):
         # With no model, or one that ignored the outline, the sections are quotations.
         parts: list[str | Cited] = [opening] if _HEADING.match(opening.text) else [SUMMARY, opening]
         limit = _SECTION_CHARS
-        if step.model is None and len(plan.sub_questions) == 1 and plan.search_type == "local":
+        if step.model is None and simple:
             # The whole report on a simple question is no longer than any other answer to it.
             limit = max(DEFAULT_LIMIT - len("\n\n".join([*headings, opening.text, ""])), _SUMMARY_CHARS)
         for heading, each in zip(headings[1:], plan.sub_questions, strict=True):
