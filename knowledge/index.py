@@ -1,0 +1,47 @@
+"""One finished index, open for searching."""
+
+from pathlib import Path
+
+from ..evidence import Link, Passage
+from .arrays import Array, Ragged, find, load_arrays
+from .graph import analysis
+from .graph.phrases import text_keys
+from .search.entity_graph import EntityGraph
+from .search.lexicon import Lexicon
+from .search.theme_index import ThemeIndex
+
+STRUCTURES_FILE = "search.arrow"
+_MAIN_ENTITIES = 8
+
+
+class Index:
+    """Passages and entities are known by their rows in the tables.
+
+    Every file is mapped at once, so the index stays readable after an update has deleted its folder.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._arrays = arrays = load_arrays(folder / STRUCTURES_FILE)
+        analysed = load_arrays(folder / analysis.FILE)
+        self.passage_count = len(arrays["id"])
+        self.document_numbers: Array = arrays["document_numbers"]
+        # For each passage but the last: whether the next one goes on with the same text.
+        self.continues: Array = arrays["continues"]
+        self.vectors: Array = analysed["vectors"]
+        self.term_keys: Ragged = analysed["terms"]
+        self.lexicon = Lexicon(arrays, self.passage_count)
+        self.graph = EntityGraph(arrays)
+        self.themes = ThemeIndex(folder)
+
+    def passage(self, row: int, score: float = 0.0, via: Link | None = None) -> Passage:
+        texts = {name: str(self._arrays[name][row]) for name in ("document", "location", "title", "text")}
+        entities = [self.graph.name(entity) for entity in self.graph.mentions[row][:_MAIN_ENTITIES]]
+        return Passage(passage_id=self.passage_id(row), score=score, via=via, entities=entities, **texts)
+
+    def passage_id(self, row: int) -> str:
+        return str(self._arrays["id"][row])
+
+    def passage_row(self, passage_id: str) -> int | None:
+        place = find(self._arrays["id_keys"], text_keys([passage_id]))[0]
+        return None if place < 0 else int(self._arrays["id_rows"][place])

@@ -1,0 +1,106 @@
+"""The entities of an index, their passages and their relationships, by row."""
+
+from collections.abc import Mapping
+from difflib import SequenceMatcher
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ...language.names import name_key
+from ...language.terms import fold
+from ..arrays import Array, Ragged, find, top
+from ..graph.phrases import phrase_key
+
+_NEAR = 0.6
+_SHORTLIST = 60
+
+
+class Relationship(NamedTuple):
+    source: int
+    target: int
+    weight: float
+    description: str
+    passages: Array
+
+
+class EntityGraph:
+    """Rows below `entity_count` are entities. Further rows are subjects that only link passages."""
+
+    def __init__(self, arrays: Mapping[str, Any]) -> None:
+        self._arrays = arrays
+        self.entity_count = len(arrays["names"])
+        self.types: pa.Array = arrays["types"]
+        self.alias_keys: Array = arrays["alias_keys"]
+        self.alias_nodes: Array = arrays["alias_nodes"]
+        self.node_links: Ragged = arrays["node_links"]
+        self.passage_links: Ragged = arrays["passage_links"]
+        self.places: Ragged = arrays["places"]
+        # Each row of these four has the most important first. `edges` runs parallel to `neighbours`.
+        self.passages = Ragged(
+            self.node_links.offsets[: self.entity_count + 1], self.node_links.values["passage"]
+        )
+        self.mentions: Ragged = arrays["passage_entities"]
+        self.neighbours: Ragged = arrays["neighbours"]
+        self.edges: Ragged = arrays["edges"]
+
+    def name(self, row: int) -> str:
+        if row < self.entity_count:
+            return str(self._arrays["names"][row])
+        return str(self._arrays["alias_names"][np.argmax(self.alias_nodes == row)])
+
+    def type(self, row: int) -> str:
+        return str(self.types[row])
+
+    def description(self, row: int) -> str:
+        return str(self._arrays["descriptions"][row])
+
+    def aliases(self, row: int) -> list[str]:
+        names = (str(self._arrays["alias_names"][at]) for at in np.flatnonzero(self.alias_nodes == row))
+        return sorted(name for name in names if name != self.name(row))
+
+    def relationship(self, row: int) -> Relationship:
+        arrays = self._arrays
+        return Relationship(
+            source=int(arrays["edge_sources"][row]),
+            target=int(arrays["edge_targets"][row]),
+            weight=float(arrays["edge_weights"][row]),
+            description=str(arrays["quotes"][arrays["edge_quotes"][row]]),
+            passages=arrays["edge_passages"][row],
+        )
+
+    def find(self, name: str) -> int | None:
+        """The entity with this name or alias, whatever its case, accents and punctuation."""
+        key = phrase_key(name)
+        place = find(self.alias_keys, np.array([key], np.uint64))[0]
+        row = int(self.alias_nodes[place]) if key and place >= 0 else self.entity_count
+        return row if row < self.entity_count else None
+
+    def near(self, name: str, limit: int = 5) -> list[str]:
+        """The names of the entities that a misspelt or partial name may mean, the likeliest first."""
+        wanted = name_key(name[:200])
+        ranked = []
+        for row in self._sharing_letters(wanted):
+            key = name_key(self.name(row))
+            likeness = max(SequenceMatcher(None, wanted, key).ratio(), 0.8 * (f" {wanted} " in f" {key} "))
+            if likeness >= _NEAR:
+                ranked.append((-likeness, -len(self.passages[row]), self.name(row)))
+        return [name for *_, name in sorted(ranked)[:limit]]
+
+    def _sharing_letters(self, wanted: str) -> list[int]:
+        """A shortlist by shared runs of three bytes, which takes one pass over all the names."""
+        names = self._arrays["names"]
+        if not wanted or not len(names):
+            return []
+        offsets = np.frombuffer(names.buffers()[1], np.int64)[: len(names) + 1]
+        runs = _runs(names.buffers()[2].to_pybytes()[: offsets[-1]].lower())
+        hits = np.flatnonzero(
+            np.isin(runs, _runs(f"{fold(wanted)} {wanted.title()} {wanted.upper()}".encode().lower()))
+        )
+        shared = np.bincount(np.searchsorted(offsets, hits, "right") - 1, minlength=len(names))
+        return top(shared / (np.diff(offsets) + len(wanted)), _SHORTLIST).tolist()  # type: ignore[no-any-return]
+
+
+def _runs(text: bytes) -> Array:
+    letters = np.frombuffer(text, np.uint8).astype(np.int32)
+    return letters[:-2] << 16 | letters[1:-1] << 8 | letters[2:]

@@ -1,0 +1,53 @@
+"""BM25 over the passages."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, Ragged, find
+from ..graph.phrases import text_keys
+
+
+class Lexicon:
+    def __init__(self, arrays: Mapping[str, Any], passages: int) -> None:
+        self._vocabulary: Array = arrays["vocabulary"]
+        self._rows: Ragged = arrays["postings"]
+        self._saturation = Ragged(self._rows.offsets, arrays["saturation"])
+        self._passages = passages
+
+    def frequency(self, term: str) -> int:
+        """How many passages hold the term."""
+        return len(self.postings(term)[0])
+
+    def frequencies(self, keys: Array) -> Array:
+        places = find(self._vocabulary, keys)
+        return np.where(places >= 0, self._rows.sizes[places], 0)
+
+    def idf(self, term: str) -> float:
+        """Inverse document frequency, or 0 for a term that no passage holds."""
+        frequency = self.frequency(term)
+        return float(self.rarity(frequency)) if frequency else 0.0
+
+    def rarity(self, frequency: Any) -> Any:
+        """The inverse document frequency of whatever is in this many passages."""
+        return np.log1p((self._passages - frequency + 0.5) / (frequency + 0.5))
+
+    def postings(self, term: str) -> tuple[Array, Array]:
+        """The rows of the passages that hold the term, and its BM25 score in each."""
+        return self.postings_of_key(text_keys([term])[0])
+
+    def postings_of_key(self, key: np.uint64) -> tuple[Array, Array]:
+        place = int(find(self._vocabulary, np.array([key]))[0])
+        if place < 0:
+            return np.zeros(0, np.int32), np.zeros(0, np.float32)
+        rows = self._rows[place]
+        return rows, self._saturation[place] * np.float32(self.rarity(len(rows)))
+
+    def scores(self, weights: Mapping[str, float]) -> Array:
+        """Every passage's BM25 score, with each term's part multiplied by its weight."""
+        scores = np.zeros(self._passages, np.float32)
+        for term, weight in weights.items():
+            rows, parts = self.postings(term)
+            scores[rows] += weight * parts
+        return scores
