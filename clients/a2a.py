@@ -65,7 +65,7 @@ class Exchange:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        async with self._http:
+        async with aclosing(self._http):
             if self._client and self.task.id and not self._settled:
                 with suppress(Exception):  # The remote may be the reason for leaving.
                     async with asyncio.timeout(_CANCEL_SECONDS):

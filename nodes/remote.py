@@ -18,6 +18,7 @@ from ..clients.a2a_format import CITATIONS_ARTIFACT, Budget, Outcome, Sources, a
 from ..errors import GraphcrewError, InputError
 from ..evidence import Cited
 from .budget import BoundReached, Ledger
+from .checks import check_seconds
 from .member import Member
 from .step import Step
 from .turn import remote_contexts
@@ -45,8 +46,7 @@ class A2AAgent(Member):
         self.token = self.token and self.token.strip()
         if self.token and not (self.token.isascii() and self.token.isprintable()):
             raise InputError(f"The token of {self.name} cannot be sent in a header. Use printable ASCII.")
-        if not self.timeout > 0:
-            raise InputError(f"The timeout of {self.name} is {self.timeout}. Give a number of seconds.")
+        check_seconds(f"The timeout of {self.name}", self.timeout)
 
     async def work(self, step: Step) -> Cited:
         brief = step.sources.adopt(step.task.input)
