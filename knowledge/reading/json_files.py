@@ -1,7 +1,9 @@
 """JSON and JSON Lines."""
 
 import json
+import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from .contents import Body, Contents, Excerpt, UnreadableError
@@ -16,11 +18,13 @@ _SHORTEST_VECTOR = 64
 
 # Numbers stay as they were written: an id of 1.10 is not 1.1, and a long one loses no digit.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
+_ARRAY_OF_RECORDS = re.compile(r"\s*\[\s*\{")
+_FRACTION = re.compile(r"-?(?:0(?:\.\d+)?|\d(?:\.\d+)?[eE]-\d+)")
 _TOO_DEEP = f"It is nested more than {MAX_DEPTH} levels deep. Flatten it."
 
 
 def read_json(data: bytes) -> Contents:
-    """Either form under either suffix, as each is often saved under the other's."""
+    """Takes JSON Lines too, as each form is often saved under the other's suffix."""
     text = decode(data)
     if not text.strip():
         return Contents([])
@@ -37,7 +41,7 @@ def read_json(data: bytes) -> Contents:
 
 def read_json_lines(data: bytes) -> Contents:
     text = decode(data)
-    return read_json(data) if text.lstrip()[:2].strip() in ("[", "[{") else _read_lines(text)
+    return read_json(data) if _ARRAY_OF_RECORDS.match(text) else _read_lines(text)
 
 
 def _parse(text: str) -> Any:
@@ -86,7 +90,7 @@ def _fields(value: Any, path: tuple[str, ...], tables: _Tables | None = None) ->
         for key, inner in value.items():
             yield from _fields(inner, (*path, key), tables)
         return
-    name = label(normalize(" ".join(path)))
+    name = _name(path)
     if not isinstance(value, list) or not any(isinstance(item, dict | list) for item in value):
         yield name, normalize(_plain(value))
     elif tables is not None:
@@ -94,6 +98,11 @@ def _fields(value: Any, path: tuple[str, ...], tables: _Tables | None = None) ->
     else:
         for inner in value:
             yield from _fields(inner, (*path, ""))
+
+
+@lru_cache(maxsize=256)
+def _name(path: tuple[str, ...]) -> str:
+    return label(normalize(" ".join(path)))
 
 
 def _plain(value: Any) -> str:
@@ -104,7 +113,7 @@ def _plain(value: Any) -> str:
 
 
 def _is_fraction(item: Any) -> bool:
-    return isinstance(item, str) and item.lstrip("-")[1:2] in (".", "e") and item[-1].isdecimal()
+    return isinstance(item, str) and _FRACTION.fullmatch(item) is not None
 
 
 def _object_excerpts(whole: dict[str, Any]) -> list[Excerpt]:

@@ -3,12 +3,13 @@
 import io
 import threading
 import unicodedata
-from contextlib import closing
-from itertools import islice
+from contextlib import closing, suppress
+from itertools import islice, pairwise
 
 import pdfplumber
 import pypdfium2 as pdfium
 from pdfplumber.page import Page
+from pdfplumber.utils.exceptions import MalformedPDFException, PdfminerException
 
 from .contents import Body, Contents, Excerpt, UnreadableError
 from .passages import split_prose
@@ -20,6 +21,7 @@ _PDFIUM = threading.Lock()
 # Fewer drawn lines than this make no table; more are a chart or a map, and slow to search for one.
 _TABLE_LINES = range(4, 2000)
 _FULL_LINE = 0.75
+_NARROWEST_COLUMN = 30
 _PAGES_NAMED = 10
 _BULLETS = ("•", "◦", "▪", "- ", "\uf0b7")
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
@@ -32,7 +34,11 @@ def read_pdf(data: bytes) -> Contents:
     if ruled := [
         number for number, (text, lines, _) in enumerate(pages, 1) if text and lines in _TABLE_LINES
     ]:
-        with pdfplumber.open(io.BytesIO(data), pages=ruled) as plumbed:
+        # PDFium mends faults that stop pdfplumber, and the plain text is worth more than its tables.
+        with (
+            suppress(PdfminerException, MalformedPDFException),
+            pdfplumber.open(io.BytesIO(data), ruled) as plumbed,
+        ):
             for page in plumbed.pages:
                 with closing(page):
                     texts[page.page_number - 1] = _with_tables(page) or texts[page.page_number - 1]
@@ -74,12 +80,19 @@ def _paragraphs(text: str) -> str:
     text = normalize(text).replace("\x02", "").replace("\ufffe", "")
     lines = [line for line in map(str.strip, text.translate(_LIGATURES).split("\n")) if line]
     lengths = sorted(map(len, lines))
-    full = _FULL_LINE * lengths[len(lengths) * 3 // 4] if lines else 0
+    full = max(_NARROWEST_COLUMN, _FULL_LINE * lengths[len(lengths) * 3 // 4]) if lines else 0
     joined = []
-    for line, following in zip(lines, [*lines[1:], ""], strict=False):
-        wraps = following[:1].islower() or (len(line) >= max(full, 30) and not following.startswith(_BULLETS))
-        joined += [line, " " if wraps else "\n\n"]
+    for line, following in pairwise([*lines, ""]):
+        joined += [line, " " if _wraps(line, following, full) else "\n\n"]
     return "".join(joined).strip()
+
+
+def _wraps(line: str, following: str, full: float) -> bool:
+    if following.startswith(_BULLETS) or following.isdecimal():
+        return False
+    if line.endswith((".", ":")):
+        return len(line) >= full and not following[:1].isdigit()
+    return len(line) >= full or following[:1].islower()
 
 
 def _with_tables(page: Page) -> str:

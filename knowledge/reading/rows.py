@@ -69,7 +69,8 @@ def _groups_columns(upper: Sequence[str], lower: Sequence[str]) -> bool:
 
 def _with_groups(upper: Sequence[str], names: list[str]) -> list[str]:
     """Only a name that would be missing or ambiguous gets its group's in front."""
-    groups = accumulate(chain(upper, repeat("")), lambda left, cell: cell.strip() or left)
+    cells = [*upper, *[""] * len(names)]
+    groups: Iterable[str] = accumulate(cells, lambda left, cell: cell.strip() or left)
     uses = Counter(names)
     return [
         name if name and uses[name] == 1 else label(f"{group} {name}")

@@ -14,8 +14,7 @@ _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "big5", "cp949"),
 )
-# Byte-order marks of joined files, padding, and the colours of a saved terminal log.
-_INVISIBLE = re.compile(r"[\ufeff\0]|\x1b\[[0-9;]{0,20}m")
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
 
 
 def decode(data: bytes) -> str:
@@ -29,7 +28,8 @@ def decode(data: bytes) -> str:
 
 def normalize(text: str) -> str:
     """The same text whichever system saved it: one kind of line end, composed accents, valid Unicode."""
-    text = _INVISIBLE.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "").replace("\0", "")
+    text = _TERMINAL_COLOUR.sub("", text)
     return unicodedata.normalize("NFC", text.encode(errors="replace").decode())
 
 

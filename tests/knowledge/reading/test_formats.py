@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 import unicodedata
 from datetime import date
 
@@ -99,7 +100,7 @@ def test_passages_are_verbatim_on_the_line_they_name_and_lose_no_word(text):
     assert len({unit.id for unit in units}) == len(units)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
 @pytest.mark.parametrize(
     ("name", "text"),
     [
@@ -115,7 +116,15 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(name, text, encoding):
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("Паромом управляет Иван Петров из Москвы.", "cp1251"), ("フェリーの船長は田中さんです。", "shift_jis")],
+    [
+        ("Паромом управляет Иван Петров из Москвы.", "cp1251"),
+        ("フェリーの船長は田中さんです。", "shift_jis"),
+        ("Ο καπετάνιος του πλοίου είναι ο Νίκος.", "cp1253"),
+        ("רב החובל של המעבורת הוא דוד לוי.", "cp1255"),
+        ("قبطان العبارة هو أحمد من القاهرة.", "cp1256"),
+        ("渡轮的船长是王伟，他在上海工作。", "gbk"),
+        ("여객선의 선장은 김민수입니다.", "cp949"),
+    ],
 )
 def test_legacy_code_pages_of_other_scripts(text, encoding):
     assert read("a.txt", text.encode(encoding))[0].text == text
@@ -244,6 +253,22 @@ def test_a_web_page_gives_its_words_without_menus_scripts_or_addresses():
     assert [(unit.title, unit.text) for unit in read("a.html", page)] == [
         ("Harbour", "The ferry sails daily.")
     ]
+
+
+def test_nothing_that_a_page_refers_to_is_fetched():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        page = f'<!DOCTYPE html SYSTEM "{url}"><img src="{url}"><iframe src="{url}"></iframe>Hi'
+        assert read("a.html", page)[0].text == "Hi"
+        assert read("a.txt", url)[0].text == url
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+
+
+def test_a_pdf_with_a_broken_ending_keeps_its_text():
+    torn = files.pdf([STAFF]).partition(b"\nxref")[0] + b"\ntrailer << /Root 4 0 R >>"
+    assert "Zoë Marsh" in read("a.pdf", torn)[0].text
 
 
 def test_merged_cells_stay_under_their_own_columns_even_inside_a_layout_table():
