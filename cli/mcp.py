@@ -42,7 +42,8 @@ def command(port: int, host: str, stdio: bool, **flags: Any) -> None:
     server = create_server(settings, library)
     with suppress(KeyboardInterrupt):
         if stdio:
-            return server.run("stdio")
+            server.run("stdio")
+            return
         listener = listen(host, port)
         click.echo(f"Serving MCP at {address_of(listener)}/mcp (Ctrl-C stops it)", err=True)
         asyncio.run(serve(http_app(server, settings, host), listener))

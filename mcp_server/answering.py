@@ -37,7 +37,7 @@ class Answerer:
         self._settings = settings
 
     async def answer(self, result: SearchResult, form: str) -> SearchResult:
-        """The result with its answer, in which `[n]` is the nth source. `form` is GraphRAG's response type."""
+        """The result with its answer, in which `[n]` is the nth source. `form` is a response type."""
         if not (self._settings.model and result.sources):
             return result.model_copy(update={"answer": await asyncio.to_thread(_quoted, result)})
         shown = within(result.sources, self._room(result.query))

@@ -13,8 +13,8 @@ from ..evidence import MAX_QUESTION_CHARS, SearchResult, SearchType
 from ..knowledge.library import Library, open_library
 from ..knowledge.search import lookup
 from ..settings import Settings
-from .protocol import ToolServer
 from .answering import DEFAULT_RESPONSE
+from .protocol import ToolServer
 from .searching import MAX_EVIDENCE_TOKENS, MAX_PASSAGES, OWN_SEARCHES, Searcher
 
 T = TypeVar("T")

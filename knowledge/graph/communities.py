@@ -18,7 +18,7 @@ _SEED = 0xDEADBEEF
 
 
 @dataclass(frozen=True)
-class EntityGraph:
+class Network:
     """Entities by row number. `frequency` counts an entity's passages, and `passage` is its first."""
 
     frequency: Rows
@@ -28,7 +28,7 @@ class EntityGraph:
     weight: NDArray[np.float64]
 
 
-def cluster(graph: EntityGraph) -> Rows:
+def cluster(graph: Network) -> Rows:
     """Each entity's community at each level, as levels × entities; level 0 is the coarsest.
 
     A community that is small enough is not split, so its members are NOWHERE at the deeper levels.
@@ -36,7 +36,7 @@ def cluster(graph: EntityGraph) -> Rows:
     """
     recurring = graph.frequency > 1
     one, other, strength = _links_by_strength(graph, recurring)
-    place = rank_in_group(one)
+    place = np.arange(len(one)) - np.searchsorted(one, one)
 
     # Most entities occur once and say nothing of how passages hang together. Leaving them and
     # the weak links out of the clustering is what makes it cheap enough to redo on every update.
@@ -51,13 +51,8 @@ def cluster(graph: EntityGraph) -> Rows:
     return _renumbered(levels)
 
 
-def rank_in_group(groups: Rows) -> Rows:
-    """For sorted group numbers, each item's position within its group."""
-    return np.arange(len(groups)) - np.searchsorted(groups, groups)
-
-
 def _links_by_strength(
-    graph: EntityGraph, recurring: NDArray[np.bool_]
+    graph: Network, recurring: NDArray[np.bool_]
 ) -> tuple[Rows, Rows, NDArray[np.float64]]:
     """Each entity's links to recurring entities, strongest first."""
     one = np.concatenate([graph.source, graph.target])

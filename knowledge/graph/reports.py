@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .communities import NOWHERE, EntityGraph, Rows, cluster, rank_in_group
+from ..arrays import Ragged, run_starts
+from .communities import NOWHERE, Network, Rows, cluster
 
 NAMES_IN_TITLE = 3
 FINDINGS = 5
@@ -19,27 +20,26 @@ def community_tables(entities: pa.Table, relationships: pa.Table) -> tuple[pa.Ta
     """Cluster the graph, and return its communities and their reports."""
     mentioned_in = entities["text_unit_ids"].combine_chunks()
     units = pc.dictionary_encode(mentioned_in.flatten())
-    unit = units.indices.to_numpy().astype(np.int64)
-    frequency = pc.list_value_length(mentioned_in).to_numpy().astype(np.int64)
-    mentioned = np.repeat(np.arange(len(entities)), frequency)
-    first_unit = np.zeros(len(entities), np.int64)
-    first_unit[frequency > 0] = unit[(np.cumsum(frequency) - frequency)[frequency > 0]]
+    mentions = Ragged.of_sizes(pc.list_value_length(mentioned_in).to_numpy(), units.indices.to_numpy())
+    frequency = mentions.sizes
+    first_unit = np.append(mentions.values, 0)[mentions.offsets[:-1]]
     ends = pa.chunked_array(relationships["source"].chunks + relationships["target"].chunks, pa.string())
     source, target = np.split(rows_of(ends, entities["title"]), 2)
     weight = relationships["weight"].to_numpy().astype(np.float64)
 
-    levels = cluster(EntityGraph(frequency, first_unit, source, target, weight))
+    levels = cluster(Network(frequency, first_unit, source, target, weight))
     count = int(levels.max(initial=NOWHERE)) + 1
     level, parent = _hierarchy(levels, count)
     number = np.arange(count)
 
     prominent_first = np.argsort(-frequency, kind="stable")
-    community, member = _grouped(levels[:, prominent_first], prominent_first)
+    members = _by_community(levels[:, prominent_first], prominent_first, count)
     inner = np.where(levels[:, source] == levels[:, target], levels[:, source], NOWHERE)
-    passages = _lists(*_distinct(*_grouped(levels[:, mentioned], unit)), units.dictionary, count)
-    leads = rank_in_group(community) < FINDINGS
-    names = _lists(community[leads], member[leads], entities["title"], count).to_pylist()
-    quotes = _lists(community[leads], member[leads], entities["description"], count).to_pylist()
+    links = _by_community(inner, np.arange(len(source)), count)
+    passages = _distinct(_by_community(levels[:, mentions.owners], mentions.values, count))
+    leaders = Ragged.grouped(*members.take(number, FINDINGS), count)
+    names = leaders.lists_of(entities["title"].combine_chunks()).to_pylist()
+    quotes = leaders.lists_of(entities["description"].combine_chunks()).to_pylist()
 
     shared = {
         "id": pa.array(map(_community_id, level.tolist(), names), pa.string()),
@@ -47,16 +47,16 @@ def community_tables(entities: pa.Table, relationships: pa.Table) -> tuple[pa.Ta
         "community": number,
         "level": level,
         "parent": parent,
-        "children": _lists(*_grouped(parent[None], number), pa.array(number), count),
+        "children": _by_community(parent, number, count).lists_of(pa.array(number)),
     }
-    tail = {"period": pa.repeat("", count), "size": np.bincount(community, minlength=count)}
+    tail = {"period": pa.repeat("", count), "size": members.sizes}
     communities = {
         "title": pa.array([f"Community {n}" for n in range(count)], pa.string()),
-        "entity_ids": _lists(community, member, entities["id"], count),
-        "relationship_ids": _lists(*_grouped(inner, np.arange(len(source))), relationships["id"], count),
-        "text_unit_ids": passages,
+        "entity_ids": members.lists_of(entities["id"].combine_chunks()),
+        "relationship_ids": links.lists_of(relationships["id"].combine_chunks()),
+        "text_unit_ids": passages.lists_of(units.dictionary),
     }
-    reach = np.log1p(pc.list_value_length(passages).to_numpy())
+    reach = np.log1p(passages.sizes)
     ratings = np.round(10 * reach / reach.max(initial=1), 1).tolist()
     reports = pa.Table.from_pylist(list(map(quoted_report, names, quotes, ratings)), _REPORT)
     report_columns = dict(zip(reports.column_names, reports.columns, strict=True))
@@ -118,20 +118,13 @@ def _hierarchy(levels: Rows, count: int) -> tuple[Rows, Rows]:
     return level, parent
 
 
-def _grouped(communities: Rows, items: Rows) -> tuple[Rows, Rows]:
-    """From levels × items, the (community, item) pairs sorted by community, with items kept in order."""
+def _by_community(communities: Rows, items: Rows, count: int) -> Ragged:
+    """Each community's items, in the order given. `communities` has each item's, at one level or many."""
     placed = communities != NOWHERE
-    community, item = communities[placed], np.broadcast_to(items, communities.shape)[placed]
-    order = np.argsort(community, kind="stable")
-    return community[order], item[order]
+    return Ragged.grouped(communities[placed], np.broadcast_to(items, communities.shape)[placed], count)
 
 
-def _distinct(community: Rows, item: Rows) -> tuple[Rows, Rows]:
-    width = item.max(initial=0) + 1
-    return np.divmod(np.unique(community * width + item), width)
-
-
-def _lists(community: Rows, item: Rows, column: pa.Array | pa.ChunkedArray, count: int) -> pa.ListArray:
-    """One list for each community, of its items' values in the column."""
-    offsets = np.searchsorted(community, np.arange(count + 1)).astype(np.int32)
-    return pa.ListArray.from_arrays(offsets, pa.chunked_array(column.take(item)).combine_chunks())
+def _distinct(rows: Ragged) -> Ragged:
+    pairs = np.sort(rows.owners << 32 | rows.values)
+    pairs = pairs[run_starts(pairs)]
+    return Ragged.grouped(pairs >> 32, pairs & 0xFFFFFFFF, len(rows))

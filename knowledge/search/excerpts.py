@@ -1,5 +1,6 @@
 """Cutting long passages down to the stretch that matters, so that a budget holds more of them."""
 
+import re
 from math import fsum
 
 import numpy as np
@@ -13,44 +14,54 @@ from ..graph.phrases import text_key
 _SLACK = 1.25
 _REPEATED = 0.6
 _THEME_TERM = 0.1
+# Speech that was transcribed without punctuation is one endless sentence, so it is taken in pieces.
+_PIECE = re.compile(r"(?s)\S.{0,400}(?=\s|\Z)|\S{1,400}")
 
 
 class Excerpter:
-    """Makes the excerpts of one search. It remembers their sentences, and gives none of them twice."""
+    """Makes the excerpts of one search. It remembers their sentences, so as not to give them again."""
 
     def __init__(self, term_weights: dict[str, float]) -> None:
         total = sum(term_weights.values())
         self._weights = {term: weight / total for term, weight in term_weights.items()}
-        self._given: set[frozenset[str]] = set()
+        self._given: set[str] = set()
 
     def excerpt(self, text: str, theme_terms: dict[int, float], tokens: int) -> str | None:
-        """A verbatim run of whole sentences of about `tokens`, or None if it would repeat earlier ones.
+        """A verbatim run of sentences of about `tokens`, or None if it would add nothing to earlier ones.
 
         The run is the one that holds the most of the question's terms, and then of the theme's.
         """
-        spans = sentence_spans(text)
+        spans = [piece.span() for span in sentence_spans(text) for piece in _PIECE.finditer(text, *span)]
         sentences = [text[start:end] for start, end in spans]
-        said = [frozenset(terms(sentence)) for sentence in sentences]
-        fresh = np.array([words not in self._given for words in said], bool)
+        fresh = np.array([sentence not in self._given for sentence in sentences], bool)
         first, last = 0, len(spans)
         size = count_tokens(text)
         if spans and size > tokens * _SLACK:
-            weights = {
-                term: self._weights.get(term, 0) + _THEME_TERM * theme_terms.get(text_key(term), 0)
-                for term in frozenset().union(*said)
-            }
-            # Squared, since terms that meet in one sentence say more than the same terms apart.
-            worth = np.array([fsum(map(weights.__getitem__, words)) for words in said]) ** 2
-            first, last = _best_run(worth * fresh, np.array(spans), len(text) * tokens // size)
+            worth = self._worth(sentences, theme_terms) * fresh
+            first, last = _best_run(worth, np.array(spans), len(text) * tokens // size)
             # From the start of its line, so that a heading, a bullet or a table row keeps its mark.
             line = text.rfind("\n", 0, spans[first][0]) + 1
             start = line if first == 0 or spans[first - 1][1] <= line else spans[first][0]
             text = clip_to_tokens(text[start : spans[last - 1][1]], int(tokens * _SLACK))
-        lengths = np.array([len(words) for words in said[first:last]])
-        if lengths[~fresh[first:last]].sum() > _REPEATED * lengths.sum():
+        if self._adds_nothing(sentences[first:last]):
             return None
-        self._given.update(said[first:last])
+        self._given.update(sentences[first:last])
         return text
+
+    def _worth(self, sentences: list[str], theme_terms: dict[int, float]) -> Array:
+        said = [set(terms(sentence)) for sentence in sentences]
+        weights = {
+            term: self._weights.get(term, 0) + _THEME_TERM * theme_terms.get(text_key(term), 0)
+            for term in set().union(*said)
+        }
+        # Squared, since terms that meet in one sentence say more than the same terms apart.
+        return np.array([fsum(map(weights.__getitem__, own)) for own in said]) ** 2
+
+    def _adds_nothing(self, sentences: list[str]) -> bool:
+        """Mostly repeated, and nothing new on the question: forms filled in alike differ in a line or two."""
+        new = " ".join(sentence for sentence in sentences if sentence not in self._given)
+        repeats = len(new) < (1 - _REPEATED) * sum(map(len, sentences))
+        return repeats and self._weights.keys().isdisjoint(terms(new))
 
 
 def _best_run(worth: Array, spans: Array, length: int) -> tuple[int, int]:

@@ -18,7 +18,6 @@ SAME_DOCUMENT = 0.3
 
 _CLOSE = 0.5
 _MOST_TO_CLUSTER = 400
-_PASSAGES_FOR_A_THEME = 4
 _MOST_DISTINCTIVE = 150
 
 
@@ -38,7 +37,6 @@ def group_by_theme(index: Index, pool: Pool, level: int | None, wanted: int) -> 
     Other communities know only names, so they are joined and split by what their passages say.
     """
     homes = index.themes.homes[:, pool.rows]
-    wanted = min(wanted, len(pool.rows) // _PASSAGES_FOR_A_THEME + 1)
     if level is None and len(index.themes.written):
         level = min(range(len(homes)), key=lambda depth: abs(len(np.unique(homes[depth])) - wanted))
     home = homes[min(level or 0, len(homes) - 1)]
@@ -50,7 +48,7 @@ def group_by_theme(index: Index, pool: Pool, level: int | None, wanted: int) -> 
     else:
         communities, place = np.unique(home, return_inverse=True)
         weight = np.bincount(place, pool.weight) * (communities != NOWHERE)
-        chosen = np.sort(communities[top(weight, min(MOST_COMMUNITIES, np.count_nonzero(weight)))])
+        chosen = np.sort(communities[top(weight, min(MOST_COMMUNITIES, int(np.count_nonzero(weight))))])
         groups = list(map(Group, _members(pool, find(chosen, home)), chosen.tolist()))
     return sorted(groups, key=lambda group: -float(pool.weight[group.members].sum()))
 
@@ -62,7 +60,8 @@ def distinctive_terms(index: Index, rows: Array) -> dict[int, float]:
     anywhere = index.lexicon.frequencies(known) / (index.passage_count + len(rows))
     # A passage repeats the word for its subject, but not its figures of speech.
     scores = (here - 0.7) ** 0.7 * np.log(here / len(rows) / anywhere) * np.sqrt(counts.sum(axis=0) / here)
-    best = top(scores, min(_MOST_DISTINCTIVE, np.count_nonzero(scores > 0)))
+    scores[anywhere > 0.5] = 0
+    best = top(scores, min(_MOST_DISTINCTIVE, int((scores > 0).sum())))
     return dict(zip(known[best].tolist(), (scores[best] / scores.max(initial=0)).tolist(), strict=True))
 
 
@@ -91,7 +90,7 @@ def _likeness(index: Index, pool: Pool, places: Array) -> Array:
 
 
 def _main_axes(likeness: Array, count: int) -> Array:
-    """Each passage's direction along the few ways in which the passages differ most, as in spectral clustering."""
+    """Each passage's direction in the few ways that the passages differ most, as in spectral clustering."""
     centred = likeness - likeness.mean(axis=0) - likeness.mean(axis=1, keepdims=True) + likeness.mean()
     spread, axes = np.linalg.eigh(centred)
     return unit(axes[:, -count:] * np.sqrt(spread[-count:].clip(min=0)))

@@ -16,10 +16,10 @@ from ..graph.phrases import text_key
 from ..index import Index
 from .subject import is_everywhere
 
-NAME_PARTS = 3
+PHRASES = 3
+LONGEST_NAME = 60
 _LONGEST_PHRASE = 3
 _LONGEST_WORD = 24
-_LONGEST_HEADING = 50
 _UNDER_ONE_HEADING = 0.6
 _SHORTLIST = 20
 # What a candidate's score is multiplied by.
@@ -38,15 +38,15 @@ _TITLE_PARTS = re.compile(r" [-–—|] ")
 # fmt: off
 # Words that name nothing in particular, whatever the subject.
 _VAGUE = frozenset({
-    "thing", "things", "something", "anything", "everything", "nothing", "someone", "everyone", "people", "folks",
-    "stuff", "lot", "lots", "bunch", "bit", "kind", "kinds", "sort", "sorts", "type", "types", "way", "ways",
-    "one", "ones", "few", "us", "yourself", "ourselves", "today", "ago", "time", "times", "sense", "fact", "term",
-    "terms", "example", "like", "really", "actually", "whatever", "without", "yes", "yeah", "okay", "oh", "thanks",
-    "thank", "welcome", "interesting", "important", "new", "overview",
+    "thing", "things", "something", "anything", "everything", "nothing", "someone", "everyone", "people",
+    "folks", "stuff", "lot", "lots", "bunch", "bit", "kind", "kinds", "sort", "sorts", "type", "types", "way",
+    "ways", "one", "ones", "few", "us", "yourself", "ourselves", "today", "ago", "time", "times", "sense",
+    "fact", "term", "terms", "example", "like", "really", "actually", "whatever", "without", "yes", "yeah",
+    "okay", "oh", "thanks", "thank", "welcome", "interesting", "important", "new", "overview",
 })
 _BEFORE_A_NOUN = frozenset({
-    "the", "a", "an", "of", "in", "on", "for", "with", "about", "from", "by", "into", "at", "between", "through",
-    "our", "their", "its", "your", "my", "his", "these", "those", "#",
+    "the", "a", "an", "of", "in", "on", "for", "with", "about", "from", "by", "into", "at", "between",
+    "through", "our", "their", "its", "your", "my", "his", "these", "those", "#",
 })
 # fmt: on
 
@@ -94,13 +94,16 @@ class Namer:
         taken = set(terms(heading))
         phrases: list[str] = []
         for key, phrase in self._ranked_phrases(sources, distinctive, direction):
-            if taken.isdisjoint(key) and len(phrases) < NAME_PARTS - bool(heading):
-                phrases.append(phrase)
-                taken.update(key)
-                self._used.add(key)
-        name = (
-            ": ".join(filter(None, [heading, ", ".join(phrases)])) or sources[0].title or sources[0].document
-        )
+            # A heading says more than any one word that could follow it.
+            if not taken.isdisjoint(key) or (heading and len(key) == 1):
+                continue
+            if len(phrases) == PHRASES or len(", ".join([heading, *phrases, phrase])) > LONGEST_NAME:
+                break
+            phrases.append(phrase)
+            taken.update(key)
+            self._used.add(key)
+        name = ": ".join(filter(None, [heading, ", ".join(phrases)]))
+        name = name or sources[0].title or sources[0].document
         return name[0].upper() + name[1:] if name.partition(" ")[0].islower() else name
 
     def _shared_heading(self, sources: Sequence[Passage]) -> str:
@@ -112,8 +115,8 @@ class Namer:
         enough = max(_UNDER_ONE_HEADING * len(sources), 2)
         for path in sorted((path for path in shared if shared[path] >= enough), key=len, reverse=True):
             parts = _TITLE_PARTS.split(path[-1])
-            own = next((part for part in parts if not is_everywhere(self._index, part)), "")
-            if 0 < len(own) <= _LONGEST_HEADING and (own,) not in self._used:
+            own = " - ".join(part for part in parts if not is_everywhere(self._index, part))
+            if 0 < len(own) <= LONGEST_NAME and (own,) not in self._used:
                 self._used.add((own,))
                 return own
         return ""

@@ -67,7 +67,7 @@ def relevant_pool(index: Index, subject: Subject, size: int) -> Pool:
 
 
 def overview_pool(index: Index, subject: Subject, size: int) -> Pool:
-    """An even sample of the collection. Passages count for more as they open, sum up or resemble the whole."""
+    """An even sample of the collection. Passages that open, sum up or resemble the whole count for more."""
     rows = np.linspace(0, index.passage_count - 1, min(size, index.passage_count)).round().astype(np.int64)
     centre = _centre(index)
     goes_on = np.diff(index.document_numbers) == 0

@@ -13,22 +13,23 @@ from ..graph.phrases import pair_keys, text_keys
 from ..index import Index
 
 # Verbs of saying: their subject is who speaks in the documents, not what is spoken of.
-_SAYING = frozenset(
-    terms(
-        "say said talk speak spoke discuss mention describe tell told think believe feel felt perceive "
-        "address highlight emphasize emphasise suggest express cite share offer provide give recommend raise"
-    )
+_SAYING = (
+    "say talk speak discuss mention describe tell think believe feel perceive address highlight emphasize "
+    "emphasise suggest express cite share offer provide give recommend raise"
 )
+_SAYS = frozenset(f"{verb}{ending}" for verb in words(_SAYING) for ending in ("", "s", "es"))
 # Words for the kind of answer that is wanted, and for the collection itself.
-_FRAMING = _SAYING | frozenset(
+_FRAMING = frozenset(
     terms(
+        f"{_SAYING} said spoke told felt "
         "main major key overall general common recurring recurrent important biggest top central primary "
-        "frequently often typically specific particular various different several according regarding concerning "
+        "frequently often typically specific particular various different several whole entire everything "
         "theme topic subject idea point takeaway insight pattern gist summary summarize summarise overview "
-        "explain list show please cover contain appear come arise run focus across throughout "
-        "document docs file text corpus collection dataset folder note transcript material content "
-        "story book report meeting conversation interview episode organization organisation company "
-        "whole entire everything big picture high level"
+        "big picture high level role kind type way example context according regarding concerning across "
+        "throughout explain list show please cover contain appear come arise run focus use make made play "
+        "seem compare vary relate consider document docs file text corpus collection dataset folder note "
+        "transcript material content story book report meeting conversation interview episode "
+        "organization organisation company"
     )
 )
 _BEFORE_THE_SCOPE = frozenset({"across", "throughout", "among", "this", "these", "according"})
@@ -60,7 +61,7 @@ def subject_of(index: Index, query: str) -> Subject:
     for at, word in enumerate(asked):
         if word in STOP_WORDS or is_everywhere(index, word):
             continue
-        aside = word not in meant and (_is_among(word, _FRAMING) or _is_speaker_or_scope(asked, at))
+        aside = word not in meant and (_frames(word) or _is_speaker_or_scope(asked, at))
         if not aside:
             kept.append(word)
         for term in filter(index.lexicon.frequency, terms(word)):
@@ -81,7 +82,7 @@ def _in_names(index: Index, query: str) -> set[str]:
 
 def _in_set_phrases(index: Index, asked: list[str]) -> set[str]:
     """Framing words that the documents often put with the word beside them, as in "primary school"."""
-    found = set()
+    found: set[str] = set()
     for pair in pairwise(asked):
         own = terms(" ".join(pair))
         if len(own) == 2 and not _FRAMING.issuperset(own):
@@ -95,12 +96,11 @@ def _is_speaker_or_scope(asked: list[str], at: int) -> bool:
     """As "staff" is in "do staff say" and "said by staff", and "firm" in "across the firm"."""
     *_, earlier, before = ["", "", *asked[max(at - 2, 0) : at]]
     after = next((word for word in asked[at + 1 : at + 3] if not word.endswith("ly")), "")
-    speaks = _is_among(after, _SAYING) and not after.endswith(("ed", "ing", "ion", "ions", "said", "told"))
-    return speaks or before in _BEFORE_THE_SCOPE or (before == "by" and _is_among(earlier, _SAYING))
+    return after in _SAYS or before in _BEFORE_THE_SCOPE or (before == "by" and _frames(earlier))
 
 
-def _is_among(word: str, stems: frozenset[str]) -> bool:
-    return not stems.isdisjoint(terms(word))
+def _frames(word: str) -> bool:
+    return not _FRAMING.isdisjoint(terms(word))
 
 
 def is_everywhere(index: Index, text: str) -> bool:

@@ -16,18 +16,21 @@ from .question import check_question, search_context
 from .subject import Subject, subject_of, unit
 
 EVIDENCE_TOKENS = 8_000
-EXCERPT_TOKENS = 170
+EXCERPT_TOKENS = 150
 THEMES = 7
 OVERVIEW_THEMES = 10
-LEADING_PASSAGES = 3
+# The best passages get double the room, until they have had this share of the budget.
+LEADING_SHARE = 0.3
 # How much a passage's worth falls as others are taken from its work, and from its theme.
-CROWDED_WORK = 0.15
-CROWDED_THEME = 0.15
+CROWDED_WORK = 0.3
+CROWDED_THEME = 0.1
 
 _SHORTEST_EXCERPT = 40
 _POOL_FOR_EACH_EXCERPT = 3
 _OVERVIEW_SAMPLE = 400
 _SUMMARY_TOKENS = 70
+_PASSAGES_FOR_A_THEME = 4
+_NEAR = 0.4
 _OUTER_SHARE = 0.2
 _PASSAGES_TO_NAME_BY = 5
 _PASSAGES_FOR_TERMS = 100
@@ -65,9 +68,11 @@ def global_search(
     if not len(pool.rows):
         return result
 
+    limit = min(limit or len(pool.rows), len(pool.rows))
+    wanted = min(wanted, min(limit, max_tokens // _SHORTEST_EXCERPT) // _PASSAGES_FOR_A_THEME + 1)
     groups = group_by_theme(index, pool, community_level, wanted)
     drafts = [_draft(index, pool, group, max_tokens) for group in groups]
-    _fill(index, subject, pool, drafts, max_tokens, limit or len(pool.rows))
+    _fill(index, subject, pool, drafts, max_tokens, limit)
     namer = Namer(index)
     for draft, documents in zip(drafts, _documents(index, subject, pool, drafts), strict=True):
         if draft.sources:
@@ -100,7 +105,9 @@ def _fill(index: Index, subject: Subject, pool: Pool, drafts: list[_Draft], toke
     theme_of = np.zeros(len(pool.rows), np.int64)
     for number, draft in enumerate(drafts):
         theme_of[draft.group.members] = number
-    share = max(min(EXCERPT_TOKENS, tokens // 10), tokens // min(len(pool.rows), limit), _SHORTEST_EXCERPT)
+    # Excerpts shrink with a small budget, and grow when there are few passages to share a large one.
+    share = max(min(EXCERPT_TOKENS, tokens // 10), tokens * 2 // 3 // limit, _SHORTEST_EXCERPT)
+    left_after_leaders = tokens * (1 - LEADING_SHARE)
     from_work, from_theme = np.zeros((2, len(pool.rows)))
     waiting = np.ones(len(pool.rows), bool)
     taken = 0
@@ -110,7 +117,7 @@ def _fill(index: Index, subject: Subject, pool: Pool, drafts: list[_Draft], toke
         waiting[place] = False
         draft = drafts[theme_of[place]]
         passage = index.passage(int(pool.rows[place]), round(float(relevance[place]), 4))
-        size = share * (2 if subject.words and taken < LEADING_PASSAGES else 1)
+        size = share * (2 if subject.words and tokens > left_after_leaders else 1)
         text = excerpter.excerpt(passage.text, draft.terms, min(size, tokens))
         if text is None:
             continue
@@ -146,7 +153,7 @@ def _name(namer: Namer, index: Index, subject: Subject, pool: Pool, draft: _Draf
 
 
 def _documents(index: Index, subject: Subject, pool: Pool, drafts: list[_Draft]) -> list[int]:
-    """How many documents speak to each theme: with a passage in it, or one as near to it as most of those.
+    """How many documents speak to each theme: with a passage in it, or one that is near to it in meaning.
 
     Only passages on the question count. An overview's pool is a sample, but its count is of all passages.
     """
@@ -159,6 +166,6 @@ def _documents(index: Index, subject: Subject, pool: Pool, drafts: list[_Draft])
     counts = []
     for draft, near in zip(drafts, nearness, strict=True):
         own = np.isin(rows, pool.rows[draft.group.members])
-        speaking = rows[own | (near >= np.quantile(near[own], _OUTER_SHARE))]
+        speaking = rows[own | (near >= min(np.quantile(near[own], _OUTER_SHARE), _NEAR))]
         counts.append(len(np.unique(index.document_numbers[speaking])))
     return counts

@@ -21,7 +21,7 @@ def evidence(count):
             document=f"site{n}.md",
             location="line 1",
             score=1 - n / count,
-            text=f"The weather was mild all week. Flooding closed the road at site{n}. Lunch was served at noon.",
+            text=f"The weather was mild all week. Flooding closed the road at site{n}. Lunch was at noon.",
         )
         for n in range(count)
     ]

@@ -95,6 +95,34 @@ def test_a_tight_budget_holds_the_sentences_that_matter_from_many_documents(inde
     assert "cost" in result.context.term_weights and result.context.unknown_terms == ["develop"]
 
 
+def test_the_point_is_found_in_speech_with_no_punctuation(tmp_path):
+    talk = "and so we went on and on about the weather " * 25
+    index = index_of(tmp_path, {"captions.txt": f"{talk}then the levee broke at dawn {talk[:200]}"})
+
+    (source,) = global_search(index, "the levee", max_tokens=120).sources
+
+    assert "the levee broke at dawn" in source.text
+
+
+def test_words_that_usually_frame_a_question_can_be_its_subject(tmp_path):
+    files = {f"{n}.txt": f"Our market share in region {n} grew. The market was busy." for n in range(3)}
+    files |= {f"stall{n}.txt": f"The market has {n} stalls, and each market stall is busy." for n in range(3)}
+    index = index_of(tmp_path, files | {"other.txt": "Turnips were planted."})
+
+    assert all("share" in source.text for source in global_search(index, "market share", limit=3).sources)
+
+
+def test_a_theme_under_one_heading_takes_its_name(tmp_path):
+    def manual(title, topic):
+        sections = (f"## Part {n}\n\n{minutes(3 * n + topic)}" for n in range(1, 7))
+        return "\n\n".join([f"# {title}", *sections])
+
+    index = index_of(tmp_path, {"a.md": manual("Flood Defences", 0), "b.md": manual("School Plans", 1)})
+
+    names = [theme.name for theme in global_search(index, "Give me an overview", limit=6).context.themes]
+    assert sorted(name.partition(":")[0] for name in names) == ["Flood Defences", "School Plans"]
+
+
 def test_a_copy_of_a_document_is_not_given_twice(tmp_path):
     index = index_of(tmp_path, {"a.txt": minutes(0), "copy of a.txt": minutes(0), "b.txt": minutes(3)})
 
