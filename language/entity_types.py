@@ -5,6 +5,7 @@ from enum import IntEnum
 from functools import cache, lru_cache
 from importlib.resources import files
 
+from .names import HONORIFICS
 from .terms import words
 
 
@@ -32,13 +33,12 @@ _DEFINITION = re.compile(
 )
 _LIFE = re.compile(r" ?\((?:[^()]{0,60}[ ;])?(?:born |née |\d{3,4} ?[–-] ?[^()]{0,20}\d{3,4} ?\))")
 _ACTS_AS_PERSON = re.compile(r",? (?:who|said|says|wrote|married|died|was born|graduated|reports to)\b")
-_BEFORE = {
-    EntityType.GEO: re.compile(r"(?:born|based|located|died|lives|lived|office|offices) (?:in|near) $"),
-    EntityType.PERSON: re.compile(r"(?:(?:directed|written|led|founded|managed) by|married|starring) $"),
-    EntityType.ORGANIZATION: re.compile(r"(?:works? at|worked at|joined|acquired|employed by) $"),
-    EntityType.PRODUCT: re.compile(r"(?:using|built on|built with|runs on|written in|powered by) $"),
-}
-_ANY_BEFORE = re.compile("|".join(f"(?P<{kind.name}>{cue.pattern})" for kind, cue in _BEFORE.items()))
+_BEFORE = re.compile(
+    r"\b(?:(?P<GEO>(?:born|based|located|died|lives|lived|offices?) (?:in|near))"
+    r"|(?P<PERSON>(?:directed|written|founded|managed) by|married|starring)"
+    r"|(?P<ORGANIZATION>works? at|worked at|joined|acquired|employed by)"
+    r"|(?P<PRODUCT>using|built on|built with|runs on|written in|powered by)) $"
+)
 
 
 def type_in_context(sentence: str, start: int, end: int) -> Vote:
@@ -53,7 +53,7 @@ def type_in_context(sentence: str, start: int, end: int) -> Vote:
         return vote
     if _ACTS_AS_PERSON.match(sentence, end):
         return EntityType.PERSON, 1
-    cue = _ANY_BEFORE.search(sentence, max(0, start - 16), start)
+    cue = _BEFORE.search(sentence, max(0, start - 16), start)
     return (EntityType[cue.lastgroup], 1) if cue and cue.lastgroup else NO_VOTE
 
 
@@ -62,6 +62,8 @@ def type_of_name(name: str) -> Vote:
     parts = words(name)
     if not parts:
         return NO_VOTE
+    if parts[0] in HONORIFICS and len(parts) > 1:
+        return EntityType.PERSON, 4
     known = _type_words()
     if kind := known["whole"].get("_".join(parts)):
         return kind, 4

@@ -1,6 +1,7 @@
 """Names in a text, found by their capitals. This needs no model, and a script that has capitals."""
 
 import re
+import unicodedata
 
 from .sentences import ABBREVIATIONS
 from .terms import STOP_WORDS, UNSPACED, words
@@ -60,7 +61,7 @@ def name_spans(text: str) -> list[tuple[int, int]]:
 def opens_sentence(text: str, start: int) -> bool:
     """Whether a word at `start` would have a capital even if it were no name."""
     before = text[max(0, start - 12) : start].rstrip(" \t*_\"'“‘([`")
-    return not before or before[-1] in ".!?:|#>•-–—+\r\n"
+    return not before or before[-1] in ".!?:|#>•-–—+\r\n\ufe0f" or unicodedata.category(before[-1]) == "So"
 
 
 def name_key(name: str) -> str:

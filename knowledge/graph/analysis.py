@@ -106,9 +106,7 @@ class _Reading:
         spans, done, before = name_spans(sentence), 0, len(self.words)
         for start, end in spans:
             self._add_plain(sentence[done:start])
-            name_words, name_terms = _name_rows(
-                sentence[start:end], heading or opens_sentence(sentence, start)
-            )
+            name_words, name_terms = _name_rows(sentence[start:end], opens_sentence(sentence, start))
             self.words += name_words
             self.terms += name_terms
             done = end + 2 * sentence.startswith(("'s", "’s"), end)
@@ -174,8 +172,9 @@ def _name_rows(name: str, opens: bool) -> _Rows:
     for word in words(name):
         word_rows, word_terms = _word_rows(word)
         for key, flags, count in word_rows:
-            edge = 0 if rows else BEGINS_NAME | OPENS * opens
-            rows.append((key, flags | edge | CAPITAL * (word not in _NOT_PART_OF_NAME), count))
+            capital = word not in _NOT_PART_OF_NAME
+            rows.append((key, flags | BEGINS_NAME * (not rows) | OPENS * opens | CAPITAL * capital, count))
+            opens = opens and not capital
         term_keys += word_terms
     return rows, term_keys
 

@@ -14,6 +14,7 @@ from ...models.embedding import word_pieces
 TITLE, OPENING, OUTER_TITLE, PART_OF_TITLE, FIRST_NAME = 1.0, 1.0, 0.5, 0.7, 0.4
 
 _MAX_NAME_CHARS = 100
+_MAX_SUBJECT_WORDS = 10
 _OPENING = re.compile(
     r"[\"“*_ ]{0,3}(?P<name>[^(\"“”*|:;\n]{2,90}?)[\"”*_]{0,2}"
     r"(?: ?\(|, [a-z]|,? (?:is|was|are|were|refers to) |(?<=[\"”]) |[是は（])"
@@ -22,7 +23,8 @@ _QUALIFIER = re.compile(r" ?[(（]([^()（）]{1,80})[)）]$")
 _SUBTITLE = re.compile(r" [-–—|] |: |, ")
 _NUMBERING = re.compile(r"^\d{1,2}(?:\.\d{1,2}){0,3}[.)] |^\d{1,2}(?:\.\d{1,2}){1,3} ")
 _ACRONYM = re.compile(r"[*_]{0,2} ?\(([A-Z]{2,8})\)")
-_LABEL_END = re.compile(r"[*_ ]{0,3}(?::|$|\||[-–—(]|\d)")
+_COMPANY_ENDINGS = frozenset({"Corporation", "Group", "Holdings", "Limited"})
+_LABEL_END = re.compile(r"[*_ ]{0,3}[:\d]")
 _VERB = re.compile(r"[*_]{0,2}(?:['’]s| is| was| has| had) ")
 
 
@@ -41,18 +43,11 @@ def sentence_candidates(sentence: str, spans: list[tuple[int, int]], heading: bo
         if len(name) > _MAX_NAME_CHARS:
             continue
         vote = type_in_context(sentence, start, end)
-        first, _, rest = name.partition(" ")
         opens = opens_sentence(sentence, start) and not is_unspaced(name)
-        if heading or (opens and _LABEL_END.match(sentence, end)):
-            typed = vote[0] not in (EntityType.CONCEPT, EntityType.WORK, EntityType.EVENT, EntityType.ROLE)
-            sure = typed or (not heading and not _is_ordinary(first)) or _has_inner_capital(name)
-        elif opens and not _VERB.match(sentence, end):
-            sure = vote[0] is EntityType.PERSON or _has_inner_capital(first)
-            sure = sure or (not _is_ordinary(first) if rest else vote != NO_VOTE)
-            if not sure and rest[:1].isupper():  # "Mentors Ada King"
-                yield Candidate(rest, type_of_name(rest), " " in rest or not _is_ordinary(rest))
-        else:
-            sure = not opens or bool(rest) or not _is_ordinary(name)
+        if opens and not heading and (rest := _after_verb(name, vote)):
+            yield Candidate(name, vote)
+            name, vote, opens = rest, type_of_name(rest), False
+        sure = _is_sure(name, vote[0], sentence[end : end + 8], opens, heading)
         role, of, holder = name.partition(" of ")
         if of and type_of_name(role)[0] is EntityType.ROLE and not role.endswith(("President", "Minister")):
             yield Candidate(role, type_of_name(role), sure)
@@ -62,7 +57,35 @@ def sentence_candidates(sentence: str, spans: list[tuple[int, int]], heading: bo
         if acronym and acronym[1] == "".join(word[0] for word in name.split() if word not in JOINERS):
             yield Candidate(acronym[1], sure=True, alias_of=name)
             sure = True
+        short, _, last = name.rpartition(" ")
+        if short and last in _COMPANY_ENDINGS and not _is_ordinary(short.partition(" ")[0]):
+            yield Candidate(short, alias_of=name)
         yield Candidate(name, vote, sure)
+
+
+def _after_verb(name: str, vote: Vote) -> str:
+    """The real name in an opening such as "Mentors Ada King" or "Leading Project Nova", if it is one."""
+    first, _, rest = name.partition(" ")
+    if " " not in rest or not rest[0].isupper() or vote[0] is EntityType.PERSON:
+        return ""
+    is_verb = first.endswith(("ed", "ing")) and vote == NO_VOTE
+    return rest if is_verb or type_of_name(rest)[0] in (EntityType.PERSON, EntityType.PROJECT) else ""
+
+
+def _is_sure(name: str, kind: EntityType, after: str, opens: bool, heading: bool) -> bool:
+    first, _, rest = name.partition(" ")
+    if not rest and name.partition("-")[2].islower():  # "Real-time", "AI-powered"
+        return False
+    if kind is EntityType.PERSON or _has_inner_capital(name if heading else first):
+        return True
+    if heading:
+        return kind in (EntityType.ORGANIZATION, EntityType.GEO) and not _is_ordinary(first)
+    if not _is_ordinary(first):
+        # One unknown word at the start of a sentence may be a verb that English has no single token for.
+        return not opens or bool(rest) or kind is not EntityType.CONCEPT or bool(_VERB.match(after))
+    if opens:
+        return bool(rest and _VERB.match(after)) or kind is EntityType.GEO
+    return bool(rest) or not _LABEL_END.match(after)
 
 
 def subject_candidates(title: str, opening: str) -> Iterator[Candidate]:
@@ -113,15 +136,14 @@ def _opening_subject(sentence: str) -> tuple[str, Vote] | None:
     ordinary = sum(part[0].islower() and part not in STOP_WORDS and part not in JOINERS for part in parts)
     if is_unspaced(name):
         named = len(name) <= 15 and name.isalnum()
+    elif parts[0].lower() in STOP_WORDS and parts[0].lower() not in ("the", "a", "an"):
+        # "In the Heat of the Night is ...", but not "In 1950, Paris was ..."
+        named = not ordinary and parts[-1][0].isupper() and "," not in name
     else:
-        named = ordinary <= 1 < len(parts) - ordinary or not ordinary or match[0].endswith("(")
-        named = (
-            named
-            and len(parts) <= 10
-            and parts[0].lower() not in STOP_WORDS - {"the", "a", "an"}
-            or (not ordinary and parts[-1][0].isupper() and "," not in name)
-        )
-    return (name, type_in_context(match.string, *match.span("name"))) if named else None
+        named = not ordinary or ordinary == 1 < len(parts) - 1 or match[0].endswith("(")
+    if not named or len(parts) > _MAX_SUBJECT_WORDS or not name[0].isalnum():
+        return None
+    return name, type_in_context(match.string, *match.span("name"))
 
 
 def _without_nickname(sentence: str) -> str:

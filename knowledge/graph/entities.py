@@ -150,20 +150,17 @@ class _Matches:
         capitalised = capitals[end] - capitals[first]
         joined = capital & np.roll(capital, 1) & (flags & BEGINS_NAME == 0)
         whole = ~joined[first] & ~joined[end]
-        opens = flags[first] & OPENS > 0
+        opens = (flags[first] & OPENS > 0) | sentences["heading"][sentence[first]]
         self.in_lower_case = np.bincount(name[capitalised == 0], minlength=len(names.keys))
         self.in_mid_sentence = np.bincount(name[(capitalised > 0) & ~opens], minlength=len(names.keys))
         ordinary = (self.in_lower_case > self.in_mid_sentence)[name] & single
         defined = (names.is_title & names.is_sure[names.canonical])[name]
         unspaced = (flags[first] & UNSPACED > 0) & names.is_title[name]
-        kept = np.where(
-            single,
-            whole & (capitalised > 0),
-            (whole & (capitalised > 0)) | (capitalised > 1) | defined | unspaced,
-        )
+        bounded = whole & (capitalised > 0)
+        kept = bounded | (~single & ((capitalised > 1) | defined | unspaced))
 
         self.is_name = (~ordinary | (defined & ~opens))[kept]
-        self.is_proof = ((~opens & whole & (capitalised > 0)) | unspaced)[kept]
+        self.is_proof = ((bounded & ~opens) | unspaced)[kept]
         self.first, self.length, self.name = first[kept], length[kept], name[kept]
         self.first_word, self.last_word = keys[self.first], keys[end[kept] - 1]
         self.sentence = sentence[self.first]

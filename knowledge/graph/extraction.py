@@ -35,7 +35,7 @@ def find_relationships(analysis: Analysis, entities: Entities) -> Relationships:
     mentions = entities.mentions[~entities.mentions["nested"]]
     node, sentence = mentions["node"].astype(np.int64), mentions["sentence"]
     follows = np.flatnonzero(sentence[1:] == sentence[:-1])
-    subject = _subjects(entities, len(analysis.keys))[mentions["passage"]]
+    subject, about = (column[mentions["passage"]] for column in _subjects(entities, len(analysis.keys)))
     # Where the sentence itself already joins a name to the subject, it must not count twice.
     beside = np.zeros(len(node), bool)
     beside[follows[node[follows + 1] == subject[follows]]] = True
@@ -45,21 +45,22 @@ def find_relationships(analysis: Analysis, entities: Entities) -> Relationships:
     source = np.concatenate([node[follows], subject[under]])
     target = np.concatenate([node[follows + 1], node[under]])
     evidence = np.concatenate([follows, under])
-    quality = _fullness(analysis)[sentence[evidence]] + (np.arange(len(evidence)) < len(follows))
+    strength = np.concatenate([np.ones(len(follows)), about[under] ** 2])
+    quality = _fullness(analysis)[sentence[evidence]] + strength + (np.arange(len(evidence)) < len(follows))
     pair = np.minimum(source, target) << 32 | np.maximum(source, target)
     order = np.lexsort((-quality, pair))
     order = order[source[order] != target[order]]
     starts = run_starts(pair[order])
-    weight = np.diff(starts, append=len(order))
+    repeats = np.diff(starts, append=len(order))
     passages = np.unique(
-        np.repeat(np.arange(len(starts)), weight) << 32 | mentions["passage"][evidence[order]]
+        np.repeat(np.arange(len(starts)), repeats) << 32 | mentions["passage"][evidence[order]]
     )
     best = order[starts]
     quoted, description = np.unique(sentence[evidence[best]], return_inverse=True)
     return Relationships(
         source=source[best],
         target=target[best],
-        weight=weight.astype(np.float64),
+        weight=np.add.reduceat(strength[order], starts),
         descriptions=pa.DictionaryArray.from_arrays(description, analysis.quotes.values.take(quoted)),
         passages=Ragged.of_sizes(np.bincount(passages >> 32), passages.astype(np.int32)),
     )
@@ -109,14 +110,14 @@ def graph_tables(
     )
 
 
-def _subjects(entities: Entities, passages: int) -> Array:
-    """The entity that each passage is most surely about, or -1."""
+def _subjects(entities: Entities, passages: int) -> tuple[Array, Array]:
+    """The entity that each passage is most surely about, or -1, and how surely."""
     links = entities.links
     links = links[(links["about"] >= OUTER_TITLE) & (links["node"] < len(entities.names))]
     best = links[best_of_each(links["passage"], links["about"] + 1e-3 * links["count"].clip(max=9))]
-    subject = np.full(passages, -1)
-    subject[best["passage"]] = best["node"]
-    return subject
+    subject, about = np.full(passages, -1), np.zeros(passages)
+    subject[best["passage"]], about[best["passage"]] = best["node"], best["about"]
+    return subject, about
 
 
 def _fullness(analysis: Analysis) -> Array:
