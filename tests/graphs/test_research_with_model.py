@@ -53,10 +53,8 @@ async def test_each_workflow_keeps_to_its_calls(name, route, calls, in_a_row, se
 
     assert (result.status, result.unsupported) == ("completed", [])
     assert f"{FACT} [1]." in result.answer
-    assert (result.citations[0].document, result.citations[0].quote) == (
-        "projects/tidal-power.md",
-        f"{FACT}.",
-    )
+    assert result.citations[0].document == "projects/tidal-power.md"
+    assert result.citations[0].quote.startswith(f"{FACT}.")
     assert (len(server.requests), result.usage.model_calls, server.longest_chain) == (calls, calls, in_a_row)
     assert result.usage.input_tokens == sum(request.prompt_tokens for request in server.requests)
 

@@ -1,6 +1,8 @@
 """A scripted model that plays every research role over the bundled example."""
 
+import json
 import re
+from dataclasses import replace
 
 from .scripted import Reply, call
 
@@ -53,6 +55,8 @@ def researcher(delay=0, **replies):
     def reply(request):
         chosen = script[role_of(request)]
         chosen = chosen(request) if callable(chosen) else chosen
-        return Reply(chosen, delay=delay) if isinstance(chosen, str) else chosen
+        if not isinstance(chosen, Reply):
+            chosen = Reply(chosen if isinstance(chosen, str) else json.dumps(chosen))
+        return replace(chosen, delay=chosen.delay or delay)
 
     return reply

@@ -1,0 +1,121 @@
+"""The page in headless Chromium, against the real `graphcrew serve`."""
+
+import importlib.util
+import re
+import shutil
+from contextlib import contextmanager
+
+import pytest
+
+from support.places import require
+from support.research import FACT, QUESTION, cite, researcher
+from support.scripted import Reply, ScriptedServer
+from support.serving import served
+
+MARKUP = '<img src="/planted.png"> ![picture](/planted.png) <script>document.title = "planted"</script>'
+TOKEN = "a-token-for-the-page"
+
+
+def writing(request):
+    if "slowly" in request.last:
+        return Reply(f"{FACT}, and " * 50, delay=20, chunks=100)
+    return f"{FACT} {cite(request)}. Leonard Quill paid £91 for it {cite(request)}.\n\n{MARKUP}"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium")
+    require(
+        program and importlib.util.find_spec("playwright"), "needs chromium on PATH, and `uv sync --group ci`"
+    )
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture(scope="module")
+def address(browser, example_index, tmp_path_factory):
+    script = researcher(
+        writing=writing, router=lambda request: "both" if "priorities" in request.last else "entity"
+    )
+    with ScriptedServer(script) as model:
+        env = {**model.env, "GRAPHCREW_TOKEN": TOKEN, "GRAPHCREW_HOME": str(tmp_path_factory.mktemp("page"))}
+        with served("--index", example_index, "--model", "m", env=env) as server:
+            yield server.url
+
+
+@pytest.fixture
+def visit(browser, address):
+    @contextmanager
+    def visiting(path="/", **options):
+        with browser.new_context(**options) as context:
+            page, faults, loaded = context.new_page(), [], []
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on("request", lambda request: loaded.append(request.url))
+            page.goto(address + path)
+            page.get_by_label("GRAPHCREW_TOKEN").fill(TOKEN)
+            page.keyboard.press("Enter")
+            page.locator("#workflow option").first.wait_for(state="attached")
+            yield page
+            assert faults == []
+            assert [url for url in loaded if "planted" in url or not url.startswith(address)] == []
+
+    return visiting
+
+
+def ask(page, question):
+    page.get_by_label("Question", exact=True).fill(question)
+    page.keyboard.press("Enter")
+    return page.locator(".turn", has=page.get_by_role("heading", name=question))
+
+
+def test_an_answer_shows_how_it_was_made_and_reopens_by_its_address(visit):
+    with visit() as page:
+        turn = ask(page, QUESTION)
+        assert turn.locator(".status").inner_text() == "completed"
+        assert "Leonard Quill paid" in "".join(turn.locator(".unsupported").all_inner_texts())
+        assert FACT not in "".join(turn.locator(".unsupported").all_inner_texts())
+        assert '<img src="/planted.png">' in turn.locator(".answer").inner_text()
+
+        turn.get_by_label("Citation 1").first.press("Enter")
+        assert page.locator("#panel mark").inner_text().startswith(FACT)
+        page.keyboard.press("Escape")
+
+        turn.locator(".picture").get_by_role("button", name="Project Undertow", exact=True).click()
+        page.locator("#panel").get_by_role("button", name="Maren Okafor", exact=True).click()
+        page.locator("#panel").get_by_text(re.compile("^person")).wait_for()
+        page.keyboard.press("Escape")
+
+        turn.locator("summary", has_text="EntityExpert").press("Enter")
+        assert re.search(r"\d+ in, \d+ out, 1 model call", turn.locator("details[open]").inner_text())
+
+        ask(page, "And what does it cost?").locator(".status").wait_for()
+        place = page.url.partition("#")[2]
+
+    with visit(f"/#{place}") as page:
+        page.locator(".turn .status").nth(1).wait_for()
+        assert page.locator(".turn > h2").all_inner_texts() == [QUESTION, "And what does it cost?"]
+        assert "What does Project Undertow cost?" in page.locator(".turn").nth(1).text_content()
+
+
+def test_a_draft_streams_and_can_be_stopped_even_after_a_reload(visit):
+    with visit() as page:
+        ask(page, "Tell me slowly: who leads Project Undertow?").locator(".draft", has_text=FACT).wait_for()
+        page.reload()
+        page.locator(".draft", has_text=FACT).wait_for()
+        page.get_by_role("button", name="Stop").click()
+        assert page.locator(".status").inner_text() == "cancelled"
+
+
+def test_parallel_steps_stand_side_by_side_on_a_narrow_dark_screen(visit):
+    with visit(viewport={"width": 375, "height": 700}, color_scheme="dark") as page:
+        turn = ask(page, "Who leads Project Undertow, and what are the main priorities?")
+        turn.locator(".status").wait_for()
+
+        router, entity, themes = (step.bounding_box() for step in turn.locator(".step").all())
+        assert router["y"] < entity["y"] == themes["y"]
+        assert page.evaluate(
+            "[document.documentElement, scroller].every(e => e.scrollWidth <= e.clientWidth)"
+        )
+        assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 23, 28)"
