@@ -5,12 +5,11 @@ the prompt.
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from ...language.terms import terms
-from ...language.tokens import count_tokens
 from ..records import Document, TextUnit
 
 
@@ -41,7 +40,7 @@ class Chunk:
         return {unit.id: set(terms(unit.text)) for unit in self.units}
 
 
-def chunks_of(document: Document, tokens: int) -> Iterator[Chunk]:
+def chunks_of(document: Document, tokens: int, count_tokens: Callable[[str], int]) -> Iterator[Chunk]:
     """The document's passages in order, in runs of at most `tokens` unless one passage is longer.
 
     Among the places where a run is at least half full, the passages' content picks the cut. Cutting at the

@@ -53,6 +53,6 @@ class TokenLimitError(GraphcrewError):
 
     def __init__(self, cap: int, spent: int, next_call: int) -> None:
         super().__init__(
-            f"Stopped at the limit of {cap:,} tokens: {spent:,} are spent, and the next call could take up to "
-            f"{next_call:,}. What was paid for is kept: run again, or raise --max-tokens, to go on."
+            f"Stopped at the limit of {cap:,} tokens: {spent:,} are spent, and the next call could take "
+            f"up to {next_call:,}. What was paid for is kept: run again, or raise --max-tokens, to go on."
         )

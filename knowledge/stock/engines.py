@@ -41,18 +41,14 @@ class StockEngines:
         community_level: int | None = None,
         response_type: str = DEFAULT_RESPONSE_TYPE,
     ) -> SearchResult:
-        """The engine's answer, even for the response type "evidence": it finds none without writing one.
-
-        Calls that failed are in `context.failures`. If they left no answer, it raises GraphcrewError.
-        """
+        """Calls that failed are in `context.failures`. If they left no answer, it raises GraphcrewError."""
         check_question(query)
         level = DEFAULT_LEVEL if community_level is None else community_level
         if level < 0:
             raise InputError("community_level is negative. Use 0 for the broadest communities, or more.")
-        form = DEFAULT_RESPONSE_TYPE if response_type == "evidence" else response_type
 
         async def run() -> SearchResult:
-            return await self._searches().search(query, search_type, level, form)
+            return await self._searches().search(query, search_type, level, response_type)
 
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(run(), _engine_loop()))
 

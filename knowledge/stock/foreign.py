@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import pyarrow.parquet as pq
 
 from ...errors import InputError
 from ..records import Tables
-from .rows import Row, table_from_rows
+from .rows import Row, tables_from_rows
 
 _GRAPH_TABLES = ("documents", "text_units", "entities", "relationships")
 _SETTINGS_FILES = ("settings.yaml", "settings.yml", "settings.json")
@@ -29,7 +30,8 @@ def find_foreign(path: Path) -> Path | None:
             for name in _GRAPH_TABLES:
                 if not (folder / f"{name}.parquet").is_file():
                     raise InputError(
-                        f"The GraphRAG index in {folder} has no {name}.parquet. Finish its `graphrag index` run."
+                        f"The GraphRAG index in {folder} has no {name}.parquet. "
+                        "Finish its `graphrag index` run."
                     )
             return folder
     for folder in folders:
@@ -63,18 +65,20 @@ def read_foreign(folder: Path) -> Tables:
         for row in _read(folder, "relationships", "id", "source", "target")
         if row["source"] in titles and row["target"] in titles
     ]
-    graph = [
-        table_from_rows(name, rows)
-        for name, rows in zip(_GRAPH_TABLES, (documents, units, entities, relationships), strict=True)
-    ]
-    if not (folder / "community_reports.parquet").is_file():
-        # GraphRAG's list of workflows may stop at the graph.
-        return Tables(*graph, *community_tables(*graph[2:]))
-    return Tables(
-        *graph,
-        table_from_rows("communities", _read(folder, "communities", "community", "level", "entity_ids")),
-        table_from_rows("community_reports", _read(folder, "community_reports", "community", "full_content")),
+    reported = (folder / "community_reports.parquet").is_file()
+    tables = tables_from_rows(
+        documents=documents,
+        text_units=units,
+        entities=entities,
+        relationships=relationships,
+        communities=_read(folder, "communities", "community", "level", "entity_ids") if reported else [],
+        community_reports=_read(folder, "community_reports", "community", "full_content") if reported else [],
     )
+    if len(tables.community_reports):
+        return tables
+    # GraphRAG's list of workflows may stop at the graph.
+    communities, reports = community_tables(tables.entities, tables.relationships)
+    return replace(tables, communities=communities, community_reports=reports)
 
 
 def _project_settings(path: Path) -> dict[str, Any]:
@@ -105,8 +109,9 @@ def _refuse_other_formats(folder: Path) -> None:
     for table in (*folder.glob(old), *folder.glob(f"artifacts/{old}"), *folder.glob(f"*/artifacts/{old}")):
         version = "0.x" if "name" in _open(table).schema_arrow.names else "1.x"
         raise InputError(
-            f"{table.parent} is a GraphRAG {version} index, and only 2.x and 3.x can be opened. Convert it with "
-            "GraphRAG's index migration notebooks, or index its input again with `graphcrew index PATH`."
+            f"{table.parent} is a GraphRAG {version} index, and only 2.x and 3.x can be opened. "
+            "Convert it with GraphRAG's index migration notebooks, "
+            "or index its input again with `graphcrew index PATH`."
         )
     if (folder / "entities.csv").is_file() and (folder / "text_units.csv").is_file():
         raise InputError(

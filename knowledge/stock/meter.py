@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import httpx
 import numpy as np
@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 REPLY_TOKENS = 4_000
 RATE_LIMIT_RETRIES = 12
-_BACKOFF = tenacity.wait_exponential_jitter(initial=0.1, max=60, jitter=0.1)
+_BACKOFF = tenacity.wait_exponential(multiplier=0.1, max=60) + tenacity.wait_random(0, 0.1)
 _LONGEST_WAIT = 120
 # A chat template adds role markers, and on some local servers a system prompt of its own.
 _TEMPLATE_TOKENS = 200
@@ -101,7 +101,7 @@ class Meter:
     def _call(self, name: str, send: Callable[[], tuple[T, Usage | None]], most: int) -> T:
         retrying = tenacity.Retrying(retry=self._worth_retrying, wait=_delay, sleep=self._sleep, reraise=True)
         try:
-            return retrying(self._attempt, send, most)
+            return cast(T, retrying(self._attempt, send, most))
         except GraphcrewError:
             raise
         except Exception as error:

@@ -1,4 +1,4 @@
-"""GraphRAG's references, such as `[Data: Entities (5, 7); Sources (2, +more)]`, and the passages behind them."""
+"""GraphRAG's references, such as `[Data: Entities (5, 7); Sources (2)]`, and the passages behind them."""
 
 import math
 import re

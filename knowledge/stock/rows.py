@@ -11,10 +11,10 @@ Row = dict[str, Any]
 
 
 def tables_from_rows(**rows: list[Row]) -> Tables:
-    return Tables(**{name: table_from_rows(name, own) for name, own in rows.items()})
+    return Tables(**{name: _table(name, own) for name, own in rows.items()})
 
 
-def table_from_rows(name: str, rows: list[Row]) -> pa.Table:
+def _table(name: str, rows: list[Row]) -> pa.Table:
     """Other keys are left out. An absent or null value becomes empty, or the row's number for a short id."""
     columns = []
     for field in SCHEMAS[name]:

@@ -49,6 +49,11 @@ def find_communities(graph: Graph, cache: PaidCache) -> list[Community]:
     return _communities(graph, places)
 
 
+def was_clustered(cache: PaidCache) -> bool:
+    """Whether an earlier build got this far, and so has paid for the summaries of what it had read."""
+    return cache.get(_PLACES) is not None
+
+
 def _place_newcomers(graph: Graph, places: dict[str, Place]) -> None:
     """Cluster those that link to each other. The rest join their closest neighbour, or stand alone."""
     fresh_labels = count(max((max(place) for place in places.values()), default=-1) + 1)

@@ -1,8 +1,9 @@
 """GraphRAG's search engines over one index, each made by its own factory and kept."""
 
+import asyncio
 from collections.abc import Callable
 from copy import copy
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -16,7 +17,6 @@ from graphrag.query.structured_search.drift_search import search as drift
 from graphrag_llm.completion import register_completion
 from graphrag_llm.embedding import register_embedding
 from graphrag_vectors import VectorStoreDocument, VectorStoreSearchResult
-from tqdm.asyncio import tqdm_asyncio
 
 from ....errors import InputError
 from ....evidence import SearchType
@@ -60,7 +60,7 @@ register_completion(_OURS, Completion)  # type: ignore[arg-type]
 register_embedding(_OURS, _Embedding)  # type: ignore[arg-type]
 # DRIFT draws progress bars on standard error, and has no option against it.
 for module in (drift, primer):
-    vars(module)["tqdm_asyncio"] = SimpleNamespace(gather=partial(tqdm_asyncio.gather, disable=True))
+    vars(module)["tqdm_asyncio"] = SimpleNamespace(gather=lambda *calls, leave: asyncio.gather(*calls))
 
 
 class Engines:
@@ -83,7 +83,7 @@ class Engines:
                 self._stored[name] = stored_vectors(texts, settings.embedding_model, model_cache)
         if any(vectors is None for vectors in self._stored.values()):
             self._stored = {}
-        self._config = _config(settings, ask, embed_named if self._stored else embed)
+        self._config = engine_config(settings, ask, embed_named if self._stored else embed)
         self._deepest = max(tables.communities["level"].to_pylist(), default=0)
         self._engine = cache(self._build)
         self._vectors = cache(self._embed_table)
@@ -148,7 +148,7 @@ class Engines:
         return self._stored[table] if self._stored else embed(self._texts[table])
 
 
-def _config(settings: Settings, ask: Ask, embed_query: Embed) -> GraphRagConfig:
+def engine_config(settings: Settings, ask: Ask, embed_query: Embed) -> GraphRagConfig:
     """GraphRAG's defaults, within our settings' context window."""
     model = {"type": _OURS, "model_provider": _OURS, "model": _OURS, "metrics": None}
     window = {"max_context_tokens": settings.context_tokens}

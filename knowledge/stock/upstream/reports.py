@@ -1,6 +1,9 @@
 """A report on each community, by GraphRAG's prompt."""
 
+import csv
+import io
 import json
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, cast
@@ -10,7 +13,6 @@ from graphrag.index.operations.summarize_communities.community_reports_extractor
     CommunityReportResponse,
     CommunityReportsExtractor,
 )
-from graphrag.index.operations.summarize_communities.graph_context.sort_context import sort_context
 from graphrag.prompts.index.community_report import COMMUNITY_REPORT_PROMPT
 
 from ...graph.reports import FINDINGS, quoted_report
@@ -19,7 +21,7 @@ from ..references import renumber_references
 from .adapters import TOKENIZER, Completion, parse_reply
 from .calls import Calls
 from .communities import Community
-from .extraction import Graph
+from .extraction import Element, Graph
 
 PROMPT_TOKENS = TOKENIZER.num_tokens(COMMUNITY_REPORT_PROMPT)
 _LEAST_CONTEXT = 500
@@ -47,7 +49,9 @@ async def _report(community: Community, graph: Graph, calls: Calls) -> dict[str,
     links = sorted(community.links, key=lambda row: sorted(graph.relationships[row].names))
     limits = defaults.community_reports
     room = max(_LEAST_CONTEXT, min(limits.max_input_length, calls.settings.context_tokens - PROMPT_TOKENS))
-    context = sort_context(_records(graph, members, links), TOKENIZER, max_context_tokens=room)
+    context = _context(
+        [graph.entities[row] for row in members], [graph.relationships[row] for row in links], room
+    )
     extractor = CommunityReportsExtractor(
         cast(Any, Completion(ask)), COMMUNITY_REPORT_PROMPT, limits.max_length
     )
@@ -56,7 +60,7 @@ async def _report(community: Community, graph: Graph, calls: Calls) -> dict[str,
         return quoted
 
     renumber = partial(renumber_references, rows={"entities": members, "relationships": links})
-    report = result.structured_output.model_dump()
+    report: dict[str, Any] = result.structured_output.model_dump()
     report["summary"] = renumber(report["summary"])
     for finding in report["findings"]:
         finding["explanation"] = renumber(finding["explanation"])
@@ -67,31 +71,37 @@ async def _report(community: Community, graph: Graph, calls: Calls) -> dict[str,
     }
 
 
-def _records(graph: Graph, members: list[int], links: list[int]) -> list[dict[str, Any]]:
-    """The community as `sort_context` takes it. Degrees count the links inside it alone."""
-    edges: dict[str, list[dict[str, Any]]] = {graph.entities[row].names[0]: [] for row in members}
-    for number, row in enumerate(links):
-        link = graph.relationships[row]
-        source, target = link.names
-        edge = {
-            "human_readable_id": number,
-            "source": source,
-            "target": target,
-            "description": link.description,
-        }
-        edges[source].append(edge)
-        edges[target].append(edge)
-    records = []
-    for number, row in enumerate(members):
-        entity = graph.entities[row]
-        title = entity.names[0]
-        node = {"human_readable_id": number, "title": title, "description": entity.description}
-        outgoing = [
-            edge | {"combined_degree": len(edges[title]) + len(edges[edge["target"]])}
-            for edge in edges[title]
-            if edge["source"] == title
-        ]
-        records.append(
-            {"title": title, "node_details": node | {"degree": len(edges[title])}, "edge_details": outgoing}
-        )
-    return records
+def _context(members: list[Element], links: list[Element], room: int) -> str:
+    """GraphRAG's two tables, with the best-connected links and their ends until `room` tokens are used.
+
+    Its own builder renders and counts both tables anew for each link, which took most of a build's CPU time.
+    Degrees count the links inside the community, so that a change outside it leaves the prompt as it was.
+    """
+    degree = Counter(name for link in links for name in link.names)
+    unlisted = {
+        entity.names[0]: _csv(number, *entity.names, entity.description, degree[entity.names[0]])
+        for number, entity in enumerate(members)
+    }
+    combined = [sum(degree[name] for name in link.names) for link in links]
+    entities: list[str] = []
+    relationships: list[str] = []
+    for number in sorted(range(len(links)), key=lambda number: -combined[number]):
+        link = links[number]
+        ends = [unlisted.pop(name) for name in link.names if name in unlisted]
+        line = _csv(number, *link.names, link.description, combined[number])
+        room -= TOKENIZER.num_tokens("".join([*ends, line]))
+        if room < 0 and relationships:
+            break
+        entities += ends
+        relationships.append(line)
+    return (
+        f"-----Entities-----\nhuman_readable_id,title,description,degree\n{''.join(entities)}\n\n"
+        f"-----Relationships-----\nhuman_readable_id,source,target,description,combined_degree\n"
+        f"{''.join(relationships)}"
+    )
+
+
+def _csv(*cells: str | int) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(cells)
+    return line.getvalue()
