@@ -12,12 +12,17 @@ from itertools import chain, pairwise
 
 from ..evidence import SearchResult
 from ..language.terms import terms, words
+from .routing import without_framing
 from .support import Source, is_spliced
 from .topicality import is_on_topic
 from .vocabulary import is_ordinary, names_in, rare_words
 
 _PASSAGES_READ = 8
 _SHORTEST_TYPO = 4
+# German gives every noun a capital.
+_GERMAN = re.compile(
+    r"\W*(?:we[rmn]|wie|wo(?:her|hin)?|wann|warum|welche\w?|was (?:ist|sind|hat))\b", re.IGNORECASE
+)
 
 
 def missing_evidence(question: str, results: Sequence[SearchResult]) -> str | None:
@@ -46,9 +51,11 @@ def missing_evidence(question: str, results: Sequence[SearchResult]) -> str | No
 def _is_absent(name: str, question: str, strangers: set[str], typos: dict[str, str]) -> bool:
     """Whether a name that no passage holds is really another name, and not a slip or a turn of phrase."""
     is_title_case = all(word[0].isupper() for word in re.findall(r"\b(?<!['’])[^\W\d_]+", question))
-    if is_title_case and not rare_words(name):
+    if (is_title_case and not rare_words(name)) or _GERMAN.match(question):
         return False
-    if own := strangers.intersection(words(name)):
+    if set(words(name)).isdisjoint(words(without_framing(question))):
+        return False
+    if own := strangers.intersection(words(" ".join(word for word in name.split() if not word.islower()))):
         return not own <= typos.keys()
     return len(terms(name)) <= 3 and name.istitle()
 

@@ -64,14 +64,17 @@ def check_citations(text: str, passages: Sequence[Passage], *, question: str = "
 
 
 def supported_share(cited: Cited) -> float:
-    """The share of sentences, headings aside, that carry a citation and are not listed as unsupported."""
-    numbers = {each.number for each in cited.citations}
-    verdicts = [
-        not numbers.isdisjoint(sentence.numbers)
-        and cited.text[sentence.start : sentence.end] not in cited.unsupported
-        for sentence in _sentences(cited.text)
-        if sentence.claim
-    ]
+    """The share of sentences that are cited and not listed as unsupported.
+
+    Headings and lines that introduce a list are left out. A marker covers its line's earlier sentences too.
+    """
+    numbers, verdicts = {each.number for each in cited.citations}, []
+    is_cited, later = False, len(cited.text)
+    for sentence in reversed(_sentences(cited.text)):
+        is_cited = is_cited and "\n" not in cited.text[sentence.end : later]
+        is_cited, later = is_cited or not numbers.isdisjoint(sentence.numbers), sentence.start
+        if sentence.claim and (is_cited or not sentence.claim.text.endswith(":")):
+            verdicts.append(is_cited and cited.text[sentence.start : sentence.end] not in cited.unsupported)
     return sum(verdicts) / len(verdicts) if verdicts else 0.0
 
 

@@ -50,7 +50,7 @@ def is_follow_up(question: str) -> bool:
 
 
 def resolve_by_rule(question: str, earlier: Sequence[Turn]) -> str:
-    """The question with its subject filled in. `earlier` holds (standalone question, answer), oldest first."""
+    """The question with its subject filled in. A turn is (standalone question, answer), oldest first."""
     if not earlier or not is_follow_up(question):
         return question
     asked = earlier[-1][0]

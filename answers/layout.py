@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from ..evidence import Cited, Passage
 from ..language.terms import terms
@@ -70,13 +70,7 @@ def _lines(statements: list[Statement], marker: str) -> Iterator[str]:
         run = list(group)
         texts = [_code(one.text, marker) if kind == "code" else f"{one.text} {marker}" for one in run]
         if kind == "sentence":
-            gaps = [
-                "",
-                *(
-                    " " if b.start - a.end <= _WIDEST_SPACE else " … "
-                    for a, b in zip(run, run[1:], strict=False)
-                ),
-            ]
+            gaps = ["", *(" " if b.start - a.end <= _WIDEST_SPACE else " … " for a, b in pairwise(run))]
             yield (f"{lead}: " if run[0].lead else "") + "".join(map(str.__add__, gaps, texts))
         elif not lead:
             yield from texts
@@ -96,7 +90,7 @@ def _code(code: str, marker: str) -> str:
     if "\n" not in code and "`" not in code:
         return f"`{code.strip()}` {marker}"
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", code)), default=0))
-    return f"{marker}\n{fence}\n{code}\n{fence}"
+    return f"Code {marker}\n{fence}\n{code}\n{fence}"
 
 
 def _label(first: Statement) -> str:
@@ -106,7 +100,8 @@ def _label(first: Statement) -> str:
     title, *below = first.headings
     path = [_SUBTITLE.sub("", title) if below else title, *below]
     *above, nearest = path
-    owners = [heading for heading in above if rare_words(heading)] or above[:1]
+    # A rare plural, such as "Milestones", is no name.
+    owners = [one for one in above if any(word[-1] != "s" for word in rare_words(one))] or above[:1]
     parts = [nearest] if len(rare_words(nearest.partition(" (")[0])) > 1 else [*owners[-1:], nearest]
     is_sentence = first.kind == "sentence" and not first.starts_with_pronoun
     if is_sentence and any(first.terms.issuperset(terms(part.partition(" (")[0])) for part in parts):

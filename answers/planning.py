@@ -39,7 +39,7 @@ def plan_by_rule(question: str) -> Plan:
     if len(parts) > 1:
         parts = [part.rstrip("?？.; ") + "?" for part in parts]
     elif _COMPARISON.search(question) and len(names) == 2:
-        parts += [f"What is known about {name}?" for name in names]
+        parts = [_one_side(question, name, names) for name in names]
     last = MAX_SUB_QUESTIONS - 1
     return Plan(
         primary_question=question,
@@ -47,6 +47,13 @@ def plan_by_rule(question: str) -> Plan:
         entities_of_interest=names,
         sub_questions=[*parts[:last], " ".join(parts[last:])] if parts[last:] else parts,
     )
+
+
+def _one_side(question: str, name: str, names: list[str]) -> str:
+    """What a comparison asks of one of its two names."""
+    rest = _COMPARISON.sub("", question.replace(names[0], "").replace(names[1], ""))
+    aspects = " ".join(word for word in re.findall(r"[\w-]+", rest) if terms(word))
+    return f"What about {name}'s {aspects}?" if aspects else f"What is {name}?"
 
 
 def still_missing(plan: Plan, results: Sequence[SearchResult]) -> list[str]:

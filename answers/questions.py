@@ -15,8 +15,8 @@ _TWO_ATTRIBUTES = re.compile(
     r"(?P<first>(?:[a-z]+ )?[a-z]+) and (?:the )?(?P<second>(?:[a-z]+ )??[a-z]+)(?P<tail> (?:of|for) .+|\W*)"
 )
 _WANTS_LIST = re.compile(
-    r"^\W*(?:please )?(?:list|enumerate|name (?:all|every)|who (?:are|were|all|works|is on|is in)|"
-    r"(?:what|which) (?:are|were)|(?:what|which) (?:\w+ )?(?:\w+[^s\W]s|people) (?:do|does|did|are|were|ha\w+))\b"
+    r"^\W*(?:please )?(?:list|enumerate|name (?:all|every)|who (?:are|were|all|works|reports to|is on|is in)|"
+    r"(?:what|which) (?:are|were|(?:\w+ )?(?:\w+[^s\W]s|people) (?:do|does|did|are|were|ha\w+)))\b"
     r"|\b(?:all (?:of )?the|list of|steps|checklist|procedure|how (?:do|can|should) (?:i|we|you)|how to)\b",
     re.IGNORECASE,
 )

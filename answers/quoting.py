@@ -7,7 +7,7 @@ from ..evidence import Cited, Passage, SearchResult
 from .abstention import missing_evidence
 from .draft import Draft
 from .planning import plan_by_rule
-from .questions import clauses, wants_list
+from .questions import wants_list
 from .relevance import FOR_A_THEME, Candidate, candidates
 from .routing import route
 from .statements import plain
@@ -74,7 +74,7 @@ def quote_detail(question: str, results: Sequence[SearchResult], summary: Cited,
 
 
 def _parts(question: str, *, broad: bool) -> list[str]:
-    parts = plan_by_rule(question).sub_questions if clauses(question)[1:] else []
+    parts = plan_by_rule(question).sub_questions
     return [part for part in parts if (route(part) != "entity") == broad] or [question]
 
 
@@ -95,10 +95,10 @@ def _worth_quoting(question: str, passages: Sequence[Passage]) -> list[Candidate
 
 
 def _threshold(other: Candidate, best: Candidate) -> float:
-    """One that holds less of the question than a full answer, or none of it in its own words, must be close."""
+    """Beside a full answer, a statement that holds less of the question must be nearly as likely."""
     is_settled = best.share >= _WHOLE_QUESTION and best.own_share > _SOME_WORDS and not best.bridge
-    if is_settled and (other.share < _WHOLE_QUESTION or other.own_share <= _SOME_WORDS):
-        return _CLOSE
+    if is_settled:
+        return _CLOSE if other.share < _WHOLE_QUESTION or other.own_share <= _SOME_WORDS else _CLOSE / 3
     return _WORTH_QUOTING
 
 
@@ -117,7 +117,7 @@ def _worth_listing(ranked: list[Candidate]) -> list[Candidate]:
 
 def _in_one_list(item: Candidate, other: Candidate) -> bool:
     hangs_alike = item.statement.lead == other.statement.lead and other.statement.kind != "sentence"
-    return item.passage is other.passage and hangs_alike
+    return item.passage is other.passage and (hangs_alike or item.share >= other.share)
 
 
 def _quote_themes(draft: Draft, question: str, result: SearchResult) -> None:

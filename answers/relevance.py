@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,7 @@ FOR_A_FACT = {
     "linked_score": 1.0,
     "share": 3.0,
     "holds_most": 1.0,
+    "phrases": 2.0,
     "reworded": 3.5,
     "meaning": 3.0,
     "shape": 3.5,
@@ -71,7 +73,7 @@ def candidates(
             found[row],
             chance=float(chances[row]),
             bridge=bridges[row],
-            share=float(signals["share"][row]),
+            share=float(signals["one_step_share"][row]),
             own_share=float(signals["own_share"][row]),
             has_shape=bool(signals["shape"][row]),
         )
@@ -88,11 +90,15 @@ def measure(question: str, found: Sequence[Candidate]) -> tuple[dict[str, Floats
     vectors = embed([coverage.common_words, *(f"{one.lead} {one.text}" for one in statements)])
     scores = np.array([one.passage.score for one in found], float).clip(min=1e-9)
     scores /= scores.max()
-    shape = answer_shape(question)
+    shape, phrases = answer_shape(question), set(pairwise(words(question)))
     signals = {
         "search_score": np.log(scores.clip(min=0.01)),
         "linked_score": scores * [one.passage.via is not None for one in found],
         "share": np.maximum(coverage.share, together),
+        "one_step_share": coverage.share,
+        "phrases": [
+            len(phrases.intersection(pairwise(words(one.text)))) / max(len(phrases), 1) for one in statements
+        ],
         "own_share": np.maximum(coverage.written, coverage.reworded) @ coverage.weights,
         "holds_most": coverage.share >= coverage.share.max() - _AS_MUCH,
         "reworded": (coverage.reworded * (1 - coverage.written)) @ coverage.weights,

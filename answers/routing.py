@@ -28,10 +28,12 @@ _SURVEY = _cue(
     r"broad(?:ly|er)|wider|landscape|consensus|in a nutshell|gist|tl;?dr|"
     r"most (?:often|frequent\w*|discussed|mentioned)|keeps? (?:com|go|happen)\w+|tend to|again and again|"
     r"over time|over the years|across (?:all|the|these|different|various|our|its|every|\w+s)|"
-    rf"(?:these|all the|all of the) (?:{_CORPUS})|(?:{_CORPUS}|this|it all) (?:\w+ )?(?:about|cover)(?=\W*$)|"
+    rf"(?:these|all the|all of the) (?:{_CORPUS})|"
+    rf"(?:{_CORPUS}|this|it all) (?:\w+ )?(?:about|cover)(?=\W*$)|"
     r"(?:organi[sz]ational|overall|corporate) (?:structure|strategy|culture|direction|picture|approach)|"
     r"(?:main|major|key|biggest|common|core|top|principal|chief|important) (?:\w+ )?"
-    rf"(?:{_KINDS}|projects|points|events)|(?:what|which) (?:\w+ )?(?:{_KINDS}) (?:do|does|did|are|is|has|have)"
+    rf"(?:{_KINDS}|projects|points|events)|"
+    rf"(?:what|which) (?:\w+ )?(?:{_KINDS}) (?:do|does|did|are|is|has|have)"
 )
 # These ask for breadth too, unless the question is about one named thing.
 _BREADTH = _cue(
@@ -43,7 +45,8 @@ _BREADTH = _cue(
 )
 _FRAMING = _cue(
     r"hi|hello|hey|please|kindly|thanks?|tell|give|show|list|name|describe|explain|remind|know|learn|"
-    r"(?:any )?(?:idea|clue)|come up|main|major|key|important|interesting|things?|stuff|anything|something|say|said"
+    r"(?:any )?(?:idea|clue)|come up|"
+    r"main|major|key|important|interesting|things?|stuff|anything|something|say|said"
 )
 _ONE_FACT = re.compile(
     r"^\W*(?:(?:in|on|at|by|to|for|from|since) )?(?:who|whom|whose|when|where (?:was|did)|"

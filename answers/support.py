@@ -113,9 +113,9 @@ class Claim:
     def contradicts(self, sources: Sequence[Source]) -> bool:
         """Whether the statements that say nearly the same all deny it, or give the part to another name."""
         statements = [statement for source in sources for statement in source.statements]
-        if alike := [one.text for one in statements if _says(one, self.terms)]:
-            if all(negates(self.text, other) or swaps_names(self.text, other) for other in alike):
-                return True
+        alike = [one.text for one in statements if _says(one, self.terms)]
+        if alike and all(negates(self.text, other) or swaps_names(self.text, other) for other in alike):
+            return True
         for name in names_in(self.text):
             own = frozenset(terms(name))
             alike_without = [one for one in statements if _says(one, self.terms - own)]

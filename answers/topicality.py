@@ -14,27 +14,34 @@ from .vocabulary import names_in
 # Log odds that the documents are on the question's subject, fitted on the benchmark's tuning half with
 # a wrong refusal counted several times worse than a wrong answer.
 _WEIGHTS = {
-    "base": 2.2,
-    "meaning": 4.5,
-    "share": 2.3,
-    "phrases": 4.0,
-    "rarity": -1.2,
-    "names_found": 1.5,
-    "name_lost": -1.0,
-    "broad": 0.4,
+    "base": 5.3,
+    "meaning": 5.5,
+    "share": 3.3,
+    "phrases": 3.7,
+    "rarity": -1.6,
+    "foreign_words": -0.8,
+    "names_found": 1.3,
+    "name_lost": -1.9,
+    "broad": 0.5,
 }
-# In a handful of passages no word can be rare, which would pass every question.
-_LEAST_RARITY = 2.8
+# The rarer the words, the larger the corpus, and the likelier that some passage has them by chance.
+_LEAST_RARITY = 4.3
+_MOST_FOREIGN_WORDS = 3
 
 
 def is_on_topic(question: str, texts: Sequence[str], idf: Mapping[str, float]) -> bool:
     """`texts` are the best passages, and `idf` has the question's terms that the documents hold."""
-    subject = words(without_framing(question))[: 2 * MOST_TERMS]
-    asked = {term: word for word in subject for term in terms(word)}
-    if not asked:
+    subject, is_broad = set(words(without_framing(question))), route(question) != "entity"
+    if not terms(" ".join(subject)):
         return True
-    rarest = max(idf.values(), default=1.0)
-    weights = np.array([idf.get(term, rarest) for term in asked])
+    # "Key" frames "the key risks", but in a narrow question it may be a thing that the documents know.
+    spellings = [(term, word) for word in words(question) for term in terms(word)]
+    asked = dict(
+        [(term, word) for term, word in spellings if word in subject or (term in idf and not is_broad)][
+            :MOST_TERMS
+        ]
+    )
+    known = [idf[term] for term in asked if term in idf]
     own_terms = [terms(text) for text in texts]
     written = np.array([[term in own for term in asked] for own in map(set, own_terms)])
     held = np.maximum(written, likeness(list(asked.values()), texts))
@@ -44,14 +51,16 @@ def is_on_topic(question: str, texts: Sequence[str], idf: Mapping[str, float]) -
     signals = {
         "base": 1.0,
         "meaning": (vectors[1:] @ vectors[0]).max(),
-        # Two passages may hold a question between them.
-        "share": np.max(np.maximum(held[:, None], held) @ weights) / weights.sum(),
+        "share": held.mean(axis=1).max(),
         "phrases": len(phrases & {pair for own in own_terms for pair in pairwise(own)})
         / max(len(phrases), 1),
-        "rarity": max(weights.mean(), _LEAST_RARITY),
+        "rarity": max(sum(known) / max(len(known), 1), _LEAST_RARITY),
+        "foreign_words": min(
+            (1 - held.max(axis=0)) @ [term not in idf for term in asked], _MOST_FOREIGN_WORDS
+        ),
         "names_found": bool(found) and all(found),
         "name_lost": not all(found),
-        "broad": route(question) != "entity",
+        "broad": is_broad,
     }
     return bool(sum(weight * signals[name] for name, weight in _WEIGHTS.items()) >= 0)
 

@@ -11,6 +11,11 @@ _ORDINARY_ENDING = re.compile(
     r"(?:[aeilst]ly|ing|ed|tions?|ments?|less|ity|ness|ive|ous|ble|ure|ship|ists?)$"
 )
 
+_OPENING_VERB = re.compile(
+    r"(?:Compare|Contrast|Describe|Explain|Find|Give|List|Name|Outline|Show|Summari[sz]e|Using|Today|\w{4,}[lt]ly) "
+    r"(?:the )?"
+)
+
 
 @lru_cache(maxsize=4096)
 def is_ordinary(word: str) -> bool:
@@ -28,6 +33,8 @@ def names_in(text: str) -> list[str]:
     """The distinct names in order, without the ordinary word that a sentence or label starts with."""
     names = []
     for start, end in name_spans(text):
+        if opens_sentence(text, start) and (verb := _OPENING_VERB.match(text, start, end)):
+            start = verb.end()
         name = text[start:end]
         may_be_ordinary = name.istitle() and name.isalpha() and opens_sentence(text, start)
         is_adverb = text.startswith(",", end) and name.endswith(("ly", "while", "more", "wise", "fore"))

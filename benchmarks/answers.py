@@ -1,0 +1,106 @@
+"""How good graphcrew is with no model: routing, quoted answers, abstention and the citation check.
+
+Weights and rules were tuned on the `tune` half of each set; the `report` half is the default.
+"""
+
+import argparse
+import asyncio
+from pathlib import Path
+from statistics import median
+
+import bm25s
+import Stemmer
+from answers_abstention import abstention
+from answers_citations import citations
+from answers_sets import HALVES, ROOT, Sets, print_table, read_rows, share
+
+from graphcrew.answers.routing import route
+
+CHARS = 1000
+WORKFLOWS = ("single", "sequential", "concurrent", "handoff")
+
+
+def contains(text: str, references: list[str]) -> bool:
+    return any(reference.casefold() in text.casefold() for reference in references)
+
+
+async def routing(sets: Sets) -> None:
+    own = [route(row["question"]) == row["expected_route"] for row in sets.own("routing")]
+    rows = [["Model-labelled, three corpora", share(own)]]
+    for name, expected in (("podcast", "themes"), ("hotpotqa", "entity"), ("2wiki", "entity")):
+        routes = [route(row["question"]) for row in sets.public(name)]
+        rows.append([f"`{name}`, all taken as `{expected}`", share([each == expected for each in routes])])
+    print_table(["Questions", "Routed rightly"], rows)
+
+
+async def quotations(sets: Sets) -> None:
+    rows = []
+    for name in ("hotpotqa", "2wiki"):
+        questions = [
+            row
+            for row in sets.public(name)
+            if row["answers"][0].lower() not in ("yes", "no")
+            and not contains(row["question"], row["answers"])
+        ]
+        async with sets.workflow(name) as workflow:
+            answers = [(await workflow.run(row["question"])).answer for row in questions]
+        baseline = bm25_passages(sets.source(name), [row["question"] for row in questions])
+        scores = [
+            share(
+                [contains(text[:CHARS], row["answers"]) for text, row in zip(texts, questions, strict=True)]
+            )
+            for texts in (answers, baseline)
+        ]
+        rows.append([f"`{name}`", *scores, f"{median(map(len, answers)):.0f}"])
+    print_table(
+        ["Set", "Answer contains the reference", "BM25's first 1,000 characters", "Median characters"], rows
+    )
+
+
+def bm25_passages(corpus: Path, questions: list[str]) -> list[str]:
+    texts = [f"{row['title']}\n{row['text']}" for row in read_rows(corpus)]
+    options = {"stopwords": "en", "stemmer": Stemmer.Stemmer("english"), "show_progress": False}
+    retriever = bm25s.BM25()
+    retriever.index(bm25s.tokenize(texts, **options), show_progress=False)
+    found, _ = retriever.retrieve(bm25s.tokenize(questions, **options), k=20, show_progress=False)
+    return ["\n".join(texts[row] for row in rows) for rows in found]
+
+
+async def workflows(sets: Sets) -> None:
+    """The references of techventure's ten questions are sentences, so each is scored by its key facts."""
+    golden = read_rows(sets.data / "techventure" / "golden_questions.jsonl")
+    keys = read_rows(ROOT / "benchmarks" / "questions" / "techventure-keys.jsonl")
+    rows = []
+    for name in WORKFLOWS:
+        async with sets.workflow("techventure", name) as workflow:
+            ten = []
+            for key in keys:
+                answer = (await workflow.run(golden[key["row"] - 1]["query"])).answer
+                ten.append(all(fact in answer for fact in key["needs"]))
+            own = {"reworded": [], "two-step": []}
+            for row in sets.own("techventure"):
+                if row["type"] in own:
+                    own[row["type"]].append(
+                        contains((await workflow.run(row["question"])).answer, row["answers"])
+                    )
+        rows.append([f"`{name}`", *(f"{sum(each)}/{len(each)}" for each in (ten, *own.values()))])
+    print_table(["Workflow", "techventure's ten", "Reworded", "Two-step"], rows)
+
+
+PARTS = {part.__name__: part for part in (routing, workflows, quotations, abstention, citations)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", action="append", choices=PARTS, help="A part to run; all by default.")
+    parser.add_argument("--half", choices=HALVES, default="report")
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--work", type=Path, default=Path(".graphcrew/answers"), help="Keeps the indexes.")
+    arguments = parser.parse_args()
+    sets = Sets(arguments.data.resolve(), arguments.work.resolve(), arguments.half)
+    for name in arguments.only or PARTS:
+        asyncio.run(PARTS[name](sets))
+
+
+if __name__ == "__main__":
+    main()
