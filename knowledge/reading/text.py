@@ -10,8 +10,9 @@ from .contents import UnreadableError
 LONGEST_LABEL = 250
 
 # One code page for each script. Short Western files are too often taken for their Central European twins.
+# UTF-16 needs its byte-order mark, as guessing at it garbles exports that are padded with NULs.
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("utf-8", "utf-8-sig", "utf-16", "utf-32"),
     *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "big5", "cp949"),
 )
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")

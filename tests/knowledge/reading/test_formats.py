@@ -100,7 +100,7 @@ def test_passages_are_verbatim_on_the_line_they_name_and_lose_no_word(text):
     assert len({unit.id for unit in units}) == len(units)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize(
     ("name", "text"),
     [
@@ -133,6 +133,10 @@ def test_legacy_code_pages_of_other_scripts(text, encoding):
 @pytest.mark.parametrize("text", ["BMW built Zoë's engine.", "A bell \x07 and a blank \x1b[2J screen."])
 def test_text_is_not_mistaken_for_binary_data(text):
     assert read("a.txt", text)[0].text == text
+
+
+def test_an_export_padded_with_nuls_is_not_taken_for_utf_16():
+    assert read("a.txt", "Zoë 101,Oban\0\n" * 3)[0].text.splitlines() == ["Zoë 101,Oban"] * 3
 
 
 def test_a_saved_terminal_log_loses_its_colours():
