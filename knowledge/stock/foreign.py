@@ -65,15 +65,14 @@ def read_foreign(folder: Path) -> Tables:
         for row in _read(folder, "relationships", "id", "source", "target")
         if row["source"] in titles and row["target"] in titles
     ]
+    rows = {"documents": documents, "text_units": units, "entities": entities, "relationships": relationships}
     reported = (folder / "community_reports.parquet").is_file()
-    tables = tables_from_rows(
-        documents=documents,
-        text_units=units,
-        entities=entities,
-        relationships=relationships,
-        communities=_read(folder, "communities", "community", "level", "entity_ids") if reported else [],
-        community_reports=_read(folder, "community_reports", "community", "full_content") if reported else [],
-    )
+    for name, needed in (("communities", "entity_ids"), ("community_reports", "full_content")):
+        rows[name] = _read(folder, name, "community", "level", needed) if reported else []
+    try:
+        tables = tables_from_rows(**rows)
+    except pa.ArrowException as error:
+        raise _unreadable(folder, f"a column is not of GraphRAG's type ({error})") from None
     if len(tables.community_reports):
         return tables
     # GraphRAG's list of workflows may stop at the graph.

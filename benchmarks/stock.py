@@ -1,0 +1,161 @@
+"""Our search against stock GraphRAG's on the same tables.
+
+Local search is timed on a graph of about 100,000 entities, with a model that replies at once. Global search
+is counted on the index of A Christmas Carol that GraphRAG's own tests use.
+"""
+
+import argparse
+import asyncio
+import json
+import statistics
+import sys
+import tempfile
+import time
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+
+from graphcrew.clients.knowledge import KnowledgeClient
+from graphcrew.knowledge.library import open_library
+from graphcrew.knowledge.search.local import local_search
+from graphcrew.knowledge.stock.upstream.engines import engine_config
+from graphcrew.knowledge.stock.vectors import embedded_texts
+from graphcrew.knowledge.tables import read_tables
+from graphcrew.models.embedding import DIMENSIONS, embed
+from graphcrew.settings import Settings
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+
+from support.commands import graphcrew_json
+from support.graphrag_model import graphrag_model, step_of
+from support.graphrag_project import run_python, write_project
+from support.scripted import ScriptedServer
+
+CORPORA = ("hotpotqa", "2wiki")
+LEVEL = 2
+THEME_QUESTION = "What are the main themes of this story?"
+
+
+async def instant_model(messages, response_format):
+    return "An answer."
+
+
+async def timed(search, questions):
+    """Median wall and CPU seconds."""
+    times = []
+    for question in questions:
+        wall, cpu = time.perf_counter(), time.process_time()
+        assert await search(question)
+        times.append((time.perf_counter() - wall, time.process_time() - cpu))
+    return tuple(map(statistics.median, zip(*times, strict=True)))
+
+
+def stock_searches(tables, settings, scratch):
+    """`api.local_search`, and the engine that it builds, kept. Both search GraphRAG's LanceDB store."""
+    from graphrag import api
+    from graphrag.query import factory, indexer_adapters
+    from graphrag.utils.api import get_embedding_store
+    from graphrag_vectors import VectorStoreDocument
+
+    config = engine_config(settings, instant_model, embed)
+    config.reporting.base_dir = str(scratch / "logs")
+    config.vector_store.db_uri = str(scratch / "lancedb")
+    config.vector_store.index_schema["entity_description"].vector_size = DIMENSIONS
+    store = get_embedding_store(config.vector_store, "entity_description")
+    store.create_index()
+    vectors = embed(embedded_texts(tables)["entities"])
+    store.load_documents(list(map(VectorStoreDocument, tables.entities["id"].to_pylist(), vectors)))
+
+    names = ("entities", "communities", "community_reports", "text_units", "relationships")
+    frames: dict[str, pd.DataFrame] = {name: getattr(tables, name).to_pandas() for name in names}
+    engine = factory.get_local_search_engine(
+        config,
+        indexer_adapters.read_indexer_reports(frames["community_reports"], frames["communities"], LEVEL),
+        indexer_adapters.read_indexer_text_units(frames["text_units"]),
+        indexer_adapters.read_indexer_entities(frames["entities"], frames["communities"], LEVEL),
+        indexer_adapters.read_indexer_relationships(frames["relationships"]),
+        covariates={},
+        response_type="One Line",
+        description_embedding_store=store,
+    )
+
+    async def through_api(question):
+        options = {"covariates": None, "community_level": LEVEL, "response_type": "One Line"}
+        return (await api.local_search(config, **frames, **options, query=question))[0]
+
+    async def reused(question):
+        return (await engine.search(question)).response
+
+    return through_api, reused
+
+
+async def compare_local(data, scratch):
+    (scratch / "docs").mkdir()
+    for name in CORPORA:
+        (scratch / "docs" / f"{name}.jsonl").write_bytes((data / name / "corpus.jsonl").read_bytes())
+    built = graphcrew_json("index", scratch / "docs", "--index", scratch / "index", timeout=1800)
+    with (data / CORPORA[0] / "questions.jsonl").open(encoding="utf-8") as lines:
+        questions = [json.loads(line)["question"] for line in islice(lines, 20)]
+    settings = Settings(index=scratch / "index", home=scratch / "home")
+    library, client = open_library(settings), KnowledgeClient(settings)
+    through_api, reused = stock_searches(read_tables(library.tables_folder()), settings, scratch)
+
+    async def ours(question):
+        return local_search(library.current(), question).sources
+
+    async def over_mcp(question):
+        return (await client.search(question, "local")).sources
+
+    times = {
+        "graphcrew `local_search`": await timed(ours, questions),
+        "graphcrew, as an MCP tool call in memory": await timed(over_mcp, questions),
+        "GraphRAG, engine reused": await timed(reused, questions),
+        "GraphRAG `api.local_search`": await timed(through_api, questions[:3]),
+    }
+    (direct, _), (tool, _), *_ = times.values()
+    print(f"{built['entities']:,} entities, {built['relationships']:,} relationships\n")
+    print("| local search | median ms | CPU ms | times our search | times our tool call |")
+    print("|---|--:|--:|--:|--:|")
+    for name, (wall, cpu) in times.items():
+        print(
+            f"| {name} | {wall * 1000:,.1f} | {cpu * 1000:,.1f} | {wall / direct:,.1f} | {wall / tool:,.1f} |"
+        )
+
+
+def compare_global(data, scratch):
+    carol = data / "graphrag-indexes" / "v3-carol"
+    print("\n| global search | model calls | prompt tokens |\n|---|--:|--:|")
+
+    def report(name, server):
+        tokens = sum(request.prompt_tokens for request in server.requests)
+        print(f"| {name} | {len(server.requests)} | {tokens:,} |")
+
+    with ScriptedServer(
+        lambda request: graphrag_model(request) if step_of(request) else "Greed [1]."
+    ) as server:
+        env = server.env | {"GRAPHCREW_HOME": str(scratch / "home")}
+        graphcrew_json("ask", THEME_QUESTION, "--index", carol, "--model", "scripted", env=env)
+        report("`graphcrew ask`", server)
+    with ScriptedServer(graphrag_model) as server:
+        write_project(scratch / "project", server)
+        (scratch / "project" / "output").mkdir()
+        for table in carol.glob("*.parquet"):
+            (scratch / "project" / "output" / table.name).write_bytes(table.read_bytes())
+        run_python(
+            "-m", "graphrag", "query", THEME_QUESTION, "--root", scratch / "project", "--method", "global"
+        )
+        report("`graphrag query --method global`", server)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    data = parser.parse_args().data.resolve()
+    with tempfile.TemporaryDirectory() as scratch:
+        asyncio.run(compare_local(data, Path(scratch)))
+        compare_global(data, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
