@@ -3,16 +3,12 @@
 python benchmarks/breadth.py [--data ../shared/data]
 """
 
-import argparse
 import json
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from statistics import mean
 
-import bm25s
-import Stemmer
+from harness import arguments, graphcrew, print_table, read_rows, stemmed_bm25, write_rows
 
 from graphcrew.knowledge.search.themes import EVIDENCE_TOKENS
 from graphcrew.language.terms import terms
@@ -21,32 +17,24 @@ from graphcrew.language.tokens import count_tokens
 RANKED = 200
 
 
-def read_lines(path):
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
-
-
 def by_global_search(folder, questions):
     """For each question, its evidence as (document id, text) pairs."""
     with tempfile.TemporaryDirectory() as home:
-        asked = Path(home, "questions.jsonl")
-        asked.write_text("\n".join(json.dumps({"question": one["question"]}) for one in questions))
-        files = ["--docs", folder.resolve() / "corpus.jsonl", "--queries", asked]
-        command = [sys.executable, "-m", "graphcrew", "search", "--mode", "global", "--json", *files]
-        output = subprocess.run(command, cwd=home, check=True, stdout=subprocess.PIPE).stdout
+        asked = write_rows(Path(home, "questions.jsonl"), questions)
+        corpus = folder.resolve() / "corpus.jsonl"
+        run = graphcrew(
+            "search", "--docs", corpus, "--queries", asked, "--mode", "global", "--json", home=home
+        )
     return [
         [(passage["document"].partition("#")[2], passage["text"]) for passage in json.loads(line)["passages"]]
-        for line in output.splitlines()
+        for line in run.output.rstrip().split("\n")
     ]
 
 
 def by_bm25(corpus, questions):
-    def tokens(texts):
-        return bm25s.tokenize(texts, stemmer=Stemmer.Stemmer("english"), show_progress=False)
-
-    ranker = bm25s.BM25()
-    ranker.index(tokens([f"{row['title']}\n{row['text']}" for row in corpus]), show_progress=False)
-    ranked, _ = ranker.retrieve(tokens([one["question"] for one in questions]), k=RANKED, show_progress=False)
-    return [[(corpus[row]["id"], corpus[row]["text"]) for row in rows] for rows in ranked]
+    texts = {row["id"]: row["text"] for row in corpus}
+    ranked = stemmed_bm25(corpus)([one["question"] for one in questions], RANKED)
+    return [[(id_, texts[id_]) for id_ in ids] for ids in ranked]
 
 
 def within_budget(evidence):
@@ -59,7 +47,7 @@ def within_budget(evidence):
 
 
 def report(folder, questions, works):
-    corpus = read_lines(folder / "corpus.jsonl")
+    corpus = read_rows(folder / "corpus.jsonl")
     titles = {row["id"]: row["title"] for row in corpus}
     ours, ranked = by_global_search(folder, questions), by_bm25(corpus, questions)
     systems = {
@@ -75,11 +63,11 @@ def report(folder, questions, works):
     if questions[0]["gold_ids"]:
         measures |= {"gold recall, %": gold_recall, "reference's terms, %": reference_terms}
     print(f"\n`{folder.name}`, {len(questions)} questions\n")
-    print("| evidence |", " | ".join(measures), "|")
-    print("|---|" + "---:|" * len(measures))
+    rows = []
     for name, found in systems.items():
         figures = (mean(map(measure, found, questions)) for measure in measures.values())
-        print(f"| {name} |", " | ".join(f"{x:,.0f}" if x > 1000 else f"{x:.1f}" for x in figures), "|")
+        rows.append([name, *(f"{x:,.0f}" if x > 1000 else f"{x:.1f}" for x in figures)])
+    print_table(["evidence", *measures], rows)
 
 
 def gold_recall(found, question):
@@ -94,13 +82,11 @@ def reference_terms(found, question):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    data = parser.parse_args().data
-    labelled = [one for one in read_lines(data / "qmsum-committee/questions.jsonl") if one["gold_ids"]]
+    data = arguments(__doc__).parse_args().data
+    labelled = [one for one in read_rows(data / "qmsum-committee/questions.jsonl") if one["gold_ids"]]
     # The weights were chosen on the other half.
     report(data / "qmsum-committee", labelled[1::2], "meetings")
-    report(data / "podcast", read_lines(data / "podcast/questions.jsonl"), "episodes")
+    report(data / "podcast", read_rows(data / "podcast/questions.jsonl"), "episodes")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ FEEDBACK_PASSAGES = 8
 SURROUNDINGS = 1.0
 REPORT = 0.3
 LEAST_RELEVANCE = 0.3
-LEAST_LIKENESS = 0.25
+LEAST_LIKENESS = 0.2
 _SAMPLE = 2000
 _SUMMING_UP = "overview summary conclusion purpose mission vision priorities strategy goals values"
 
@@ -42,13 +42,15 @@ class Pool:
         return self.relevance**4
 
 
-def relevant_pool(index: Index, subject: Subject, size: int) -> Pool:
-    """The best passages by words and by meaning, best first. Empty if nothing is near the subject."""
+def relevant_pool(index: Index, subject: Subject, size: int) -> Pool | None:
+    """The best passages by words and by meaning, best first, or None if nothing is near the subject."""
+    if not subject.words:
+        return None
     centre = _centre(index)
     likeness = index.vectors @ subject.vector
     own_terms = terms(" ".join(subject.words))
     if not any(map(index.lexicon.frequency, own_terms)) and likeness.max(initial=0) < LEAST_LIKENESS:
-        return _pool(index, np.zeros(0, np.int64), np.zeros(0), centre)
+        return None
 
     by_words = index.lexicon.scores(subject.weights)
     for pair in pair_keys(text_keys(own_terms)):
@@ -63,7 +65,7 @@ def relevant_pool(index: Index, subject: Subject, size: int) -> Pool:
     score = _scaled(score + SURROUNDINGS * _surroundings(score, index.continues))
     rows = top(score, size)
     rows = rows[score[rows] > LEAST_RELEVANCE * score[rows[:FEEDBACK_PASSAGES]].mean()]
-    return _pool(index, rows, score[rows], centre)
+    return _pool(index, rows, score[rows], centre) if len(rows) else None
 
 
 def overview_pool(index: Index, subject: Subject, size: int) -> Pool:

@@ -1,6 +1,6 @@
 """Global search: the best of many communities' passages within a token budget, with no model call."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -61,12 +61,11 @@ def global_search(
     result = SearchResult(query=query, search_type="global", context=search_context(index, query))
     subject = subject_of(index, query)
     size = _POOL_FOR_EACH_EXCERPT * max(max_tokens, EVIDENCE_TOKENS) // EXCERPT_TOKENS
-    if subject.words:
-        pool, wanted = relevant_pool(index, subject, size), THEMES
-    else:
+    pool, wanted = relevant_pool(index, subject, size), THEMES
+    if pool is None:
+        # Also when nothing matches: the words may only be another language's way to ask for an overview.
+        subject = replace(subject, words=[])
         pool, wanted = overview_pool(index, subject, max(size, _OVERVIEW_SAMPLE)), OVERVIEW_THEMES
-    if not len(pool.rows):
-        return result
 
     limit = min(limit or len(pool.rows), len(pool.rows))
     wanted = min(wanted, min(limit, max_tokens // _SHORTEST_EXCERPT) // _PASSAGES_FOR_A_THEME + 1)
@@ -121,7 +120,9 @@ def _fill(index: Index, subject: Subject, pool: Pool, drafts: list[_Draft], toke
         text = excerpter.excerpt(passage.text, draft.terms, min(size, tokens))
         if text is None:
             continue
-        cost = _FRAME_TOKENS + count_tokens(f"{passage.title or passage.document} {text}")
+        shown = f"{passage.title or passage.document} {text}"
+        # The budget also holds for callers who reckon four characters to a token.
+        cost = _FRAME_TOKENS + max(count_tokens(shown), len(shown) // 4)
         if not draft.sources:
             cost += _FRAME_TOKENS + count_tokens(draft.summary)
         if cost > tokens and taken:

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from graphcrew.cli.search import command
 from graphcrew.errors import InputError
 from support.commands import graphcrew
+from support.graphrag_model import graphrag_model
 from support.scripted import Reply, ScriptedServer
 
 LEADER = "Who leads Project Undertow?"
@@ -95,3 +96,22 @@ def test_thorough_with_no_model_says_so_and_gives_the_passages(example_index):
     done = search(THEMES, "--thorough", "--index", example_index, "--json")
 
     assert done.exit_code == 0 and "--model" in done.stderr and json.loads(done.stdout)["passages"]
+
+
+def test_graphrags_own_engine_answers_with_our_citations(example_index):
+    with ScriptedServer(graphrag_model) as model:
+        arguments = (
+            "--engine",
+            "graphrag",
+            "--mode",
+            "basic",
+            "--model",
+            "m",
+            "--index",
+            example_index,
+            "--json",
+        )
+        record = json.loads(search(LEADER, *arguments, env=model.env).stdout)
+
+    assert record["search_type"] == "basic" and record["usage"]["model_calls"] == len(model.requests) == 1
+    assert "[1]" in record["answer"] and "[Data:" not in record["answer"] and record["passages"]

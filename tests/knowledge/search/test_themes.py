@@ -123,6 +123,12 @@ def test_a_theme_under_one_heading_takes_its_name(tmp_path):
     assert sorted(name.partition(":")[0] for name in names) == ["Flood Defences", "School Plans"]
 
 
+def test_an_overview_can_be_asked_for_in_another_language(index):
+    result = global_search(index, "主要主题是什么？", max_tokens=2500)
+
+    assert {topic_of(source) for source in result.sources} == set(TOPICS)
+
+
 def test_a_copy_of_a_document_is_not_given_twice(tmp_path):
     index = index_of(tmp_path, {"a.txt": minutes(0), "copy of a.txt": minutes(0), "b.txt": minutes(3)})
 
@@ -131,10 +137,10 @@ def test_a_copy_of_a_document_is_not_given_twice(tmp_path):
     assert len(texts) == len(set(texts)) == 2
 
 
-def test_a_question_on_something_else_finds_nothing_and_says_what_is_unknown(index):
+def test_a_question_on_something_else_says_what_is_unknown(index):
     result = global_search(index, "What are the main themes of Zorblax Quuxington?")
 
-    assert result.sources == [] and list(result.context.unknown_names) == ["Zorblax Quuxington"]
+    assert list(result.context.unknown_names) == ["Zorblax Quuxington"] and result.context.term_weights == {}
 
 
 @pytest.mark.parametrize(
