@@ -5,10 +5,15 @@ from hypothesis import settings
 
 from graphcrew.knowledge.build import build_index
 from graphcrew.settings import Settings
-from support.places import EXAMPLE_DOCS
+from support.places import EXAMPLE_DOCS, NO_SKIPS
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not NO_SKIPS:
+        pytest.skip("slow: set GRAPHCREWTEST_NO_SKIPS=1 to run it")
 
 
 @pytest.fixture(autouse=True)

@@ -35,7 +35,7 @@ function card(step, began, span) {
     bar.style.width = `${Math.max(2, (98 * step.elapsed_seconds) / span)}%`;
   }
   const tokens = usage.input_tokens + usage.output_tokens;
-  const figures = running ? "working…" : `${duration(step.elapsed_seconds)} · ${count(tokens, "token")}`;
+  const figures = running ? "working…" : duration(step.elapsed_seconds) + (tokens ? ` · ${count(tokens, "token")}` : "");
   const deeds = [
     !running && step.status !== "completed" && step.status.replace("_", " "),
     metadata.route && `route: ${metadata.route}`,

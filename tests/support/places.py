@@ -8,12 +8,13 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLE_DOCS = ROOT / "examples" / "docs"
+NO_SKIPS = bool(os.environ.get("GRAPHCREWTEST_NO_SKIPS"))
 
 
 def require(present, reason):
     """Skip a test that lacks something optional. In CI nothing is optional."""
     if not present:
-        (pytest.fail if os.environ.get("GRAPHCREWTEST_NO_SKIPS") else pytest.skip)(reason)
+        (pytest.fail if NO_SKIPS else pytest.skip)(reason)
 
 
 def shared_data(name):
