@@ -1,0 +1,179 @@
+"""The workflows on offer, and their runs. A run belongs to the server, so it outlives any connection."""
+
+import asyncio
+import re
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from typing import Any, Self
+
+from pydantic import BaseModel, Field
+
+from ..clients.knowledge import KnowledgeClient
+from ..errors import GraphcrewError, InputError, UnreachableError
+from ..events import Event, RunStarted
+from ..graphs.catalog import DEFAULT_WORKFLOW, WORKFLOWS, built_in
+from ..nodes.checks import unknown
+from ..nodes.crew import Graph
+from ..nodes.member import Member
+from ..runs.history import Runs
+from ..runs.workflow import Workflow, as_graph
+from ..settings import SOURCE_FIELDS
+from .feed import Feed
+
+_PATH_SEGMENT = re.compile(r"\w[^/\\{}]*")
+
+
+class ServerBusy(GraphcrewError):
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"{limit} runs are in flight already. Try again shortly, or raise --max-runs.")
+
+
+class Offer(BaseModel):
+    """A workflow or a crew that the server has."""
+
+    name: str
+    description: str
+    available: bool = True
+    reason: str | None = Field(None, description="Why it cannot run on this server.")
+
+
+class Dispatcher:
+    """Use it with `async with`. `options` are those of `Workflow`.
+
+    A crew that cannot run is an error. A built-in workflow that lacks a model, or an index beside crews
+    that need none, is only marked as not available.
+    """
+
+    def __init__(
+        self, crews: Sequence[Member | Graph | str], *, with_built_ins: bool = False, **options: Any
+    ) -> None:
+        self._optional = WORKFLOWS if with_built_ins else ()
+        self._graphs = {name: built_in(name) for name in self._optional}
+        names = [self._add(as_graph(crew)) for crew in crews]
+        self.default = names[0] if names else DEFAULT_WORKFLOW
+        self.offers = {
+            name: Offer(name=name, description=getattr(graph.builder, "description", ""))
+            for name, graph in self._graphs.items()
+        }
+        self._first = Workflow(self._graphs[self.default], **options)
+        self.settings = self._first.settings
+        self._workflows: dict[str, Workflow] = {}
+        self._feeds: dict[str, Feed] = {}
+        self._filling: set[asyncio.Task[None]] = set()
+
+    def _add(self, graph: Graph) -> str:
+        name = graph.get_name()
+        if name in self._graphs:
+            raise InputError(f"Two workflows are named '{name}'. Give the crew a `name` of its own.")
+        if not _PATH_SEGMENT.fullmatch(name):
+            raise InputError(f"'{name}' cannot be part of an address. Give the crew a plainer `name`.")
+        self._graphs[name] = graph
+        return name
+
+    async def __aenter__(self) -> Self:
+        await self._first.__aenter__()
+        try:
+            if self._optional and any(getattr(self.settings, name) for name in SOURCE_FIELDS):
+                await self.knowledge.connect()  # A source that was named must open, whatever the crews need.
+            for name in self._graphs:
+                await self._open(name)
+        except BaseException:
+            await self.close()
+            raise
+        return self
+
+    async def _open(self, name: str) -> None:
+        try:
+            self._workflows[name] = await self._first.with_graph(self._graphs[name])
+        except InputError as error:
+            if name not in self._optional:
+                raise
+            self.offers[name].available, self.offers[name].reason = False, str(error)
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Runs in this process end as `interrupted`, and can be resumed. Those on Temporal go on."""
+        self._workflows = {}
+        if self._first.on_temporal:
+            for task in self._filling:
+                task.cancel()
+        await self._first.__aexit__(None, None, None)
+        await asyncio.gather(*self._filling, return_exceptions=True)
+
+    @property
+    def knowledge(self) -> KnowledgeClient:
+        return self._first.knowledge
+
+    async def notices(self) -> list[str]:
+        return await self._first.notices()
+
+    @property
+    def runs(self) -> Runs:
+        self._require_open()
+        return self._first.runs
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._filling) >= self.settings.max_runs
+
+    async def start(self, workflow: str, query: str, **options: Any) -> Feed:
+        return await self._own(self._workflow(workflow).stream(query, **options))
+
+    async def resume(self, run_id: str, plan: dict[str, Any] | None) -> Feed:
+        run = await self.runs.record(run_id)
+        return await self._own(self._workflow(run.workflow).stream_resumed(run_id, plan))
+
+    async def follow(self, run_id: str) -> AsyncGenerator[list[Event]]:
+        """A run's events in batches. An unknown run raises here, before a stream is opened for it."""
+        if feed := self._feeds.get(run_id):
+            return feed.batches()
+        await self.runs.record(run_id)
+        return self._stored_events(run_id)
+
+    async def _stored_events(self, run_id: str) -> AsyncGenerator[list[Event]]:
+        async with aclosing(self.runs.follow(run_id)) as events:
+            async for event in events:
+                yield [event]
+
+    def _workflow(self, name: str) -> Workflow:
+        self._require_open()
+        if name not in self.offers:
+            raise unknown("workflow", name, self.offers)
+        if name not in self._workflows:
+            raise InputError(f"{name} is not available on this server. {self.offers[name].reason}")
+        return self._workflows[name]
+
+    def _require_open(self) -> None:
+        if not self._workflows:
+            raise GraphcrewError("The server is stopping, or its app's lifespan has not run. Start it.")
+
+    async def _own(self, events: AsyncGenerator[Event]) -> Feed:
+        """Returns once the run has started, so that a refusal can still be the request's reply."""
+        if self.is_full:
+            raise ServerBusy(self.settings.max_runs)
+        feed = Feed()
+        self._filling.add(task := asyncio.create_task(self._fill(feed, events)))
+        task.add_done_callback(self._filling.discard)
+        await feed.started()
+        return feed
+
+    async def _fill(self, feed: Feed, events: AsyncGenerator[Event]) -> None:
+        run_id = None
+        try:
+            async with aclosing(events):
+                async for event in events:
+                    if isinstance(event, RunStarted):
+                        self._feeds[run_id := event.run_id] = feed
+                    feed.add(event)
+        except asyncio.CancelledError:
+            feed.end(UnreachableError(f"The server is stopping. Ask again later for the run {run_id}."))
+            raise
+        except Exception as error:
+            feed.end(error)
+        else:
+            feed.end()
+        finally:
+            if run_id and self._feeds.get(run_id) is feed:
+                del self._feeds[run_id]
