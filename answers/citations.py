@@ -19,7 +19,7 @@ _WRITTEN_MARKER = re.compile(
 _RANGE = re.compile(r"(\d+)(?: ?[–-] ?(\d+))?")
 _TRAILING_MARKERS = re.compile(r"(?:[ \t]*\[\d{1,9}\])*[.。]?")
 _LIST_MARK = re.compile(r"[\s>]*(?:(?:[-*+•]|\d{1,3}[.)])\s+)?")
-_HEADING = re.compile(r"\s*(?:#{1,6}\s.*|\*\*[^*.]+\*\*:?\s*)")
+_HEADING = re.compile(r"[ \t]*(?:#{1,6}\s|\*\*[^*.\n]{1,200}\*\*:?[ \t\r]*$)", re.MULTILINE)
 _LABEL = re.compile(r"\*\*([^*:]{1,60})(?::\*\*|\*\*:)")
 _INTERVAL = re.compile(r"[\[⟦]\d[\d, ]*[\]⟧]")
 _TABLE_RULE = re.compile(r"\s*\|?\s*:?-{2,}:?\s*\|")
@@ -73,7 +73,8 @@ def supported_share(cited: Cited) -> float:
     for sentence in reversed(_sentences(cited.text)):
         is_cited = is_cited and "\n" not in cited.text[sentence.end : later]
         is_cited, later = is_cited or not numbers.isdisjoint(sentence.numbers), sentence.start
-        if sentence.claim and (is_cited or not sentence.claim.text.endswith(":")):
+        is_label = cited.text.startswith("**", sentence.start) and cited.text.startswith("\n- ", sentence.end)
+        if sentence.claim and (is_cited or not (is_label or sentence.claim.text.endswith(":"))):
             verdicts.append(is_cited and cited.text[sentence.start : sentence.end] not in cited.unsupported)
     return sum(verdicts) / len(verdicts) if verdicts else 0.0
 
@@ -119,7 +120,6 @@ def _sentences(text: str) -> list[_Sentence]:
     found, position = [], 0
     for start, end in sentence_spans(bare):
         row = bisect_right(breaks, start) - 1
-        line = bare[breaks[row] + 1 : breaks[row + 1]]
         mark = _LIST_MARK.match(prose, breaks[row] + 1)
         if mark and (mark.end() > start or not bare[mark.end() : start].strip()):
             start = mark.end()
@@ -128,7 +128,7 @@ def _sentences(text: str) -> list[_Sentence]:
         end = trailing.end() if trailing else end
         if start >= end:
             continue
-        is_heading = _HEADING.fullmatch(line) or _TABLE_RULE.match(bare, breaks[row + 1])
+        is_heading = _HEADING.match(bare, breaks[row] + 1) or _TABLE_RULE.match(bare, breaks[row + 1])
         claim = None if is_heading else _claim(bare[start:end])
         numbers = list(
             dict.fromkeys(int(number) for number in MARKER.findall(prose, start, end) if int(number))
