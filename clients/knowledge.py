@@ -1,6 +1,7 @@
 """The agents' only way to the knowledge graph: MCP, in memory or over streamable HTTP."""
 
 import asyncio
+import json
 import threading
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -91,6 +92,12 @@ class KnowledgeClient:
         return [convert_mcp_tool_to_langchain_tool(session, tool) for tool in listed.tools]
 
     async def _call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        try:
+            json.dumps(arguments, ensure_ascii=False).encode()
+        except UnicodeEncodeError:
+            raise InputError(
+                "The question holds bytes that are not UTF-8. Set the terminal to UTF-8."
+            ) from None
         # `ClientSession.call_tool` would first fetch every tool's schema, again for each new session.
         call = types.CallToolRequest(params=types.CallToolRequestParams(name=name, arguments=arguments))
         request = types.ClientRequest(call)

@@ -55,7 +55,7 @@ class Excerpter:
             for term in set().union(*said)
         }
         # Squared, since terms that meet in one sentence say more than the same terms apart.
-        return np.array([fsum(map(weights.__getitem__, own)) for own in said]) ** 2
+        return np.array([fsum(map(weights.__getitem__, own)) ** 2 for own in said])
 
     def _adds_nothing(self, sentences: list[str]) -> bool:
         """Mostly repeated, and nothing new on the question: forms filled in alike differ in a line or two."""

@@ -104,6 +104,11 @@ class Namer:
         return self._index.graph.type(row).upper() == "PERSON"
 
 
+def leading_part(name: str) -> str:
+    """What a theme's name starts with: "Project Nova" in "Project Nova - Plan: budget, risks"."""
+    return re.split("[:,] | - ", name, maxsplit=1)[0]
+
+
 def _usual_whole(head: Key, others: list[Key], phrases: dict[Key, Phrase]) -> Key:
     """The longer phrase that most uses of a word are part of: "machine learning" for "machine"."""
     uses = len(phrases[head].spellings)

@@ -77,7 +77,7 @@ def overview_pool(index: Index, subject: Subject, size: int) -> Pool:
     sums_up = _scaled(index.lexicon.scores(dict.fromkeys([*terms(_SUMMING_UP), *subject.weights], 1.0)))
     central = index.vectors[rows] @ centre
     central = _scaled(central - central.min(initial=1))
-    return _pool(index, rows, _scaled(1 + (opens[rows] + sums_up[rows] + central) / 2), centre)
+    return _pool(index, rows, _scaled(1 + sums_up[rows] + (opens[rows] + central) / 2), centre)
 
 
 def _pool(index: Index, rows: Array, relevance: Array, centre: Array) -> Pool:

@@ -1,5 +1,6 @@
 """What a broad question is about, once the words that only frame it are set aside."""
 
+import re
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -32,6 +33,11 @@ _FRAMING = frozenset(
         "organization organisation company"
     )
 )
+# The same in Chinese and Japanese, where no spaces set them apart.
+_UNSPACED_FRAMING = re.compile(
+    "(?:这些|這些)?(?:文档|文件)[的中]?|主要|主[题題]|是什[么麼]|有哪些|[总總][结結]|概述|"
+    "(?:これらの|この)?文書の?|主な|テーマ|は何(?:ですか)?|要約(?:して)?|ください"
+)
 _BEFORE_THE_SCOPE = frozenset({"across", "throughout", "among", "this", "these", "according"})
 _PASSED_OVER = frozenset({"the", "to", "often", "most", "also", "all"})
 _ASIDE = 0.1
@@ -54,7 +60,7 @@ class Subject:
 
 def subject_of(index: Index, query: str) -> Subject:
     """Words that only frame the question count for little, since the odd one is meant: "key" may be a key."""
-    asked = [word for word in words(query) if word not in _PASSED_OVER]
+    asked = [word for word in words(_UNSPACED_FRAMING.sub(" ", query)) if word not in _PASSED_OVER]
     meant = _in_names(index, query) | _in_set_phrases(index, asked)
     weights: dict[str, float] = {}
     kept = []

@@ -10,7 +10,7 @@ from ..arrays import Array, top
 from ..index import Index
 from .excerpts import Excerpter
 from .grouping import Group, distinctive_terms, group_by_theme
-from .naming import Namer
+from .naming import Namer, leading_part
 from .pool import Pool, overview_pool, relevant_pool
 from .question import check_question, search_context
 from .subject import Subject, subject_of, unit
@@ -30,6 +30,7 @@ _POOL_FOR_EACH_EXCERPT = 3
 _OVERVIEW_SAMPLE = 400
 _SUMMARY_TOKENS = 70
 _PASSAGES_FOR_A_THEME = 4
+_SPREAD = 0.2
 _NEAR = 0.4
 _OUTER_SHARE = 0.2
 _PASSAGES_TO_NAME_BY = 5
@@ -72,17 +73,18 @@ def global_search(
     groups = group_by_theme(index, pool, community_level, wanted)
     drafts = [_draft(index, pool, group, max_tokens) for group in groups]
     _fill(index, subject, pool, drafts, max_tokens, limit)
+    drafts = [draft for draft in drafts if draft.sources]
     namer = Namer(index)
-    for draft, documents in zip(drafts, _documents(index, subject, pool, drafts), strict=True):
-        if draft.sources:
-            theme = Theme(
-                name=draft.name or _name(namer, index, subject, pool, draft),
-                documents=documents,
-                passage_ids=[source.passage_id for source in draft.sources],
-                summary=draft.summary,
-            )
-            result.context.themes.append(theme)
-            result.sources += draft.sources
+    for draft in drafts:
+        draft.name = draft.name or _name(namer, index, subject, pool, draft)
+    counted = list(zip(drafts, _documents(index, subject, pool, drafts), strict=True))
+    if not subject.words:
+        counted.sort(key=lambda pair: -_prominence(*pair))
+    for draft, documents in counted:
+        ids = [source.passage_id for source in draft.sources]
+        theme = Theme(name=draft.name, documents=documents, passage_ids=ids, summary=draft.summary)
+        result.context.themes.append(theme)
+        result.sources += draft.sources
     return result
 
 
@@ -145,6 +147,11 @@ def _typicality(pool: Pool, drafts: list[_Draft]) -> Array:
     return np.asarray(relevance / relevance.max())
 
 
+def _prominence(draft: _Draft, documents: int) -> float:
+    """In an overview, the main themes are those whose best passages sum up, and that are widespread."""
+    return float(np.mean([source.score for source in draft.sources[:2]]) * documents**_SPREAD)
+
+
 def _name(namer: Namer, index: Index, subject: Subject, pool: Pool, draft: _Draft) -> str:
     """A theme with few sources is named from its most typical passages too."""
     members = draft.group.members
@@ -154,7 +161,7 @@ def _name(namer: Namer, index: Index, subject: Subject, pool: Pool, draft: _Draf
 
 
 def _documents(index: Index, subject: Subject, pool: Pool, drafts: list[_Draft]) -> list[int]:
-    """How many documents speak to each theme: with a passage in it, or one that is near to it in meaning.
+    """How many documents speak to each theme: with a passage in it, near it in meaning, or naming it.
 
     Only passages on the question count. An overview's pool is a sample, but its count is of all passages.
     """
@@ -167,6 +174,8 @@ def _documents(index: Index, subject: Subject, pool: Pool, drafts: list[_Draft])
     counts = []
     for draft, near in zip(drafts, nearness, strict=True):
         own = np.isin(rows, pool.rows[draft.group.members])
-        speaking = rows[own | (near >= min(np.quantile(near[own], _OUTER_SHARE), _NEAR))]
-        counts.append(len(np.unique(index.document_numbers[speaking])))
+        speaks = own | (near >= min(np.quantile(near[own], _OUTER_SHARE), _NEAR))
+        if (entity := index.graph.find(leading_part(draft.name))) is not None:
+            speaks |= np.isin(rows, index.graph.passages[entity])
+        counts.append(len(np.unique(index.document_numbers[rows[speaks]])))
     return counts

@@ -98,6 +98,7 @@ def test_thorough_with_no_model_says_so_and_gives_the_passages(example_index):
     assert done.exit_code == 0 and "--model" in done.stderr and json.loads(done.stdout)["passages"]
 
 
+@pytest.mark.slow
 def test_graphrags_own_engine_answers_with_our_citations(example_index):
     with ScriptedServer(graphrag_model) as model:
         arguments = (

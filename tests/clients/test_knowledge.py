@@ -38,6 +38,11 @@ async def test_a_refused_argument_is_an_input_error(example_index):
         await client(index=example_index).call("get_passage", {"passage_id": "missing"})
 
 
+async def test_a_question_in_another_encoding_is_not_blamed_on_the_server():
+    with pytest.raises(InputError, match="UTF-8"):
+        await client(mcp_url=f"http://127.0.0.1:{free_port()}").search("caf\udce9", "local")
+
+
 async def test_langchain_tools_return_structured_content_or_the_error(example_index):
     tools = {tool.name: tool for tool in await client(index=example_index).tools()}
 

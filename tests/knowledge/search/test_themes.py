@@ -9,7 +9,7 @@ from graphcrew.knowledge.search.themes import global_search
 from graphcrew.language.tokens import count_tokens
 from graphcrew.settings import Settings
 from support.files import write_files
-from support.places import shared_data
+from support.places import EXAMPLE_DOCS, shared_data
 
 TOPICS = {
     "flood": ("Ana Reyes", "River Board", "flood rainfall drainage levee sandbags pumps culvert storm"),
@@ -123,10 +123,31 @@ def test_a_theme_under_one_heading_takes_its_name(tmp_path):
     assert sorted(name.partition(":")[0] for name in names) == ["Flood Defences", "School Plans"]
 
 
-def test_an_overview_can_be_asked_for_in_another_language(index):
-    result = global_search(index, "主要主题是什么？", max_tokens=2500)
+@pytest.mark.parametrize(
+    "question", ["Was sind die Hauptthemen?", "主要主题是什么？", "主なテーマは何ですか"]
+)
+def test_an_overview_can_be_asked_for_in_another_language(index, question):
+    result = global_search(index, question, max_tokens=2500)
 
     assert {topic_of(source) for source in result.sources} == set(TOPICS)
+
+
+def test_a_theme_counts_the_documents_that_mention_it_and_stated_priorities_lead(example_index):
+    index = open_library(Settings.load(index=example_index)).current()
+    mentioning = [
+        path for path in EXAMPLE_DOCS.rglob("*.md") if "Project Undertow" in path.read_text("utf-8")
+    ]
+
+    result = global_search(index, "What are the main themes in these documents?")
+    themes = result.context.themes
+
+    assert (
+        next(one for one in themes if one.name.startswith("Project Undertow")).documents
+        >= len(mentioning)
+        > 2
+    )
+    leading = {id_ for theme in themes[:3] for id_ in theme.passage_ids}
+    assert any("three priorities" in one.text for one in result.sources if one.passage_id in leading)
 
 
 def test_a_copy_of_a_document_is_not_given_twice(tmp_path):
