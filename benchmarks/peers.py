@@ -6,7 +6,6 @@
 One scripted server answers all three, and gives each the same entities for the same text.
 """
 
-import argparse
 import os
 import re
 import shutil
@@ -16,6 +15,8 @@ import tempfile
 from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
+
+import harness
 
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "tests"))
@@ -60,12 +61,16 @@ def lightrag_model(request):
 
 
 def graphcrew_step(request):
-    return step_of(request) or ("routing" if request.tools or request.schema else "answer")
+    return step_of(request) or ("routing" if "You route questions" in request.system else "answer")
 
 
 def graphcrew_model(request):
-    """Our agents get a bare answer, so any choice that a model would make is made by their rules."""
-    return graphrag_model(request) if step_of(request) else "An answer [1]."
+    """Routes each question as GraphRAG's is routed here: to a local search, or to a global one."""
+    if step_of(request):
+        return graphrag_model(request)
+    if graphcrew_step(request) == "routing":
+        return "entity" if request.last == ENTITY_QUESTION else "themes"
+    return "An answer [1]."
 
 
 def graphcrew_steps(method):
@@ -113,8 +118,7 @@ def measure(system, steps, script, name_step, documents):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser = harness.arguments(__doc__)
     parser.add_argument("--lightrag", metavar="PYTHON", help="Without it, LightRAG is left out.")
     arguments = parser.parse_args()
     documents = arguments.data.resolve() / "techventure" / "documents"

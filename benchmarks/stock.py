@@ -4,17 +4,15 @@ Local search is timed on a graph of about 100,000 entities, with a model that re
 is counted on the index of A Christmas Carol that GraphRAG's own tests use.
 """
 
-import argparse
 import asyncio
-import json
 import statistics
 import sys
 import tempfile
 import time
-from itertools import islice
 from pathlib import Path
 
-import pandas as pd
+import harness
+from peers import graphcrew_model
 
 from graphcrew.clients.knowledge import KnowledgeClient
 from graphcrew.knowledge.library import open_library
@@ -28,7 +26,7 @@ from graphcrew.settings import Settings
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from support.commands import graphcrew_json
-from support.graphrag_model import graphrag_model, step_of
+from support.graphrag_model import graphrag_model
 from support.graphrag_project import run_python, write_project
 from support.scripted import ScriptedServer
 
@@ -68,7 +66,7 @@ def stock_searches(tables, settings, scratch):
     store.load_documents(list(map(VectorStoreDocument, tables.entities["id"].to_pylist(), vectors)))
 
     names = ("entities", "communities", "community_reports", "text_units", "relationships")
-    frames: dict[str, pd.DataFrame] = {name: getattr(tables, name).to_pandas() for name in names}
+    frames = {name: getattr(tables, name).to_pandas() for name in names}
     engine = factory.get_local_search_engine(
         config,
         indexer_adapters.read_indexer_reports(frames["community_reports"], frames["communities"], LEVEL),
@@ -95,8 +93,7 @@ async def compare_local(data, scratch):
     for name in CORPORA:
         (scratch / "docs" / f"{name}.jsonl").write_bytes((data / name / "corpus.jsonl").read_bytes())
     built = graphcrew_json("index", scratch / "docs", "--index", scratch / "index", timeout=1800)
-    with (data / CORPORA[0] / "questions.jsonl").open(encoding="utf-8") as lines:
-        questions = [json.loads(line)["question"] for line in islice(lines, 20)]
+    questions = [row["question"] for row in harness.read_rows(data / CORPORA[0] / "questions.jsonl")[:20]]
     settings = Settings(index=scratch / "index", home=scratch / "home")
     library, client = open_library(settings), KnowledgeClient(settings)
     through_api, reused = stock_searches(read_tables(library.tables_folder()), settings, scratch)
@@ -131,9 +128,7 @@ def compare_global(data, scratch):
         tokens = sum(request.prompt_tokens for request in server.requests)
         print(f"| {name} | {len(server.requests)} | {tokens:,} |")
 
-    with ScriptedServer(
-        lambda request: graphrag_model(request) if step_of(request) else "Greed [1]."
-    ) as server:
+    with ScriptedServer(graphcrew_model) as server:
         env = server.env | {"GRAPHCREW_HOME": str(scratch / "home")}
         graphcrew_json("ask", THEME_QUESTION, "--index", carol, "--model", "scripted", env=env)
         report("`graphcrew ask`", server)
@@ -149,9 +144,7 @@ def compare_global(data, scratch):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    data = parser.parse_args().data.resolve()
+    data = harness.arguments(__doc__).parse_args().data.resolve()
     with tempfile.TemporaryDirectory() as scratch:
         asyncio.run(compare_local(data, Path(scratch)))
         compare_global(data, Path(scratch))

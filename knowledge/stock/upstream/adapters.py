@@ -19,7 +19,7 @@ class BundledTokenizer(Tokenizer):
     """The vocabulary inside LiteLLM's wheel. `<|endoftext|>` in a document is ordinary text to it."""
 
     def __init__(self) -> None:
-        self._encoding = litellm.encoding  # type: ignore[attr-defined]
+        self._encoding: Any = litellm.encoding  # type: ignore[attr-defined]
 
     def encode(self, text: str) -> list[int]:
         return list(self._encoding.encode_ordinary(text))

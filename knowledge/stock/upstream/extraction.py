@@ -17,13 +17,15 @@ from graphrag.index.operations.summarize_descriptions.description_summary_extrac
 from graphrag.prompts.index.extract_graph import GRAPH_EXTRACTION_PROMPT
 from graphrag.prompts.index.summarize_descriptions import SUMMARIZE_PROMPT
 
-from ....language.tokens import clip_to_tokens
+from ....language.tokens import clip_to_tokens, count_tokens
 from ....settings import Settings
 from ..chunks import Chunk
 from ..meter import CallFailed, Messages
 from .adapters import Completion
 from .calls import Calls
 
+# About the length of a summary. Descriptions that are shorter together are joined, which loses nothing.
+SUMMARY_TOKENS = 100
 # The second look at a chunk sends the prompt and the first reply again, which needs a window this large.
 _TOKENS_FOR_GLEANING = 8_000
 _RECORD_START = re.compile(r'\("(?:entity|relationship)"<\|>')
@@ -75,13 +77,14 @@ def extract_graph(chunks: Sequence[Chunk], calls: Calls) -> Graph:
 
 
 def describe(graph: Graph, calls: Calls) -> None:
-    """Give each element one description. Only those that were described in several ways cost a call."""
-    elements = graph.entities + graph.relationships
-    for element in elements:
+    """Give each element one description. Only several that are long together cost a call."""
+    lengthy = []
+    for element in graph.entities + graph.relationships:
         joined = " ".join(sorted(element.descriptions))
         element.description = clip_to_tokens(joined, defaults.summarize_descriptions.max_length)
-    several = [element for element in elements if len(element.descriptions) > 1]
-    calls.each("Summarising descriptions", several, lambda element: _summarise(element, calls))
+        if len(element.descriptions) > 1 and count_tokens(joined) > SUMMARY_TOKENS:
+            lengthy.append(element)
+    calls.each("Summarising descriptions", lengthy, lambda element: _summarise(element, calls))
 
 
 async def _extract(chunk: Chunk, calls: Calls) -> list[dict[str, Any]] | None:

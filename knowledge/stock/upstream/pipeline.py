@@ -19,13 +19,13 @@ from ..vectors import embedded_texts
 from .adapters import TOKENIZER
 from .calls import Calls
 from .communities import find_communities, was_clustered
-from .extraction import Graph, describe, extract_graph, gleanings
+from .extraction import SUMMARY_TOKENS, Graph, describe, extract_graph, gleanings
 from .output import output_tables
 from .reports import PROMPT_TOKENS, write_reports
 
 # Round figures for work that cannot be counted before a model has read the text.
-_REPLY_TOKENS: dict[Step, int] = {"extraction": 400, "summary": 100, "report": 700, "embedding": 0}
-_TEXT_TOKENS_FOR_A_SUMMARY, _SUMMARY_PROMPT_TOKENS = 200, 300
+_REPLY_TOKENS: dict[Step, int] = {"extraction": 400, "summary": SUMMARY_TOKENS, "report": 700, "embedding": 0}
+_TEXT_TOKENS_FOR_A_SUMMARY, _SUMMARY_PROMPT_TOKENS = 500, 400
 _TEXT_TOKENS_FOR_A_REPORT, _REPORT_CONTEXT_TOKENS = 500, 1_000
 _TEXT_TOKENS_FOR_AN_EMBEDDING, _EMBEDDING_TOKENS = 1_000, 3_000
 

@@ -19,7 +19,9 @@ from support.scripted import Reply, ScriptedServer
 
 FILES = {
     "harbour.md": "# Harbour\n\n## Pilots\n\nIda Voss pilots for North Ferry.\n\n"
-    "## Repairs\n\nOtto Lind repairs ships at Grey Dock. Grey Dock belongs to North Ferry.",
+    "## Repairs\n\nOtto Lind repairs ships at Grey Dock. Grey Dock belongs to North Ferry"
+    + ", and has done for long" * 20
+    + ".",
     "orchard.md": "# Orchard\n\nMara Quill grows pears at Long Acre. Long Acre supplies Cider House.",
     "school.md": "# School\n\nPetra Holm teaches at Hill School. Hill School thanks Rolf Eck.",
     "choir.md": "# Choir\n\nSven Roos leads Valley Choir. Valley Choir sings at Stone Chapel.",
@@ -71,7 +73,7 @@ def test_the_model_builds_a_graph_over_our_passages():
     assert [units[unit]["title"] for unit in found["OTTO LIND"]["text_unit_ids"]] == ["Harbour > Repairs"]
     assert len(found["NORTH FERRY"]["text_unit_ids"]) == 2
     assert set(tables().relationships["weight"].to_pylist()) == {5.0}
-    assert steps(server)["extraction"] == len(FILES)
+    assert (steps(server)["extraction"], steps(server)["summary"]) == (len(FILES), 2)
     assert summary.failures == []
     assert summary.usage.model_calls == len(server.requests)
     assert summary.usage.input_tokens == sum(request.prompt_tokens for request in server.requests)
