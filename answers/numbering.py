@@ -12,18 +12,23 @@ _SPACED_MARKER = re.compile(rf" ?{MARKER.pattern}")
 
 
 class Numbering:
-    """Numbers passages from 1, in the order that it meets them."""
+    """Numbers passages from 1, in the order that it meets them.
+
+    A global search may bring an excerpt of a passage that a local one brings whole. The longer is kept.
+    """
 
     def __init__(self) -> None:
         self.passages: list[Passage] = []
         self._numbers: dict[str, int] = {}
-        self._shown: set[str] = set()
+        self._shown: dict[str, int] = {}  # The length of each text that a prompt has had.
 
     def number(self, passage: Passage) -> int:
-        if passage.passage_id not in self._numbers:
+        number = self._numbers.setdefault(passage.passage_id, len(self.passages) + 1)
+        if number > len(self.passages):
             self.passages.append(passage)
-            self._numbers[passage.passage_id] = len(self.passages)
-        return self._numbers[passage.passage_id]
+        elif len(passage.text) > len(self.passages[number - 1].text):
+            self.passages[number - 1] = passage
+        return number
 
     def adopt(self, cited: Cited) -> Cited:
         """The same text and citations, in this numbering."""
@@ -53,9 +58,13 @@ class Numbering:
 
     def show(self, passages: Sequence[Passage], tokens: int) -> str:
         """Quoted material for a prompt: the passages that it has not shown yet, as many as fit."""
-        fresh = {p.passage_id: p for p in passages if p.passage_id not in self._shown}
+        fresh: dict[str, Passage] = {}
+        for each in passages:
+            rival = fresh.get(each.passage_id)
+            if len(each.text) > (len(rival.text) if rival else self._shown.get(each.passage_id, 0)):
+                fresh[each.passage_id] = each
         fitting = within(list(fresh.values()), tokens)
-        self._shown.update(passage.passage_id for passage in fitting)
+        self._shown |= {each.passage_id: len(fresh[each.passage_id].text) for each in fitting}
         # The whole passage is kept for its citation, though the prompt may show only its start.
         return "\n".join(quoted(self.number(fresh[passage.passage_id]), passage) for passage in fitting)
 
@@ -85,8 +94,11 @@ def _merged(citations: Iterable[Citation]) -> list[Citation]:
     merged: dict[int, Citation] = {}
     for citation in citations:
         first = merged.setdefault(citation.number, citation)
-        starts = [first.text.find(quote) for quote in (first.quote, citation.quote)]
+        text = max(first.text, citation.text, key=len)
+        starts = [text.find(quote) for quote in (first.quote, citation.quote)]
         if min(starts) >= 0:
             end = max(starts[0] + len(first.quote), starts[1] + len(citation.quote))
-            merged[citation.number] = first.model_copy(update={"quote": first.text[min(starts) : end]})
+            merged[citation.number] = first.model_copy(
+                update={"text": text, "quote": text[min(starts) : end]}
+            )
     return [merged[number] for number in sorted(merged)]

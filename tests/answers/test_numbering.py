@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphcrew.answers.numbering import Numbering
-from graphcrew.evidence import Citation, Cited
+from graphcrew.evidence import Citation, Cited, Passage
 
 
 def citing(passage_ids, quote="two"):
@@ -35,3 +35,14 @@ def test_two_quotes_from_one_passage_become_one_and_code_is_left_alone():
     )
     assert joined.text == "a [1]; b [2] a [1] `x[1]`"
     assert [citation.quote for citation in joined.citations] == ["two three four", "four"]
+
+
+def test_an_excerpt_does_not_hide_the_whole_passage():
+    whole = Passage(passage_id="a", document="a.md", location="line 1", text="Ann flies. She is 41.")
+    excerpt = whole.model_copy(update={"text": "Ann flies."})
+    numbering = Numbering()
+
+    assert "41" not in numbering.show([excerpt], 100)
+    assert "[1] a.md\nAnn flies. She is 41." in numbering.show([excerpt, whole], 100)
+    assert numbering.show([excerpt, whole], 100) == ""
+    assert numbering.checked("Ann is 41 [1].").unsupported == []
