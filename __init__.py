@@ -17,9 +17,11 @@ if TYPE_CHECKING:
     from .nodes.agent import Agent as Agent
     from .nodes.remote import A2AAgent as A2AAgent
     from .nodes.swarm_router import SwarmHandoffDecision as SwarmHandoffDecision
+    from .runs.history import Runs as Runs
     from .runs.research import ExpertHandoffWorkflow as ExpertHandoffWorkflow
     from .runs.research import ParallelSearchWorkflow as ParallelSearchWorkflow
     from .runs.research import ResearchPipelineWorkflow as ResearchPipelineWorkflow
+    from .runs.worker import Worker as Worker
     from .runs.workflow import Workflow as Workflow
     from .server.mounting import mount_a2a as mount_a2a
     from .state import WorkflowResult as WorkflowResult
@@ -38,6 +40,8 @@ _HOMES = {
     "InputError": "errors",
     "ParallelSearchWorkflow": "runs.research",
     "ResearchPipelineWorkflow": "runs.research",
+    "Runs": "runs.history",
+    "Worker": "runs.worker",
     "SwarmHandoffDecision": "nodes.swarm_router",
     "ToolServer": "clients.tool_server",
     "Workflow": "runs.workflow",

@@ -77,6 +77,7 @@ class Settings(BaseSettings):
 
     database_url: SecretStr | None = None
     temporal: str | None = None
+    temporal_queue: str = "graphcrew"
     token: SecretStr | None = None
     allowed_hosts: list[str] = []
     max_runs: int = Field(128, ge=1, description="The most runs that one server has in flight.")

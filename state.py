@@ -83,6 +83,7 @@ class WorkflowResult(BaseModel):
     run_id: str
     thread_id: str
     query: str
+    workflow: str = Field("", description="The name of the workflow or crew.")
     workflow_type: WorkflowType
     status: Status
     answer: str = ""
@@ -93,8 +94,10 @@ class WorkflowResult(BaseModel):
     path: list[str] = Field([], description="The agents that ran, in order.")
     plan: Dumped | None = None
     stop_reason: str | None = Field(None, description="The bound or budget that ended the run.")
+    paused_before: list[str] = Field([], description="The agents that wait for approval.")
     error: str | None = None
     usage: Usage = Usage()
+    started_at: float = Field(0, description="Seconds since the Unix epoch.")
     total_elapsed_seconds: float = 0
 
     def step_summary(self) -> str:

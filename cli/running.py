@@ -1,14 +1,16 @@
 """Running a workflow for a command: progress, the stream, the result and the exit status."""
 
 import asyncio
+import json
+import shlex
 import sys
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from typing import Any, NoReturn
 
 import click
 
-from ..events import Event, RunCompleted
+from ..events import Event, RunCompleted, RunStarted
 from ..nodes.crew import Graph
 from ..nodes.turn import MAX_TASK_CHARS, check_query
 from ..runs.workflow import RunOptions, Workflow
@@ -23,10 +25,15 @@ def run_and_show(graph: Graph | str, query: str, *, as_json: bool, **flags: Any)
     """`flags` are the options of a run and the settings, mixed as click gives them."""
     check_query(query, MAX_TASK_CHARS)
     run_options: Any = {name: flags.pop(name) for name in RunOptions.__annotations__ if name in flags}
+    show_and_exit(graph, lambda workflow: workflow.stream(query, **run_options), as_json, **flags)
 
+
+def show_and_exit(
+    graph: Graph | str, start: Callable[[Workflow], AsyncGenerator[Event]], as_json: bool, **flags: Any
+) -> NoReturn:
     async def run() -> WorkflowResult:
         async with opened(graph, **flags) as workflow:
-            return await show(workflow.stream(query, **run_options), as_json)
+            return await _see_through(workflow, start(workflow), as_json)
 
     sys.exit(exit_status(asyncio.run(run())))
 
@@ -37,11 +44,13 @@ async def opened(graph: Graph | str, **flags: Any) -> AsyncIterator[Workflow]:
     async with AsyncExitStack() as stack:
         with progress_bar() as progress:
             workflow = await stack.enter_async_context(Workflow(graph, progress=progress, **flags))
+        for notice in await workflow.notices():
+            _tell(notice)
         yield workflow
 
 
 async def show(events: AsyncGenerator[Event], as_json: bool) -> WorkflowResult:
-    """Follow a run to its end, and print it. A failure's one line goes to standard error."""
+    """Follow a run to its end, and print it."""
     async with aclosing(events):
         if as_json:
             result = await anext(event.result async for event in events if isinstance(event, RunCompleted))
@@ -50,10 +59,55 @@ async def show(events: AsyncGenerator[Event], as_json: bool) -> WorkflowResult:
             from .rendering import render_run
 
             result = await render_run(events)
-    if result.status == "failed":
-        click.echo(f"Error: {plain(result.error or 'The run failed.')}", err=True)
+    _advise(result)
     return result
+
+
+def print_result(result: WorkflowResult, as_json: bool) -> None:
+    if as_json:
+        print_json(result.model_dump(mode="json"))
+    else:
+        from .rendering import render_result
+
+        render_result(result)
+    _advise(result)
 
 
 def exit_status(result: WorkflowResult) -> int:
     return _EXIT_STATUS.get(result.status, 1)
+
+
+async def _see_through(workflow: Workflow, events: AsyncGenerator[Event], as_json: bool) -> WorkflowResult:
+    """As `show`, but Ctrl-C still gives the run's id and its steps so far."""
+    async with aclosing(events):
+        started = await anext(events)
+        assert isinstance(started, RunStarted)
+        if workflow.on_temporal:
+            _tell(f"Run {started.run_id} is on Temporal. Ctrl-C leaves it running.")
+        with suppress(asyncio.CancelledError):
+            return await show(events, as_json)
+    result = await workflow.runs.get(started.run_id)
+    print_result(result, as_json)
+    return result
+
+
+def _advise(result: WorkflowResult) -> None:
+    """What to do about a run that has not reached its end."""
+    run_id = shlex.quote(result.run_id)
+    resume = f"`graphcrew runs resume {run_id}`"
+    match result.status:
+        case "failed":
+            _tell(f"Error: {result.error or 'The run failed.'} Then go on with {resume}.")
+        case "interrupted":
+            _tell(f"The run was interrupted. Finish it with {resume}.")
+        case "running":
+            _tell(f"The run is still going. Watch it with `graphcrew runs show --follow {run_id}`.")
+        case "paused":
+            _tell(f"Paused before {', '.join(result.paused_before)}. Approve it with {resume}.")
+            if result.plan:
+                _tell("To change this plan first, add --edit or --plan FILE.json.")
+                _tell(json.dumps(result.plan, indent=2, ensure_ascii=False))
+
+
+def _tell(line: str) -> None:
+    click.echo(plain(line), err=True)

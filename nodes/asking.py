@@ -76,14 +76,22 @@ async def ask(
                 bound = model.bind_tools([schema], tool_choice="any")
         # Studio's chat view shows every call that is not tagged.
         config = RunnableConfig(run_name=step.name, tags=[] if aloud else [TAG_NOSTREAM])
-        try:
-            reply = await step.retrying(
-                lambda: _stream(step, bound, messages, config) if aloud else bound.ainvoke(messages, config)
-            )
-        except Exception as error:
-            if isinstance(named, str):
-                raise GraphcrewError(explain_model_error(error, named, settings)) from error
-            raise
+
+        async def call() -> dict[str, Any]:
+            try:
+                made = await step.retrying(
+                    lambda: (
+                        _stream(step, bound, messages, config) if aloud else bound.ainvoke(messages, config)
+                    )
+                )
+            except Exception as error:
+                if isinstance(named, str):
+                    raise GraphcrewError(explain_model_error(error, named, settings)) from error
+                raise
+            return made.model_dump(exclude={"type"})
+
+        prompt = [(message.type, message.content) for message in messages]
+        reply = AIMessage(**await step.once([prompt, tools], call))
         counted = reply.usage_metadata
         usage = Usage(
             model_calls=1,

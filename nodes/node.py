@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
-from langgraph.errors import GraphBubbleUp
+from langgraph.errors import GraphBubbleUp, GraphDrained
 from langgraph.runtime import get_runtime
 from langgraph.types import interrupt
 
@@ -69,6 +69,8 @@ class MemberNode(Runnable[State, Update]):
             if isinstance(approval, dict) and approval.get("plan"):
                 step.state = {**state, "plan": approval["plan"]}
                 step.update["plan"] = approval["plan"]
+        if step.kind != "crew":
+            step.scope.take_again(step.order)
         fan = None
         if self.branch and (count := self.branch.count(state)) > 1:
             key = (state["turn_id"], "fan", config["metadata"]["langgraph_step"])
@@ -81,9 +83,14 @@ class MemberNode(Runnable[State, Update]):
             step.update["stop"] = bound.stop
         except GraphBubbleUp:
             raise
-        except Exception:
+        except Exception as error:
+            # Unlike an error, a drain lets the branches beside this one finish.
+            if step.scope.retry_later and step.scope.retry_later(error):
+                raise GraphDrained from error
             if fan is None or await fan.all_failed():
                 raise
+            if fan.undecided:
+                raise GraphDrained from error
         return {**step.update, "steps": step.dumped_records()}
 
     async def _open_step(self, state: State, config: RunnableConfig, blocking: bool) -> Step:
@@ -122,6 +129,7 @@ class _Fan:
         self._slots = asyncio.Semaphore(max_concurrency or count)
         self._running = 0
         self._failed = 0
+        self._suspended = 0
         self._idle = asyncio.Event()
 
     @asynccontextmanager
@@ -132,6 +140,7 @@ class _Fan:
             async with self._slots:
                 yield
         except Exception as error:
+            self._suspended += isinstance(error, GraphBubbleUp)
             self._failed += not isinstance(error, BoundReached | GraphBubbleUp)
             raise
         finally:
@@ -140,8 +149,14 @@ class _Fan:
                 self._idle.set()
 
     async def all_failed(self) -> bool:
+        await asyncio.sleep(0)  # A branch that fails at once may be ahead of the others' start.
         await self._idle.wait()
         return self._failed == self._count
+
+    @property
+    def undecided(self) -> bool:
+        """Whether the branches that did not fail have all stopped halfway, and so may fail yet."""
+        return self._failed + self._suspended == self._count
 
 
 def wait_for(work: Coroutine[Any, Any, T]) -> T:

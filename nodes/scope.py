@@ -6,12 +6,12 @@ from collections import OrderedDict, deque
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from ..events import Event
 from ..evidence import Usage
 from ..settings import SOURCE_FIELDS, Settings, export_tracing_variables
-from ..state import Context, State, WorkflowStep
+from ..state import Context, State, Turn, WorkflowStep
 from .budget import Ledger
 from .services import Services
 
@@ -20,6 +20,16 @@ SCOPE_KEY = "__graphcrew_scope"
 ENCLOSING_STEP_KEY = "__graphcrew_step"
 
 _BARE_TURNS_KEPT = 1_000
+
+
+class Replies(Protocol):
+    """Where a stored run keeps what its calls gave back, so that a step taken again need not pay again."""
+
+    replies: dict[str, Any]  # Those from before this sitting.
+
+    def keep_reply(self, key: str, value: Any) -> None: ...
+
+    async def save_replies(self) -> None: ...
 
 
 @dataclass
@@ -34,6 +44,18 @@ class Scope:
     on_step: Callable[[WorkflowStep], None] | None = None
     # Objects that parallel steps meet at, each under a key that names its turn.
     shared: dict[tuple[Any, ...], Any] = field(default_factory=dict)
+
+    history: list[Turn] = field(default_factory=list)
+    earlier_steps: list[WorkflowStep] = field(default_factory=list)  # Taken before the run was resumed.
+    replies: Replies | None = None
+    # Asked when a step fails. If it says so, the graph stops there, and its caller takes the step again.
+    retry_later: Callable[[BaseException], bool] | None = None
+
+    def take_again(self, order: list[int]) -> None:
+        """Forget what an unfinished step and its tools spent: they are charged again as they are replayed."""
+        for step in [step for step in self.earlier_steps if step.order[: len(order)] == order]:
+            self.earlier_steps.remove(step)
+            self.ledger.spent -= step.usage
 
 
 _bare_scopes: OrderedDict[str, Scope] = OrderedDict()
@@ -54,8 +76,6 @@ def default_services(context: Context) -> Services:
     """Services for these settings, kept for the process so that an index is opened once."""
     flags = context.model_dump(include={"model", *SOURCE_FIELDS})
     settings = Settings.load(**{name: value for name, value in flags.items() if value})
-    if not any(getattr(settings, name) for name in SOURCE_FIELDS):
-        settings = settings.model_copy(update={"docs": settings.default_docs})
     folder = Path.cwd()
     for known_folder, services in tuple(_known_services):
         if (known_folder, services.settings) == (folder, settings):

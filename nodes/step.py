@@ -1,12 +1,15 @@
 """A step in progress. Timing, the trace, usage, timeouts, retries and events are written here, once."""
 
 import asyncio
+import hashlib
+import json
 import time
 import uuid
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from langchain_core.exceptions import ModelTimeoutError
 from langgraph.errors import GraphBubbleUp
@@ -75,6 +78,7 @@ class Step:
     searches: list[SearchResult] = field(default_factory=list)
     spoke: bool = False
     records: list[WorkflowStep] = field(default_factory=list)  # Its own, after those of steps inside it.
+    _requests: Counter[str] = field(default_factory=Counter, init=False)
 
     @property
     def name(self) -> str:
@@ -188,6 +192,23 @@ class Step:
     def charge(self, usage: Usage) -> None:
         self.usage += usage
         self.scope.ledger.spent += usage
+
+    async def once(self, request: object, call: Callable[[], Awaitable[T]]) -> T:
+        """Make a call, unless this step made it before its run was cut off. Both sides are plain JSON."""
+        if (store := self.scope.replies) is None:
+            return await call()
+        asked = json.dumps([self.order, self.name, request], default=str)
+        digest = hashlib.sha256(asked.encode()).hexdigest()
+        self._requests[digest] += 1
+        if (key := f"{digest}-{self._requests[digest]}") in store.replies:
+            return cast(T, store.replies[key])
+        await store.save_replies()
+        inner_steps = len(self.records)
+        reply = await call()
+        # A tool that ran an agent must run again, to put that agent in the trace. The agent's calls are kept.
+        if len(self.records) == inner_steps:
+            store.keep_reply(key, reply)
+        return reply
 
     async def retrying(self, call: Callable[[], Awaitable[T]]) -> T:
         """Make a call, and again after a passing fault. The step's earlier calls are not repeated."""

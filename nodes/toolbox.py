@@ -113,7 +113,8 @@ class Toolbox:
         try:
             if isinstance(tool, str):
                 return await use_knowledge(self.step, name, arguments, tokens)
-            return await self.step.use_tool(name, arguments, self._invoke(tool, call), str)
+            result = self.step.once([name, arguments], lambda: self._invoke(tool, call))
+            return await self.step.use_tool(name, arguments, result, str)
         except (BoundReached, GraphBubbleUp, UnreachableError):
             raise
         except Exception as error:

@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..evidence import MAX_QUESTION_CHARS, Cited, Usage
 from ..state import Dumped, State, Status, Turn, WorkflowStep, own_steps
 from .node import Update
-from .scope import ENCLOSING_STEP_KEY, close_bare_scope
+from .scope import ENCLOSING_STEP_KEY, SCOPE_KEY, close_bare_scope
 from .step import Step
 
 MAX_TASK_CHARS = 1_000_000
@@ -38,6 +38,8 @@ def start_turn(state: State, config: RunnableConfig) -> Update:
     messages = state.get("messages", [])
     from_chat = bool(messages) and messages[-1].type == "human" and messages[-1].id != state.get("message_id")
     history = (enclosing.state if enclosing else state).get("history") or _chat_history(messages)
+    if not enclosing and (scope := config["configurable"].get(SCOPE_KEY)):
+        history = scope.history
     query = str(messages[-1].text) if from_chat else state.get("query")
     if not enclosing:
         query = check_query(query, MAX_TASK_CHARS)

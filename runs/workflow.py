@@ -1,47 +1,58 @@
-"""`Workflow`: runs a graph with its connections, its stored threads and its stream of events."""
+"""`Workflow`: runs a graph with its connections, its stored runs and its stream of events."""
 
-import asyncio
+import copy
 import time
 import uuid
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import AsyncExitStack, aclosing
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+from langgraph.graph.state import CompiledStateGraph
 from typing_extensions import TypedDict
 
-from ..events import Event, RunCompleted, RunStarted
+from ..answers.planning import Plan
+from ..clients.knowledge import KnowledgeClient
+from ..errors import InputError
+from ..events import Event, RunCompleted
 from ..evidence import MAX_QUESTION_CHARS
 from ..graphs.catalog import built_in
 from ..graphs.patterns import pipeline
-from ..nodes.budget import Ledger
+from ..nodes.checks import unknown
 from ..nodes.crew import Graph, members_of
 from ..nodes.member import Member
-from ..nodes.scope import SCOPE_KEY, Scope
 from ..nodes.services import Model, Progress, Services
-from ..nodes.step import describe
 from ..nodes.turn import MAX_TASK_CHARS, check_query
 from ..settings import Settings, export_tracing_variables
-from ..state import WorkflowResult, WorkflowStep, WorkflowType
+from ..state import Dumped, WorkflowResult, WorkflowType
+from .claims import begin, begin_again
+from .extras import needing_extra
+from .history import Runs
+from .in_process import InProcess
 from .preflight import preflight
-from .results import finished_result, unfinished_result
+from .recipes import check_fits, edited_plan, recipe_for
+from .records import MAX_ID_CHARS, Recipe, Run, is_id
+
+if TYPE_CHECKING:
+    from .temporal import OnTemporal
 
 
 class RunOptions(TypedDict, total=False):
     """What `run` and `stream` take besides the question."""
 
     thread_id: str | None
+    run_id: str | None
     thorough: bool
     max_tokens: int | None
     max_model_calls: int | None
+    pause_before: str | Sequence[str] | None
 
 
 class Workflow:
     """Runs a compiled graph, a built-in workflow by name, or a lone agent. Use it with `async with`.
 
-    The budgets apply to each run, unless the run gives its own. Other keywords are settings, such as `home`.
+    The budgets and `pause_before` apply to each run, unless the run gives its own. With `store=False`, runs
+    are held in memory only. Other keywords are settings, such as `home`, `database_url` and `temporal`.
     """
 
     def __init__(
@@ -54,97 +65,185 @@ class Workflow:
         model: Model | None = None,
         max_tokens: int | None = None,
         max_model_calls: int | None = None,
+        pause_before: str | Sequence[str] | None = None,
+        store: bool = True,
         progress: Progress | None = None,
-        **settings: Any,
+        settings: Settings | None = None,
+        **flags: Any,
     ) -> None:
-        if isinstance(graph, str):
-            graph = built_in(graph)
-        elif isinstance(graph, Member):
-            graph = pipeline([graph], name=graph.name, description=graph.description)
-        self.graph = graph
-        self.workflow_type: WorkflowType = getattr(graph.builder, "workflow_type", WorkflowType.GRAPH)
+        self.graph = as_graph(graph)
         named = model if isinstance(model, str) else None
-        loaded = Settings.load(docs=docs, index=index, mcp_url=mcp_url, model=named, **settings)
+        settings = settings or Settings.load(docs=docs, index=index, mcp_url=mcp_url, model=named, **flags)
         export_tracing_variables()
-        self._services = Services(loaded, model, progress)
-        self._budgets = {"max_tokens": max_tokens, "max_model_calls": max_model_calls}
+        self._services = Services(settings, model, progress)
+        self._defaults = RunOptions(
+            max_tokens=max_tokens, max_model_calls=max_model_calls, pause_before=pause_before
+        )
+        self._store = store
         self._stack = AsyncExitStack()
-        self._stored: Graph | None = None
-        self._running: set[asyncio.Task[None]] = set()
+        self._runner: InProcess | OnTemporal | None = None
+
+    @property
+    def workflow_type(self) -> WorkflowType:
+        return getattr(self.graph.builder, "workflow_type", WorkflowType.GRAPH)
+
+    @property
+    def settings(self) -> Settings:
+        return self._services.settings
+
+    @property
+    def knowledge(self) -> KnowledgeClient:
+        return self._services.knowledge
+
+    @property
+    def runs(self) -> Runs:
+        """All the stored runs, other workflows' too."""
+        return self._opened.runs
+
+    @property
+    def on_temporal(self) -> bool:
+        return self._store and self.settings.temporal is not None
 
     async def __aenter__(self) -> Self:
-        await preflight(self.graph, self._services)
-        home = self._services.settings.home
-        home.mkdir(parents=True, exist_ok=True)
-        saver = await self._stack.enter_async_context(
-            AsyncSqliteSaver.from_conn_string(str(home / "runs.sqlite"))
-        )
-        self._stored = self.graph.copy({"checkpointer": saver})
+        runs = Runs(settings=self.settings, store=self._store)
+        runner: InProcess | OnTemporal = InProcess(runs, self._services)
+        if self.on_temporal:
+            with needing_extra("temporal"):
+                from .temporal import OnTemporal
+            runner = OnTemporal(runs, self.settings)
+        await self._preflight()
+        async with AsyncExitStack() as stack:
+            await stack.enter_async_context(runs)
+            await stack.enter_async_context(runner)
+            self._runner, self._stack = runner, stack.pop_all()
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        for task in self._running:
-            task.cancel()
-        await asyncio.gather(*self._running, return_exceptions=True)
-        self._stored = None
+        """Runs that are still going in this process are left `interrupted`."""
         await self._stack.aclose()
+
+    async def notices(self) -> list[str]:
+        """Lines that its user should see: about the index, or that no worker is there."""
+        return await self._opened.notices()
+
+    async def with_graph(self, graph: Graph | Member | str) -> "Workflow":
+        """Another graph on this workflow's open connections, index and store. It is closed with this one."""
+        other = copy.copy(self)
+        other.graph, other._runner, other._stack = as_graph(graph), self._opened, AsyncExitStack()
+        await other._preflight()
+        return other
 
     async def run(self, query: str, **options: Unpack[RunOptions]) -> WorkflowResult:
         """Answer a question, or do a task. A run that fails returns its result, with the status `failed`."""
-        async with aclosing(self.stream(query, **options)) as events:
-            async for event in events:
-                if isinstance(event, RunCompleted):
-                    return event.result
-        raise AssertionError("A stream always ends with run_completed.")
+        return await _result_of(self.stream(query, **options))
 
     async def stream(self, query: str, **options: Unpack[RunOptions]) -> AsyncGenerator[Event]:
-        """The run's events, ending with `run_completed`. Leaving the loop early cancels the run."""
-        if self._stored is None:
-            raise RuntimeError("Open the workflow first: `async with Workflow(...) as workflow`.")
-        members = members_of(self.graph)
-        research = bool(members) and members[0].built_in
-        run = RunStarted(
-            run_id=uuid.uuid4().hex,
-            thread_id=options.get("thread_id") or uuid.uuid4().hex,
-            workflow_type=self.workflow_type,
-            task=check_query(query, MAX_QUESTION_CHARS if research else MAX_TASK_CHARS),
-            entry_agent=members[0].name if members else None,
-        )
-        events: asyncio.Queue[Event] = asyncio.Queue()
-        task = asyncio.create_task(self._execute(self._stored, run, options, events.put_nowait))
-        self._running.add(task)
-        task.add_done_callback(self._running.discard)
-        try:
-            yield run
-            while not isinstance(event := await events.get(), RunCompleted):
+        """The run's events, ending with `run_completed`. Leaving the loop cancels it, except on Temporal."""
+        async with aclosing(self._opened.stream(self.graph, self._new_run(query, options), begin)) as events:
+            async for event in events:
                 yield event
-            yield event
-        finally:
-            task.cancel()
-            await asyncio.gather(task, return_exceptions=True)
 
-    async def _execute(
-        self, graph: Graph, run: RunStarted, options: RunOptions, emit: Callable[[Event], None]
-    ) -> None:
-        began = time.perf_counter()
-        steps: list[WorkflowStep] = []
-        budgets: dict[str, Any] = {
-            name: options.get(name, default) for name, default in self._budgets.items()
-        }
-        scope = Scope(
-            self._services,
-            Ledger(**budgets),
-            options.get("thorough", False),
-            on_event=emit,
-            on_step=steps.append,
+    async def resume(
+        self,
+        run_id: str,
+        plan: Plan | Dumped | None = None,
+        *,
+        max_tokens: int | None = None,
+        max_model_calls: int | None = None,
+    ) -> WorkflowResult:
+        """Carry a run on without repeating what it finished. One that reached its end gives its result.
+
+        Resuming a paused run approves it, with `plan`'s changes to its plan. Budgets replace the run's own.
+        """
+        budgets = {"max_tokens": max_tokens, "max_model_calls": max_model_calls}
+        return await _result_of(self.stream_resumed(run_id, plan, **budgets))
+
+    async def stream_resumed(
+        self,
+        run_id: str,
+        plan: Plan | Dumped | None = None,
+        *,
+        max_tokens: int | None = None,
+        max_model_calls: int | None = None,
+    ) -> AsyncGenerator[Event]:
+        """As `resume`, with the events of the steps that were left."""
+        run = await self.runs.record(run_id)
+        if plan is not None:
+            if run.status != "paused":
+                raise InputError(f"The run {run_id} is {run.status}. Only a paused run's plan can be edited.")
+            plan = edited_plan((await self.runs.get(run_id)).plan, plan)
+        if run.result or (run.status == "running" and run.owner is None):
+            events = self._opened.rejoin(run)
+        else:
+            check_fits(run, self.graph)
+            run.pause.approve(plan)
+            kept = run.recipe.model_dump(include=set(RunOptions.__annotations__))
+            run.recipe = self._recipe(kept | _given(max_tokens=max_tokens, max_model_calls=max_model_calls))
+            events = self._opened.stream(self.graph, run, begin_again)
+        async with aclosing(events):
+            async for event in events:
+                yield event
+
+    @property
+    def _opened(self) -> "InProcess | OnTemporal":
+        if self._runner is None or not self._runner.is_open:
+            raise RuntimeError("Open the workflow first: `async with Workflow(...) as workflow`.")
+        return self._runner
+
+    async def _preflight(self) -> None:
+        # On Temporal it is the workers that need the index and the keys.
+        if not self.on_temporal:
+            await preflight(self.graph, self._services)
+
+    def _new_run(self, query: str, given: RunOptions) -> Run:
+        for name in given.keys() - RunOptions.__annotations__.keys():
+            raise unknown("option of a run", name, RunOptions.__annotations__)
+        options = {**self._defaults, **_given(**given)}
+        ids = {name: options.pop(name, None) or uuid.uuid4().hex for name in ("run_id", "thread_id")}
+        for name, value in ids.items():
+            if not is_id(value):
+                raise InputError(
+                    f"A {name} is text of up to {MAX_ID_CHARS} printable characters. Use another."
+                )
+        members = members_of(self.graph)
+        limit = MAX_QUESTION_CHARS if members and members[0].built_in else MAX_TASK_CHARS
+        now = time.time()
+        return Run(
+            **ids,
+            # A byte that was not UTF-8 in a shell's argument arrives as a character that nothing can store.
+            query=check_query(query, limit).encode(errors="replace").decode(),
+            workflow=self.graph.get_name(),
+            workflow_type=self.workflow_type,
+            status="running",
+            started_at=now,
+            claimed_at=now,
+            updated_at=now,
+            recipe=self._recipe(options),
         )
-        config = RunnableConfig(configurable={"thread_id": run.thread_id, SCOPE_KEY: scope})
-        try:
-            state = await graph.ainvoke({"query": run.task}, config, durability="sync")
-            result = finished_result(run, state, time.perf_counter() - began)  # type: ignore[arg-type]
-        except asyncio.CancelledError:
-            result = unfinished_result(run, steps, "cancelled", time.perf_counter() - began)
-        except Exception as error:
-            problem = describe(error, self._services.settings)
-            result = unfinished_result(run, steps, "failed", time.perf_counter() - began, problem)
-        emit(RunCompleted(result=result))
+
+    def _recipe(self, options: dict[str, Any]) -> Recipe:
+        pauses = options.pop("pause_before") or []
+        pauses = [pauses] if isinstance(pauses, str) else list(pauses)
+        return recipe_for(self.graph, self._services, pause_before=pauses, **options)
+
+
+def as_graph(given: Graph | Member | str) -> Graph:
+    if isinstance(given, str):
+        return built_in(given)
+    if isinstance(given, Member):
+        return pipeline([given], name=given.name, description=given.description)
+    if not isinstance(given, CompiledStateGraph):
+        raise InputError(f"{given!r} cannot be run. Give a compiled graph, an Agent or a workflow's name.")
+    return given
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value not in (None, ())}
+
+
+async def _result_of(events: AsyncGenerator[Event]) -> WorkflowResult:
+    async with aclosing(events):
+        async for event in events:
+            if isinstance(event, RunCompleted):
+                return event.result
+    raise AssertionError("A stream always ends with run_completed.")

@@ -1,0 +1,92 @@
+"""How a run becomes `running`, which only one run of a thread can be."""
+
+import json
+import time
+from collections.abc import Callable
+
+from ..errors import InputError
+from ..nodes.turn import HISTORY_TURNS
+from ..state import Turn
+from .database import Transaction
+from .records import RESUMABLE, Run, ThreadBusy
+
+Claim = Callable[[Transaction, Run], None]
+
+_RUNNING = "SELECT run_id, owner FROM graphcrew_runs WHERE status = 'running'"
+
+
+def begin(transaction: Transaction, run: Run) -> None:
+    _require_free_thread(transaction, run)
+    columns = run.columns()
+    sql = f"INSERT INTO graphcrew_runs ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+    if not transaction.rows(f"{sql} ON CONFLICT DO NOTHING RETURNING run_id", *columns.values()):
+        raise InputError(f"There is already a run {run.run_id}. Resume it, or choose another id.")
+
+
+def begin_again(transaction: Transaction, run: Run) -> None:
+    """Start the next attempt of a run that has not changed since it was read."""
+    _require_free_thread(transaction, run)
+    run.earlier_seconds = run.elapsed_seconds
+    run.claimed_at = run.updated_at = time.time()
+    run.status, run.error = "running", None
+    run.attempt += 1
+    columns = run.columns()
+    if not transaction.rows(
+        f"UPDATE graphcrew_runs SET {', '.join(f'{name} = ?' for name in columns)} "
+        f"WHERE run_id = ? AND attempt = ? AND status IN {RESUMABLE} RETURNING run_id",
+        *columns.values(),
+        run.run_id,
+        run.attempt - 1,
+    ):
+        raise ThreadBusy(f"Another process has just resumed the run {run.run_id}. Leave it to that one.")
+
+
+def take_over(transaction: Transaction, token: str, run: Run) -> None:
+    """Temporal says whose turn a step is, so its worker takes the lease from whoever had it."""
+    sql = "UPDATE graphcrew_runs SET lease = ? WHERE run_id = ? AND attempt = ? AND status = 'running'"
+    transaction.rows(sql, token, run.run_id, run.attempt)
+
+
+def end_attempt(transaction: Transaction, run_id: str, attempt: int, error: str | None) -> None:
+    """End a run on Temporal from outside its steps: as failed or, with no error, as cancelled."""
+    transaction.rows(
+        "UPDATE graphcrew_runs SET status = ?, error = ? "
+        "WHERE run_id = ? AND attempt = ? AND status = 'running'",
+        "cancelled" if error is None else "failed",
+        json.dumps(error),
+        run_id,
+        attempt,
+    )
+
+
+def dead_owners(transaction: Transaction) -> list[str]:
+    owners = {row["owner"] for row in transaction.rows(_RUNNING)}
+    return [owner for owner in owners if owner and not transaction.is_alive(owner)]
+
+
+def free_runs_of(transaction: Transaction, owners: list[str]) -> None:
+    sql = "UPDATE graphcrew_runs SET status = 'interrupted' WHERE status = 'running' AND owner = ?"
+    for owner in owners:
+        transaction.rows(sql, owner)
+
+
+def earlier_turns(transaction: Transaction, run: Run) -> list[Turn]:
+    """The thread's last answered questions. An unfinished run is no part of the conversation."""
+    rows = transaction.rows(
+        "SELECT turn FROM graphcrew_runs WHERE thread_id = ? AND turn IS NOT NULL "
+        "ORDER BY started_at DESC LIMIT ?",
+        run.thread_id,
+        HISTORY_TURNS,
+    )
+    return [json.loads(row["turn"]) for row in reversed(rows)]
+
+
+def _require_free_thread(transaction: Transaction, run: Run) -> None:
+    transaction.take_turns(run.thread_id)
+    for other in transaction.rows(f"{_RUNNING} AND thread_id = ?", run.thread_id):
+        if other["owner"] is None or transaction.is_alive(other["owner"]):
+            raise ThreadBusy(
+                f"The thread {run.thread_id} is busy: the run {other['run_id']} is still running. "
+                f"Wait for it, or stop it with `graphcrew runs cancel {other['run_id']}`."
+            )
+        free_runs_of(transaction, [other["owner"]])

@@ -1,0 +1,164 @@
+"""`Runs`: the stored runs, whichever process made them."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Sequence
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from ..errors import InputError
+from ..events import Event, RunCompleted
+from ..settings import Settings
+from ..state import Status, WorkflowResult
+from .claims import dead_owners, free_runs_of
+from .database import Database, Transaction
+from .extras import needing_extra
+from .journal import stored_events
+from .leases import WATCH_SECONDS, Leases
+from .records import RESUMABLE, Run, RunSummary, ThreadBusy, UnknownRun, decoded
+from .results import stored_result
+from .sqlite import SqliteDatabase
+
+__all__ = ["RunSummary", "Runs", "ThreadBusy", "UnknownRun"]
+
+KEPT_FOR = timedelta(days=30)
+_PRUNED_AT_ONCE = 100
+
+
+class Runs:
+    """The history in the home folder, or in PostgreSQL. Use it with `async with`, or as `workflow.runs`.
+
+    With `store=False` it is a new history, held in memory.
+    """
+
+    def __init__(
+        self,
+        *,
+        home: str | Path | None = None,
+        database_url: str | None = None,
+        store: bool = True,
+        settings: Settings | None = None,
+    ) -> None:
+        settings = settings or Settings.load(home=home, database_url=database_url)
+        self.database = _database(settings) if store else SqliteDatabase(None)
+        self.leases = Leases(self.database)
+
+    async def __aenter__(self) -> Self:
+        await self.database.open()
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.leases.close()
+        await self.database.close()
+
+    async def list(
+        self,
+        limit: int | None = 50,
+        *,
+        thread_id: str | None = None,
+        workflow: str | None = None,
+        status: Status | None = None,
+    ) -> Sequence[RunSummary]:
+        """The newest first."""
+        given = {"thread_id": thread_id, "workflow": workflow, "status": status}
+        wanted = {name: value for name, value in given.items() if value is not None}
+        if not all(value.isprintable() for value in wanted.values()):
+            return []
+        sql = (
+            f"SELECT {', '.join(RunSummary.model_fields)} FROM graphcrew_runs "
+            f"WHERE {' AND '.join(['TRUE', *(f'{name} = ?' for name in wanted)])} ORDER BY started_at DESC"
+        )
+        if limit is not None:
+            sql += f" LIMIT {min(max(limit, 0), 2**62):d}"
+        await self._free_the_dead()
+        rows = await self.database.read(lambda transaction: transaction.rows(sql, *wanted.values()))
+        return [RunSummary(**decoded(row)) for row in rows]
+
+    async def get(self, run_id: str) -> WorkflowResult:
+        """A run's result or, if it has not finished, its steps so far."""
+        await self._free_the_dead()
+        return await self.database.read(partial(stored_result, run_id=run_id))
+
+    async def record(self, run_id: str) -> Run:
+        """A run as it is stored, with what it takes to resume it."""
+        await self._free_the_dead()
+        return await self.database.read(partial(Run.load, run_id=run_id))
+
+    async def follow(self, run_id: str, *, after: int = 0) -> AsyncGenerator[Event]:
+        """A run's events so far, then new ones until it stops. Leaving the loop does nothing to the run."""
+
+        def look(transaction: Transaction) -> tuple[WorkflowResult | None, Sequence[Event], int]:
+            # The status is read first: a run saves its last events before it stops.
+            sql = "SELECT owner FROM graphcrew_runs WHERE run_id = ? AND status = 'running'"
+            running = transaction.rows(sql, run_id)
+            result = None if running else stored_result(transaction, run_id)
+            return result, *stored_events(transaction, run_id, after)
+
+        yield (await self.record(run_id)).first_event
+        while True:
+            result, events, after = await self.database.read(look)
+            for event in events:
+                yield event
+            if result:
+                yield RunCompleted(result=result)
+                return
+            await asyncio.sleep(WATCH_SECONDS)
+            if not events:
+                await self._free_the_dead()
+
+    async def cancel(self, run_id: str) -> WorkflowResult:
+        """Stop a run, wherever it runs, or give up one that waits. A run that has ended stays as it is."""
+        await self.record(run_id)
+        sql = (
+            "UPDATE graphcrew_runs SET status = 'cancelled' "
+            "WHERE run_id = ? AND status IN ('running', 'paused', 'interrupted')"
+        )
+        await self.database.write(lambda transaction: transaction.rows(sql, run_id))
+        for lease in self.leases.of(run_id):
+            lease.stop("cancelled")
+            await lease.released.wait()
+        return await self.get(run_id)
+
+    async def prune(self, older_than: timedelta = KEPT_FOR, *, unfinished: bool = False) -> int:
+        """Delete old runs, and say how many. Those that could be resumed go only with `unfinished`."""
+        kept = "('running')" if unfinished else str(("running", *RESUMABLE))
+        sql = (
+            f"DELETE FROM graphcrew_runs WHERE status NOT IN {kept} AND run_id IN ("
+            f"SELECT run_id FROM graphcrew_runs WHERE status NOT IN {kept} AND updated_at <= ? LIMIT ?"
+            ") RETURNING run_id"
+        )
+        before = time.time() - older_than.total_seconds()
+
+        # In small transactions, so that running runs are not kept waiting.
+        def delete_some(transaction: Transaction) -> int:
+            rows = transaction.rows(sql, before, _PRUNED_AT_ONCE)
+            for row in rows:
+                transaction.rows("DELETE FROM graphcrew_journal WHERE run_id = ?", row["run_id"])
+                transaction.checkpoints.delete_thread(row["run_id"])
+            return len(rows)
+
+        await self._free_the_dead()
+        total = 0
+        while deleted := await self.database.write(delete_some):
+            total += deleted
+        await self.database.reclaim_space()
+        return total
+
+    async def _free_the_dead(self) -> None:
+        if dead := await self.database.read(dead_owners):
+            await self.database.write(partial(free_runs_of, owners=dead))
+
+
+def _database(settings: Settings) -> Database:
+    if settings.database_url is None:
+        return SqliteDatabase(settings.home)
+    url = settings.database_url.get_secret_value().strip()
+    if not url.startswith("postgres"):
+        raise InputError(
+            "GRAPHCREW_DATABASE_URL must begin with postgresql://. Unset it to keep runs in the home folder."
+        )
+    with needing_extra("postgres"):
+        from .postgres import PostgresDatabase
+    return PostgresDatabase(url)

@@ -1,0 +1,109 @@
+"""A run as it is stored. These fields, as JSON, are part of the store's format."""
+
+import json
+from typing import Any, Self
+
+from pydantic import BaseModel, Field
+
+from ..errors import GraphcrewError, InputError
+from ..events import RunStarted
+from ..state import Dumped, Status, WorkflowResult, WorkflowType
+from .database import Transaction
+
+RESUMABLE = ("paused", "interrupted", "failed", "cancelled")
+MAX_ID_CHARS = 200
+
+_AS_JSON = ("query", "recipe", "pause", "error", "result")
+
+
+class UnknownRun(InputError):
+    """No stored run has this id."""
+
+
+class ThreadBusy(GraphcrewError):
+    """Another run holds the thread's lease."""
+
+
+class Recipe(BaseModel):
+    """All that another process needs to carry a run on, but for keys."""
+
+    built_in: str | None = None
+    crew_file: str | None = None
+    nodes: list[str] = Field([], description="The graph's shape. A checkpoint fits no other.")
+    entry_agent: str | None = None
+    settings: dict[str, Any] = {}
+    own_model: bool = Field(False, description="Whether its model was a Python object, and so has no name.")
+    thorough: bool = False
+    max_tokens: int | None = None
+    max_model_calls: int | None = None
+    pause_before: list[str] = []
+
+
+class Pause(BaseModel):
+    """LangGraph's interrupts, by id."""
+
+    waiting: dict[str, str] = Field({}, description="The agent that each holds back.")
+    # Kept, as LangGraph forgets an answer if its step is killed.
+    approved: dict[str, Dumped] = {}
+
+    def approve(self, plan: Dumped | None) -> None:
+        self.approved |= {interrupt: {"plan": plan} for interrupt in self.waiting}
+        self.waiting = {}
+
+
+class RunSummary(BaseModel):
+    """A run in a list."""
+
+    run_id: str
+    thread_id: str
+    query: str
+    workflow: str
+    workflow_type: WorkflowType
+    status: Status
+    started_at: float = Field(description="Seconds since the Unix epoch.")
+
+
+class Run(RunSummary):
+    owner: str | None = Field(None, description="The process that runs it. None if Temporal does.")
+    lease: str | None = Field(None, description="Only the holder of this token may write to it.")
+    attempt: int = 1
+    claimed_at: float
+    updated_at: float
+    earlier_seconds: float = Field(0, description="The time that it ran for before this attempt.")
+    recipe: Recipe
+    pause: Pause = Pause()
+    error: str | None = None
+    result: WorkflowResult | None = Field(None, description="Set when its graph has run to the end.")
+
+    @classmethod
+    def load(cls, transaction: Transaction, run_id: str) -> Self:
+        sql = "SELECT * FROM graphcrew_runs WHERE run_id = ?"
+        if not (rows := is_id(run_id) and transaction.rows(sql, run_id)):
+            raise UnknownRun(f"There is no run {run_id!r:.80}. See their ids with `graphcrew runs list`.")
+        return cls.model_validate(decoded(rows[0]))
+
+    def columns(self) -> dict[str, Any]:
+        values = self.model_dump(mode="json", exclude={"result"})
+        return {name: json.dumps(value) if name in _AS_JSON else value for name, value in values.items()}
+
+    @property
+    def elapsed_seconds(self) -> float:
+        return self.earlier_seconds + max(self.updated_at - self.claimed_at, 0)
+
+    @property
+    def first_event(self) -> RunStarted:
+        return RunStarted(
+            run_id=self.run_id,
+            thread_id=self.thread_id,
+            workflow_type=self.workflow_type,
+            task=self.query,
+            entry_agent=self.recipe.entry_agent,
+        )
+
+
+def decoded(row: Any) -> dict[str, Any]:
+    return {name: json.loads(v) if v and name in _AS_JSON else v for name, v in dict(row).items()}
+
+
+def is_id(text: object) -> bool:
+    return isinstance(text, str) and 0 < len(text) <= MAX_ID_CHARS and text.isprintable()
