@@ -48,7 +48,8 @@ class Coverage:
         return np.asarray(np.maximum(self.held, self.held[row]) @ self.weights)
 
 
-def likeness(asked: list[str], texts: list[str]) -> Floats:
+def likeness(asked: Sequence[str], texts: Sequence[str]) -> Floats:
+    """For each text and each word asked, how near in meaning the text's nearest word is, from 0 to 1."""
     own = {text: [word for word in words(text) if terms(word)] for text in dict.fromkeys(texts)}
     rows = {
         word: row for row, word in enumerate(dict.fromkeys(word for each in own.values() for word in each))
@@ -57,6 +58,5 @@ def likeness(asked: list[str], texts: list[str]) -> Floats:
     nearest = {
         text: cosines[[rows[word] for word in each]].max(axis=0, initial=0) for text, each in own.items()
     }
-    return np.clip(
-        (np.array([nearest[text] for text in texts], float) - _UNRELATED) / (_SAME - _UNRELATED), 0, 1
-    )
+    best = np.array([nearest[text] for text in texts], np.float64)
+    return np.asarray((best - _UNRELATED) / (_SAME - _UNRELATED)).clip(0, 1)

@@ -60,10 +60,10 @@ def resolve_by_rule(question: str, earlier: Sequence[Turn]) -> str:
         return f"Tell me about {_subject(asked)}."
     if pronoun := _dangling_pronoun(rest):
         return _capitalised(_with_referent(rest, pronoun, earlier))
+    owners = {word: name for name in names_in(asked) for word in name.lower().split()}
     for phrase in _THAT_NOUN.finditer(rest):
-        for name in names_in(asked):
-            if phrase[1].lower() in name.lower().split():
-                return _capitalised(rest.replace(phrase.group(), name, 1))
+        if name := owners.get(phrase[1].lower()):
+            return _capitalised(rest.replace(phrase.group(), name, 1))
     if replaced := _counterpart(fragment, names_in(asked)):
         return asked.replace(replaced, fragment, 1)
     about = _subject(asked) if terms(rest) else asked.rstrip("?.! ")

@@ -33,19 +33,19 @@ def plan_by_rule(question: str) -> Plan:
     """One sub-question for each thing asked or compared, with pronouns filled in from the part before."""
     names = names_in(question)
     parts: list[str] = []
-    for clause in clauses(question):
+    asked, last = clauses(question), MAX_SUB_QUESTIONS - 1
+    for clause in filter(None, [*asked[:last], " ".join(asked[last:])]):
         standalone = resolve_by_rule(clause, [(part, "") for part in parts])
         parts.append(standalone[:1].upper() + standalone[1:])
     if len(parts) > 1:
         parts = [part.rstrip("?？.; ") + "?" for part in parts]
     elif _COMPARISON.search(question) and len(names) == 2:
         parts = [_one_side(question, name, names) for name in names]
-    last = MAX_SUB_QUESTIONS - 1
     return Plan(
         primary_question=question,
         search_type="local" if route(question) == "entity" else "global",
         entities_of_interest=names,
-        sub_questions=[*parts[:last], " ".join(parts[last:])] if parts[last:] else parts,
+        sub_questions=parts or [question],
     )
 
 

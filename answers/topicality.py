@@ -8,6 +8,7 @@ import numpy as np
 from ..language.terms import terms, words
 from ..models.embedding import embed
 from .coverage import MOST_TERMS, likeness
+from .questions import ASKING
 from .routing import route, without_framing
 from .vocabulary import names_in
 
@@ -19,14 +20,15 @@ _WEIGHTS = {
     "share": 3.3,
     "phrases": 3.7,
     "rarity": -1.6,
-    "foreign_words": -0.8,
+    "missing_words": -0.8,
     "names_found": 1.3,
     "name_lost": -1.9,
     "broad": 0.5,
 }
 # The rarer the words, the larger the corpus, and the likelier that some passage has them by chance.
 _LEAST_RARITY = 4.3
-_MOST_FOREIGN_WORDS = 3
+_MOST_MISSING_WORDS = 3
+_ENGLISH = frozenset([*ASKING.split("|"), "the", "of", "is", "are", "does", "about"])
 
 
 def is_on_topic(question: str, texts: Sequence[str], idf: Mapping[str, float]) -> bool:
@@ -48,6 +50,9 @@ def is_on_topic(question: str, texts: Sequence[str], idf: Mapping[str, float]) -
     vectors = embed([" ".join(dict.fromkeys(asked.values())), *texts])
     phrases = set(pairwise(terms(question)))
     found = _names_found(question, texts)
+    # Another language's small words are no stop words, so they would all count as missing.
+    is_english = not _ENGLISH.isdisjoint(words(question))
+    missing = (1 - held.max(axis=0)) @ [term not in idf for term in asked]
     signals = {
         "base": 1.0,
         "meaning": (vectors[1:] @ vectors[0]).max(),
@@ -55,11 +60,9 @@ def is_on_topic(question: str, texts: Sequence[str], idf: Mapping[str, float]) -
         "phrases": len(phrases & {pair for own in own_terms for pair in pairwise(own)})
         / max(len(phrases), 1),
         "rarity": max(sum(known) / max(len(known), 1), _LEAST_RARITY),
-        "foreign_words": min(
-            (1 - held.max(axis=0)) @ [term not in idf for term in asked], _MOST_FOREIGN_WORDS
-        ),
+        "missing_words": is_english * min(missing, _MOST_MISSING_WORDS),
         "names_found": bool(found) and all(found),
-        "name_lost": not all(found),
+        "name_lost": is_english and not all(found),
         "broad": is_broad,
     }
     return bool(sum(weight * signals[name] for name, weight in _WEIGHTS.items()) >= 0)

@@ -12,8 +12,8 @@ _ORDINARY_ENDING = re.compile(
 )
 
 _OPENING_VERB = re.compile(
-    r"(?:Compare|Contrast|Describe|Explain|Find|Give|List|Name|Outline|Show|Summari[sz]e|Using|Today|\w{4,}[lt]ly) "
-    r"(?:the )?"
+    r"(?:Compare|Contrast|Describe|Explain|Find|Give|List|Name|Outline|Show|Summari[sz]e|"
+    r"Using|Today|\w{4,}[lt]ly) (?:the )?"
 )
 
 

@@ -3,16 +3,14 @@
 Weights and rules were tuned on the `tune` half of each set; the `report` half is the default.
 """
 
-import argparse
 import asyncio
 from pathlib import Path
 from statistics import median
 
-import bm25s
-import Stemmer
 from answers_abstention import abstention
 from answers_citations import citations
-from answers_sets import HALVES, ROOT, Sets, print_table, read_rows, share
+from answers_sets import HALVES, ROOT, Sets, share
+from harness import arguments, print_table, read_rows, stemmed_bm25
 
 from graphcrew.answers.routing import route
 
@@ -58,12 +56,9 @@ async def quotations(sets: Sets) -> None:
 
 
 def bm25_passages(corpus: Path, questions: list[str]) -> list[str]:
-    texts = [f"{row['title']}\n{row['text']}" for row in read_rows(corpus)]
-    options = {"stopwords": "en", "stemmer": Stemmer.Stemmer("english"), "show_progress": False}
-    retriever = bm25s.BM25()
-    retriever.index(bm25s.tokenize(texts, **options), show_progress=False)
-    found, _ = retriever.retrieve(bm25s.tokenize(questions, **options), k=20, show_progress=False)
-    return ["\n".join(texts[row] for row in rows) for rows in found]
+    rows = read_rows(corpus)
+    texts = {row["id"]: f"{row['title']}\n{row['text']}" for row in rows}
+    return ["\n".join(texts[key] for key in best) for best in stemmed_bm25(rows)(questions, 20)]
 
 
 async def workflows(sets: Sets) -> None:
@@ -91,15 +86,15 @@ PARTS = {part.__name__: part for part in (routing, workflows, quotations, absten
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = arguments(__doc__)
     parser.add_argument("--only", action="append", choices=PARTS, help="A part to run; all by default.")
     parser.add_argument("--half", choices=HALVES, default="report")
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--work", type=Path, default=Path(".graphcrew/answers"), help="Keeps the indexes.")
-    arguments = parser.parse_args()
-    sets = Sets(arguments.data.resolve(), arguments.work.resolve(), arguments.half)
-    for name in arguments.only or PARTS:
+    given = parser.parse_args()
+    sets = Sets(given.data.resolve(), given.work.resolve(), given.half)
+    for name in given.only or PARTS:
         asyncio.run(PARTS[name](sets))
+        print()
 
 
 if __name__ == "__main__":

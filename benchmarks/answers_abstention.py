@@ -3,7 +3,8 @@
 import random
 from collections import defaultdict
 
-from answers_sets import Sets, print_table, share
+from answers_sets import Sets, share
+from harness import print_table
 
 PUBLIC = ("hotpotqa", "2wiki", "qmsum-committee", "podcast")
 CORPORA = (*PUBLIC, "techventure", "examples")

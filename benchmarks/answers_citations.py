@@ -4,7 +4,8 @@ import random
 import re
 from collections import defaultdict
 
-from answers_sets import HALVES, Sets, print_table, read_rows, share
+from answers_sets import HALVES, Sets, share
+from harness import print_table, read_rows
 
 from graphcrew.answers.citations import check_citations
 from graphcrew.evidence import Passage

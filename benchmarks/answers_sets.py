@@ -1,8 +1,9 @@
 """The question sets of the answers benchmark, their halves, and the corpora that they ask about."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
+
+from harness import read_rows
 
 from graphcrew import Workflow
 
@@ -10,19 +11,8 @@ ROOT = Path(__file__).resolve().parents[1]
 HALVES = ("tune", "report")
 
 
-def read_rows(path: Path) -> list[dict]:
-    with path.open(encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
-
-
 def share(verdicts: list[bool]) -> str:
     return f"{sum(verdicts) / len(verdicts):.1%} ({sum(verdicts)}/{len(verdicts)})"
-
-
-def print_table(header: list[str], rows: list[list[str]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(row)} |")
-    print(flush=True)
 
 
 @dataclass(frozen=True)

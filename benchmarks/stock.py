@@ -1,6 +1,6 @@
 """Our search against stock GraphRAG's on the same tables.
 
-Local search is timed on a graph of about 100,000 entities, with a model that replies at once. Global search
+Local search is timed on a graph of over 100,000 entities, with a model that replies at once. Global search
 is counted on the index of A Christmas Carol that GraphRAG's own tests use.
 """
 
@@ -30,7 +30,7 @@ from support.graphrag_model import graphrag_model
 from support.graphrag_project import run_python, write_project
 from support.scripted import ScriptedServer
 
-CORPORA = ("hotpotqa", "2wiki")
+CORPORA = ("hotpotqa", "2wiki", "musique")
 LEVEL = 2
 THEME_QUESTION = "What are the main themes of this story?"
 
