@@ -27,6 +27,9 @@ class Usage(BaseModel):
             output_tokens=self.output_tokens + other.output_tokens,
         )
 
+    def __sub__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: value - getattr(other, name) for name, value in self})
+
 
 class Link(BaseModel):
     """The graph edge that led a search to a passage."""

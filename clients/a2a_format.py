@@ -30,7 +30,6 @@ class Outcome(BaseModel):
 
     status: Status
     stop_reason: str | None = None
-    error: str | None = None
     usage: Usage = Usage()
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from dotenv import dotenv_values
 
@@ -20,7 +20,7 @@ from .conditions import ENDS
 from .located_yaml import Fields, Value
 from .patterns import parallel, pipeline
 from .swarming import swarm
-from .wiring import as_member
+from .wiring import Wiring, as_member
 
 _SWARM_BOUNDS = (
     "max_handoffs",
@@ -45,7 +45,9 @@ _CONNECTION_KEYS = ("token_env", "timeout")
 def load_crew(path: str | Path) -> Graph:
     """The file's crew, named by its `name` or else by the file's. A mistake raises `InputError`."""
     path = Path(path).expanduser()
-    return _crew(located_yaml.read(path), None, path.stem)
+    graph = _crew(located_yaml.read(path), None, path.stem)
+    cast(Wiring, graph.builder).crew_file = str(path.absolute())
+    return graph
 
 
 def _crew(value: Value, model: str | None, name: str | None = None) -> Graph:

@@ -41,6 +41,7 @@ class Wiring(StateGraph[State, Context, Input, State]):
         self.workflow_type = workflow_type
         self.description = description
         self.members: list[Member] = []
+        self.crew_file: str | None = None  # Where another process can load the graph, to resume a run.
         self._nested: dict[str, Graph] = {}
 
         def finish(state: State) -> Update:

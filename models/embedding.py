@@ -36,7 +36,7 @@ def word_pieces(word: str) -> list[str]:
 
 def _plain(text: str) -> str:
     """Single spaces, and none of the lone surrogates that the tokenizer refuses."""
-    return " ".join(text[:_MAX_CHARS].split()).encode(errors="ignore").decode()
+    return " ".join(text[:_MAX_CHARS].encode(errors="ignore").decode().split())
 
 
 @cache

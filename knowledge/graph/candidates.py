@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ...language.entity_types import NO_VOTE, EntityType, Vote, type_in_context, type_of_name, type_of_noun
-from ...language.names import JOINERS, name_spans, opens_sentence
+from ...language.names import HONORIFICS, JOINERS, name_spans, opens_sentence
 from ...language.terms import STOP_WORDS, is_unspaced, terms, words
 from ...models.embedding import word_pieces
 
@@ -101,7 +101,7 @@ def subject_candidates(title: str, opening: str) -> Iterator[Candidate]:
             yield Candidate(name, vote, True, OPENING, alias_of=known_as)
         else:
             yield Candidate(name, vote, not headings, PART_OF_TITLE if headings else OPENING)
-        parts = name.split()
+        parts = [part for part in name.split() if part.rstrip(".").lower() not in HONORIFICS]
         if vote[0] is EntityType.PERSON and len(parts) > 2 and all(part[0].isupper() for part in parts):
             yield Candidate(f"{parts[0]} {parts[-1]}", about=PART_OF_TITLE)
         elif ", " in name:

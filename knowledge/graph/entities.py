@@ -12,7 +12,9 @@ from .analysis import BEGINS_NAME, CAPITAL, OPENS, UNSPACED, Analysis
 from .candidates import TITLE
 from .phrases import find_phrases, is_nested
 
-MENTION = np.dtype([("passage", "i4"), ("node", "i4"), ("sentence", "i4"), ("term", "i4"), ("nested", "?")])
+MENTION = np.dtype(
+    [("passage", "i4"), ("node", "i4"), ("sentence", "i4"), ("term", "i4"), ("nested", "?"), ("short", "?")]
+)
 LINK = np.dtype([("passage", "i4"), ("node", "i4"), ("about", "f4"), ("count", "i4")])
 _LONGEST_UNCAPITALISED = 3
 
@@ -56,6 +58,7 @@ def find_entities(analysis: Analysis, documents: Array) -> Entities:
     mentions["node"] = node[named[kept]]
     for column in ("passage", "sentence", "term"):
         mentions[column] = getattr(found, column)[kept]
+    mentions["short"] = owner[kept] >= 0
     mentions["nested"] = is_nested(found.first[kept], found.length[kept])
     about = link_rows(analysis.candidates.owners[subjects], node[subject], candidates["about"][subjects], 0)
 

@@ -137,6 +137,7 @@ def _descriptions(analysis: Analysis, entities: Entities) -> pa.Array:
     depth = sentence - analysis.sentences.offsets[passage]
     is_heading = analysis.sentences.values["heading"][sentence]
     score = 2 * _fullness(analysis)[sentence] + leads - 2 * mentions["nested"] - 0.5 * is_heading
+    score -= 0.5 * mentions["short"]
     score += links["about"][link] ** 2 * (1 + 2 / (1 + depth))
     # A sentence that several documents repeat is quoted once.
     wording = pc.dictionary_encode(analysis.quotes.values).indices.to_numpy()[sentence]

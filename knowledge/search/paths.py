@@ -6,7 +6,7 @@ import numpy as np
 
 from ...language.terms import terms, words
 from ...models.embedding import embed
-from ..arrays import Array, best_of_each, find, top
+from ..arrays import Array, best_of_each, top
 from ..graph.phrases import pair_keys, text_keys
 from ..index import Index
 from .question import Named

@@ -1,4 +1,4 @@
-# graphcrew run examples/crews/support.yaml "I was charged twice for March."
+# graphcrew run examples/crews/helpdesk.yaml "I was charged twice for March."
 pattern: graph
 description: Sends each support request to one specialist.
 agents:

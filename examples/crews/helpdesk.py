@@ -21,7 +21,7 @@ builder = GraphBuilder()
 for agent in (triage, billing, technical, general):
     builder.add_node(agent)
 builder.add_conditional_edge("triage", specialist)
-graph = builder.build(name="support")
+graph = builder.build(name="helpdesk")
 
 
 async def main() -> None:

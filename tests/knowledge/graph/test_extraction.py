@@ -1,0 +1,115 @@
+"""The entities and relationships that the fast method finds."""
+
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from graphcrew.knowledge.assemble import write_fast_index
+from graphcrew.knowledge.index import Index
+from graphcrew.knowledge.records import Document, TextUnit
+from graphcrew.knowledge.search.local import local_search
+from graphcrew.knowledge.tables import read_tables
+
+NOTES = {
+    "Crew > Project Overview": "## Project Overview\n\nDr. Maren Holt is a marine engineer. "
+    "Holt works with Peter Quill on Project Skua.\n\n**Status:** Running late\n- Mentors Laura Fenn",
+    "Yard": "Tarn Shipyard Ltd. builds ferries in Norway. It answers to the Coastal Safety Board (CSB).",
+    "Audit": "The yard paid Tarn Shipyard's fine after the CSB met Dr. Holt.",
+    "Family": "Peter Quill and Anna Quill own a boat. Nobody has seen Quill since.",
+}
+
+
+def build(folder, passages, previous=None):
+    folder.mkdir()
+    units = [TextUnit(f"u{at}", f"d{at}", title, "line 1", text) for at, (title, text) in enumerate(passages)]
+    documents = [Document(unit.document, unit.document, unit.title, unit.text, (unit,)) for unit in units]
+    write_fast_index(documents, folder, previous)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("notes") / "index", NOTES.items())
+
+
+def test_names_become_typed_entities_and_headings_labels_and_verbs_do_not(folder):
+    types = {row["title"]: row["type"] for row in read_tables(folder).entities.to_pylist()}
+    expected = {
+        "Dr. Maren Holt": "PERSON",
+        "Laura Fenn": "PERSON",
+        "Project Skua": "PROJECT",
+        "Coastal Safety Board": "ORGANIZATION",
+        "Norway": "GEO",
+    }
+    assert types.items() >= expected.items()
+    assert not types.keys() & {"Project Overview", "Status", "Running", "Mentors Laura Fenn", "Nobody"}
+
+
+def test_short_names_acronyms_and_legal_forms_are_merged(folder):
+    graph = Index(folder).graph
+    for alias, name, passages in [
+        ("Dr. Holt", "maren holt", {0, 2}),
+        ("CSB", "Coastal Safety Board", {1, 2}),
+        ("Tarn Shipyard Ltd.", "Tarn Shipyard", {1, 2}),
+    ]:
+        assert graph.find(alias) == graph.find(name)
+        assert set(graph.passages[graph.find(name)]) == passages
+
+
+def test_a_surname_that_two_people_share_is_given_to_neither(folder):
+    graph = Index(folder).graph
+    assert graph.find("Quill") not in (graph.find("Peter Quill"), graph.find("Anna Quill"))
+
+
+def test_descriptions_quote_the_telling_sentence(folder):
+    graph = Index(folder).graph
+    holt = graph.find("Maren Holt")
+    assert graph.description(holt).startswith("Dr. Maren Holt is a marine engineer.")
+    edge = graph.edges[holt][graph.neighbours[holt].tolist().index(graph.find("Peter Quill"))]
+    assert graph.relationship(edge).description == "Holt works with Peter Quill on Project Skua."
+
+
+def test_a_misspelt_name_gets_near_matches_and_a_pattern_is_only_text(folder):
+    graph = Index(folder).graph
+    assert graph.near("Marin Hollt")[0] == "Dr. Maren Holt"
+    assert graph.find(".*") is None and graph.near("(.*") == []
+
+
+PIECES = [
+    "Ada King",
+    "King",
+    "Ada",
+    "Oban",
+    "the",
+    "is a",
+    "ferry",
+    "(AK)",
+    ".",
+    ",",
+    "\n#",
+    "\n-",
+    "東京は",
+    "'s",
+    "?",
+]
+TEXT = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12).map(" ".join)
+PASSAGES = st.lists(st.tuples(TEXT, TEXT), min_size=1, max_size=4)
+
+
+@settings(max_examples=25)
+@given(PASSAGES, PASSAGES, TEXT)
+def test_any_text_gives_consistent_tables_whatever_index_came_before(kept, dropped, question):
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as place:
+        earlier = build(Path(place) / "earlier", dropped + kept[1:])
+        updated, fresh = build(Path(place) / "updated", kept, earlier), build(Path(place) / "fresh", kept)
+        assert all(file.read_bytes() == (updated / file.name).read_bytes() for file in fresh.iterdir())
+        tables, found = read_tables(fresh), local_search(Index(fresh), f"{question}?").sources
+    titles = tables.entities["title"].to_pylist()
+    assert len(set(titles)) == len(titles)
+    for row in tables.relationships.to_pylist():
+        assert row["source"] != row["target"] and {row["source"], row["target"]} <= set(titles)
+        assert any(row["description"] in text for _, text in kept)
+    assert len({passage.passage_id for passage in found}) == len(found)
