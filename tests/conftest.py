@@ -1,4 +1,5 @@
 import os
+import tempfile
 
 import pytest
 from hypothesis import settings
@@ -9,6 +10,15 @@ from support.places import EXAMPLE_DOCS, NO_SKIPS
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+
+
+def pytest_configure(config):
+    # Many container images turn bytecode files off. The tests start dozens of processes, each of which would
+    # then compile every library again, so they share a cache that is thrown away afterwards.
+    if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
+        cache = tempfile.TemporaryDirectory()
+        config.add_cleanup(cache.cleanup)
+        os.environ["PYTHONPYCACHEPREFIX"] = cache.name
 
 
 def pytest_runtest_setup(item):
