@@ -28,13 +28,21 @@ Vote = tuple[EntityType, int]
 NO_VOTE: Vote = (EntityType.CONCEPT, 0)
 
 _DEFINITION = re.compile(
-    r"[\"”*_ ]{0,4}(?:\([^()]{0,160}\) ?)?(?:,? (?:is|was|are|were) |(?<= )(?:is|was) )(?:an?|the|our) "
+    r"[\"”*_ ]{0,4}(?:\([^()]{0,160}\) ?)?(?:,? (?:is|was|are|were) |(?<= )(?:is|was) )"
+    r"(?:an?|the|our|his|her|its|their) "
     r"([^,.;:()]{1,90}?)(?=[,.;:()]|$| (?:of|in|on|at|by|for|from|to|with|that|which|who|and|\w{3,}ed) )"
 )
 _LIFE = re.compile(r" ?\((?:[^()]{0,60}[ ;])?(?:born |née |\d{3,4} ?[–-] ?[^()]{0,20}\d{3,4} ?\))")
-_ACTS_AS_PERSON = re.compile(r",? (?:who|said|says|wrote|married|died|was born|graduated|reports to)\b")
+_AFTER = re.compile(
+    r"(?P<PERSON>,? (?:who|said|says|wrote|married|died|was born|graduated|studied|reports to)"
+    r"| (?:(?:heads|leads|chairs|manages|headed|chaired) (?:the|our|Project)|asked|replied|objected))\b"
+    r"|(?P<ORGANIZATION> (?:team|department|division|manufactures|sells|employs)\b"
+    r"| (?:makes|builds|supplies) (?:[a-z]+ )?[a-z]{3,}s\b)"
+)
+_TRADES = ("ologist", "ician", "onist", "rist", "woman", "sman", "grapher")
 _BEFORE = re.compile(
-    r"\b(?:(?P<GEO>(?:born|based|located|died|lives|lived|offices?) (?:in|near))"
+    r"\b(?:(?P<GEO>(?:born|based|located|died|lives|lived|offices?) (?:in|near)"
+    r"|(?:city|town|village|port|island) of)"
     r"|(?P<PERSON>(?:directed|written|founded|managed) by|married|starring)"
     r"|(?P<ORGANIZATION>works? at|worked at|joined|acquired|employed by)"
     r"|(?P<PRODUCT>using|built on|built with|runs on|written in|powered by)) $"
@@ -51,9 +59,7 @@ def type_in_context(sentence: str, start: int, end: int) -> Vote:
     vote = type_of_name(sentence[start:end])
     if vote != NO_VOTE:
         return vote
-    if _ACTS_AS_PERSON.match(sentence, end):
-        return EntityType.PERSON, 1
-    cue = _BEFORE.search(sentence, max(0, start - 16), start)
+    cue = _AFTER.match(sentence, end) or _BEFORE.search(sentence, max(0, start - 16), start)
     return (EntityType[cue.lastgroup], 1) if cue and cue.lastgroup else NO_VOTE
 
 
@@ -81,7 +87,8 @@ def type_of_name(name: str) -> Vote:
 
 def type_of_noun(phrase: str) -> EntityType | None:
     """The type of whatever a phrase such as "French film director" is said of."""
-    kind = _type_words()["head"].get("".join(words(phrase)[-1:]))
+    noun = "".join(words(phrase)[-1:])
+    kind = _type_words()["head"].get(noun, EntityType.PERSON if noun.endswith(_TRADES) else None)
     return EntityType.PERSON if kind is EntityType.ROLE else kind
 
 

@@ -92,7 +92,7 @@ def _trimmed(pieces: list[re.Match[str]]) -> list[tuple[int, int]]:
         first += 1
     if first + 2 < len(pieces) and pieces[first][0].lower() in _CALENDAR and pieces[first + 1][0] == "the":
         first += 2  # "In March the Bank of England ..."
-    kept = [piece[0].lower().rstrip(".") for piece in pieces[first:]]
+    kept = [piece[0].lower().rstrip(".").replace("days", "day") for piece in pieces[first:]]
     if all(len(word) < 2 or word in _CALENDAR or word in HONORIFICS or word in JOINERS for word in kept):
         return []
     return [(pieces[first].start(), pieces[-1].end())]

@@ -1,8 +1,10 @@
 """All the work on a passage that needs no other passage. An update repeats it only for new text."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +17,26 @@ from ...language.tokens import count_tokens
 from ...models.embedding import embed
 from ..arrays import Array, Ragged, find, load_arrays, save_arrays
 from ..records import Progress
-from .candidates import Candidate, sentence_candidates, subject_candidates
+from .candidates import Candidate, sentence_candidates
 from .phrases import phrase_key, text_key, text_keys, word_keys
+from .subjects import subject_candidates
 
 FILE = "analysis.arrow"
 # Part of every passage's key: raise it when the analysis changes, and no older result is reused.
-VERSION = 1
+VERSION = 2
 
 # Flags of a word.
 CAPITAL, BEGINS_NAME, OPENS, UNSPACED = 1, 2, 4, 8
 
 _WORD = np.dtype([("key", "u8"), ("flags", "u1"), ("terms", "u1")])
-_SENTENCE = np.dtype([("words", "i4"), ("heading", "?")])
+# A sentence is `prose` when it ends with a stop, and `bare` when it is a name and nothing else.
+_SENTENCE = np.dtype([("words", "i4"), ("heading", "?"), ("prose", "?"), ("bare", "?")])
 _CANDIDATE = np.dtype(
     [("key", "u8"), ("alias_of", "u8"), ("about", "f4"), ("sure", "?"), ("type", "u1"), ("vote", "u1")]
 )
 _NOT_PART_OF_NAME = HONORIFICS | LEGAL_FORMS | set(JOINERS)
+_BARE = re.compile(r"[\W\d_]*(?:The )?[\W_]*")
+_STOPS = '.!?。！？"”'
 _MAX_QUOTE_CHARS = 320
 _BATCH = 500
 
@@ -76,9 +82,11 @@ def _earlier(previous: Path | None) -> list[Analysis]:
     if previous is None:
         return []
     try:
-        return [Analysis(**load_arrays(previous / FILE))]
+        earlier = Analysis(**load_arrays(previous / FILE))
     except (OSError, ValueError, TypeError):
         return []  # Missing, damaged or of another layout: the work is only done again.
+    layout = (earlier.words.values.dtype, earlier.sentences.values.dtype, earlier.candidates.values.dtype)
+    return [earlier] if layout == (_WORD, _SENTENCE, _CANDIDATE) else []
 
 
 def _gathered(parts: list[Analysis], rows: Array) -> Analysis:
@@ -98,11 +106,11 @@ class _Reading:
 
     words: list[tuple[int, int, int]] = field(default_factory=list)
     terms: list[int] = field(default_factory=list)
-    sentences: list[tuple[int, bool]] = field(default_factory=list)
+    sentences: list[tuple[int, bool, bool, bool]] = field(default_factory=list)
     quotes: list[str] = field(default_factory=list)
     candidates: list[Candidate] = field(default_factory=list)
 
-    def add_sentence(self, sentence: str, heading: bool) -> None:
+    def add_sentence(self, sentence: str, heading: bool, following: str) -> None:
         spans, done, before = name_spans(sentence), 0, len(self.words)
         for start, end in spans:
             self._add_plain(sentence[done:start])
@@ -111,9 +119,10 @@ class _Reading:
             self.terms += name_terms
             done = end + 2 * sentence.startswith(("'s", "’s"), end)
         self._add_plain(sentence[done:])
-        self.sentences.append((len(self.words) - before, heading))
+        bare = len(spans) == 1 and _BARE.fullmatch(sentence[: spans[0][0]] + sentence[spans[0][1] :])
+        self.sentences.append((len(self.words) - before, heading, sentence[-1] in _STOPS, bool(bare)))
         self.quotes.append(_quote(sentence))
-        self.candidates += sentence_candidates(sentence, spans, heading)
+        self.candidates += sentence_candidates(sentence, spans, heading, following)
 
     def _add_plain(self, text: str) -> None:
         for word in words(text):
@@ -124,9 +133,9 @@ class _Reading:
 
 def _read(title: str, text: str) -> _Reading:
     reading, opening = _Reading(), ""
-    for start, end in sentence_spans(text):
+    for (start, end), following in pairwise([*sentence_spans(text), (0, 0)]):
         heading = text[max(0, start - 2) : start] == "# "
-        reading.add_sentence(text[start:end], heading)
+        reading.add_sentence(text[start:end], heading, text[slice(*following)])
         opening = opening or ("" if heading else text[start:end])
     reading.candidates += subject_candidates(title, opening)
     return reading
@@ -180,6 +189,10 @@ def _name_rows(name: str, opens: bool) -> _Rows:
 
 
 def _quote(sentence: str) -> str:
+    """The sentence's words on one line, without Markdown's bold marks and table pipes."""
+    if sentence[0] == "|":
+        sentence = "; ".join(cell.strip() for cell in sentence.split("|") if cell.strip())
+    sentence = " ".join(sentence.replace("**", "").split())
     if len(sentence) <= _MAX_QUOTE_CHARS:
         return sentence
     return sentence[:_MAX_QUOTE_CHARS].rsplit(" ", 1)[0]

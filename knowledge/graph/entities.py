@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from ...language.entity_types import EntityType
 from ..arrays import Array, Ragged, best_of_each, find, run_starts
 from .analysis import BEGINS_NAME, CAPITAL, OPENS, UNSPACED, Analysis
-from .candidates import TITLE
 from .phrases import find_phrases, is_nested
+from .subjects import TITLE
 
 MENTION = np.dtype(
     [("passage", "i4"), ("node", "i4"), ("sentence", "i4"), ("term", "i4"), ("nested", "?"), ("short", "?")]

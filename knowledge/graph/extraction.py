@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from ..arrays import Array, Ragged, best_of_each, run_starts
 from ..tables import SCHEMAS
 from .analysis import Analysis
-from .candidates import OUTER_TITLE
 from .entities import Entities
+from .subjects import OUTER_TITLE
 
 _DESCRIPTION_SENTENCES = 2
 _TELLING_WORDS = 12
@@ -121,8 +121,10 @@ def _subjects(entities: Entities, passages: int) -> tuple[Array, Array]:
 
 
 def _fullness(analysis: Analysis) -> Array:
-    """From 0 to 1 for each sentence: whether it has words enough to tell something."""
-    return np.asarray(analysis.sentences.values["words"].clip(max=_TELLING_WORDS) / _TELLING_WORDS)
+    """From 0 to 1 for each sentence: whether it has words enough to tell something, and is prose."""
+    sentences = analysis.sentences.values
+    length = sentences["words"].clip(max=_TELLING_WORDS) / _TELLING_WORDS
+    return np.asarray(length * np.where(sentences["prose"], 1, 0.5))
 
 
 def _descriptions(analysis: Analysis, entities: Entities) -> pa.Array:
@@ -135,10 +137,17 @@ def _descriptions(analysis: Analysis, entities: Entities) -> pa.Array:
     leads = np.zeros(len(mentions), bool)
     leads[run_starts(sentence)] = True
     depth = sentence - analysis.sentences.offsets[passage]
-    is_heading = analysis.sentences.values["heading"][sentence]
-    score = 2 * _fullness(analysis)[sentence] + leads - 2 * mentions["nested"] - 0.5 * is_heading
-    score -= 0.5 * mentions["short"]
+    score = leads - 2 * mentions["nested"] - 0.5 * mentions["short"]
     score += links["about"][link] ** 2 * (1 + 2 / (1 + depth))
+    # A heading that is only the name says nothing, so the sentence after it stands in.
+    sentences = analysis.sentences.values
+    is_bare = sentences["bare"][sentence]
+    is_replaced = is_bare & (sentence + 1 < analysis.sentences.offsets[passage + 1])
+    is_replaced &= sentences["heading"][sentence]
+    sentence = sentence + is_replaced
+    score += 2 * _fullness(analysis)[sentence] - 2 * is_replaced
+    telling = ~sentences["bare"][sentence]
+    node, sentence, score = node[telling], sentence[telling], score[telling]
     # A sentence that several documents repeat is quoted once.
     wording = pc.dictionary_encode(analysis.quotes.values).indices.to_numpy()[sentence]
     distinct = best_of_each(node << 32 | wording, score)

@@ -1,4 +1,4 @@
-"""Words and phrases as 64-bit keys, so that a whole corpus is matched against its names in a few array steps."""
+"""Words and phrases as 64-bit keys, so that a few array steps match a corpus against its names."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -42,6 +42,11 @@ def phrase_key(name: str) -> int:
 def pair_keys(keys: Array) -> Array:
     """The key of each two in a row."""
     return keys[:-1] * np.uint64(_MULTIPLIER) + keys[1:]
+
+
+def lead_keys(keys: Array) -> Array:
+    """The keys under which terms are listed for standing in a passage's title or first few words."""
+    return ~keys
 
 
 def find_phrases(words: Array, known: Array, starts: Array, stops: Array) -> tuple[Array, Array, Array]:

@@ -11,12 +11,13 @@ from ..arrays import Array, Ragged, run_starts, save_arrays
 from ..graph.analysis import Analysis
 from ..graph.entities import Entities
 from ..graph.extraction import Relationships
-from ..graph.phrases import pair_keys, text_keys
+from ..graph.phrases import lead_keys, pair_keys, text_keys
 from ..index import STRUCTURES_FILE
 from ..records import Tables
 
 # BM25's usual constants.
 _K1, _B = 1.2, 0.75
+_LEAD_TERMS = 4
 
 
 def write_structures(
@@ -48,12 +49,14 @@ def _passage_arrays(units: pa.Table, documents: Array) -> dict[str, Any]:
 
 
 def _lexicon_arrays(analysis: Analysis) -> dict[str, Any]:
-    """Postings of every term and of every two terms in a row, with BM25's weights worked in."""
+    """Postings of every term, every two in a row and each passage's lead, with BM25's weights worked in."""
     body, title, count = analysis.terms, analysis.title_terms, len(analysis.keys)
     owners = body.owners
     together = owners[1:] == owners[:-1]
-    keys = np.concatenate([body.values, title.values, pair_keys(body.values)[together]])
-    rows = np.concatenate([owners, title.owners, owners[1:][together]])
+    openers, opening = body.take(np.arange(count), _LEAD_TERMS)
+    lead = lead_keys(np.concatenate([title.values, opening]))
+    keys = np.concatenate([body.values, title.values, pair_keys(body.values)[together], lead])
+    rows = np.concatenate([owners, title.owners, owners[1:][together], title.owners, openers])
     vocabulary, term = np.unique(keys, return_inverse=True)
     postings = np.sort(term << 32 | rows)
     starts = run_starts(postings)

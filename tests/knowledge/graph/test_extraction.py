@@ -1,5 +1,6 @@
 """The entities and relationships that the fast method finds."""
 
+import re
 import tempfile
 from pathlib import Path
 
@@ -20,6 +21,10 @@ NOTES = {
     "Audit": "The yard paid Tarn Shipyard's fine after the CSB met Dr. Holt.",
     "Family": "Peter Quill and Anna Quill own a boat. Nobody has seen Quill since.",
 }
+
+
+def words_in(text):
+    return re.findall(r"\w+", text)
 
 
 def build(folder, passages, previous=None):
@@ -72,6 +77,42 @@ def test_descriptions_quote_the_telling_sentence(folder):
     assert graph.relationship(edge).description == "Holt works with Peter Quill on Project Skua."
 
 
+@pytest.mark.parametrize(
+    ("text", "name", "kind"),
+    [
+        ("Ottoline Mbeki keeps the keys. She lives above the shop.", "Ottoline Mbeki", "PERSON"),
+        ("Ottoline Mbeki heads the night shift.", "Ottoline Mbeki", "PERSON"),
+        ("Ottoline Mbeki is a hydrologist.", "Ottoline Mbeki", "PERSON"),
+        ("We wrote to CEO Laura Fenn.", "Laura Fenn", "PERSON"),
+        ("Brask Nordic builds small cranes.", "Brask Nordic", "ORGANIZATION"),
+        ("The cranes are painted in Tromvik.", "Tromvik", "GEO"),
+    ],
+)
+def test_an_unfamiliar_name_is_typed_by_the_words_around_it(tmp_path, text, name, kind):
+    graph = Index(build(tmp_path / "index", [("", text)])).graph
+    assert graph.type(graph.find(name)) == kind
+
+
+def test_a_description_has_no_bare_heading_table_pipes_or_bold_marks(tmp_path):
+    passages = [
+        ("Laura Fenn", "## Laura Fenn\n\nShe keeps the **books**."),
+        ("Desks", "| Peter Quill | Room 4 |"),
+        ("Licence", "THE WORK IS PROVIDED WITHOUT WARRANTY OF ANY KIND, EXPRESS OR IMPLIED."),
+    ]
+    entities = read_tables(build(tmp_path / "index", passages)).entities.to_pylist()
+    assert {row["title"]: row["description"] for row in entities} == {
+        "Laura Fenn": "She keeps the books.",
+        "Peter Quill": "Peter Quill; Room 4",
+    }
+
+
+@pytest.mark.parametrize("called", ["Edmund Varga", "Edmund T. Varga", "Ted Varga", "Tibor Varga", "Corvo"])
+def test_a_passage_with_no_title_is_about_each_everyday_form_of_its_subject(tmp_path, called):
+    opening = 'Edmund Tibor "Ted" Varga, OBE (born 1950), known professionally as Corvo, is a painter.'
+    graph = Index(build(tmp_path / "index", [("", f"The mural is by {called}."), ("", opening)])).graph
+    assert graph.passages[graph.find(called)].tolist() == [1, 0]
+
+
 def test_a_misspelt_name_gets_near_matches_and_a_pattern_is_only_text(folder):
     graph = Index(folder).graph
     assert graph.near("Marin Hollt")[0] == "Dr. Maren Holt"
@@ -111,5 +152,5 @@ def test_any_text_gives_consistent_tables_whatever_index_came_before(kept, dropp
     assert len(set(titles)) == len(titles)
     for row in tables.relationships.to_pylist():
         assert row["source"] != row["target"] and {row["source"], row["target"]} <= set(titles)
-        assert any(row["description"] in text for _, text in kept)
+        assert any(all(word in text for word in words_in(row["description"])) for _, text in kept)
     assert len({passage.passage_id for passage in found}) == len(found)
