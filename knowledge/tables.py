@@ -74,5 +74,10 @@ def write_tables(tables: Tables, folder: Path) -> None:
     for name in SCHEMAS:
         # Most columns are ids and prose, on which dictionaries and statistics only cost time.
         pq.write_table(
-            getattr(tables, name), folder / f"{name}.parquet", use_dictionary=False, write_statistics=False
+            getattr(tables, name),
+            folder / f"{name}.parquet",
+            compression="zstd",
+            compression_level=1,
+            use_dictionary=False,
+            write_statistics=False,
         )
