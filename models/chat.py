@@ -22,16 +22,19 @@ def chat_model(name: str, settings: Settings) -> BaseChatModel:
     check_model(name, settings)
     from langchain_openai import AzureChatOpenAI, ChatOpenAI  # Slow to import, and unused with no model.
 
+    from .streaming import PlainCompletions
+
     shared: dict[str, Any] = {
         "timeout": settings.model_timeout,
-        "stream_chunk_timeout": settings.model_timeout,
+        "stream_chunk_timeout": None,  # PlainCompletions keeps the time.
         "max_retries": settings.model_retries,
         "stream_usage": True,
         "use_responses_api": False,
     }
+    model: AzureChatOpenAI | ChatOpenAI
     if name.startswith(AZURE_PREFIX):
         deployment = name.removeprefix(AZURE_PREFIX)
-        return AzureChatOpenAI(
+        model = AzureChatOpenAI(
             azure_deployment=deployment,
             model=deployment,
             azure_endpoint=settings.azure_openai_endpoint,
@@ -40,13 +43,16 @@ def chat_model(name: str, settings: Settings) -> BaseChatModel:
             **shared,
             **request_options(name, settings),
         )
-    return ChatOpenAI(
-        model=name,
-        base_url=settings.openai_base_url,
-        api_key=settings.openai_api_key or SecretStr("unused"),
-        **shared,
-        **request_options(name, settings),
-    )
+    else:
+        model = ChatOpenAI(
+            model=name,
+            base_url=settings.openai_base_url,
+            api_key=settings.openai_api_key or SecretStr("unused"),
+            **shared,
+            **request_options(name, settings),
+        )
+    model.async_client = PlainCompletions(model.async_client, settings.model_timeout)
+    return model
 
 
 def check_model(name: str, settings: Settings) -> None:
