@@ -1,5 +1,6 @@
 """`graphcrew serve`."""
 
+import gc
 from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -49,8 +50,16 @@ async def _serve(host: str, port: int, crew_files: tuple[str, ...], flags: dict[
             await stack.enter_async_context(dispatcher)
         listener = stack.enter_context(listen(host, port))
         app = create_app(dispatcher, host)
+        _collect_less()
         click.echo(plain(await _greeting(dispatcher, address_of(listener))), err=True)
         await serve(app, listener, on_stop=dispatcher.close)
+
+
+def _collect_less() -> None:
+    """By default the collector walks the libraries, the index and the runs in flight over and over."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000, 5, 5)
 
 
 async def _greeting(dispatcher: "Dispatcher", address: str) -> str:

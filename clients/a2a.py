@@ -34,7 +34,7 @@ from ..settings import Settings
 from .a2a_format import TOKEN_SCHEME
 
 _CONNECT_SECONDS = 10
-_CANCEL_SECONDS = 2
+_CANCEL_SECONDS = 5
 _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.05, 2
 
 

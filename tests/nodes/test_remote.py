@@ -1,6 +1,6 @@
 """A crew has a member in another process."""
 
-import asyncio
+from contextlib import aclosing
 
 import pytest
 from starlette.applications import Starlette
@@ -10,7 +10,7 @@ from starlette.routing import Route
 from graphcrew import A2AAgent, GraphBuilder, InputError, Workflow, load_crew, parallel, pipeline, swarm
 from support.models import agent, events_of, result_of, routing, use
 from support.places import EXAMPLE_DOCS, free_port
-from support.serving import Gate, hosting, serving
+from support.serving import Gate, hosting, serving, streamed
 
 CARD = "/.well-known/agent-card.json"
 QUESTION = "Who leads Project Undertow?"
@@ -101,30 +101,37 @@ async def test_a_remotes_failure_and_a_wrong_address_say_what_happened():
         assert "no agent card" in (await result_of(remote(client, "nobody"))).error
 
 
-async def test_a_timeout_fails_the_step_and_cancels_the_remote_task():
-    gate = Gate()
-    async with serving(agent("slow", gate), home="remote") as client:
-        result = await result_of(remote(client, "slow", timeout=2))
-        [there] = (await client.get("/api/runs")).json()
+def stalling(gate):
+    """A caller that has heard its first words knows the id of its task."""
+    return pipeline([agent("quick", "Started."), agent("stalled", gate)], name="slow")
 
-    assert (result.status, there["status"]) == ("failed", "cancelled")
-    assert "within 2 s" in result.error
+
+async def test_a_timeout_fails_the_step_and_cancels_the_remote_task():
+    async with serving(stalling(Gate()), home="remote") as client:
+        for timeout in (1, 5, 25):  # On a busy machine, the time may be up before the task has started.
+            events = await events_of(remote(client, "slow", timeout=timeout))
+            if any(event.type == "text_delta" for event in events):
+                break
+        latest = (await client.get("/api/runs")).json()[0]["run_id"]
+        there = (await streamed(client, "GET", f"/api/runs/{latest}/events"))[-1]["result"]
+
+    assert (events[-1].result.status, there["status"]) == ("failed", "cancelled")
+    assert f"within {timeout} s" in events[-1].result.error
 
 
 async def test_cancelling_the_run_cancels_the_remote_task():
     gate = Gate()
     async with (
-        serving(agent("slow", gate), home="remote") as client,
+        serving(stalling(gate), home="remote") as client,
         Workflow(remote(client, "slow")) as workflow,
     ):
-        running = asyncio.create_task(workflow.run("Go."))
-        await gate.reached.wait()
-        await client.get("/health")  # By its reply, the task's id has reached the caller.
-        running.cancel()
-        await asyncio.wait_for(gate.abandoned.wait(), 10)
-        await asyncio.gather(running, return_exceptions=True)
+        async with aclosing(workflow.stream("Go.")) as events:
+            await anext(event async for event in events if event.type == "text_delta")
+            await gate.reached.wait()
+        [there] = (await client.get("/api/runs")).json()
+        last = (await streamed(client, "GET", f"/api/runs/{there['run_id']}/events"))[-1]
 
-        assert (await client.get("/api/runs")).json()[0]["status"] == "cancelled"
+    assert last["result"]["status"] == "cancelled" and gate.abandoned.is_set()
 
 
 async def test_our_own_server_gets_the_token_and_it_is_never_stored(monkeypatch, tmp_path):
