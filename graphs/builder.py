@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from langgraph.graph import END, START
 from langgraph.types import Checkpointer
@@ -28,6 +28,14 @@ DEFAULT_ITERATIONS = 20
 _STOPPED = "(stopped)"
 
 
+class ShapeError(InputError):
+    """Says which node or conditional edge is wrong, so that a crew file can give its line."""
+
+    def __init__(self, problem: str, part: Literal["node", "fork"], node: str) -> None:
+        super().__init__(problem)
+        self.place = part, node
+
+
 class GraphBuilder:
     """Each agent gets the request and the work so far. A node with no edge out of it ends its branch.
 
@@ -36,7 +44,7 @@ class GraphBuilder:
 
     def __init__(self) -> None:
         self._members: list[Member] = []
-        self._edges: list[tuple[Node, Node]] = []
+        self._edges: dict[tuple[Node, Node], None] = {}
         self._forks: list[tuple[Node, Condition | None, Routes | None, Node | None]] = []
 
     def add_node(self, node: Node, agent: MemberLike | None = None) -> Self:
@@ -52,7 +60,9 @@ class GraphBuilder:
 
     def add_edge(self, source: Node, target: Node) -> Self:
         """Several edges out of a node run side by side, and the node where they meet waits for them all."""
-        self._edges.append((source, target))
+        if not isinstance(source, Hashable) or not isinstance(target, Hashable):
+            raise InputError("An edge leads from one node to one node. Call add_edge once for each pair.")
+        self._edges[source, target] = None
         return self
 
     def add_conditional_edge(
@@ -139,15 +149,22 @@ class GraphBuilder:
         forks: dict[str, Fork] = {}
         for node, condition, routes, default in self._forks:
             if (source := self._name(node)) in forks:
-                raise InputError(f"'{source}' has two conditional edges. Merge them into one.")
+                raise ShapeError(
+                    f"'{source}' has two conditional edges. Merge them into one.", "fork", source
+                )
             if routes is None:
                 routes = [*(member.name for member in self._members), END]
             if isinstance(routes, str) or not routes:
-                raise InputError(f"The conditional edge from '{source}' needs a function or some choices.")
+                raise ShapeError(
+                    f"The conditional edge from '{source}' needs a function or some choices.", "fork", source
+                )
             if not isinstance(routes, Mapping):
                 routes = {each if isinstance(each, str) else self._name(each): each for each in routes}
             targets = {label: self._target(target) for label, target in routes.items()}
-            forks[source] = Fork(targets, condition, self._target(default) if default else None)
+            forks[source] = fork = Fork(targets, condition, self._target(default) if default else None)
+            if fork.ambiguous:
+                problem = f"A reply cannot tell these choices apart: {fork.labels}. Use different words."
+                raise ShapeError(problem, "fork", source)
         return forks
 
     def _refuse_unreachable(self, edges: Mapping[str, list[str]], forks: Mapping[str, Fork]) -> None:
@@ -157,7 +174,8 @@ class GraphBuilder:
         found = reached(START_TURN, arrows)
         if lost := [member.name for member in self._members if member.name not in found]:
             valid = ", ".join(member.name for member in self._members if member.name in found)
-            raise InputError(f"The node '{lost[0]}' is unreachable. Add an edge to it from one of: {valid}.")
+            problem = f"The node '{lost[0]}' is unreachable. Add an edge to it from one of: {valid}."
+            raise ShapeError(problem, "node", lost[0])
 
 
 def _connect(wiring: Wiring, edges: Mapping[str, list[str]], forks: Mapping[str, Fork]) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from langgraph.graph import END
 
 from ..answers.numbering import without_markers
-from ..errors import GraphcrewError, InputError
+from ..errors import GraphcrewError
 from ..language.terms import fold
 from ..nodes.member import Member
 from ..nodes.node import wait_for
@@ -36,10 +36,10 @@ class Fork:
     condition: Condition | None  # With none, the agent is told the labels and names one.
     default: str | None
 
-    def __post_init__(self) -> None:
+    @property
+    def ambiguous(self) -> bool:
         spellings = {_words(str(label)) for label in self.routes} - {""}
-        if not self.condition and len(spellings) < len(self.routes):
-            raise InputError(f"A reply cannot tell these choices apart: {self._labels}. Use different words.")
+        return not self.condition and len(spellings) < len(self.routes)
 
     @property
     def arrows(self) -> dict[Hashable, str]:
@@ -50,7 +50,7 @@ class Fork:
     def instructions(self) -> str:
         if self.condition:
             return ""
-        return f"End your reply with a line that holds only one of these choices: {self._labels}."
+        return f"End your reply with a line that holds only one of these choices: {self.labels}."
 
     def follow(self, result: WorkflowStep) -> str:
         """The label of the arrow to take."""
@@ -69,11 +69,11 @@ class Fork:
             problem = f"The condition after {result.agent_name} returned {summary(repr(given))}"
         else:
             problem = f"The reply of {result.agent_name} names no single choice"
-        raise GraphcrewError(f"{problem}. It must be one of: {self._labels}; or give the edge a default.")
+        raise GraphcrewError(f"{problem}. It must be one of: {self.labels}; or give the edge a default.")
 
     @property
-    def _labels(self) -> str:
-        return ", ".join(map(str, self.routes))
+    def labels(self) -> str:
+        return ", ".join("END" if label == END else str(label) for label in self.routes)
 
     def _named_in(self, reply: str) -> Hashable | None:
         """The choice on the last line, as asked; or else the one that opens the reply, or the only one."""

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any, cast
 
 from dotenv import dotenv_values
+from langgraph.graph import START
 
 from ..clients.tool_server import ToolServer
 from ..nodes.agent import Agent
@@ -14,7 +16,7 @@ from ..nodes.crew import Graph, NestedCrew
 from ..nodes.member import Member
 from ..nodes.toolbox import KNOWLEDGE_TOOLS, ToolLike
 from . import located_yaml
-from .builder import GraphBuilder
+from .builder import GraphBuilder, ShapeError
 from .catalog import WORKFLOWS, built_in
 from .conditions import ENDS
 from .located_yaml import Fields, Value
@@ -40,6 +42,18 @@ _PATTERN_KEYS = {
 }
 _AGENT_KEYS = (*_LABELS, "instructions", "model", "tools", "max_turns")
 _CONNECTION_KEYS = ("token_env", "timeout")
+_ANY_CREW_KEYS = (*_CREW_KEYS, *dict.fromkeys(key for keys in _PATTERN_KEYS.values() for key in keys))
+_KEY_ADVICE = {
+    key: f"`{key}` goes with pattern: {' or '.join(p for p, keys in _PATTERN_KEYS.items() if key in keys)}."
+    for key in _ANY_CREW_KEYS[len(_CREW_KEYS) :]
+} | {
+    key: f"A budget belongs to a run: give it as --{key.replace('_', '-')}."
+    for key in ("max_tokens", "max_model_calls")
+}
+_TOOL_ADVICE = (
+    "List several as [one, another]. Another server's tools are {mcp: URL}, "
+    "and an agent as a tool is {name: ..., instructions: ...}."
+)
 
 
 def load_crew(path: str | Path) -> Graph:
@@ -53,10 +67,13 @@ def load_crew(path: str | Path) -> Graph:
 def _crew(value: Value, model: str | None, name: str | None = None) -> Graph:
     """`model` is the enclosing crew's: the default for all that is inside it."""
     if "pattern" not in (given := value.fields()):
+        value.fields(_ANY_CREW_KEYS)  # It may be there, misspelt.
         raise value.mistake(f"`pattern` is missing. Use one of: {', '.join(_PATTERN_KEYS)}.")
     pattern = given["pattern"].choice("pattern", _PATTERN_KEYS)
-    fields = value.fields((*_CREW_KEYS, *_PATTERN_KEYS[pattern]))
+    fields = value.fields((*_CREW_KEYS, *_PATTERN_KEYS[pattern]), _KEY_ADVICE)
     model = fields.texts("model").get("model", model)
+    if not fields["agents"].is_list or not fields["agents"].items():
+        raise fields["agents"].mistake("`agents` is a list. Start each with a dash, as in `- name: writer`.")
     members: list[Member] = []
     for item in fields["agents"].items():
         members.append(_member(item, model, members))
@@ -69,7 +86,7 @@ def _crew(value: Value, model: str | None, name: str | None = None) -> Graph:
         options["synthesizer"] = _member(fields["synthesizer"], model, members)
     with fields.blamed():
         if pattern == "graph":
-            return _graph(fields, members).build(**options)
+            return _graph(fields, members, options)
         patterns: dict[str, Callable[..., Graph]] = {
             "pipeline": pipeline,
             "parallel": parallel,
@@ -78,24 +95,31 @@ def _crew(value: Value, model: str | None, name: str | None = None) -> Graph:
         return patterns[pattern](members, **options)
 
 
-def _graph(fields: Fields, members: Sequence[Member]) -> GraphBuilder:
+def _graph(fields: Fields, members: Sequence[Member], options: dict[str, Any]) -> Graph:
     builder = GraphBuilder()
-    for member in members:
+    places: dict[tuple[str, str], Value] = {}
+    for member, item in zip(members, fields["agents"].items(), strict=True):
         builder.add_node(member)
+        places["node", member.name] = item
     names = [member.name for member in members]
+
+    def origin(value: Value) -> str:
+        starts = value.text() in ("START", "start") and value.text() not in names
+        return START if starts else value.choice("agent", [*names, "START"])
 
     def target(value: Value) -> str:
         return value.text() if value.text() in ENDS else value.choice("agent", [*names, "END"])
 
     for item in fields["edges"].items() if "edges" in fields else ():
         edge = item.fields(("from", "to", "choices", "default"))
-        source = edge["from"].choice("agent", names)
         if edge.keys() == {"from", "to"}:
-            for each in edge["to"].items():
-                builder.add_edge(source, target(each))
+            sources, targets = map(origin, edge["from"].items()), map(target, edge["to"].items())
+            for pair in product(dict.fromkeys(sources), dict.fromkeys(targets)):
+                builder.add_edge(*pair)
         elif "choices" in edge and "to" not in edge:
-            choices = edge["choices"]
-            labelled = {c.text(): c for c in choices.items()} if choices.is_list else choices.fields()
+            source, choices = edge["from"].choice("agent", names), edge["choices"]
+            places["fork", source] = item
+            labelled = {c.text(): c for c in choices.items()} if choices.is_list else choices.pairs()
             builder.add_conditional_edge(
                 source,
                 {label: target(each) for label, each in labelled.items()},
@@ -103,7 +127,10 @@ def _graph(fields: Fields, members: Sequence[Member]) -> GraphBuilder:
             )
         else:
             raise item.mistake("An edge has `from`, and either `to` or `choices` with an optional `default`.")
-    return builder
+    try:
+        return builder.build(**options)
+    except ShapeError as error:
+        raise places[error.place].mistake(error) from None
 
 
 def _member(value: Value, model: str | None, others: Sequence[Member] = ()) -> Member:
@@ -115,7 +142,9 @@ def _member(value: Value, model: str | None, others: Sequence[Member] = ()) -> M
             return as_member(_workflow(value.fields(("workflow", *_LABELS))), others)
         if "a2a" in given:
             return as_member(_remote(value.fields(("a2a", *_LABELS, *_CONNECTION_KEYS))), others)
-        return as_member(_agent(value.fields((*_AGENT_KEYS, "a2a", "workflow", "pattern")), model), others)
+        return as_member(
+            _agent(value.fields((*_AGENT_KEYS, "a2a", "workflow", "pattern"), _KEY_ADVICE), model), others
+        )
 
 
 def _agent(fields: Fields, model: str | None) -> Agent:
@@ -142,7 +171,7 @@ def _remote(fields: Fields) -> Member:
 
 def _tool(value: Value, model: str | None) -> ToolLike:
     if value.is_text:
-        return value.choice("tool", KNOWLEDGE_TOOLS)
+        return value.choice("tool", KNOWLEDGE_TOOLS, _TOOL_ADVICE)
     if "mcp" not in value.fields():
         return _member(value, model)
     fields = value.fields(("mcp", "only", *_CONNECTION_KEYS))

@@ -1,6 +1,7 @@
 """A YAML file as text, lists and mappings that know their line. No tag is obeyed, so no code can run."""
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +17,13 @@ from ..nodes.checks import unknown
 MAX_BYTES = 1_000_000
 MAX_NESTING = 40
 MAX_VALUES = 20_000  # With each alias counted as all that it stands for.
+_CHARS_A_VALUE = 200  # A long text counts as several.
 
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
+# libyaml takes a tab wherever YAML allows one. The pure Python loader refuses even one that ends a line.
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_NO_SPACE = re.compile(r"[ -]*\w+:[^\s/]| *-\w")
+_QUOTING = "Put text in quotes if it has ': ' or starts with a sign such as [, {, * or @."
 
 
 class Mistake(InputError):
@@ -32,7 +38,7 @@ class Value:
     node: yaml.Node
 
     def mistake(self, problem: object) -> Mistake:
-        return _mistake(self.path, self.node.start_mark, problem)
+        return _mistake(self.path, self.node.start_mark.line, problem)
 
     @property
     def is_text(self) -> bool:
@@ -44,7 +50,7 @@ class Value:
 
     def text(self) -> str:
         if not self.is_text:
-            raise self.mistake("Text belongs here. Put it in quotes if it has ': ' or starts with [ or {.")
+            raise self.mistake(f"One piece of text belongs here. {_QUOTING}")
         return str(self.node.value)
 
     def number(self) -> float:
@@ -55,31 +61,47 @@ class Value:
             raise self.mistake(f"{typed[:40]!r} is not a number. Write one like 20, with no unit.") from None
         return int(number) if number.is_integer() else number
 
-    def choice(self, what: str, choices: Collection[str]) -> str:
+    def choice(self, what: str, choices: Collection[str], advice: str = "") -> str:
         if (typed := self.text()) not in choices:
-            raise self.mistake(unknown(what, typed, choices))
+            raise self.mistake(f"{unknown(what, typed, choices)} {advice}".strip())
         return typed
 
     def items(self) -> list["Value"]:
         """A list's items. Anything else is a list of one."""
         return [Value(self.path, node) for node in self.node.value] if self.is_list else [self]
 
-    def fields(self, allowed: Collection[str] | None = None) -> "Fields":
+    def fields(
+        self, allowed: Collection[str] | None = None, advice: Mapping[str, str] | None = None
+    ) -> "Fields":
+        """`advice` says what to do about keys that are not allowed here, but that people try."""
+        pairs = self.pairs(allowed, advice)
+        return Fields(self, {name: value for name, value in pairs.items() if value.node.tag != _NULL})
+
+    def pairs(
+        self, allowed: Collection[str] | None = None, advice: Mapping[str, str] | None = None
+    ) -> dict[str, "Value"]:
+        """As `fields`, with the empty values too."""
         if not isinstance(self.node, yaml.MappingNode):
-            among = f", with keys among: {', '.join(allowed)}" if allowed else ""
-            raise self.mistake(f"Lines of `key: value` belong here{among}.")
+            among = f" The keys are: {', '.join(allowed)}." if allowed else ""
+            raise self.mistake(f"Lines of `key: value` belong here, with a space after the colon.{among}")
         own: dict[str, Value] = {}
         merged: dict[str, Value] = {}
         for key_node, node in self.node.value:
             key, value = Value(self.path, key_node), Value(self.path, node)
             if key_node.tag == _MERGE:
                 for other in value.items():
-                    merged = other.fields(allowed) | merged
-            elif (name := key.choice("key", allowed) if allowed else key.text()) in own:
-                raise key.mistake(f"The key {name!r} is given twice. Remove one.")
-            else:
-                own[name] = value
-        return Fields(self, {name: v for name, v in (merged | own).items() if v.node.tag != _NULL})
+                    merged = other.pairs(allowed, advice) | merged
+                continue
+            if (name := key.text()) in own:
+                raise key.mistake(
+                    f"The key {name!r} is given twice. Remove one, or start a list's next item with `- `."
+                )
+            if allowed and name not in allowed:
+                split = self.node.flow_style and node.tag == _NULL
+                fix = "Inside { }, put text that has a comma in quotes." if split else _spacing(name)
+                key.choice("key", allowed, (advice or {}).get(name, fix))
+            own[name] = value
+        return merged | own
 
 
 class Fields(dict[str, Value]):
@@ -119,18 +141,40 @@ def read(path: Path) -> Value:
         raise InputError(f"{path} is over {MAX_BYTES:,} bytes, which is too large. Check its path.")
     try:
         text = decode(data)
-        _refuse_excess(path, text)
-        root = yaml.compose(text, yaml.SafeLoader)
-    except yaml.MarkedYAMLError as error:
-        problem = ", ".join(filter(None, [error.context, error.problem]))
-        raise _mistake(
-            path, error.problem_mark, f"This is not valid YAML: {problem}. Check its indents and quotes."
-        ) from None
-    except (UnreadableError, yaml.YAMLError):
+    except UnreadableError:
         raise InputError(f"{path} is not plain text. Save it as UTF-8 text.") from None
+    if control := yaml.reader.Reader.NON_PRINTABLE.search(text):
+        line = text.count("\n", 0, control.start())
+        raise _mistake(path, line, f"{control[0]!r} is not plain text. Remove it, or save as UTF-8 text.")
+    try:
+        _refuse_excess(path, text)
+        root = yaml.compose(text, _LOADER)
+    except yaml.MarkedYAMLError as error:
+        raise _not_yaml(path, text.splitlines(), error) from None
     if root is None:
         raise InputError(f"{path} is empty. Give it a `pattern` and `agents`.")
     return Value(path, root)
+
+
+def _not_yaml(path: Path, lines: list[str], error: yaml.MarkedYAMLError) -> Mistake:
+    """The parser gives up at the fault or after it, so what it was reading then is named too."""
+    found = error.problem_mark.line if error.problem_mark else 0
+    problem = error.problem
+    if error.context and error.context_mark:
+        problem = f"{error.context} (line {error.context_mark.line + 1}), {problem}"
+    for line in range(min(found, len(lines) - 1), max(found - 2, -1), -1):
+        if fix := _spacing(lines[line]):
+            return _mistake(path, line, f"This is not valid YAML. {fix}")
+    return _mistake(
+        path, min(found, len(lines) - 1), f"This is not valid YAML: {problem}. Check the indents. {_QUOTING}"
+    )
+
+
+def _spacing(line: str) -> str:
+    """The fix for a slip that is hard to see, if the line has one."""
+    if line.lstrip(" ")[:1].isspace():
+        return "Indent with plain spaces, not with tabs or no-break spaces."
+    return "Put a space after a key's colon, and after a list's dash." if _NO_SPACE.match(line) else ""
 
 
 def _refuse_excess(path: Path, text: str) -> None:
@@ -139,9 +183,10 @@ def _refuse_excess(path: Path, text: str) -> None:
     open_: list[tuple[str | None, int]] = []
     depths = [0]
     count = 0
-    for event in yaml.parse(text, yaml.SafeLoader):
+    for event in yaml.parse(text, _LOADER):
+        line = event.start_mark.line
         if tag := getattr(event, "tag", None):
-            raise _mistake(path, event.start_mark, f"Tags such as {tag[:60]!r} are not read. Remove it.")
+            raise _mistake(path, line, f"Tags such as {tag[:60]!r} are not read. Remove it.")
         if isinstance(event, yaml.CollectionStartEvent):
             open_.append((event.anchor, count))
             depths.append(0)
@@ -151,21 +196,20 @@ def _refuse_excess(path: Path, text: str) -> None:
             sizes[anchor] = (count - before, depth)
             depths[-1] = max(depths[-1], depth)
         elif isinstance(event, yaml.ScalarEvent):
-            sizes[event.anchor] = (1, 0)
-            count += 1
+            size = 1 + len(event.value) // _CHARS_A_VALUE
+            sizes[event.anchor] = (size, 0)
+            count += size
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in sizes:
-                raise _mistake(path, event.start_mark, f"*{event.anchor} names nothing that ends before it.")
+                raise _mistake(path, line, f"*{event.anchor} names nothing that ends before it. {_QUOTING}")
             size, depth = sizes[event.anchor]
             count += size
             depths[-1] = max(depths[-1], depth)
         if len(open_) + depths[-1] > MAX_NESTING:
-            raise _mistake(path, event.start_mark, f"This is nested over {MAX_NESTING} deep. Flatten it.")
+            raise _mistake(path, line, f"This is nested over {MAX_NESTING} deep. Flatten it.")
         if count > MAX_VALUES:
-            raise _mistake(
-                path, event.start_mark, f"The file has over {MAX_VALUES:,} values. Use fewer aliases."
-            )
+            raise _mistake(path, line, "With its aliases written out, the file is too large. Use fewer.")
 
 
-def _mistake(path: Path, mark: Any, problem: object) -> Mistake:
-    return Mistake(f"{path}, line {mark.line + 1}: {problem}")
+def _mistake(path: Path, line: int, problem: object) -> Mistake:
+    return Mistake(f"{path}, line {line + 1}: {problem}")

@@ -104,7 +104,7 @@ def as_member(given: MemberLike, others: Sequence[Member], name: str | None = No
     if isinstance(given, CompiledStateGraph):
         given = NestedCrew(given, name or unused(given.get_name(), taken))
     elif not isinstance(given, Member):
-        raise InputError(f"{given!r} cannot be a member. Use an Agent, an A2AAgent or a compiled graph.")
+        raise InputError(f"{given!r:.80} cannot be a member. Use an Agent, an A2AAgent or a compiled graph.")
     elif name and name != given.name:
         given = copy.copy(given)
         given.name = name
