@@ -13,8 +13,9 @@ from markitdown.converters import DocxConverter, HtmlConverter, PptxConverter
 from .contents import Body, Contents, Excerpt, UnreadableError
 from .html_tables import spell_out_tables
 from .markdown import split_markdown
-from .office import MAX_RATIO, MAX_UNPACKED_BYTES, open_package
+from .office import open_package
 from .text import decode, label, normalize
+from .unpacking import MAX_RATIO, MAX_UNPACKED_BYTES
 
 MAX_TAGS = 2_000_000
 
@@ -30,6 +31,7 @@ _PLAIN_WORDS: dict[str, Any] = {
     "wrap": True,
     "wrap_width": None,
 }
+_DECLARED_ENCODINGS = ("iso8859-2", "iso8859-5", "iso8859-7", "cp1258")
 _NOT_CONTENT = ["head", "title", "script", "style", "template", "noscript", "nav", "svg"]
 # Headings move one level down, to leave the first to the document's title.
 _WORD_STYLES = "\n".join(
@@ -78,7 +80,7 @@ class _Slides(PptxConverter):
 
 
 def read_html(data: bytes) -> Contents:
-    converted = _Html().convert_string(decode(data))
+    converted = _Html().convert_string(decode(data, _DECLARED_ENCODINGS))
     body = _split(converted.markdown, "")
     return Contents([body._replace(title=body.title or converted.title or "")])
 

@@ -13,21 +13,28 @@ from pdfplumber.utils.exceptions import MalformedPDFException, PdfminerException
 
 from .contents import Body, Contents, Excerpt, UnreadableError
 from .passages import split_prose
+from .pdf_streams import check_streams
 from .rows import name_columns
-from .text import normalize
+from .text import label, normalize
 
 # PDFium may not be called from two threads at once, even for different files.
 _PDFIUM = threading.Lock()
 # Fewer drawn lines than this make no table; more are a chart or a map, and slow to search for one.
 _TABLE_LINES = range(4, 2000)
+# A table that ends this near the foot of a page may go on this near the top of the next.
+_MARGIN = 0.2
 _FULL_LINE = 0.75
 _NARROWEST_COLUMN = 30
 _PAGES_NAMED = 10
 _BULLETS = ("•", "◦", "▪", "- ", "\uf0b7")
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 
+# The column names of tables that may go on, by the next page's number and the columns' left edges.
+_Headers = dict[tuple[int, tuple[int, ...]], list[str]]
+
 
 def read_pdf(data: bytes) -> Contents:
+    check_streams(data)
     with _PDFIUM, closing(_open(data)) as document:
         pages = [_read_page(document, number) for number in range(len(document))]
     texts = [text for text, _, _ in pages]
@@ -39,9 +46,10 @@ def read_pdf(data: bytes) -> Contents:
             suppress(PdfminerException, MalformedPDFException),
             pdfplumber.open(io.BytesIO(data), ruled) as plumbed,
         ):
+            headers: _Headers = {}
             for page in plumbed.pages:
                 with closing(page):
-                    texts[page.page_number - 1] = _with_tables(page) or texts[page.page_number - 1]
+                    texts[page.page_number - 1] = _with_tables(page, headers) or texts[page.page_number - 1]
     if not any(texts):
         raise UnreadableError("It has no text, so it may be a scan. Add a text layer with OCR.")
     excerpts = [
@@ -95,22 +103,29 @@ def _wraps(line: str, following: str, full: float) -> bool:
     return len(line) >= full or following[:1].islower()
 
 
-def _with_tables(page: Page) -> str:
+def _with_tables(page: Page, headers: _Headers) -> str:
     """The page from top to bottom with each row under its column names, or "" if it has no table."""
     parts = []
     top = page.bbox[1]
     rest = page
     tables = [(table, table.extract()) for table in page.find_tables()]
-    tables = [(table, grid) for table, grid in tables if len(grid) > 1 and len(grid[0]) > 1]
+    tables = [(table, grid) for table, grid in tables if len(grid[0]) > 1 and len(grid) > 1]
     if not tables:
         return ""
     for table, _ in tables:
         rest = rest.outside_bbox(table.bbox, strict=False)
     for table, grid in sorted(tables, key=lambda pair: pair[0].bbox[1]):
         parts.append(_between(rest, top, table.bbox[1]))
-        notes, rows = name_columns([normalize(cell or "") for cell in row] for row in grid)
+        top, bottom = table.bbox[1], table.bbox[3]
+        cells = [[normalize(cell or "") for cell in row] for row in grid]
+        edges = tuple(round(column.bbox[0]) for column in table.columns)
+        header = headers.pop((page.page_number, edges), None)
+        if header and top < page.bbox[1] + _MARGIN * page.height and header != list(map(label, cells[0])):
+            cells.insert(0, header)
+        notes, rows = name_columns(cells)
         parts += map(str, [*notes, *rows])
-        top = table.bbox[1]
+        if rows and bottom > page.bbox[3] - _MARGIN * page.height:
+            headers[page.page_number + 1, edges] = [name for name, _ in rows[0].fields]
     parts.append(_between(rest, top, page.bbox[3]))
     return "\n\n".join(filter(None, parts))
 

@@ -4,6 +4,7 @@ import json
 import re
 import socket
 import unicodedata
+import zlib
 from datetime import date
 
 import pytest
@@ -30,6 +31,14 @@ def problem(name, content):
 
 def sentences(count, subject="The ferry"):
     return " ".join(f"{subject} made crossing number {n} before the tide turned." for n in range(count))
+
+
+def blank_stream(filters, layers):
+    """A PDF object that unpacks to 21 MB."""
+    content = b" " * 21 * 2**20
+    for _ in range(layers):
+        content = zlib.compress(content)
+    return f"99 0 obj << /Filter {filters} >> stream\n".encode() + content + b"\nendstream endobj\n"
 
 
 def test_markdown_passages_know_their_headings_and_lines():
@@ -100,7 +109,7 @@ def test_passages_are_verbatim_on_the_line_they_name_and_lose_no_word(text):
     assert len({unit.id for unit in units}) == len(units)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
 @pytest.mark.parametrize(
     ("name", "text"),
     [
@@ -118,6 +127,12 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(name, text, encoding):
     ("text", "encoding"),
     [
         ("Паромом управляет Иван Петров из Москвы.", "cp1251"),
+        ("Паромом управляет Иван Петров из Москвы.", "utf-16-le"),
+        ("Kapitanem promu jest Łukasz Wałęsa, który mieszka w Gdańsku.", "cp1250"),
+        ("Kapitánem trajektu je Jiří Dvořák, který žije v Plzni.", "cp1250"),
+        ("Feribotun kaptanı Ayşe Yıldız, İstanbul'da yaşıyor.", "cp1254"),
+        ("Kelto kapitonas yra Šarūnas, kuris gyvena Klaipėdoje.", "cp1257"),
+        ("กัปตันเรือข้ามฟากคือสมชาย", "cp874"),
         ("フェリーの船長は田中さんです。", "shift_jis"),
         ("Ο καπετάνιος του πλοίου είναι ο Νίκος.", "cp1253"),
         ("רב החובל של המעבורת הוא דוד לוי.", "cp1255"),
@@ -251,6 +266,29 @@ def test_a_pdf_keeps_its_page_numbers_whole_sentences_and_tables():
     ]
 
 
+def test_a_table_that_runs_over_pages_of_a_pdf_keeps_its_column_names():
+    parts = [["Part", "Maker"], *([f"Valve {n}", f"Firm {n}"] for n in range(100))]
+    units = read("a.pdf", files.pdf([parts], [STAFF]))
+    assert units[-2].location == "page 3"
+    rows = [f"Part: {part}; Maker: {maker}" for part, maker in parts[1:]]
+    assert "\n\n".join(unit.text for unit in units) == "\n\n".join([*rows, STAFF_ROWS])
+
+
+@pytest.mark.parametrize(
+    ("text", "declared", "saved"),
+    [
+        ("Księgową jest Agnieszka Śliwińska.", "iso-8859-2", "iso-8859-2"),
+        ("Паромом управляет Иван Петров.", "koi8-r", "koi8-r"),
+        ("フェリーの船長は田中さんです。", "euc-jp", "euc-jp"),
+        ("Zoë Müller said “yes”.", "iso-8859-1", "cp1252"),
+        ("Zoë Müller said “yes”.", "utf-8", "cp1252"),
+        ("Zoë Müller steers.", "windows-1252", "utf-8"),
+    ],
+)
+def test_a_web_page_is_read_whether_or_not_it_declares_its_encoding_rightly(text, declared, saved):
+    assert read("a.html", f"<meta charset='{declared}'><p>{text}</p>".encode(saved))[0].text == text
+
+
 def test_a_web_page_gives_its_words_without_menus_scripts_or_addresses():
     page = """<title>Harbour</title><nav>Home</nav><script>track()</script>
         <p>The <a href="/x">ferry</a>\n sails <b>daily</b>.<img src="map.png"></p>"""
@@ -268,6 +306,10 @@ def test_nothing_that_a_page_refers_to_is_fetched():
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
+
+
+def test_a_picture_does_not_count_towards_what_a_pdf_unpacks_to():
+    assert read("a.pdf", files.pdf(["Words"]) + blank_stream("/Fl /Subtype /Image", 1))[0].text == "Words"
 
 
 def test_a_pdf_with_a_broken_ending_keeps_its_text():
@@ -300,7 +342,9 @@ def test_a_deeply_nested_page_keeps_its_text():
         ("a.pdf", lambda: files.pdf([]), "scan"),
         ("a.pdf", lambda: b"%PDF-1.4 cut off", "damaged"),
         ("a.docx", lambda: files.word("Words")[:900], "damaged"),
-        ("a.docx", lambda: files.padded(files.word("Words"), 30), "unpacks to 30 MB"),
+        ("a.docx", lambda: files.padded(files.word("Words"), 30), "more than 20 MB"),
+        ("a.pdf", lambda: files.pdf(["Words"]) + blank_stream("/FlateDecode", 1), "more than 20 MB"),
+        ("a.pdf", lambda: files.pdf(["Words"]) + blank_stream("[/Fl /Fl]", 2), "more than 20 MB"),
         ("a.xlsx", lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password"),
         ("a.json", lambda: '{"a": 1,\n"b"}', "line 2"),
         ("a.json", lambda: "[" * 100_000, "nested"),
