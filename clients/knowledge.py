@@ -30,6 +30,8 @@ _FIXES = Fixes(
     timeout="Check it, or raise GRAPHCREW_MCP_TIMEOUT.",
     address="Start it with `graphcrew mcp`, or correct --mcp-url.",
 )
+# One search by GraphRAG's engines can be hundreds of model calls.
+_ENGINE_SECONDS = 3600
 
 
 class KnowledgeClient:
@@ -44,6 +46,7 @@ class KnowledgeClient:
         self._progress = progress
         self._opening = threading.Lock()
         self._remote: RemoteServer | None = None
+        self._has_stock_engines = settings.engine == "graphrag"
         self.server: FastMCP | None = None
         self.library: Library | None = None
 
@@ -101,7 +104,10 @@ class KnowledgeClient:
         # `ClientSession.call_tool` would first fetch every tool's schema, again for each new session.
         call = types.CallToolRequest(params=types.CallToolRequestParams(name=name, arguments=arguments))
         request = types.ClientRequest(call)
-        return await self._exchange(lambda session: session.send_request(request, types.CallToolResult))
+        extra_time = _ENGINE_SECONDS if self._has_stock_engines and "search" in name else 0
+        return await self._exchange(
+            lambda session: session.send_request(request, types.CallToolResult), extra_time
+        )
 
     async def _check_server(self, session: ClientSession) -> None:
         if self._remote is None:
@@ -112,14 +118,15 @@ class KnowledgeClient:
                 f"{self._remote.address} has no graphcrew tools. Start one with `graphcrew mcp`."
             )
         search_types = tools["search_knowledge_graph"].inputSchema["properties"]["search_type"]["enum"]
-        if self._settings.engine == "graphrag" and "drift" not in search_types:
+        self._has_stock_engines = "drift" in search_types
+        if self._settings.engine == "graphrag" and not self._has_stock_engines:
             raise InputError("The MCP server chooses the engine. Start it with `--engine graphrag` too.")
 
-    async def _exchange(self, exchange: Callable[[ClientSession], Awaitable[T]]) -> T:
+    async def _exchange(self, exchange: Callable[[ClientSession], Awaitable[T]], extra_time: float = 0) -> T:
         if not (self.server or self._remote):
             await asyncio.to_thread(self._open)
         if self._remote:
-            return await self._remote.exchange(exchange)
+            return await self._remote.exchange(exchange, extra_time)
         assert self.server
         async with create_connected_server_and_client_session(self.server) as session:
             return await exchange(session)

@@ -53,10 +53,11 @@ class RemoteServer:
         self._certificates = _certificates()
         self.address = str(self._url.copy_with(userinfo=b"", query=None))
 
-    async def exchange(self, exchange: Callable[[ClientSession], Awaitable[T]]) -> T:
-        """Open a session, run `exchange` on it and close it, all within the timeout."""
+    async def exchange(self, exchange: Callable[[ClientSession], Awaitable[T]], extra_time: float = 0) -> T:
+        """Open a session, run `exchange` on it and close it, all within the timeout and `extra_time`."""
+        timeout = self._timeout + extra_time
         try:
-            with anyio.fail_after(self._timeout):
+            with anyio.fail_after(timeout):
                 async with (
                     self._http_client() as http,
                     streamable_http_client(str(self._url), http_client=http) as (read, write, _),
@@ -65,7 +66,7 @@ class RemoteServer:
                     await session.initialize()
                     return await exchange(session)
         except Exception as error:
-            raise self._explained(root_cause(error)) from None
+            raise self._explained(root_cause(error), timeout) from None
 
     def _http_client(self) -> httpx.AsyncClient:
         return httpx.AsyncClient(
@@ -96,13 +97,12 @@ class RemoteServer:
                 f"{self.address} is not an MCP server (HTTP {status}). Its address is like {_EXAMPLE}."
             )
 
-    def _explained(self, error: BaseException) -> BaseException:
+    def _explained(self, error: BaseException, timeout: float) -> BaseException:
         if isinstance(error, GraphcrewError):
             return error
         if isinstance(error, TimeoutError):
             return UnreachableError(
-                f"The MCP server at {self.address} did not answer within {self._timeout:g} s. "
-                f"{self._fixes.timeout}"
+                f"The MCP server at {self.address} did not answer within {timeout:g} s. {self._fixes.timeout}"
             )
         cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
         return UnreachableError(

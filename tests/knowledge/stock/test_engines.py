@@ -7,12 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from graphcrew.errors import GraphcrewError, InputError
+from graphcrew.clients.knowledge import KnowledgeClient
+from graphcrew.errors import GraphcrewError, InputError, UnreachableError
 from graphcrew.knowledge.build import build_index
 from graphcrew.knowledge.library import open_library
 from graphcrew.knowledge.stock.engines import StockEngines
 from graphcrew.settings import Settings
 from support.graphrag_model import graphrag_model, step_of
+from support.mcp_servers import mcp_in_thread
 from support.places import shared_data
 from support.scripted import Reply, ScriptedServer
 
@@ -163,3 +165,13 @@ def test_the_engines_need_a_model(notes):
     settings = Settings.load(**notes)
     with pytest.raises(InputError, match="--model"):
         StockEngines(open_library(settings), settings)
+
+
+async def test_the_mcp_timeout_does_not_cut_off_a_search_by_these_engines(example_index):
+    with ScriptedServer(graphrag_model) as server:
+        stock = {"engine": "graphrag", "model": "scripted", "openai_base_url": f"{server.address}/v1"}
+        with mcp_in_thread(example_index, **stock) as url:
+            client = KnowledgeClient(Settings.load(mcp_url=url, engine="graphrag", mcp_timeout=1e-9))
+            assert (await client.search("Who leads Project Undertow?", "basic")).answer
+            with pytest.raises(UnreachableError, match="GRAPHCREW_MCP_TIMEOUT"):
+                await client.call("list_entities", {})
