@@ -1,5 +1,6 @@
 """Settings from a flag, the environment, `.env` or `graphcrew.toml`, in that order."""
 
+import hashlib
 import os
 import tomllib
 from pathlib import Path
@@ -42,6 +43,18 @@ def _usual(variable: str, default: Any = None) -> Any:
     return Field(default, validation_alias=variable)
 
 
+def _default_home() -> Path:
+    """In the working folder, unless that is a Microsoft GraphRAG index, which is never written to."""
+    home, project = Path(".graphcrew"), Path("settings.yaml")
+    is_foreign = any(Path(folder, "entities.parquet").is_file() for folder in (".", "output")) or (
+        project.is_file() and b"extract_graph" in project.read_bytes()
+    )
+    if home.exists() or not is_foreign:
+        return home
+    here = Path.cwd()
+    return Path.home() / home / "projects" / f"{here.name}-{hashlib.sha256(bytes(here)).hexdigest()[:10]}"
+
+
 class Settings(BaseSettings):
     """Every setting. Use `Settings.load`, which turns mistakes into one-line errors."""
 
@@ -55,7 +68,7 @@ class Settings(BaseSettings):
         validate_by_name=True,
     )
 
-    home: Path = Path(".graphcrew")
+    home: Path = Field(default_factory=_default_home)
     docs: Path | None = None
     index: Path | None = None
     mcp_url: str | None = None

@@ -15,6 +15,7 @@ from graphcrew.knowledge.search.local import local_search
 from graphcrew.knowledge.search.themes import global_search
 from graphcrew.knowledge.stock.foreign import read_foreign
 from graphcrew.settings import Settings
+from support.commands import graphcrew_json
 from support.places import shared_data
 
 
@@ -34,7 +35,7 @@ def rewrite(path, change):
 
 
 def files_in(folder):
-    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*")}
+    return {path: (path.is_dir() or path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*")}
 
 
 @pytest.mark.parametrize(
@@ -55,6 +56,20 @@ def test_it_is_searched_in_place_and_left_unchanged(name, person, document):
     assert person in best.text and best.document == document
     assert global_search(index, "What are the main themes?").context.themes
     assert files_in(folder) == before
+
+
+def test_asking_from_inside_the_project_leaves_it_unchanged(monkeypatch, tmp_path):
+    project = copy_of("v3-dulce", "project/output").parent.resolve()
+    before = files_in(project)
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.chdir(project)
+
+    asked = graphcrew_json("ask", "Who is Jordan Hayes?", "--index", ".")
+
+    assert [run["run_id"] for run in graphcrew_json("runs", "list")] == [asked["run_id"]]
+    monkeypatch.chdir("output")
+    assert opened(".").passage_count == 5
+    assert files_in(project) == before
 
 
 @pytest.mark.parametrize("name", ["v2-dulce", "v3-dulce"])
