@@ -78,7 +78,8 @@ def _describe(summary: "IndexSummary", dry_run: bool) -> Iterator[str]:
         yield f"\nSkipped {_count(len(summary.skipped), 'file')}:"
         yield from _describe_skipped(summary)
     if summary.failures:
-        yield f"\n{_count(len(summary.failures), 'model call')} failed. Run this again to retry only those:"
+        failed = _count(len(summary.failures), "model call")
+        yield f"\n{failed} failed. Run this again with --method standard to retry only those:"
         yield from (f"  {each['step']} of {each['name']}: {each['cause']}" for each in summary.failures)
 
 

@@ -3,6 +3,7 @@
 `ask --docs` comes here on every call, so whatever only a build needs is imported when it builds.
 """
 
+import shlex
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
@@ -58,15 +59,13 @@ def build_index(
 ) -> IndexSummary:
     """Index `settings.docs` into `settings.index`, or into a folder of its own under the home.
 
-    With no `method` it is fast, but a model-built index is only ever replaced by naming one.
+    With no `method` it is fast, but a model-built index stays one: its own models update it.
     `announce` gets the standard method's estimate before any model is called.
     """
     update = _Update(settings, progress or no_progress)
     if method is None and update.is_model_built and not update.is_current:
-        raise InputError(
-            f"A model built the index in {update.store.folder}. Add --method standard to update it, "
-            "paying only for what changed, or --method fast to replace it."
-        )
+        update.refuse_unless_built_alike()
+        method = "standard"
     if dry_run:
         return update.rehearse(method or "fast", announce)
     if method == "standard":
@@ -88,6 +87,20 @@ def refresh_index(settings: Settings, progress: Progress | None = None) -> Index
     if update.is_current or (update.is_model_built and update.previous):
         return update.keep()
     return update.write_fast(replace_model_built=False)
+
+
+def index_command(settings: Settings, origin: Origin) -> str:
+    """What to type to update an index in the way that it was built."""
+    command = ["graphcrew", "index", str(settings.docs)]
+    if settings.index:
+        command += ["--index", str(settings.index)]
+    command += [f"--include={pattern}" for pattern in origin.include]
+    command += [f"--exclude={pattern}" for pattern in origin.exclude]
+    if origin.method == "standard":
+        command += ["--method", "standard"]
+    for flag, name in zip(("--model", "--embedding-model"), origin.models, strict=False):
+        command += [flag, name]
+    return shlex.join(command)
 
 
 class _Update:
@@ -137,6 +150,19 @@ class _Update:
         origin = self.manifest.origin
         return self.is_model_built or (origin.include, origin.exclude) == (self.include, self.exclude)
 
+    def refuse_unless_built_alike(self) -> None:
+        """Another model would be paid for everything, and other patterns would send it other files."""
+        assert self.manifest
+        if self.manifest.origin != self._origin("standard"):
+            raise self._needs_its_model()
+
+    def _needs_its_model(self) -> InputError:
+        assert self.manifest
+        return InputError(
+            f"A model built the index in {self.store.folder}. Add --method fast to replace it, or update it, "
+            f"paying only for what changed: {index_command(self.settings, self.manifest.origin)}"
+        )
+
     def keep(self) -> IndexSummary:
         assert self.manifest and self.previous
         if not self.changes and self.sources != self.stored:
@@ -162,10 +188,7 @@ class _Update:
             self._compare_again()
             if self.is_model_built and not replace_model_built:
                 # Its files are damaged, or a model built it while we waited for the lock.
-                raise InputError(
-                    f"A model built the index in {self.store.folder}. "
-                    f"Update it: graphcrew index {self.source} --method standard"
-                )
+                raise self._needs_its_model()
             if self.is_current and not self.is_model_built:
                 return self._summary("fast", self.manifest)
             reading = self._read()
@@ -220,12 +243,19 @@ class _Update:
 
     def _publish(self, generation: Path, reading: Reading, method: Method) -> IndexSummary:
         reading.save(generation)
-        origin = Origin(
-            method=method, source=str(self.source.resolve()), include=self.include, exclude=self.exclude
-        )
-        summary = self._summary(method, self.store.publish(generation, origin))
+        summary = self._summary(method, self.store.publish(generation, self._origin(method)))
         summary.written = True
         return summary
+
+    def _origin(self, method: Method) -> Origin:
+        models = (self.settings.model, self.settings.embedding_model) if method == "standard" else ()
+        return Origin(
+            method=method,
+            source=str(self.source.resolve()),
+            include=self.include,
+            exclude=self.exclude,
+            models=list(filter(None, models)),
+        )
 
     def _summary(self, method: str, manifest: Manifest | None) -> IndexSummary:
         rows = manifest.rows if manifest else {}

@@ -1,6 +1,5 @@
 """Opening whichever index the settings name, and following it as it is rebuilt."""
 
-import shlex
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..settings import Settings
-from .build import IndexSummary, refresh_index
+from .build import IndexSummary, index_command, refresh_index
 from .index import Index
 from .records import Progress, no_progress
 from .store import DamagedIndexError, Manifest, Origin, Store, last_built, remember_last_built
@@ -69,20 +68,15 @@ def open_library(settings: Settings, progress: Progress | None = None) -> Librar
 
 
 def _notices(summary: IndexSummary, settings: Settings, origin: Origin) -> list[str]:
-    command = ["graphcrew", "index", str(settings.docs)]
-    if settings.index:
-        command += ["--index", str(settings.index)]
-    command += [f"--include={pattern}" for pattern in origin.include]
-    command += [f"--exclude={pattern}" for pattern in origin.exclude]
     if summary.changes and not summary.written:
         return [
             f"This model-built index is stale: it is older than the files ({summary.changes}). "
-            f"To update it: {shlex.join([*command, '--method', 'standard'])}"
+            f"To update it: {index_command(settings, origin)}"
         ]
     if summary.written and summary.skipped:
         first, *others = summary.skipped
         more = f" and {len(others):,} more" if others else ""
-        return [f"Skipped {first.path}{more}. To see why: {shlex.join(command)}"]
+        return [f"Skipped {first.path}{more}. To see why: {index_command(settings, origin)}"]
     return []
 
 

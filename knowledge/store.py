@@ -42,6 +42,7 @@ class Origin(BaseModel):
     source: str
     include: list[str] = []
     exclude: list[str] = []
+    models: list[str] = Field([], description="The chat model that built it, then any embedding model.")
     fingerprint: str = Field("", description="The state of a foreign index's tables.")
 
 

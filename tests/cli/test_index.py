@@ -100,10 +100,16 @@ def test_a_model_built_index_is_changed_only_on_request():
         library = open_library(Settings.load(docs=docs, model="scripted", openai_base_url=server.address))
         assert (library.manifest.origin.method, library.manifest.rows["documents"]) == ("standard", 1)
         assert "stale" in library.notices[0]
-        assert library.notices[0].endswith("graphcrew index docs --method standard")
-        with pytest.raises(InputError, match=r"--method standard to update.*--method fast to replace"):
-            index("docs", "--model", "scripted", env=server.env)
+        update = "graphcrew index docs --method standard --model scripted"
+        assert library.notices[0].endswith(update)
+        for unlike in ([], ["--model", "another"], ["--model", "scripted", "--include", "*.md"]):
+            with pytest.raises(InputError, match=f"--method fast to replace.*{update}$"):
+                index("docs", *unlike, env=server.env)
         assert len(server.requests) == built["usage"]["model_calls"]
+
+        updated = json.loads(index("docs", "--model", "scripted", "--json", env=server.env).stdout)
+        assert (updated["method"], updated["documents"]) == ("standard", 2)
+        assert updated["cached_calls"] > 0
 
     assert json.loads(index("docs", "--method", "fast", "--json").stdout)["method"] == "fast"
     assert not Path(built["index"], "model-cache").exists()
