@@ -72,7 +72,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--model", default="smollm2-1.7b")
     parser.add_argument("--limit", default="50")
-    parser.add_argument("--budget", default="450", help="Tokens for the whole prompt.")
+    parser.add_argument("--budget", default="600", help="Tokens for the whole prompt.")
     parser.add_argument("--port", type=int, default=8019, help="For the BM25 server.")
     parser.add_argument(
         "--work", type=Path, default=Path(".graphcrew/reader"), help="Kept, so a run resumes."
