@@ -3,8 +3,9 @@
 import asyncio
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
+from pathlib import Path
 
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
@@ -57,14 +58,8 @@ class Activities:
         )
 
     async def _take_step(self, attempt: Attempt) -> bool:
-        try:
-            run = await self._runs.database.read(partial(Run.load, run_id=attempt.run_id))
-        except UnknownRun:
-            raise InputError(
-                f"This worker's database has no run {attempt.run_id}. "
-                "Give callers and workers the same GRAPHCREW_DATABASE_URL."
-            ) from None
-        if (run.status, run.attempt) != ("running", attempt.number):
+        run = await self._load(attempt)
+        if not run.is_running(attempt.number):
             return True
         graph, services = await self._set_up(run)
         put_off: list[BaseException] = []
@@ -80,10 +75,22 @@ class Activities:
             over = await Execution(graph, services, run, lease).one_step(retry_later)
         if put_off and not over:
             raise put_off[0]
-        return over
+        # A try that lost its lease stops too, but the run has not.
+        return over and not (await self._load(attempt)).is_running(attempt.number)
+
+    async def _load(self, attempt: Attempt) -> Run:
+        try:
+            return await self._runs.database.read(partial(Run.load, run_id=attempt.run_id))
+        except UnknownRun:
+            raise InputError(
+                f"This worker's database has no run {attempt.run_id}. "
+                "Give callers and workers the same GRAPHCREW_DATABASE_URL."
+            ) from None
 
     async def _set_up(self, run: Run) -> tuple[Graph, Services]:
         key = run.model_dump_json(include={"workflow": True, "recipe": {"settings", "nodes", "crew_file"}})
+        with suppress(OSError):  # A crew file that has been edited is read again.
+            key += str(Path(run.recipe.crew_file).stat().st_mtime_ns) if run.recipe.crew_file else ""
         if key not in self._set_ups:
             async with self._setting_up:
                 if key not in self._set_ups:

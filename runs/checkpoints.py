@@ -12,6 +12,7 @@ from langgraph.checkpoint.base import (
     CheckpointTuple,
 )
 
+from .database import Transaction
 from .leases import Lease
 
 
@@ -42,9 +43,17 @@ class LeasedSaver(BaseCheckpointSaver[str]):
             name: value.replace("\0", "") if isinstance(value, str) else value
             for name, value in checkpoint["channel_values"].items()
         }
-        return await self._lease.write(
-            lambda stored: stored.checkpoints.put(config, checkpoint, metadata, new_versions)
-        )
+
+        def store(transaction: Transaction) -> RunnableConfig:
+            # Each checkpoint holds all the steps so far, so keeping them all would cost their square.
+            # A user's own state may have channels that LangGraph rebuilds from earlier checkpoints.
+            if "turn_id" in checkpoint["channel_values"]:
+                transaction.forget_before(
+                    self._lease.run_id, config["configurable"]["checkpoint_ns"], checkpoint
+                )
+            return transaction.checkpoints.put(config, checkpoint, metadata, new_versions)
+
+        return await self._lease.write(store)
 
     async def aput_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""

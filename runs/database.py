@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeVar
 
-from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.base import BaseCheckpointSaver, Checkpoint
 
 from ..errors import InputError
 
@@ -60,6 +60,10 @@ class Transaction(ABC):
     @abstractmethod
     def rows(self, sql: str, *values: object) -> Sequence[Any]:
         """Run a statement with `?` for each value. Its rows are read by column name."""
+
+    @abstractmethod
+    def forget_before(self, run_id: str, namespace: str, checkpoint: Checkpoint) -> None:
+        """Delete what only earlier checkpoints of the same graph need."""
 
     @abstractmethod
     def take_turns(self, name: str) -> None:

@@ -26,7 +26,7 @@ from .database import Transaction
 from .journal import stored_replies, stored_steps
 from .leases import Lease, LeaseLost
 from .records import Run
-from .results import finished_result, stored_result, unfinished_result
+from .results import finished_result, last_turn, stored_result, unfinished_result
 
 
 class Execution:
@@ -105,8 +105,8 @@ class Execution:
             return await self._suspend("paused")
         self._run.updated_at = time.time()
         result = finished_result(self._run, state)
-        turn = (state.get("history") or [None])[-1]
-        return result if await self._lease.finish(result, turn) else await self._suspend("cancelled")
+        stored = await self._lease.finish(result, last_turn(result, state))
+        return result if stored else await self._suspend("cancelled")
 
     async def _invoke(self) -> dict[str, Any] | None:
         """The graph's last state, or None if it stopped between two steps."""

@@ -6,10 +6,11 @@ from collections.abc import AsyncGenerator, Sequence
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Self, get_args
 
 from ..errors import InputError
 from ..events import Event, RunCompleted
+from ..nodes.checks import unknown
 from ..settings import Settings
 from ..state import Status, WorkflowResult
 from .claims import dead_owners, free_runs_of
@@ -44,12 +45,16 @@ class Runs:
         settings = settings or Settings.load(home=home, database_url=database_url)
         self.database = _database(settings) if store else SqliteDatabase(None)
         self.leases = Leases(self.database)
+        self._polling: asyncio.Task[dict[str, float]] | None = None
 
     async def __aenter__(self) -> Self:
         await self.database.open()
         return self
 
     async def __aexit__(self, *exception: object) -> None:
+        if self._polling:
+            self._polling.cancel()
+            await asyncio.gather(self._polling, return_exceptions=True)
         await self.leases.close()
         await self.database.close()
 
@@ -62,6 +67,8 @@ class Runs:
         status: Status | None = None,
     ) -> Sequence[RunSummary]:
         """The newest first."""
+        if status not in (None, *get_args(Status)):
+            raise unknown("status", status, get_args(Status))
         given = {"thread_id": thread_id, "workflow": workflow, "status": status}
         wanted = {name: value for name, value in given.items() if value is not None}
         if not all(value.isprintable() for value in wanted.values()):
@@ -89,24 +96,23 @@ class Runs:
     async def follow(self, run_id: str, *, after: int = 0) -> AsyncGenerator[Event]:
         """A run's events so far, then new ones until it stops. Leaving the loop does nothing to the run."""
 
-        def look(transaction: Transaction) -> tuple[WorkflowResult | None, Sequence[Event], int]:
+        def look(transaction: Transaction) -> tuple[WorkflowResult | float, Sequence[Event], int]:
             # The status is read first: a run saves its last events before it stops.
-            sql = "SELECT owner FROM graphcrew_runs WHERE run_id = ? AND status = 'running'"
+            sql = "SELECT updated_at FROM graphcrew_runs WHERE run_id = ? AND status = 'running'"
             running = transaction.rows(sql, run_id)
-            result = None if running else stored_result(transaction, run_id)
-            return result, *stored_events(transaction, run_id, after)
+            standing = running[0]["updated_at"] if running else stored_result(transaction, run_id)
+            return standing, *stored_events(transaction, run_id, after)
 
         yield (await self.record(run_id)).first_event
         while True:
-            result, events, after = await self.database.read(look)
+            standing, events, after = await self.database.read(look)
             for event in events:
                 yield event
-            if result:
-                yield RunCompleted(result=result)
+            if isinstance(standing, WorkflowResult):
+                yield RunCompleted(result=standing)
                 return
-            await asyncio.sleep(WATCH_SECONDS)
-            if not events:
-                await self._free_the_dead()
+            while (await self._last_writes()).get(run_id) == standing:
+                pass
 
     async def cancel(self, run_id: str) -> WorkflowResult:
         """Stop a run, wherever it runs, or give up one that waits. A run that has ended stays as it is."""
@@ -145,6 +151,20 @@ class Runs:
             total += deleted
         await self.database.reclaim_space()
         return total
+
+    async def _last_writes(self) -> dict[str, float]:
+        """When each running run was last written to, as of the next poll. All followers share that poll."""
+
+        async def poll() -> dict[str, float]:
+            await asyncio.sleep(WATCH_SECONDS)
+            await self._free_the_dead()
+            sql = "SELECT run_id, updated_at FROM graphcrew_runs WHERE status = 'running'"
+            rows = await self.database.read(lambda transaction: transaction.rows(sql))
+            return {row["run_id"]: row["updated_at"] for row in rows}
+
+        if self._polling is None or self._polling.done():
+            self._polling = asyncio.create_task(poll())
+        return await asyncio.shield(self._polling)
 
     async def _free_the_dead(self) -> None:
         if dead := await self.database.read(dead_owners):

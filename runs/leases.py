@@ -71,7 +71,7 @@ class Lease:
         if self.journal.unsaved:
             await self.write(lambda transaction: None)
 
-    async def finish(self, result: WorkflowResult, turn: Turn | None) -> bool:
+    async def finish(self, result: WorkflowResult, turn: Turn) -> bool:
         """Store the result in place of the checkpoints. False if the run was cancelled first."""
 
         def store(transaction: Transaction) -> bool:
@@ -139,11 +139,14 @@ class Leases:
                 self._keep_watch()
             finally:
                 lease.released.set()
+                if not self._held and not self._abandoned:
+                    await self.close()  # The last run leaves no task behind.
 
     async def close(self) -> None:
-        if self._watching:
-            self._watching.cancel()
-            await asyncio.wait([self._watching])
+        watching, self._watching = self._watching, None
+        if watching:
+            watching.cancel()
+            await asyncio.wait([watching])
 
     def _keep_watch(self) -> None:
         if self._watching is None or self._watching.done():

@@ -1,5 +1,6 @@
 """Runs in PostgreSQL, which processes on many machines share."""
 
+import json
 import re
 import threading
 import time
@@ -8,6 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import psycopg
+from langgraph.checkpoint.base import Checkpoint
 from langgraph.checkpoint.postgres import PostgresSaver
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import DictRow, dict_row
@@ -35,6 +37,20 @@ class _Transaction(Transaction):
     def rows(self, sql: str, *values: object) -> Sequence[Any]:
         cursor = self._connection.execute(sql.replace("?", "%s"), values)
         return cursor.fetchall() if cursor.description else []
+
+    def forget_before(self, run_id: str, namespace: str, checkpoint: Checkpoint) -> None:
+        ours = "thread_id = %(run)s AND checkpoint_ns = %(namespace)s"
+        self._connection.execute(
+            f"WITH states AS (DELETE FROM checkpoints WHERE {ours} AND checkpoint_id < %(id)s), "
+            f"writes AS (DELETE FROM checkpoint_writes WHERE {ours} AND checkpoint_id < %(id)s) "
+            f"DELETE FROM checkpoint_blobs WHERE {ours} AND version <> %(versions)s::jsonb ->> channel",
+            {
+                "run": run_id,
+                "namespace": namespace,
+                "id": checkpoint["id"],
+                "versions": json.dumps(checkpoint["channel_versions"]),
+            },
+        )
 
     def take_turns(self, name: str) -> None:
         self.rows("SELECT pg_advisory_xact_lock(hashtextextended(?, 1))", name)

@@ -9,13 +9,13 @@ from pydantic import ValidationError
 from ..answers.planning import MAX_SUB_QUESTIONS, Plan
 from ..errors import InputError
 from ..graphs.catalog import WORKFLOWS, built_in
-from ..nodes.checks import unknown
+from ..nodes.checks import check_count, unknown
 from ..nodes.crew import Graph, NestedCrew, members_of
 from ..nodes.member import Member
 from ..nodes.services import Services
 from ..nodes.turn import check_query
 from ..settings import SOURCE_FIELDS, Settings
-from ..state import Dumped
+from ..state import Dumped, WorkflowType
 from .records import Recipe, Run
 
 # A list of what is kept, not of what is left out, so that no new secret can slip into the store.
@@ -24,6 +24,9 @@ _ADDRESSES = ("mcp_url", "openai_base_url", "azure_openai_endpoint")
 
 
 def recipe_for(graph: Graph, services: Services, **options: Any) -> Recipe:
+    for budget, least in (("max_tokens", 1), ("max_model_calls", 0)):
+        if options.get(budget) is not None:
+            check_count(budget, options[budget], least)
     members, name = members_of(graph), graph.get_name()
     ours = name in WORKFLOWS and bool(members) and members[0].built_in and graph is built_in(name)
     recipe = Recipe(
@@ -42,6 +45,10 @@ def recipe_for(graph: Graph, services: Services, **options: Any) -> Recipe:
     return recipe
 
 
+def type_of(graph: Graph) -> WorkflowType:
+    return getattr(graph.builder, "workflow_type", WorkflowType.GRAPH)
+
+
 def nodes_of(graph: Graph) -> list[str]:
     return [*graph.nodes, *(member.name for member in _step_takers(graph))]
 
@@ -58,9 +65,9 @@ def graph_of(run: Run) -> Graph | None:
 
 
 def check_fits(run: Run, graph: Graph) -> None:
-    if run.recipe.nodes != nodes_of(graph):
+    if (run.workflow_type, run.recipe.nodes) != (type_of(graph), nodes_of(graph)):
         raise InputError(
-            f"The run {run.run_id} began on '{run.workflow}' with other agents than this crew has. "
+            f"The run {run.run_id} began on '{run.workflow}' when it had another pattern or other agents. "
             "Resume it with the crew as it was, or start a new run."
         )
 

@@ -86,6 +86,9 @@ class Run(RunSummary):
         values = self.model_dump(mode="json", exclude={"result"})
         return {name: json.dumps(value) if name in _AS_JSON else value for name, value in values.items()}
 
+    def is_running(self, attempt: int) -> bool:
+        return (self.status, self.attempt) == ("running", attempt)
+
     @property
     def elapsed_seconds(self) -> float:
         return self.earlier_seconds + max(self.updated_at - self.claimed_at, 0)

@@ -4,13 +4,23 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..evidence import Cited
-from ..nodes.turn import outcome
-from ..state import WorkflowResult, WorkflowStep
+from ..nodes.turn import HISTORY_CHARS, outcome
+from ..state import Turn, WorkflowResult, WorkflowStep
 from .database import Transaction
 from .journal import stored_steps
 from .records import Run, RunSummary
 
-_ANSWER_FIELDS = ("answer", "citations", "unsupported", "status", "stop_reason", "error", "usage", "plan")
+_ANSWER_FIELDS = (
+    "answer",
+    "citations",
+    "unsupported",
+    "status",
+    "stop_reason",
+    "error",
+    "usage",
+    "plan",
+    "steps",
+)
 
 
 def stored_result(transaction: Transaction, run_id: str) -> WorkflowResult:
@@ -19,9 +29,18 @@ def stored_result(transaction: Transaction, run_id: str) -> WorkflowResult:
 
 
 def finished_result(run: Run, state: Mapping[str, Any]) -> WorkflowResult:
-    fields: dict[str, Any] = {"status": "completed", "steps": state.get("steps", [])}
-    fields |= {name: value for name, value in state.items() if name in _ANSWER_FIELDS}
-    return _result(run, fields)
+    """In a graph that was wired by hand, `plan`, `steps` and `status` may mean something else."""
+    if "turn_id" not in state:
+        return _result(run, {"status": "completed", "steps": [], "answer": str(state.get("answer", ""))})
+    return _result(run, {name: value for name, value in state.items() if name in _ANSWER_FIELDS})
+
+
+def last_turn(result: WorkflowResult, state: Mapping[str, Any]) -> Turn:
+    """What the thread's next run is told of this one."""
+    if "turn_id" not in state:
+        return Turn(question=result.query[:HISTORY_CHARS], answer=result.answer[:HISTORY_CHARS])
+    turn: Turn = state["history"][-1]
+    return turn
 
 
 def unfinished_result(run: Run, steps: Sequence[WorkflowStep]) -> WorkflowResult:
@@ -44,7 +63,15 @@ def _result(run: Run, fields: dict[str, Any]) -> WorkflowResult:
         **run.model_dump(include=set(RunSummary.model_fields))
         | fields
         | {"steps": [step for step in steps if step.kind != "crew"]},
-        outputs={step.agent_name: step.output for step in steps if step.kind != "routing"},
+        outputs=_outputs(steps),
         path=[step.agent_name for step in steps if step.kind == "agent"],
         total_elapsed_seconds=run.elapsed_seconds,
     )
+
+
+def _outputs(steps: Sequence[WorkflowStep]) -> dict[str, str]:
+    """Each agent's last output. Where names are shared, the crew's own member wins over one inside it."""
+    work = [step for step in steps if step.kind != "routing"]
+    outputs = {step.agent_name: "" for step in work}
+    own_last = sorted(work, key=lambda step: step.parent_id is None)
+    return outputs | {step.agent_name: step.output for step in own_last if step.output}

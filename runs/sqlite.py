@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from langgraph.checkpoint.base import Checkpoint
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from ..errors import GraphcrewError, InputError
@@ -48,6 +49,11 @@ class _Transaction(Transaction):
         cursor = self.connection.cursor()
         cursor.row_factory = sqlite3.Row
         return cursor.execute(sql, values).fetchall()
+
+    def forget_before(self, run_id: str, namespace: str, checkpoint: Checkpoint) -> None:
+        for table in ("checkpoints", "writes"):
+            sql = f"DELETE FROM {table} WHERE thread_id = ? AND checkpoint_ns = ? AND checkpoint_id < ?"
+            self.rows(sql, run_id, namespace, checkpoint["id"])
 
     def take_turns(self, name: str) -> None:
         """SQLite has one writer at a time."""

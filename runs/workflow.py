@@ -30,7 +30,7 @@ from .extras import needing_extra
 from .history import Runs
 from .in_process import InProcess
 from .preflight import preflight
-from .recipes import check_fits, edited_plan, recipe_for
+from .recipes import check_fits, edited_plan, recipe_for, type_of
 from .records import MAX_ID_CHARS, Recipe, Run, is_id
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ class Workflow:
 
     @property
     def workflow_type(self) -> WorkflowType:
-        return getattr(self.graph.builder, "workflow_type", WorkflowType.GRAPH)
+        return type_of(self.graph)
 
     @property
     def settings(self) -> Settings:
@@ -109,8 +109,8 @@ class Workflow:
         runner: InProcess | OnTemporal = InProcess(runs, self._services)
         if self.on_temporal:
             with needing_extra("temporal"):
-                from .temporal import OnTemporal
-            runner = OnTemporal(runs, self.settings)
+                from . import temporal
+            runner = temporal.OnTemporal(runs, self.settings)
         await self._preflight()
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(runs)
