@@ -1,6 +1,5 @@
 """What graphcrew adds to a cold start, and to the time of a workflow's model calls. Both are ratios."""
 
-import argparse
 import asyncio
 import subprocess
 import sys
@@ -8,6 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import median
+
+from harness import arguments
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
@@ -52,9 +53,7 @@ async def overhead(name: str, route: str, folder: str) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    corpus = parser.parse_args().data.resolve() / "hotpotqa" / "corpus.jsonl"
+    corpus = arguments(__doc__).parse_args().data.resolve() / "hotpotqa" / "corpus.jsonl"
     with tempfile.TemporaryDirectory() as folder:
         print("| index | cold `ask` | bare import | ratio |\n|---|---|---|---|")
         cold_ask("examples/docs", EXAMPLE_DOCS, QUESTION, folder)
