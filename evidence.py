@@ -77,6 +77,7 @@ class SearchContext(BaseModel):
         {}, description="Inverse document frequency of each of the question's terms that the documents hold."
     )
     unknown_terms: list[str] = Field([], description="The question's terms that no document holds.")
+    passage_count: int = Field(0, description="How many passages the index holds.")
     themes: list[Theme] = []
     failures: list[str] = Field([], description="Parts of the search that failed, each with its cause.")
 

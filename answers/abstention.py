@@ -7,18 +7,18 @@ thing is missing.
 import re
 from collections import Counter
 from collections.abc import Sequence
-from difflib import get_close_matches
-from itertools import chain, pairwise
+from difflib import SequenceMatcher
+from itertools import pairwise
 
 from ..evidence import SearchResult
 from ..language.terms import terms, words
 from .routing import without_framing
+from .spelling import best_texts, respelled, strangers_in, typos_in
 from .support import Source, is_spliced
 from .topicality import is_on_topic
 from .vocabulary import is_ordinary, names_in, rare_words
 
-_PASSAGES_READ = 8
-_SHORTEST_TYPO = 4
+_SIMILAR = 0.7
 # German gives every noun a capital.
 _GERMAN = re.compile(
     r"\W*(?:we[rmn]|wie|wo(?:her|hin)?|wann|warum|welche\w?|was (?:ist|sind|hat))\b", re.IGNORECASE
@@ -27,25 +27,35 @@ _GERMAN = re.compile(
 
 def missing_evidence(question: str, results: Sequence[SearchResult]) -> str | None:
     """Why the documents cannot answer, as a sentence to follow "They do not hold it", or None if they may."""
-    best = (sorted(result.sources, key=lambda one: -one.score)[:_PASSAGES_READ] for result in results)
-    texts = list(dict.fromkeys(f"{one.title}\n{one.text}" for passages in best for one in passages))
-    # A plan's other searches may have been for other names.
-    unknown = {name: near for result in results for name, near in result.context.unknown_names.items()}
-    unknown = {name: near for name, near in unknown.items() if name in question}
-    unknown_terms = {term for result in results for term in result.context.unknown_terms}
-    spellings = set(words(" ".join([*texts, *chain.from_iterable(unknown.values())])))
-    strangers = {word for word in words(question) if not unknown_terms.isdisjoint(terms(word))}
-    typos = {word: meant for word in strangers if (meant := _meant(word, spellings))}
-    absent = [name for name in unknown if _is_absent(name, question, strangers, typos)]
-    absent += _spliced_names(question, texts) + _lower_case_names(question, texts, strangers - typos.keys())
-    if absent:
-        near = ", ".join(unknown.get(absent[0], []))
-        return f'They do not mention "{absent[0]}".' + (f" Similar names: {near}." if near else "")
-    corrected = re.sub(r"\w+", lambda word: typos.get(word.group().lower(), word.group()), question)
-    idf = {term: weight for result in results for term, weight in result.context.term_weights.items()}
-    return (
-        None if texts and is_on_topic(corrected, texts, idf) else "Nothing in them is close to the question."
+    for name in absent_names(question, results)[:1]:
+        near = (other for result in results for other in result.context.unknown_names.get(name, []))
+        similar = ", ".join(other for other in dict.fromkeys(near) if _is_similar(name, other))
+        return f'They do not mention "{name}".' + (f" Similar names: {similar}." if similar else "")
+    texts = best_texts(results)
+    if texts and is_on_topic(respelled(question, results), texts, results):
+        return None
+    return "Nothing in them is close to the question."
+
+
+def absent_names(question: str, results: Sequence[SearchResult]) -> list[str]:
+    """The question's names that are in no document."""
+    texts, strangers, typos = (
+        best_texts(results),
+        strangers_in(question, results),
+        typos_in(question, results),
     )
+    # A plan's other searches may have been for other names.
+    unknown = [name for result in results for name in result.context.unknown_names if name in question]
+    return [
+        *(name for name in unknown if _is_absent(name, question, strangers, typos)),
+        *_spliced_names(question, texts),
+        *_lower_case_names(question, texts, strangers - typos.keys()),
+    ]
+
+
+def _is_similar(name: str, other: str) -> bool:
+    share_a_word = not set(terms(name)).isdisjoint(terms(other))
+    return share_a_word or SequenceMatcher(None, name, other).ratio() >= _SIMILAR
 
 
 def _is_absent(name: str, question: str, strangers: set[str], typos: dict[str, str]) -> bool:
@@ -58,14 +68,6 @@ def _is_absent(name: str, question: str, strangers: set[str], typos: dict[str, s
     if own := strangers.intersection(words(" ".join(word for word in name.split() if not word.islower()))):
         return not own <= typos.keys()
     return len(terms(name)) <= 3 and name.istitle()
-
-
-def _meant(word: str, spellings: set[str]) -> str | None:
-    """A slip keeps the first letter and nearly all the others: "Aplha" is Alpha, but "Zeta" is not Beta."""
-    if len(word) < _SHORTEST_TYPO or not word.isalpha() or is_ordinary(word):
-        return None
-    rivals = [other for other in spellings if other[0] == word[0] and abs(len(other) - len(word)) <= 1]
-    return next(iter(get_close_matches(word, rivals, 1, 0.8)), None)
 
 
 def _spliced_names(question: str, texts: Sequence[str]) -> list[str]:

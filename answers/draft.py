@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
-from ..evidence import Cited
+from ..evidence import Cited, SearchResult
 from ..language.terms import terms
-from .layout import lay_out
+from .layout import lay_out, letterheads
 from .relevance import Candidate
 from .statements import Statement
 from .vocabulary import names_in
@@ -17,12 +17,17 @@ _SHORT_TERMS = 4
 class Draft:
     """Quotations under their section titles. They never outgrow the limit or repeat one another."""
 
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, results: Sequence[SearchResult]) -> None:
         self.limit = limit
+        self._unsaid = letterheads(passage for result in results for passage in result.sources)
         self.sections: dict[str, list[Candidate]] = {}
 
+    @property
+    def is_empty(self) -> bool:
+        return not any(self.sections.values())
+
     def cited(self) -> Cited:
-        return lay_out(self.sections)
+        return lay_out(self.sections, self._unsaid)
 
     def quote(self, candidate: Candidate, title: str = "") -> None:
         """Add it with what leads to it, or else alone. The very first quotation is cut to fit."""
@@ -34,15 +39,15 @@ class Draft:
             steps.insert(0, candidate.bridge)
         if self._says(own) or any(self._add(steps[first:], title) for first in range(len(steps))):
             return
-        if not self.sections:
-            excess = len(lay_out({title: [candidate]}).text) - self.limit
+        if self.is_empty:
+            excess = len(lay_out({title: [candidate]}, self._unsaid).text) - self.limit
             if kept := own.text[: -excess - 1].rsplit(" ", 1)[0]:
                 self._add([replace(candidate, statement=replace(own, text=f"{kept}…"))], title)
 
     def _add(self, steps: Sequence[Candidate], title: str) -> bool:
         new = [step for step in steps if not self._says(step.statement)]
         sections = {**self.sections, title: [*self.sections.get(title, []), *new]}
-        if fits := len(lay_out(sections).text) <= self.limit:
+        if fits := len(lay_out(sections, self._unsaid).text) <= self.limit:
             self.sections = sections
         return fits
 

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 from ..language.terms import terms
 from .questions import ASKING
+from .spelling import with_capitals
 from .vocabulary import names_in
 
 Turn = tuple[str, str]
 
+_TURNS_READ = 10
 _OPENER = re.compile(r"^\W*(?:(?:and|but|also|so|then|ok|okay|thanks)\b\W*)+", re.IGNORECASE)
 _WHAT_ABOUT = re.compile(r"^(?:what|how) about\b\s*", re.IGNORECASE)
 _GO_ON = re.compile(
@@ -53,6 +55,7 @@ def resolve_by_rule(question: str, earlier: Sequence[Turn]) -> str:
     """The question with its subject filled in. A turn is (standalone question, answer), oldest first."""
     if not earlier or not is_follow_up(question):
         return question
+    earlier = [(with_capitals(asked, answer), answer) for asked, answer in earlier[-_TURNS_READ:]]
     asked = earlier[-1][0]
     rest = _OPENER.sub("", question.strip()) or question
     fragment = _WHAT_ABOUT.sub("", rest).rstrip("?.! ")

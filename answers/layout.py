@@ -1,7 +1,8 @@
 """Chosen statements as Markdown, each with its `[n]` and the heading that it needs to stand alone."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
 
 from ..evidence import Cited, Passage
@@ -11,14 +12,26 @@ from .relevance import Candidate
 from .statements import Statement
 from .vocabulary import rare_words
 
-_SUBTITLE = re.compile(r" [-–—|] .*")
+_SUBTITLE = re.compile(r" [-–—|] ")
+_QUALIFIER = re.compile(r" \(| [-–—|] ")
+_SERIAL = re.compile(r"[A-Z]-?\d{2}")
 # Where a backslash keeps a quotation's first characters from starting a heading, list or code block.
 _BLOCK_SYNTAX = re.compile(r"^(?=[#>]|[+*-] |~~~|```)|(?:(?<=^\d)|(?<=^\d\d))(?=[.)] )")
 _WIDEST_SPACE = 8
 
 
-def lay_out(sections: Mapping[str, Sequence[Candidate]]) -> Cited:
-    """A section with a title is one list. One with none has a block for each passage, in the order given."""
+def letterheads(passages: Iterable[Passage]) -> frozenset[str]:
+    """What several documents' titles start with, as in "Acme - Staff" and "Acme - Prices"."""
+    titles = {passage.title.partition(" > ")[0] for passage in passages}
+    starts = Counter(_SUBTITLE.split(title, 1)[0] for title in titles if _SUBTITLE.search(title))
+    return frozenset(start for start, count in starts.items() if count > 1)
+
+
+def lay_out(sections: Mapping[str, Sequence[Candidate]], unsaid: frozenset[str] = frozenset()) -> Cited:
+    """A section with a title is one list. One with none has a block for each passage, in the order given.
+
+    Labels leave out the `unsaid` start of a document's title.
+    """
     numbers: dict[str, int] = {}
     quoted: dict[str, tuple[Passage, list[Statement]]] = {}
     blocks = []
@@ -27,11 +40,9 @@ def lay_out(sections: Mapping[str, Sequence[Candidate]]) -> Cited:
         for passage, statements in _by_passage(chosen):
             marker = f"[{numbers.setdefault(passage.passage_id, len(numbers) + 1)}]"
             quoted.setdefault(passage.passage_id, (passage, []))[1].extend(statements)
-            label, lines = _label(statements[0]), list(_lines(statements, marker))
+            label, lines = _label(statements, title, unsaid), list(_lines(statements, marker))
             if title:
-                if set(terms(title)).issuperset(terms(label)):
-                    label = ""
-                listed += [_bullet(f"{label}: {line}" if label else line) for line in lines]
+                listed += [_bullet(f"*{label}:* {line}" if label else line) for line in lines]
             else:
                 blocks.append(_block(label, lines))
         if listed:
@@ -93,17 +104,28 @@ def _code(code: str, marker: str) -> str:
     return f"Code {marker}\n{fence}\n{code}\n{fence}"
 
 
-def _label(first: Statement) -> str:
+def _label(statements: list[Statement], section: str, unsaid: frozenset[str]) -> str:
     """The nearest heading, after the one that says whose it is. Empty if the quotation says so itself."""
+    first = statements[0]
     if not first.headings or first.kind == "heading":
         return ""
     title, *below = first.headings
-    path = [_SUBTITLE.sub("", title) if below else title, *below]
-    *above, nearest = path
-    # A rare plural, such as "Milestones", is no name.
-    owners = [one for one in above if any(word[-1] != "s" for word in rare_words(one))] or above[:1]
+    start, *subtitle = _SUBTITLE.split(title, 1)
+    *above, nearest = [subtitle[0] if subtitle and start in unsaid else start if below else title, *below]
+    owners = [one for one in above if _is_particular(one)] or above[:1]
     parts = [nearest] if len(rare_words(nearest.partition(" (")[0])) > 1 else [*owners[-1:], nearest]
-    is_sentence = first.kind == "sentence" and not first.starts_with_pronoun
-    if is_sentence and any(first.terms.issuperset(terms(part.partition(" (")[0])) for part in parts):
+    is_prose = all(one.kind == "sentence" for one in statements) and not first.starts_with_pronoun
+    subjects = [*parts, start] if start in unsaid and owners == above[:1] else parts
+    if is_prose and any(first.terms.issuperset(terms(_QUALIFIER.split(part)[0])) for part in subjects):
         return ""
+    if section:
+        # Under a theme's name, a sentence that has its own subject needs no more.
+        if is_prose and first.capitalised:
+            return ""
+        parts = [part for part in parts if not set(terms(section)).issuperset(terms(part))]
     return " › ".join(parts).replace("*", "").rstrip(":")
+
+
+def _is_particular(heading: str) -> bool:
+    """Whether it has a name or a serial number. A rare plural, such as "Milestones", is no name."""
+    return bool(_SERIAL.search(heading)) or any(word[-1] != "s" for word in rare_words(heading))

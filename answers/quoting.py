@@ -1,33 +1,39 @@
 """An answer with no model: a short selection of quotations from the passages found."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, zip_longest
 
 from ..evidence import Cited, Passage, SearchResult
+from ..language.terms import terms
 from .abstention import missing_evidence
 from .draft import Draft
 from .planning import plan_by_rule
 from .questions import wants_list
-from .relevance import FOR_A_THEME, Candidate, candidates
-from .routing import route
+from .relevance import Candidate, candidates, named_by
+from .routing import route, without_framing
+from .spelling import respelled
 from .statements import plain
+from .vocabulary import names_in
 
 # With the line that says no model wrote it, the answer to a simple question stays under 1,000 characters.
 DEFAULT_LIMIT = 880
-BROAD_LIMIT = 1800
+BROAD_LIMIT = 2400
 
 _MOST_PASSAGES = 24
 _MOST_QUOTES = 7
 _MOST_LISTED = 30
 # Against the likeliest statement's chance.
 _CLOSE = 0.6
-_WORTH_QUOTING = 0.08
+_WORTH_QUOTING = 0.05
 _WORTH_LISTING = 0.05
 _WHOLE_QUESTION = 0.95
 _SOME_WORDS = 0.15
 _QUOTES_AROUND = 4
 _QUOTES_FOR_A_THEME = 4
+_QUOTES_IN_A_PROFILE = 5
 _NEXT_QUOTE = 0.65
+_TERSE_TERMS = 4
 
 
 def quote_answer(question: str, results: Sequence[SearchResult], limit: int | None = None) -> Cited | None:
@@ -37,35 +43,36 @@ def quote_answer(question: str, results: Sequence[SearchResult], limit: int | No
     """
     if missing_evidence(question, results):
         return None
+    question = respelled(question, results)
     themed = [result for result in results if result.context.themes]
     local = [result for result in results if not result.context.themes]
     kind = route(question) if themed else "entity"
     limit = limit or (DEFAULT_LIMIT if kind == "entity" else BROAD_LIMIT)
-    draft = Draft(limit if kind == "entity" else limit // 3)
+    draft = Draft(limit if kind == "entity" else limit // 3, results)
     if kind == "entity" or (kind == "both" and local):
-        for candidate in _facts(question, _merged(local or themed)):
+        for candidate in _facts(question, merged(local or themed)):
             draft.quote(candidate)
     if kind != "entity":
         draft.limit = limit
         _quote_themes(draft, " ".join(_parts(question, broad=True)), themed[0])
-    return draft.cited() if draft.sections else None
+    return None if draft.is_empty else draft.cited()
 
 
 def quote_detail(question: str, results: Sequence[SearchResult], summary: Cited, limit: int) -> Cited | None:
     """A report's section: what its summary had no room for, then the answer with what stands around it."""
     if route(question) != "entity" or missing_evidence(question, results):
         return quote_answer(question, results, limit)
-    passages = _merged(results)
+    question, passages = respelled(question, results), merged(results)
     facts = _facts(question, passages)
     around = (
         [one for one in candidates(question, passages) if one.passage is facts[0].passage] if facts else []
     )
-    draft = Draft(limit)
+    draft = Draft(limit, results)
     for candidate in (
         sorted(facts, key=lambda one: one.statement.text in summary.text) + around[:_QUOTES_AROUND]
     ):
         draft.quote(candidate)
-    if not draft.sections:
+    if draft.is_empty:
         return None
     # The passages that the summary cites come first again, so the section opens with the answer.
     order = {citation.passage_id: citation.number for citation in summary.citations}
@@ -88,6 +95,8 @@ def _worth_quoting(question: str, passages: Sequence[Passage]) -> list[Candidate
     ranked = candidates(question, passages)
     if not ranked:
         return []
+    if profile := _profile(question, ranked):
+        return profile
     if wants_list(question):
         return _worth_listing(ranked)
     best, *others = ranked[:_MOST_QUOTES]
@@ -98,8 +107,38 @@ def _threshold(other: Candidate, best: Candidate) -> float:
     """Beside a full answer, a statement that holds less of the question must be nearly as likely."""
     is_settled = best.share >= _WHOLE_QUESTION and best.own_share > _SOME_WORDS and not best.bridge
     if is_settled:
-        return _CLOSE if other.share < _WHOLE_QUESTION or other.own_share <= _SOME_WORDS else _CLOSE / 3
+        is_rival = other.share >= _WHOLE_QUESTION and other.own_share > _SOME_WORDS and not other.bridge
+        return _CLOSE / 3 if is_rival else _CLOSE
     return _WORTH_QUOTING
+
+
+def _profile(question: str, ranked: list[Candidate]) -> list[Candidate]:
+    """For a question that is only a name: the start of each passage under that name, then what mentions it."""
+    names = names_in(question)
+    if len(names) != 1 or not (name := set(terms(names[0]))) >= set(terms(without_framing(question))):
+        return []
+    depths = {
+        one: min(depths)
+        for one in ranked
+        if (
+            depths := [
+                depth
+                for depth, heading in enumerate(reversed(one.statement.headings))
+                if name and named_by(heading) >= name
+            ]
+        )
+    }
+    scores = {one: one.passage.score for one in depths}
+    under = sorted(depths, key=lambda one: (depths[one], not _introduces(one, name), -scores[one]))
+    own = sorted(
+        (one for one in under if one.passage is under[0].passage), key=lambda one: one.statement.start
+    )
+    mentions = [one for one in _spread(ranked) if name <= one.statement.terms and one not in own]
+    return [*own[:_QUOTES_IN_A_PROFILE], *mentions[:2]] if own else []
+
+
+def _introduces(one: Candidate, name: set[str]) -> bool:
+    return one.statement.kind == "sentence" and name.issuperset(terms(one.statement.text)[:1])
 
 
 def _worth_listing(ranked: list[Candidate]) -> list[Candidate]:
@@ -107,35 +146,57 @@ def _worth_listing(ranked: list[Candidate]) -> list[Candidate]:
     items = sorted(
         (one for one in fitting if one.statement.kind != "sentence"), key=lambda one: one.statement.start
     )
-    listed: list[Candidate] = []
-    for one in fitting[:_MOST_LISTED]:
-        if one.chance >= _WORTH_LISTING * ranked[0].chance:
-            # Half a list is a wrong answer, so an item brings the rest of its own.
-            listed += [one, *(item for item in items if _in_one_list(item, one))]
-    return list(dict.fromkeys(listed))[:_MOST_LISTED]
+    likely = [one for one in fitting[:_MOST_LISTED] if one.chance >= _WORTH_LISTING * ranked[0].chance]
+    # Half a list is a wrong answer, so an item brings the rest of its own. But the things asked for may
+    # each have a passage, so only the best list comes before the other passages' first words.
+    lists = [[one, *(item for item in items if _in_one_list(item, one))] for one in likely]
+    firsts = _spread(likely)[: min(len({one.passage.passage_id for one in likely}), _QUOTES_AROUND)]
+    return list(dict.fromkeys(chain(*lists[:1], firsts, *lists[1:])))[:_MOST_LISTED]
 
 
 def _in_one_list(item: Candidate, other: Candidate) -> bool:
-    hangs_alike = item.statement.lead == other.statement.lead and other.statement.kind != "sentence"
-    return item.passage is other.passage and (hangs_alike or item.share >= other.share)
+    is_sibling = _hang_alike(item, other) and other.statement.kind != "sentence"
+    return is_sibling or (item.passage is other.passage and item.share >= other.share)
+
+
+def _hang_alike(one: Candidate, other: Candidate) -> bool:
+    return one.passage is other.passage and one.statement.lead == other.statement.lead
 
 
 def _quote_themes(draft: Draft, question: str, result: SearchResult) -> None:
-    """A theme's next quotation is worth less than its last, so weaker themes get their turn."""
+    """Themes stand in the search's order. Each one's next quotation is worth less, so all get their turn."""
     offers = []
     for theme in result.context.themes:
         passages = [passage for passage in result.sources if passage.passage_id in theme.passage_ids]
         title = f"**{plain(theme.name)}** ({theme.documents} document{'' if theme.documents == 1 else 's'})"
-        ranked = candidates(f"{question} {theme.name}", passages[:_MOST_PASSAGES], FOR_A_THEME)
+        draft.sections.setdefault(title, [])
+        ranked = candidates(question, passages[:_MOST_PASSAGES], theme=theme.name)
         worth = max((passage.score for passage in passages), default=0.0) or 1.0
-        offers += [
-            (worth * _NEXT_QUOTE**turn, title, one) for turn, one in enumerate(ranked[:_QUOTES_FOR_A_THEME])
-        ]
-    for _, title, candidate in sorted(offers, key=lambda offer: -offer[0]):
-        draft.quote(candidate, title)
+        for turn, one in enumerate(_spread(ranked)[:_QUOTES_FOR_A_THEME]):
+            offers.append((worth * _NEXT_QUOTE**turn, title, _with_its_list(one, ranked)))
+    for _, title, group in sorted(offers, key=lambda offer: -offer[0]):
+        for candidate in group:
+            draft.quote(candidate, title)
 
 
-def _merged(results: Sequence[SearchResult]) -> list[Passage]:
+def _spread(ranked: list[Candidate]) -> list[Candidate]:
+    """Each passage's best statement comes before any passage's second, and so on."""
+    seen: Counter[str] = Counter()
+    turns = {}
+    for one in ranked:
+        turns[one] = seen[one.passage.passage_id]
+        seen[one.passage.passage_id] += 1
+    return sorted(ranked, key=turns.__getitem__)
+
+
+def _with_its_list(one: Candidate, ranked: list[Candidate]) -> list[Candidate]:
+    """An item of a few words says little without the others of its list."""
+    items = [other for other in ranked if other.statement.kind == "item" and _hang_alike(other, one)]
+    is_terse = all(len(item.statement.terms) <= _TERSE_TERMS for item in items)
+    return items if one in items and one.statement.lead and is_terse and len(items) <= _MOST_QUOTES else [one]
+
+
+def merged(results: Sequence[SearchResult]) -> list[Passage]:
     """Each passage once, scored against the best of the search that thought most of it."""
     best: dict[str, Passage] = {}
     for result in results:

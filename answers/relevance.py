@@ -1,9 +1,10 @@
 """How likely each statement of the passages found is to answer a question."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import lru_cache
+from itertools import groupby, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,27 +16,16 @@ from .coverage import Coverage, Floats
 from .questions import PERSON, answer_shape
 from .statements import Statement, statements_of
 from .vocabulary import names_in, rare_words
+from .weights import log_odds
 
-# Log odds for each signal of `measure`. The first set was fitted on the benchmark's tuning half.
-FOR_A_FACT = {
-    "search_score": 1.5,
-    "linked_score": 1.0,
-    "share": 3.0,
-    "holds_most": 1.0,
-    "phrases": 2.0,
-    "reworded": 3.5,
-    "meaning": 3.0,
-    "shape": 3.5,
-    "opening": 1.0,
-    "names": 1.2,
-    "names_by_bridge": 2.3,
-    "gain_by_bridge": 2.0,
-}
-FOR_A_THEME = {"search_score": 2.0, "share": 4.0, "meaning": 4.0, "opening": 1.0, "stands_alone": 2.5}
+# Set by eye: no set says which sentence stands best for a theme.
+_FOR_A_THEME = {"search_score": 1.5, "share": 4.0, "meaning": 4.0, "opening": 1.5, "stands_alone": 2.5}
 
 _AS_MUCH = 0.02
 _BRIDGES_TRIED = 20
+_MANY_NAMES = 4
 _BRIDGE_WORTH_SHOWING = 0.15
+_COUNTED = re.compile(r"\d\+? ((?:[a-z-]+ ?){1,2})")
 _QUALIFIER = re.compile(r" \(| [-–—] |,")
 _LEANS_BACK = re.compile(r"(?:So|But|And|Yeah|Yes|No|Well|Thank|The (?:second|third|other|latter))\b")
 
@@ -57,15 +47,20 @@ class Candidate:
     has_shape: bool = False
 
 
-def candidates(
-    question: str, passages: Sequence[Passage], weights: Mapping[str, float] = FOR_A_FACT
-) -> list[Candidate]:
-    """Every statement, likeliest first. The chances add up to 1."""
-    found = [Candidate(passage, statement) for passage in passages for statement in statements_of(passage)]
+def statements_in(passages: Sequence[Passage]) -> list[Candidate]:
+    return [Candidate(passage, statement) for passage in passages for statement in statements_of(passage)]
+
+
+def candidates(question: str, passages: Sequence[Passage], *, theme: str = "") -> list[Candidate]:
+    """Every statement, likeliest first to answer the question or to stand for a theme. Chances add up to 1."""
+    found = statements_in(passages)
     if not found:
         return []
-    signals, bridges = measure(question, found)
-    scores = np.sum([weight * signals[name] for name, weight in weights.items()], axis=0)
+    signals, bridges = measure(f"{question} {theme}".strip(), found)
+    if theme:
+        scores = np.sum([weight * signals[name] for name, weight in _FOR_A_THEME.items()], axis=0)
+    else:
+        scores = log_odds("fact", signals)
     odds = np.exp(scores - scores.max())
     chances = odds / odds.sum()
     return [
@@ -91,6 +86,17 @@ def measure(question: str, found: Sequence[Candidate]) -> tuple[dict[str, Floats
     scores = np.array([one.passage.score for one in found], float).clip(min=1e-9)
     scores /= scores.max()
     shape, phrases = answer_shape(question), set(pairwise(words(question)))
+    # A second step counts as far as its first step is about the question's names, and in a good passage.
+    has_first = firsts >= 0
+    second_step = has_first * named[firsts] * np.sqrt(scores[firsts])
+    fits = np.array([shape is not None and _gives(shape, one, coverage.terms) for one in statements])
+    places = np.concatenate(
+        [np.arange(len(list(own))) for _, own in groupby(found, lambda one: id(one.passage))]
+    )
+    opens = (places == 0) & [one.kind in ("sentence", "heading") for one in statements]
+    asked_names = [frozenset(terms(name)) for name in names_in(question)]
+    own_share = np.maximum(coverage.written, coverage.reworded)
+    common = coverage.weights * coverage.is_common
     signals = {
         "search_score": np.log(scores.clip(min=0.01)),
         "linked_score": scores * [one.passage.via is not None for one in found],
@@ -99,19 +105,31 @@ def measure(question: str, found: Sequence[Candidate]) -> tuple[dict[str, Floats
         "phrases": [
             len(phrases.intersection(pairwise(words(one.text)))) / max(len(phrases), 1) for one in statements
         ],
-        "own_share": np.maximum(coverage.written, coverage.reworded) @ coverage.weights,
+        "own_share": own_share @ coverage.weights,
+        "common_share": own_share @ common / max(common.sum(), 1e-9),
+        "label_share": [_label_share(one, coverage.terms) for one in statements],
         "holds_most": coverage.share >= coverage.share.max() - _AS_MUCH,
         "reworded": (coverage.reworded * (1 - coverage.written)) @ coverage.weights,
         "meaning": vectors[1:] @ vectors[0],
-        "shape": [shape is not None and _gives(shape, one, coverage.terms) for one in statements],
-        "opening": [
-            one.statement.kind in ("sentence", "heading")
-            and (row == 0 or found[row - 1].passage is not one.passage)
-            for row, one in enumerate(found)
+        "shape": fits,
+        "counts_it": [_counts(one, coverage.terms) and shape is not None for one in statements],
+        "opening": opens,
+        "place": np.log1p(places),
+        "length": [np.log1p(len(one.terms)) for one in statements],
+        "new_names": [
+            min(len(one.capitalised - coverage.terms), _MANY_NAMES) / _MANY_NAMES for one in statements
         ],
+        "nothing_new": [len(one.terms - coverage.terms) < 1 for one in statements],
+        "under_a_name": [any(_is_under(one, name) for name in asked_names) for one in statements],
+        "elsewhere": (named == 0) * (second_step == 0) * bool(asked_names),
+        "second_step": second_step,
+        "second_step_opening": second_step * opens,
+        "second_step_shape": second_step * fits,
+        "second_step_adds": has_first * (together - coverage.share[firsts]),
+        "second_step_unneeded": has_first * coverage.share[firsts] ** 4,
         "stands_alone": [_stands_alone(one) for one in statements],
         "names": named,
-        "names_by_bridge": (firsts >= 0) * (named[firsts] - named).clip(min=0),
+        "names_by_bridge": has_first * (named[firsts] - named).clip(min=0),
         "gain_by_bridge": (together - coverage.share.max()).clip(min=0),
     }
     worth_showing = together - coverage.share >= _BRIDGE_WORTH_SHOWING
@@ -133,6 +151,22 @@ def _gives(shape: re.Pattern[str], statement: Statement, asked: frozenset[str]) 
         if not (own and asked.issuperset(own)) and (shape is not PERSON or rare_words(match.group())):
             return True
     return False
+
+
+def _label_share(statement: Statement, asked: frozenset[str]) -> float:
+    """How much of a field's name, as in "Start date: May", the question uses."""
+    label, colon, _ = statement.text.partition(": ")
+    own = set(terms(label)) if colon else set()
+    return len(own & asked) / len(own) if own else 0.0
+
+
+def _counts(statement: Statement, asked: frozenset[str]) -> bool:
+    """Whether a figure stands before a word of the question, as in "46 people"."""
+    return any(not asked.isdisjoint(terms(noun)) for noun in _COUNTED.findall(statement.text))
+
+
+def _is_under(statement: Statement, name: frozenset[str]) -> bool:
+    return any(name and name.issubset(terms(heading)) for heading in statement.headings[-2:])
 
 
 def _stands_alone(statement: Statement) -> bool:
@@ -161,10 +195,15 @@ def _two_steps(found: Sequence[Candidate], coverage: Coverage) -> tuple[NDArray[
 def _subject(candidate: Candidate, asked: frozenset[str]) -> frozenset[str]:
     """The name in the nearest heading, or the one that led the search here; empty if it was asked."""
     headings, via = candidate.statement.headings, candidate.passage.via
-    subject = frozenset(terms(" ".join(names_in(_QUALIFIER.split(headings[-1])[0] if headings else ""))))
+    subject = named_by(headings[-1]) if headings else frozenset()
     if via and not rare_words("".join(headings[-1:])) and (linked := frozenset(terms(via.entity))):
         said = (
             candidate.statement.antecedent or candidate.statement
         ).terms | candidate.statement.context_terms
         subject = linked if linked <= said else subject
     return frozenset() if subject <= asked else subject
+
+
+@lru_cache(maxsize=256)
+def named_by(heading: str) -> frozenset[str]:
+    return frozenset(terms(" ".join(names_in(_QUALIFIER.split(heading)[0]))))

@@ -1,10 +1,14 @@
 """Whether a question asks about particular things, about the documents as a whole, or both."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
+from ..language.terms import terms, words
+from ..models.embedding import embed
 from .questions import clauses
 from .vocabulary import names_in
+from .weights import Signals, log_odds
 
 Route = Literal["entity", "themes", "both"]
 
@@ -21,7 +25,7 @@ _KINDS = (
     r"factors|areas|practices|principles|strengths|weaknesses|opportunities|tensions|arguments"
 )
 
-# Only a survey of many passages answers these, whatever the question names.
+# As a rule, only a survey of many passages answers these, whatever the question names.
 _SURVEY = _cue(
     r"themes|(?:main|central|common|overall|key|major) theme|trends?|patterns|recur\w*|overarching|"
     r"takeaways|big(?:ger)? picture|in general|generally|as a whole|on the whole|high[- ]level|"
@@ -49,17 +53,35 @@ _FRAMING = _cue(
     r"main|major|key|important|interesting|things?|stuff|anything|something|say|said"
 )
 _ONE_FACT = re.compile(
-    r"^\W*(?:(?:in|on|at|by|to|for|from|since) )?(?:who|whom|whose|when|where (?:was|did)|"
+    r"^\W*(?:(?:in|on|at|by|to|for|from|since) )?(?:who|whom|whose|when|where (?:was|did)|what about|"
     r"how (?:many|much|long|old|far|big|large)|(?:what|which) (?:year|date|day|time))\b",
     re.IGNORECASE,
 )
 _PLACE_IN_WHOLE = _cue(
-    r"fits? (?:in|into|with|within)|relates? to|reflects?|contributes? to|compares?|plays? in"
+    r"fits? (?:in|into|with|within)|relates? to|reflects?|illustrates?|contributes? to|compares?|plays? in|"
+    r"in the context of|(?:typical|representative) of"
 )
+# An embedding has no word order, so a question's grammar is given apart.
+_FORMS = [
+    re.compile(rf"^\W*(?:{form})", re.IGNORECASE)
+    for form in (
+        r"(?:what|which)(?: is|['’]?s| was) (?:the|our|an?) (?:\w+ )?\w+[^s\W](?: (?:of|for|on|in)\b.*)?\W*$",
+        r"how (?:do|can|should) (?:i|you)\b",
+        r"(?:is|are|do|does|did|can|has|should|was|were)\b",
+        r"which\b",
+        r"how (?:is|are|has|have|does|well|\w+ (?:is|are))\b",
+        r"(?:where|why)\b",
+        r"(?:list|name|show|find|define)\b",
+        r"\b.*\b(?:all|every|whole|each other|one another|these|here)\b",
+    )
+]
+_PLURAL = re.compile(r"\w\w[^siu]s$|^(?:people|children|women|men)$")
+# Beside signals of 0 or 1, a unit vector's 256 small parts would bear too much of the fit's penalty.
+_MEANING_SCALE = 2.0
 
 
 def route(question: str) -> Route:
-    """Choose the search by the question's wording. A question with no sign of breadth is `entity`."""
+    """Choose the search by the question's wording. Each clause is judged by itself."""
     first, *others = clauses(question)
     kinds = {_route_clause(first)}
     # A part that only points back ("and how do they cope?") is as broad as the one before.
@@ -67,20 +89,37 @@ def route(question: str) -> Route:
     return kinds.pop() if len(kinds) == 1 else "both"
 
 
+@lru_cache(maxsize=256)
 def _route_clause(clause: str) -> Route:
-    if _ONE_FACT.match(clause):
+    if _ONE_FACT.match(clause) or log_odds("routing", breadth_signals(clause)) <= 0:
         return "entity"
-    if _SURVEY.search(clause):
-        placed = _PLACE_IN_WHOLE.search(clause)
-        return "both" if placed and names_in(clause[: placed.start()]) else "themes"
-    return "themes" if _BREADTH.search(clause) and not _names_a_thing(clause) else "entity"
+    placed = _PLACE_IN_WHOLE.search(clause)
+    return "both" if placed and names_in(clause[: placed.start()]) else "themes"
 
 
-def _names_a_thing(clause: str) -> bool:
-    """A short acronym, such as AI or HR, is more often a field than a thing."""
-    return any(len(name) > 2 for name in names_in(clause))
+def breadth_signals(clause: str) -> Signals:
+    """What speaks for or against a broad question. The embedding carries words that no cue lists."""
+    # A short acronym, such as AI or HR, is more often a field than a thing.
+    names = [name for name in names_in(clause) if len(name) > 2]
+    named = set(words(" ".join(names)))
+    said = [word for word in words(clause) if word not in named]
+    plurals = [word for word in said if _PLURAL.search(word) and terms(word)]
+    is_broad = bool(_BREADTH.search(clause))
+    return {
+        "base": 1.0,
+        "survey": bool(_SURVEY.search(clause)),
+        "survey_of_a_name": bool(_SURVEY.search(clause) and names),
+        "breadth": is_broad and not names,
+        "breadth_of_a_name": is_broad and bool(names),
+        "names": min(len(names), 2),
+        "figure": any(map(str.isdigit, clause)),
+        "plurals": min(len(plurals), 2),
+        "past": not {"did", "was", "were"}.isdisjoint(said),
+        "form": [bool(form.search(clause)) for form in _FORMS],
+        "meaning": _MEANING_SCALE * embed([" ".join(said)])[0],
+    }
 
 
 def without_framing(question: str) -> str:
     """The question without its courtesies and the words that only ask for breadth."""
-    return _FRAMING.sub(" ", _BREADTH.sub(" ", _SURVEY.sub(" ", question)))
+    return _FRAMING.sub(" ", _BREADTH.sub(" ", _SURVEY.sub(" ", re.sub(r"['’]s\b", "", question))))

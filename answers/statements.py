@@ -29,6 +29,7 @@ _DECORATION = re.compile(
     r"\*\*+|~~|^\[[ xX]\] |</?(?:br|b|i|u|em|strong|su[bp]|p|span|div|a|img)\b[^<>]*>|"
     r"(?<![\w*])(?P<mark>[*_])(?P<stressed>[^\s*_][^*_]{0,200})(?P=mark)(?![\w*])"
 )
+_CAPITALISED = re.compile(r"\b[A-Z]\w+")
 _LONGEST_LEAD = 120
 
 
@@ -55,6 +56,11 @@ class Statement:
     @cached_property
     def context_terms(self) -> frozenset[str]:
         return frozenset(terms(" ".join([*self.headings, self.lead])))
+
+    @cached_property
+    def capitalised(self) -> frozenset[str]:
+        """The terms with a capital, past the first word and the field's name."""
+        return frozenset(terms(" ".join(_CAPITALISED.findall(self.text, self.text.find(": ", 0, 40) + 2))))
 
     @property
     def starts_with_pronoun(self) -> bool:

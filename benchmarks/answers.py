@@ -9,17 +9,13 @@ from statistics import median
 
 from answers_abstention import abstention
 from answers_citations import citations
-from answers_sets import HALVES, ROOT, Sets, share
+from answers_sets import HALVES, QUESTIONS, Sets, contains, sets_from, share
 from harness import arguments, print_table, read_rows, stemmed_bm25
 
 from graphcrew.answers.routing import route
 
 CHARS = 1000
 WORKFLOWS = ("single", "sequential", "concurrent", "handoff")
-
-
-def contains(text: str, references: list[str]) -> bool:
-    return any(reference.casefold() in text.casefold() for reference in references)
 
 
 async def routing(sets: Sets) -> None:
@@ -34,12 +30,7 @@ async def routing(sets: Sets) -> None:
 async def quotations(sets: Sets) -> None:
     rows = []
     for name in ("hotpotqa", "2wiki"):
-        questions = [
-            row
-            for row in sets.public(name)
-            if row["answers"][0].lower() not in ("yes", "no")
-            and not contains(row["question"], row["answers"])
-        ]
+        questions = sets.facts(name)
         async with sets.workflow(name) as workflow:
             answers = [(await workflow.run(row["question"])).answer for row in questions]
         baseline = bm25_passages(sets.source(name), [row["question"] for row in questions])
@@ -64,7 +55,7 @@ def bm25_passages(corpus: Path, questions: list[str]) -> list[str]:
 async def workflows(sets: Sets) -> None:
     """The references of techventure's ten questions are sentences, so each is scored by its key facts."""
     golden = read_rows(sets.data / "techventure" / "golden_questions.jsonl")
-    keys = read_rows(ROOT / "benchmarks" / "questions" / "techventure-keys.jsonl")
+    keys = read_rows(QUESTIONS / "techventure-keys.jsonl")
     rows = []
     for name in WORKFLOWS:
         async with sets.workflow("techventure", name) as workflow:
@@ -89,9 +80,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--only", action="append", choices=PARTS, help="A part to run; all by default.")
     parser.add_argument("--half", choices=HALVES, default="report")
-    parser.add_argument("--work", type=Path, default=Path(".graphcrew/answers"), help="Keeps the indexes.")
-    given = parser.parse_args()
-    sets = Sets(given.data.resolve(), given.work.resolve(), given.half)
+    given, sets = sets_from(parser)
     for name in given.only or PARTS:
         asyncio.run(PARTS[name](sets))
         print()

@@ -10,6 +10,8 @@ PUBLIC = ("hotpotqa", "2wiki", "qmsum-committee", "podcast")
 CORPORA = (*PUBLIC, "techventure", "examples")
 OWN_SAMPLE = 60
 FROM_EACH_OTHER = 10
+OWN = "Answerable: each corpus's own questions"
+FOREIGN = "From another corpus"
 LOOSE = "Answerable: typos, lower case, few words in common"
 KINDS = {
     "absent name": "A plausible name that is not there",
@@ -19,34 +21,36 @@ KINDS = {
 }
 
 
-async def abstention(sets: Sets) -> None:
+def questions_for(sets: Sets) -> dict[str, list[tuple[str, str]]]:
+    """For each corpus, the (kind, question) pairs that it is asked."""
     sample = random.Random(0).sample
-    questions = {name: [row["question"] for row in sets.public(name)] for name in PUBLIC}
-    questions["techventure"] = [row["question"] for row in sets.own("techventure")]
-    questions["examples"] = []
+    own = {name: [row["question"] for row in sets.public(name)] for name in PUBLIC}
+    own |= {"techventure": [row["question"] for row in sets.own("techventure")], "examples": []}
     for row in sets.own("routing"):
         if row["corpus"] not in PUBLIC:
-            questions[row["corpus"]].append(row["question"])
-
-    abstained = defaultdict(list)
+            own[row["corpus"]].append(row["question"])
+    # "What is the big picture?" is at home in any corpus.
+    general = {row["question"] for row in sets.own("routing") if row["expected_route"] != "entity"}
+    asked = {}
     for corpus in CORPORA:
-        own = questions[corpus]
-        asked = [
-            ("Answerable: each corpus's own questions", each)
-            for each in sample(own, min(len(own), OWN_SAMPLE))
-        ]
-        asked += [
+        asked[corpus] = [(OWN, each) for each in sample(own[corpus], min(len(own[corpus]), OWN_SAMPLE))]
+        asked[corpus] += [
             (KINDS[row["type"]], row["question"]) for row in sets.own("abstention") if row["corpus"] == corpus
         ]
         for other in CORPORA:
             if other != corpus:
-                asked += [
-                    (f"From another corpus: `{other}`", each)
-                    for each in sample(questions[other], FROM_EACH_OTHER)
-                ]
+                foreign = sample([each for each in own[other] if each not in general], FROM_EACH_OTHER)
+                asked[corpus] += [(f"{FOREIGN}: `{other}`", each) for each in foreign]
+    return asked
+
+
+async def abstention(sets: Sets) -> None:
+    abstained = defaultdict(list)
+    for corpus, asked in questions_for(sets).items():
         async with sets.workflow(corpus) as workflow:
             for kind, question in asked:
-                abstained[kind].append((await workflow.run(question)).status == "no_evidence")
-    foreign = [each for kind, verdicts in abstained.items() if kind.startswith("From") for each in verdicts]
-    abstained["From another corpus, in all"] = foreign
+                verdict = (await workflow.run(question)).status == "no_evidence"
+                abstained[kind].append(verdict)
+                if kind.startswith((FOREIGN, "Answerable")):
+                    abstained[f"{kind.partition(':')[0]}, in all"].append(verdict)
     print_table(["Questions", "Abstained"], [[kind, share(abstained[kind])] for kind in sorted(abstained)])

@@ -3,18 +3,17 @@
 Start-up is left out, so all builds run in one process that has already indexed a small folder.
 """
 
-import argparse
-import json
 import tempfile
 import time
 from pathlib import Path
 from statistics import median
 
+import harness
+
 from graphcrew.knowledge.build import build_index
 from graphcrew.settings import Settings
 
 FILES = 1000
-ROUNDS = 3
 
 
 def write_folder(docs: Path, rows: list[dict], files: int) -> list[Path]:
@@ -35,10 +34,10 @@ def timed(docs: Path, home: Path, changed: bool) -> tuple[float, float, int]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    with (parser.parse_args().data / "hotpotqa" / "corpus.jsonl").open(encoding="utf-8") as corpus:
-        rows = [json.loads(line) for line in corpus]
+    parser = harness.arguments(__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    rows = harness.read_rows(arguments.data / "hotpotqa" / "corpus.jsonl")
 
     runs: dict[str, list] = {"full build": [], "nothing changed": [], "one file changed": []}
     with tempfile.TemporaryDirectory() as scratch:
@@ -46,7 +45,7 @@ def main() -> None:
         write_folder(small, rows[:20], 2)
         timed(small, Path(scratch, "home"), changed=True)
         paths = write_folder(docs, rows, FILES)
-        for number in range(ROUNDS):
+        for number in range(arguments.rounds):
             home = Path(scratch, f"home-{number}")
             runs["full build"].append(timed(docs, home, changed=True))
             runs["nothing changed"].append(timed(docs, home, changed=False))
@@ -57,7 +56,7 @@ def main() -> None:
     medians = {name: [median(column) for column in zip(*each, strict=True)] for name, each in runs.items()}
     full_clock, full_cpu, passages = medians["full build"]
     targets = {"nothing changed": "5%", "one file changed": "25%"}
-    print(f"{passages:,} passages in {FILES:,} files; medians of {ROUNDS} rounds.\n")
+    print(f"{passages:,} passages in {FILES:,} files; medians of {arguments.rounds} rounds.\n")
     print("| run | seconds | share | CPU seconds | share | target |\n|---|---|---|---|---|---|")
     for name, (clock, cpu, _) in medians.items():
         figures = f"{clock:.2f} | {clock / full_clock:.1%} | {cpu:.2f} | {cpu / full_cpu:.1%}"

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _QUERY_CHARS = 60
+_ROWS = 50
 
 
 @click.group("runs")
@@ -28,13 +29,16 @@ def command() -> None:
 
 
 @command.command("list")
-@click.option("--limit", type=click.IntRange(min=0), default=50, show_default=True, help="0 lists all.")
+@click.option(
+    "--limit", type=click.IntRange(min=0), metavar="N", help="0 lists all. Default: 50, or all as JSON."
+)
 @click.option("--thread", "thread_id", metavar="ID", help="Only this thread's runs.")
 @click.option("--status", help="Only runs with this status, such as interrupted.")
 @options.as_json
-def list_runs(limit: int, thread_id: str | None, status: Any, as_json: bool) -> None:
+def list_runs(limit: int | None, thread_id: str | None, status: Any, as_json: bool) -> None:
     """List runs, the newest first."""
-    found = _with_runs(lambda runs: runs.list(limit or None, thread_id=thread_id, status=status))
+    most = _ROWS if limit is None and not as_json else limit or None
+    found = _with_runs(lambda runs: runs.list(most, thread_id=thread_id, status=status))
     if as_json:
         print_json([run.model_dump(mode="json") for run in found])
         return
@@ -50,6 +54,8 @@ def list_runs(limit: int, thread_id: str | None, status: Any, as_json: bool) -> 
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         click.echo(plain("  ".join(map(str.ljust, row, widths)).rstrip()))
+    if len(found) == most:
+        click.echo(f"These are the newest {most}. List all with --limit 0.", err=True)
 
 
 @command.command("show")
@@ -58,12 +64,13 @@ def list_runs(limit: int, thread_id: str | None, status: Any, as_json: bool) -> 
 @options.as_json
 def show_run(run_id: str, follow: bool, as_json: bool) -> None:
     """Print a run's result, or its steps so far."""
-    from .running import print_result, show
+    from .running import exit_status, print_result, show
 
     if follow:
-        _with_runs(lambda runs: show(runs.follow(run_id), as_json))
+        result = _with_runs(lambda runs: show(runs.follow(run_id), as_json))
     else:
-        print_result(_with_runs(lambda runs: runs.get(run_id)), as_json)
+        print_result(result := _with_runs(lambda runs: runs.get(run_id)), as_json)
+    sys.exit(exit_status(result))
 
 
 @command.command("resume")

@@ -184,7 +184,7 @@ def _refuse_excess(path: Path, text: str) -> None:
     depths = [0]
     count = 0
     for event in yaml.parse(text, _LOADER):
-        line = event.start_mark.line
+        line = event.start_mark.line if event.start_mark else 0
         if tag := getattr(event, "tag", None):
             raise _mistake(path, line, f"Tags such as {tag[:60]!r} are not read. Remove it.")
         if isinstance(event, yaml.CollectionStartEvent):

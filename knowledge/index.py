@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from ..evidence import Link, Passage
 from .arrays import Array, Ragged, find, load_arrays
 from .graph import analysis
@@ -28,6 +30,8 @@ class Index:
         self.document_numbers: Array = arrays["document_numbers"]
         # For each passage but the last: whether the next one goes on with the same text.
         self.continues: Array = arrays["continues"]
+        # The number of each passage's text: its file, or the run of rows under its title.
+        self.works: Array = np.concatenate([[0], np.cumsum(~self.continues)])
         self.vectors: Array = analysed["vectors"]
         self.term_keys: Ragged = analysed["terms"]
         self.lexicon = Lexicon(arrays, self.passage_count)

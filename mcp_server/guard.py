@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from mcp.server.transport_security import RequestBodyLimitMiddleware
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..errors import InputError
 from ..settings import Settings
@@ -36,7 +36,23 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None if scope["type"] == "lifespan" else self._refusal(scope["path"], Headers(scope=scope))
-        await (refusal or self._app)(scope, receive, send)
+        await (refusal or self._within_limit)(scope, receive, send)
+
+    async def _within_limit(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """The library's own refusal is plain text that names no limit."""
+        too_large = False
+
+        async def unless_too_large(message: Message) -> None:
+            nonlocal too_large
+            too_large = too_large or message.get("status") == 413
+            if not too_large:
+                await send(message)
+
+        await self._app(scope, receive, unless_too_large)
+        if too_large:
+            await refuse(413, f"The body is too large. Keep it to {MAX_BODY_BYTES:,} bytes.")(
+                scope, receive, send
+            )
 
     def _refusal(self, path: str, headers: Headers) -> JSONResponse | None:
         host = headers.get("host", "")

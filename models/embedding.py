@@ -1,5 +1,6 @@
 """Static embeddings from the weights inside wordllama's wheel: no download, no model call."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
@@ -15,6 +16,7 @@ DIMENSIONS = 256
 _BATCH = 256
 # The mean of more text than this says nothing more, and would take memory in proportion.
 _MAX_CHARS = 20_000
+_EVERYDAY = re.compile("▁[a-z]{3,}")
 
 
 def embed(texts: Sequence[str]) -> NDArray[np.float32]:
@@ -29,9 +31,37 @@ def embed(texts: Sequence[str]) -> NDArray[np.float32]:
     return vectors
 
 
+def salience(word: str) -> float:
+    """The length of the word's vector: about 2 for "the", 10 for "people" and 20 for "puppy"."""
+    tokenizer, weights = _model()
+    ids = tokenizer.encode(_plain(word), add_special_tokens=False).ids
+    return float(np.linalg.norm(weights[ids].sum(axis=0, dtype=np.float32)))
+
+
 def word_pieces(word: str) -> list[str]:
     """The word's tokens. Only a common word, in its usual case, is a single one."""
     return [token.value for token in _model()[0].model.tokenize(f"▁{_plain(word)}")]
+
+
+def related_words(vectors: NDArray[np.float32], count: int) -> list[list[tuple[str, float]]]:
+    """For each embedding, the nearest everyday English words and their cosines, nearest first."""
+    known, known_vectors = _everyday_words()
+    cosines = vectors @ known_vectors.T
+    nearest = np.argpartition(-cosines, count, axis=1)[:, :count]
+    return [
+        sorted(((known[at], float(row[at])) for at in places), key=lambda pair: (-pair[1], pair[0]))
+        for row, places in zip(cosines, nearest, strict=True)
+    ]
+
+
+@cache
+def _everyday_words() -> tuple[list[str], NDArray[np.float32]]:
+    """The tokens that start a word and are long enough to be one."""
+    tokenizer, weights = _model()
+    tokens = map(tokenizer.id_to_token, range(len(weights)))
+    ids = {token[1:]: at for at, token in enumerate(tokens) if token and _EVERYDAY.fullmatch(token)}
+    vectors = weights[list(ids.values())].astype(np.float32)
+    return list(ids), vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 def _plain(text: str) -> str:

@@ -42,6 +42,8 @@ class Agent(Member):
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
             raise InputError('An agent needs a name, such as name="writer".')
+        if not isinstance(self.instructions, str) or not isinstance(self.description, str):
+            raise InputError(f"The instructions and the description of {self.name} must each be one string.")
         if not isinstance(self.tools, list | tuple):
             raise InputError(f"The tools of {self.name} must be a list: tools=[{self.tools!r}].")
         check_count("max_turns", self.max_turns)

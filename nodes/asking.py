@@ -10,7 +10,6 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, mess
 from langchain_core.messages.ai import add_ai_message_chunks
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.utils.function_calling import convert_to_openai_tool
-from langchain_core.utils.json import parse_json_markdown
 from langgraph.constants import TAG_NOSTREAM
 from pydantic import BaseModel
 
@@ -21,6 +20,7 @@ from ..language.tokens import count_tokens
 from ..models.chat import explain_model_error, request_options
 from .budget import REPLY_TOKENS, BoundReached
 from .step import Step
+from .threads import in_own_thread, only_blocks
 
 Schema = TypeVar("Schema", bound=BaseModel)
 ToolSpec = dict[str, Any]
@@ -77,13 +77,16 @@ async def ask(
         # Studio's chat view shows every call that is not tagged.
         config = RunnableConfig(run_name=step.name, tags=[] if aloud else [TAG_NOSTREAM])
 
+        async def attempt() -> AIMessage:
+            if only_blocks(model):
+                return await in_own_thread(lambda: bound.invoke(messages, config))
+            return await (
+                _stream(step, bound, messages, config) if aloud else bound.ainvoke(messages, config)
+            )
+
         async def call() -> dict[str, Any]:
             try:
-                made = await step.retrying(
-                    lambda: (
-                        _stream(step, bound, messages, config) if aloud else bound.ainvoke(messages, config)
-                    )
-                )
+                made = await step.retrying(attempt)
             except Exception as error:
                 if isinstance(named, str):
                     raise GraphcrewError(explain_model_error(error, named, settings)) from error
@@ -111,8 +114,10 @@ async def decide(step: Step, messages: Sequence[BaseMessage], schema: type[Schem
     reply = await ask(step, messages, schema=schema)
     raw = json.dumps(reply.tool_calls[0]["args"]) if reply.tool_calls else reply.text
     step.metadata["raw_reply"] = raw
+    # Models put their thinking, a code fence or a remark around what they were asked for.
+    said = raw.rpartition("</think>")[2]
     try:
-        return schema.model_validate(parse_json_markdown(raw, parser=json.loads))
+        return schema.model_validate(json.JSONDecoder(strict=False).raw_decode(said, said.index("{"))[0])
     except (ValueError, RecursionError):
         return None
 

@@ -17,6 +17,9 @@ from .turn import last_outputs
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
 
+# The `durability` argument does the same, but warns when there is no checkpointer.
+_DURABILITY_KEY = "__pregel_durability"
+
 
 def members_of(graph: Graph) -> Sequence[Member]:
     """The members of one of our graphs. A graph that was wired by hand has none that we know of."""
@@ -48,6 +51,9 @@ class NestedCrew(Member):
             configurable={ENCLOSING_STEP_KEY: step},
             recursion_limit=(graph.config or {}).get("recursion_limit", 1_000),
         )
+        if whole:
+            # LangGraph would inherit "sync", and wait for a checkpoint that it never began to write.
+            config["configurable"][_DURABILITY_KEY] = "async"
         state: Any = await graph.ainvoke({"query": step.task.input.text}, config)
         if "answer" not in state:
             raise InputError(

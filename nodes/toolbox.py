@@ -26,6 +26,7 @@ from .delegation import calling
 from .member import Member
 from .searching import use_knowledge
 from .step import Step, describe
+from .threads import in_own_thread, only_blocks
 
 KNOWLEDGE_TOOLS = (
     "local_search",
@@ -53,6 +54,8 @@ def checked_tool(tool: ToolLike) -> Tool | ToolServer:
         return tool.as_tool()
     if isinstance(tool, str) and tool in KNOWLEDGE_TOOLS:
         return tool
+    if isinstance(tool, str) and "://" in tool:
+        raise InputError("A tool cannot be an address. For an MCP server's tools, give ToolServer(address).")
     if not callable(tool):
         raise unknown("tool", tool, KNOWLEDGE_TOOLS)
     name = getattr(tool, "__name__", "")
@@ -126,8 +129,12 @@ class Toolbox:
     async def _invoke(self, tool: BaseTool | None, call: ToolCall) -> str:
         if tool is None:
             raise unknown("tool", call["name"], self.tools)
+        request = {**call, "id": call["id"] or "call", "type": "tool_call"}
         with calling(self.step):
-            result = await tool.ainvoke({**call, "id": call["id"] or "call", "type": "tool_call"})
+            if only_blocks(tool):
+                result = await in_own_thread(lambda: tool.invoke(request))
+            else:
+                result = await tool.ainvoke(request)
         if not isinstance(result, ToolMessage):
             return str(result)
         if result.status == "error":

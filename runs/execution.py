@@ -110,24 +110,24 @@ class Execution:
 
     async def _invoke(self) -> dict[str, Any] | None:
         """The graph's last state, or None if it stopped between two steps."""
+        by_hand = not members_of(self._graph)
         given: Any = {"query": self._run.query}
         if await self._lease.database.read(self._recall):
             given = Command(resume=approved) if (approved := self._run.pause.approved) else None
-        elif not members_of(self._graph):
+        elif by_hand:
             given["history"] = self._scope.history
-        # A graph that was wired by hand has no steps of ours to stop after.
-        by_nodes = self._stepwise and not members_of(self._graph)
         try:
             state: Any = await self._graph.ainvoke(
                 given,
                 self._config,
                 durability="sync",
                 control=self._control,
-                interrupt_after="*" if by_nodes else None,
+                # A graph that was wired by hand has no steps of ours to stop after.
+                interrupt_after="*" if by_hand and self._stepwise else None,
             )
         except GraphDrained:
             return None
-        if by_nodes and "__interrupt__" not in state and (await self._graph.aget_state(self._config)).next:
+        if by_hand and "__interrupt__" not in state and (await self._graph.aget_state(self._config)).next:
             return None
         return dict(state)
 

@@ -113,10 +113,14 @@ class OnTemporal:
             task_queue=TaskQueue(name=queue),
             task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
         )
+        lines = []
+        if source := self._settings.docs or self._settings.index:
+            lines.append(f"Workers search their own source if they have one, and otherwise {source}.")
         with suppress(RPCError):
-            if not (await self._client.workflow_service.describe_task_queue(request)).pollers:
-                return [f"No worker serves the queue '{queue}', so runs wait. Start `graphcrew worker`."]
-        return []
+            answer = await self._client.workflow_service.describe_task_queue(request, timeout=_PATIENCE)
+            if not answer.pollers:
+                lines.append(f"No worker serves the queue '{queue}', so runs wait. Start `graphcrew worker`.")
+        return lines
 
     async def _start(self, run: Run) -> None:
         attempt = Attempt(run.run_id, run.attempt)

@@ -102,7 +102,7 @@ class Workflow:
 
     @property
     def on_temporal(self) -> bool:
-        return self._store and self.settings.temporal is not None
+        return self._store and bool(self.settings.temporal)
 
     async def __aenter__(self) -> Self:
         runs = Runs(settings=self.settings, store=self._store)

@@ -1,6 +1,8 @@
 """A workflow's A2A endpoint and its agent card."""
 
+from collections.abc import AsyncIterable, AsyncIterator
 from importlib.metadata import version
+from typing import TypeVar
 from urllib.parse import quote
 
 from a2a.server.request_handlers.response_helpers import agent_card_to_dict
@@ -21,6 +23,7 @@ from a2a.utils.constants import (
     PROTOCOL_VERSION_1_0,
     TransportProtocol,
 )
+from sse_starlette import EventSourceResponse
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
@@ -30,6 +33,8 @@ from .a2a_handler import RunHandler
 from .dispatcher import Dispatcher, Offer, ServerBusy
 from .faults import refusal
 from .sse import CLOSING_SECONDS
+
+T = TypeVar("T")
 
 _SENDING = ("SendMessage", "SendStreamingMessage", "message/send", "message/stream")
 _VERSION = version("graphcrew")
@@ -42,9 +47,11 @@ def a2a_routes(dispatcher: Dispatcher, name: str, path: str) -> list[Route]:
 
     async def endpoint(request: Request) -> Response:
         # JSON-RPC errors come with the status 200, but proxies and clients back off only on a 429.
-        if dispatcher.is_full and await _method(request) in _SENDING:
+        if (method := await _method(request)) in _SENDING and dispatcher.is_full:
             return refusal(ServerBusy(dispatcher.settings.max_runs))
         response: Response = await rpc.endpoint(request)
+        if method == "message/stream" and isinstance(response, EventSourceResponse):
+            response.body_iterator = await _begun(response.body_iterator)
         return response
 
     card = card_route(dispatcher, name, path, at=path.rstrip("/") + AGENT_CARD_WELL_KNOWN_PATH)
@@ -82,6 +89,19 @@ def _card(offer: Offer, url: str, needs_token: bool) -> AgentCard:
         card.security_schemes[TOKEN_SCHEME].CopyFrom(SecurityScheme(http_auth_security_scheme=bearer))
         card.security_requirements.append(SecurityRequirement(schemes={TOKEN_SCHEME: StringList()}))
     return card
+
+
+async def _begun(frames: AsyncIterable[T]) -> AsyncIterator[T]:
+    """In 0.3 the SDK starts a task after sending the status, by when others may have taken its place."""
+    rest = aiter(frames)
+    first = await anext(rest)
+
+    async def whole() -> AsyncIterator[T]:
+        yield first
+        async for frame in rest:
+            yield frame
+
+    return whole()
 
 
 async def _method(request: Request) -> object:

@@ -59,6 +59,7 @@ def create_app(dispatcher: Dispatcher, host: str) -> ASGIApp:
     bearer = [Depends(HTTPBearer(auto_error=False))] if dispatcher.settings.token else []
     app.include_router(api.router, dependencies=bearer)
     app.add_api_route("/health", health)
+    app.add_api_route("/health", health, methods=["HEAD"], include_in_schema=False)
     app.add_route("/", _page, include_in_schema=False)
     app.mount("/page", StaticFiles(directory=PAGE))
     app.router.routes.append(Route("/mcp", mcp_app(tools) if tools else _no_tools(dispatcher)))

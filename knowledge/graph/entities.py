@@ -13,7 +13,10 @@ from .phrases import find_phrases, is_nested
 from .subjects import TITLE
 
 MENTION = np.dtype(
-    [("passage", "i4"), ("node", "i4"), ("sentence", "i4"), ("term", "i4"), ("nested", "?"), ("short", "?")]
+    {
+        "names": ["passage", "node", "sentence", "term", "terms", "nested", "short"],
+        "formats": ["i4", "i4", "i4", "i4", "u1", "?", "?"],
+    }
 )
 LINK = np.dtype([("passage", "i4"), ("node", "i4"), ("about", "f4"), ("count", "i4")])
 _LONGEST_UNCAPITALISED = 3
@@ -32,7 +35,7 @@ class Entities:
     alias_keys: Array  # Sorted, and with each node's own key.
     alias_nodes: Array
     alias_names: pa.Array
-    mentions: Array  # In reading order. `term` counts the passage's terms before the mention.
+    mentions: Array  # In reading order. `term` counts the passage's terms before it, `terms` its own.
     links: Array  # One for each passage and node, sorted by both.
 
 
@@ -56,7 +59,7 @@ def find_entities(analysis: Analysis, documents: Array) -> Entities:
 
     mentions = np.zeros(kept.sum(), MENTION)
     mentions["node"] = node[named[kept]]
-    for column in ("passage", "sentence", "term"):
+    for column in ("passage", "sentence", "term", "terms"):
         mentions[column] = getattr(found, column)[kept]
     mentions["short"] = owner[kept] >= 0
     mentions["nested"] = is_nested(found.first[kept], found.length[kept])
@@ -85,9 +88,14 @@ def link_rows(passages: Array, nodes: Array, about: Array | float, count: int) -
     return links
 
 
+def link_keys(rows: Array) -> Array:
+    """For links or mentions: numbers that sort by passage and then by node."""
+    return np.asarray(rows["passage"].astype(np.int64) << 32 | rows["node"])
+
+
 def merged_links(*parts: Array) -> Array:
     links = np.concatenate(parts)
-    pairs = links["passage"].astype(np.int64) << 32 | links["node"]
+    pairs = link_keys(links)
     order = np.argsort(pairs)
     links, starts = links[order], run_starts(pairs[order])
     merged = links[starts]
@@ -170,6 +178,7 @@ class _Matches:
         self.passage = analysis.sentences.owners[self.sentence]
         terms_before = np.concatenate([[0], np.cumsum(words["terms"], dtype=np.int64)])
         self.term = terms_before[self.first] - analysis.terms.offsets[self.passage]
+        self.terms = terms_before[end[kept]] - terms_before[self.first]
 
 
 def _is_entity(found: _Matches, named: Array, names: _Names) -> Array:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from ..arrays import Array, Ragged, best_of_each, run_starts
 from ..tables import SCHEMAS
 from .analysis import Analysis
-from .entities import Entities
+from .entities import Entities, link_keys
 from .subjects import OUTER_TITLE
 
 _DESCRIPTION_SENTENCES = 2
@@ -131,9 +131,7 @@ def _descriptions(analysis: Analysis, entities: Entities) -> pa.Array:
     """The sentences that best introduce each entity, one on each line."""
     mentions, links = entities.mentions, entities.links
     node, sentence, passage = mentions["node"].astype(np.int64), mentions["sentence"], mentions["passage"]
-    link = np.searchsorted(
-        links["passage"].astype(np.int64) << 32 | links["node"], passage.astype(np.int64) << 32 | node
-    )
+    link = np.searchsorted(link_keys(links), link_keys(mentions))
     leads = np.zeros(len(mentions), bool)
     leads[run_starts(sentence)] = True
     depth = sentence - analysis.sentences.offsets[passage]

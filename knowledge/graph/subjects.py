@@ -77,7 +77,7 @@ def _opening_subject(sentence: str) -> tuple[str, Vote] | None:
         named = len(name) <= 15 and name.isalnum()
     elif parts[0].lower() in STOP_WORDS and parts[0].lower() not in ("the", "a", "an"):
         # "In the Heat of the Night is ...", but not "In 1950, Paris was ..."
-        named = not ordinary and parts[-1][0].isupper() and "," not in name
+        named = not ordinary and parts[-1][0].isupper() and "," not in match[0]
     else:
         named = not ordinary or ordinary == 1 < len(parts) - 1 or match[0].endswith("(")
     if not named or len(parts) > _MAX_SUBJECT_WORDS or not name[0].isalnum():

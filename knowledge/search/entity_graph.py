@@ -35,6 +35,8 @@ class EntityGraph:
         self.alias_nodes: Array = arrays["alias_nodes"]
         self.node_links: Ragged = arrays["node_links"]
         self.passage_links: Ragged = arrays["passage_links"]
+        # For a node with a one-word name, how many passages hold that word in any sense.
+        self.word_uses: Array = arrays["word_uses"]
         self.places: Ragged = arrays["places"]
         # Each row of these four has the most important first. `edges` runs parallel to `neighbours`.
         self.passages = Ragged(
@@ -51,6 +53,9 @@ class EntityGraph:
 
     def type(self, row: int) -> str:
         return str(self.types[row])
+
+    def is_person(self, row: int) -> bool:
+        return row < self.entity_count and self.type(row).upper() == "PERSON"
 
     def description(self, row: int) -> str:
         return str(self._arrays["descriptions"][row])

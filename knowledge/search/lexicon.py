@@ -18,7 +18,7 @@ class Lexicon:
 
     def frequency(self, term: str) -> int:
         """How many passages hold the term."""
-        return len(self.postings(term)[0])
+        return len(self.holders(text_keys([term])[0]))
 
     def frequencies(self, keys: Array) -> Array:
         places = find(self._vocabulary, keys)
@@ -38,11 +38,16 @@ class Lexicon:
         return self.postings_of_key(text_keys([term])[0])
 
     def postings_of_key(self, key: np.uint64) -> tuple[Array, Array]:
-        place = int(find(self._vocabulary, np.array([key]))[0])
-        if place < 0:
+        place = self._place(key)
+        if place is None:
             return np.zeros(0, np.int32), np.zeros(0, np.float32)
         rows = self._rows[place]
         return rows, self._saturation[place] * np.float32(self.rarity(len(rows)))
+
+    def holders(self, key: np.uint64) -> Array:
+        """The rows of `postings_of_key`, without the work of scoring them."""
+        place = self._place(key)
+        return np.zeros(0, np.int32) if place is None else np.asarray(self._rows[place])
 
     def scores(self, weights: Mapping[str, float]) -> Array:
         """Every passage's BM25 score, with each term's part multiplied by its weight."""
@@ -51,3 +56,7 @@ class Lexicon:
             rows, parts = self.postings(term)
             scores[rows] += weight * parts
         return scores
+
+    def _place(self, key: np.uint64) -> int | None:
+        place = int(self._vocabulary.searchsorted(key))
+        return place if place < len(self._vocabulary) and self._vocabulary[place] == key else None

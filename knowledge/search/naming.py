@@ -11,18 +11,22 @@ from ...models.embedding import embed
 from ..arrays import Array, top
 from ..graph.phrases import text_key
 from ..index import Index
-from .nouns import Key, Phrase, phrases_in, speakers_in
+from .nouns import Key, Phrase, is_general, phrases_in, speakers_in
 from .subject import is_everywhere
 
 PHRASES = 3
 LONGEST_NAME = 60
 _UNDER_ONE_HEADING = 0.6
-_SHORTLIST = 20
+_SHORTLIST = 30
+# How strongly a phrase's nearness to the theme's meaning counts, against how distinctive it is.
+_FOCUS = 1.5
 # What a candidate's score is multiplied by.
 _PHRASE = 1.5
 _PERSON = 0.1
 _USED = 0.02
 _NO_NOUN = 0.03
+_GENERAL = 0.05
+_IN_ONE_SOURCE = 0.3
 _WEAKEST = 0.1
 
 _TITLE_PARTS = re.compile(r" [-–—|] ")
@@ -79,6 +83,7 @@ class Namer:
             key: distinctive.get(text_key(key[0]), 0)
             * (_NO_NOUN + phrase.noun)
             * log1p(len(phrase.spellings))
+            * (1 if len(phrase.texts) > 1 else _IN_ONE_SOURCE)
             for key, phrase in phrases.items()
             if " " not in phrase.spellings[0]
         }
@@ -86,9 +91,10 @@ class Namer:
         wholes = [key for key, phrase in phrases.items() if phrase.is_whole]
         keys = [_usual_whole(head, wholes, phrases) for head in heads]
         texts = [phrases[key].text for key in keys]
-        scores = (embed(texts) @ direction).clip(min=0.02) * [weights[head] for head in heads]
+        scores = (embed(texts) @ direction).clip(min=0.02) ** _FOCUS * [weights[head] for head in heads]
         speakers = speakers_in(source.text for source in sources)
         scores *= [_PERSON if self._is_person(text, speakers) else 1 for text in texts]
+        scores *= [_GENERAL if is_general(key) else 1 for key in keys]
         scores *= [_USED if key in self._used else 1 for key in keys]
         scores *= [_PHRASE if " " in text else 1 for text in texts]
         return [
@@ -98,10 +104,11 @@ class Namer:
         ]
 
     def _is_person(self, text: str, speakers: set[str]) -> bool:
+        """Or a job title: who speaks is no theme."""
         row = self._index.graph.find(text)
-        if row is None:
-            return text[0].isupper() and speakers.issuperset(words(text))
-        return self._index.graph.type(row).upper() == "PERSON"
+        kind = "CONCEPT" if row is None else self._index.graph.type(row).upper()
+        is_speaker = kind == "CONCEPT" and text[0].isupper() and speakers.issuperset(words(text))
+        return is_speaker or kind in ("PERSON", "ROLE")
 
 
 def leading_part(name: str) -> str:

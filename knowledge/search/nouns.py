@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from ...language.names import HONORIFICS
+from ...language.sentences import sentence_spans
 from ...language.terms import is_unspaced, terms, words
 
 _LONGEST_PHRASE = 3
@@ -25,8 +26,16 @@ _VAGUE = frozenset({
     "folks", "stuff", "lot", "lots", "bunch", "bit", "kind", "kinds", "sort", "sorts", "type", "types", "way",
     "ways", "one", "ones", "few", "us", "yourself", "ourselves", "today", "ago", "time", "times", "sense",
     "fact", "term", "terms", "example", "like", "really", "actually", "whatever", "without", "yes", "yeah",
-    "okay", "oh", "thanks", "thank", "welcome", "interesting", "important", "new", "overview",
+    "okay", "oh", "thanks", "thank", "welcome", "interesting", "important", "new", "overview", "versus",
+    "next", "getting", "better", "little", "handful", "talking", "first", "last", "even", "else",
+    "somebody", "possible", "whole", "great", "amazing", "down", "aside", "obviously", "feel",
 })
+# Nouns that fit any subject. Alone they name nothing, but "payment system" does.
+_GENERAL = frozenset(terms(
+    "approach area aspect audience case change conversation episode experience guest head idea issue level "
+    "notion part perspective point problem question range rate role show situation source system topic "
+    "understanding view work world year"
+))
 _BEFORE_A_NOUN = frozenset({
     "the", "a", "an", "of", "in", "on", "for", "with", "about", "from", "by", "into", "at", "between",
     "through", "our", "their", "its", "your", "my", "his", "these", "those", "#",
@@ -40,6 +49,7 @@ Key = tuple[str, ...]
 class Phrase:
     spellings: list[str] = field(default_factory=list)
     uses_as_noun: int = 0
+    texts: set[int] = field(default_factory=set)
 
     @property
     def text(self) -> str:
@@ -49,12 +59,16 @@ class Phrase:
     def is_whole(self) -> bool:
         """Whether it is a set phrase or a name, rather than words that once happened to meet."""
         named = all(word[0].isupper() for word in self.spellings[0].split())
-        return self.uses_as_noun > 0 and (named or len(self.spellings) > 1)
+        return self.uses_as_noun > 0 and (named or self.uses_as_noun > 1)
 
     @property
     def noun(self) -> float:
         """From 0 to 1, how surely it is a noun."""
         return min(2 * self.uses_as_noun / (len(self.spellings) + 1), 1)
+
+
+def is_general(key: Key) -> bool:
+    return _GENERAL.issuperset(key)
 
 
 def speakers_in(texts: Iterable[str]) -> set[str]:
@@ -63,13 +77,22 @@ def speakers_in(texts: Iterable[str]) -> set[str]:
 
 
 def phrases_in(texts: Iterable[str]) -> dict[Key, Phrase]:
-    """The phrases by their terms, so that "Pumps" and "pump" are one."""
+    """The phrases by their terms, so that "Pumps" and "pump" are one.
+
+    A sentence that overlapping passages or a standing introduction repeat counts once.
+    """
+    seen: set[str] = set()
     phrases: defaultdict[Key, Phrase] = defaultdict(Phrase)
-    for text in texts:
-        for key, spelling, is_noun in _phrases(_ASIDE.sub(".", _LABEL.sub("", text))):
+    for number, text in enumerate(texts):
+        prose = _ASIDE.sub(".", _LABEL.sub("", text))
+        sentences = [prose[start:end] for start, end in sentence_spans(prose)]
+        fresh = "\n".join(sentence for sentence in sentences if sentence not in seen)
+        seen.update(sentences)
+        for key, spelling, is_noun in _phrases(fresh):
             phrase = phrases[key]
             phrase.spellings.append(spelling)
             phrase.uses_as_noun += is_noun
+            phrase.texts.add(number)
     return phrases
 
 

@@ -18,6 +18,9 @@ SURROUNDINGS = 1.0
 REPORT = 0.3
 LEAST_RELEVANCE = 0.3
 LEAST_LIKENESS = 0.2
+STOCK_WORDING = 5.0
+# Wording is stock when this many works have the same run of this many terms.
+_STOCK_WORKS, _STOCK_TERMS = 3, 6
 _SAMPLE = 2000
 _SUMMING_UP = "overview summary conclusion purpose mission vision priorities strategy goals values"
 
@@ -64,6 +67,8 @@ def relevant_pool(index: Index, subject: Subject, size: int) -> Pool | None:
     score += FEEDBACK * _scaled(like_best - like_best.mean())
     score = _scaled(score + SURROUNDINGS * _surroundings(score, index.continues))
     rows = top(score, size)
+    score[rows] *= _originality(index, rows)
+    score, rows = score / max(score[rows].max(initial=0), 1e-9), rows[top(score[rows], size)]
     rows = rows[score[rows] > LEAST_RELEVANCE * score[rows[:FEEDBACK_PASSAGES]].mean()]
     return _pool(index, rows, score[rows], centre) if len(rows) else None
 
@@ -77,12 +82,23 @@ def overview_pool(index: Index, subject: Subject, size: int) -> Pool:
     sums_up = _scaled(index.lexicon.scores(dict.fromkeys([*terms(_SUMMING_UP), *subject.weights], 1.0)))
     central = index.vectors[rows] @ centre
     central = _scaled(central - central.min(initial=1))
-    return _pool(index, rows, _scaled(1 + sums_up[rows] + (opens[rows] + central) / 2), centre)
+    relevance = (1 + sums_up[rows] + (opens[rows] + central) / 2) * _originality(index, rows)
+    return _pool(index, rows, _scaled(relevance), centre)
+
+
+def _originality(index: Index, rows: Array) -> Array:
+    """1 for a passage in its own words, and less for one with a standing introduction or disclaimer."""
+    owners, keys = index.term_keys.take(rows)
+    for _ in range(_STOCK_TERMS - 1):
+        owners, keys = owners[:-1], pair_keys(keys)
+    _, run = np.unique(keys, return_inverse=True)
+    holders = np.bincount(np.unique(run << 32 | index.works[rows[owners]]) >> 32)
+    stock = np.bincount(owners, holders[run] >= _STOCK_WORKS, len(rows))
+    return np.asarray(1 / (1 + STOCK_WORDING * stock / np.maximum(index.term_keys.sizes[rows], 1)))
 
 
 def _pool(index: Index, rows: Array, relevance: Array, centre: Array) -> Pool:
-    works = np.searchsorted(np.flatnonzero(~index.continues), rows)
-    return Pool(rows, relevance, unit(index.vectors[rows] - centre), centre, works)
+    return Pool(rows, relevance, unit(index.vectors[rows] - centre), centre, index.works[rows])
 
 
 def _centre(index: Index) -> Array:

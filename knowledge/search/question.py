@@ -9,8 +9,8 @@ from ...errors import InputError
 from ...evidence import MAX_QUESTION_CHARS, SearchContext
 from ...language.names import name_key, name_spans, opens_sentence
 from ...language.terms import STOP_WORDS, terms, words
-from ..arrays import find
-from ..graph.phrases import find_phrases, is_nested, word_keys
+from ..arrays import Array, find
+from ..graph.phrases import find_phrases, is_nested, pair_keys, text_keys, word_keys
 from ..index import Index
 
 _MAX_UNKNOWN_NAMES = 5
@@ -53,9 +53,9 @@ def named_nodes(index: Index, query: str) -> list[Named]:
         parts = [piece for piece, _ in pieces[start : start + length]]
         if node not in named and (length > 1 or parts[0] not in STOP_WORDS):
             own_terms = terms(" ".join(parts))
-            holders = max(_passages_with_all(index, own_terms), 1) if own_terms else index.passage_count
+            holders = _passages_with_phrase(index, own_terms) if own_terms else index.passage_count
             named[node] = Named(
-                node, own_terms, bool(nested), min(1.0, len(graph.node_links[node]) / holders)
+                node, own_terms, bool(nested), min(1.0, len(graph.node_links[node]) / max(holders, 1))
             )
     return list(named.values())
 
@@ -77,6 +77,7 @@ def search_context(index: Index, query: str, named: list[Named] | None = None) -
         },
         term_weights={term: round(weight, 4) for term, weight in weights.items() if weight},
         unknown_terms=[term for term, weight in weights.items() if not weight],
+        passage_count=index.passage_count,
     )
 
 
@@ -88,11 +89,20 @@ def _unknown_names(index: Index, query: str) -> list[str]:
         # "Describe Project Nova" may owe its first capital to the sentence.
         surely = name.partition(" ")[2] if opens_sentence(query, start) else name
         own_terms = terms(name_key(surely))
-        if own_terms and index.graph.find(name) is None and not _passages_with_all(index, own_terms):
+        if (
+            own_terms
+            and index.graph.find(name) is None
+            and not _passages_with_all(index, text_keys(own_terms))
+        ):
             unknown.append(name)
     return list(dict.fromkeys(unknown))
 
 
-def _passages_with_all(index: Index, wanted: list[str]) -> int:
-    rows = sorted((index.lexicon.postings(term)[0] for term in wanted), key=len)
+def _passages_with_phrase(index: Index, phrase: list[str]) -> int:
+    keys = text_keys(phrase)
+    return _passages_with_all(index, pair_keys(keys) if len(keys) > 1 else keys)
+
+
+def _passages_with_all(index: Index, keys: Array) -> int:
+    rows = sorted(map(index.lexicon.holders, keys), key=len)
     return len(reduce(lambda few, many: few[find(many, few) >= 0], rows))

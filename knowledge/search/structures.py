@@ -9,15 +9,19 @@ import pyarrow.compute as pc
 
 from ..arrays import Array, Ragged, run_starts, save_arrays
 from ..graph.analysis import Analysis
-from ..graph.entities import Entities
+from ..graph.entities import LINK, Entities, link_keys
 from ..graph.extraction import Relationships
 from ..graph.phrases import lead_keys, pair_keys, text_keys
 from ..index import STRUCTURES_FILE
 from ..records import Tables
+from .lexicon import Lexicon
 
 # BM25's usual constants.
 _K1, _B = 1.2, 0.75
 _LEAD_TERMS = 4
+_EARLY_TERMS = 20
+# `early` falls from 1 with the place of the first mention.
+_PLACED_LINK = np.dtype([*LINK.descr, ("early", "f2")])
 
 
 def write_structures(
@@ -29,7 +33,8 @@ def write_structures(
     folder: Path,
 ) -> None:
     arrays = _passage_arrays(tables.text_units, documents) | _lexicon_arrays(analysis)
-    arrays |= _entity_arrays(entities, len(documents)) | _edge_arrays(relationships, len(entities.names))
+    arrays |= _entity_arrays(analysis, entities, Lexicon(arrays, len(documents)))
+    arrays |= _edge_arrays(relationships, len(entities.names))
     save_arrays(folder / STRUCTURES_FILE, arrays | {"descriptions": tables.entities["description"]})
 
 
@@ -74,8 +79,9 @@ def _lexicon_arrays(analysis: Analysis) -> dict[str, Any]:
     }
 
 
-def _entity_arrays(entities: Entities, passages: int) -> dict[str, Any]:
-    links, mentions = entities.links, entities.mentions
+def _entity_arrays(analysis: Analysis, entities: Entities, lexicon: Lexicon) -> dict[str, Any]:
+    passages, mentions = len(analysis.keys), entities.mentions
+    links = _placed_links(entities.links, mentions)
     main_first = links[np.lexsort((-links["count"], -links["about"]))]
     listed = main_first[main_first["node"] < len(entities.names)]
     by_node = Ragged.grouped(main_first["node"], main_first, len(entities.keys))
@@ -86,10 +92,33 @@ def _entity_arrays(entities: Entities, passages: int) -> dict[str, Any]:
         "alias_nodes": entities.alias_nodes,
         "alias_names": entities.alias_names,
         "node_links": by_node,
+        "word_uses": _word_uses(analysis, entities, lexicon),
         "passage_links": Ragged.grouped(links["passage"], links, passages),
         "passage_entities": Ragged.grouped(listed["passage"], listed["node"], passages),
         "places": Ragged.grouped(mentions["passage"], mentions, passages),
     }
+
+
+def _placed_links(links: Array, mentions: Array) -> Array:
+    placed = np.zeros(len(links), _PLACED_LINK)
+    placed[list(LINK.names or ())] = links
+    link = np.searchsorted(link_keys(links), link_keys(mentions))
+    early = np.zeros(len(links))
+    np.maximum.at(early, link, np.exp(-mentions["term"] / _EARLY_TERMS))
+    placed["early"] = early
+    return placed
+
+
+def _word_uses(analysis: Analysis, entities: Entities, lexicon: Lexicon) -> Array:
+    """For a name that is only ever one term, such as "Jones" or "Brand", how many passages hold that term."""
+    spelt = entities.mentions[~entities.mentions["short"]]
+    single = spelt[spelt["terms"] == 1]
+    single = single[np.unique(single["node"], return_index=True)[1]]
+    uses = np.zeros(len(entities.keys), np.int32)
+    keys = analysis.terms.values[analysis.terms.offsets[single["passage"]] + single["term"]]
+    uses[single["node"]] = lexicon.frequencies(keys)
+    uses[spelt["node"][spelt["terms"] > 1]] = 0
+    return uses
 
 
 def _edge_arrays(relationships: Relationships, entities: int) -> dict[str, Any]:

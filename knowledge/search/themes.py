@@ -33,7 +33,7 @@ _PASSAGES_FOR_A_THEME = 4
 _SPREAD = 0.2
 _NEAR = 0.4
 _OUTER_SHARE = 0.2
-_PASSAGES_TO_NAME_BY = 5
+_PASSAGES_TO_NAME_BY = 8
 _PASSAGES_FOR_TERMS = 100
 _FRAME_TOKENS = 12  # A passage's number and tags in a prompt, or a theme's name.
 

@@ -8,7 +8,7 @@ async function request(path, options = {}) {
   const token = sessionStorage.getItem("token");
   const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
   const response = await fetch(`api/${path}`, { ...options, headers }).catch((error) => {
-    throw error.name === "AbortError" ? error : new Error("Cannot reach the server. Is `graphcrew serve` running?");
+    throw error.name === "AbortError" ? error : new Error("Cannot reach the server. Is graphcrew serve running?");
   });
   if (response.status === 401 && (await (login ??= askForToken()))) return request(path, options);
   if (!response.ok) {
@@ -35,7 +35,9 @@ async function* events(path, options) {
   const response = await request(path, { ...options, headers: { ...options.headers, Accept: "text/event-stream" } });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
-  for (let chunk; !(chunk = await reader.read()).done; ) {
+  // A broken connection just ends the stream: the caller sees that `run_completed` is missing.
+  const read = () => reader.read().catch(() => (options.signal.throwIfAborted(), { done: true }));
+  for (let chunk; !(chunk = await read()).done; ) {
     const lines = (unfinished + chunk.value).split("\n");
     unfinished = lines.pop();
     for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice(5));
@@ -53,6 +55,7 @@ export const api = {
   passage: (id) => get(`passages/${part(id)}`),
   cancel: (id) => request(`runs/${part(id)}/cancel`, { method: "POST" }),
   follow: (id, signal) => events(`runs/${part(id)}/events`, { signal }),
+  resume: (id, signal) => events(`runs/${part(id)}/resume`, { method: "POST", signal }),
   ask: (body, signal) =>
     events("runs", {
       method: "POST",

@@ -21,6 +21,7 @@ function report(error) {
 
 function showControls() {
   const { busy, threadId } = conversation;
+  if (document.activeElement === byId(busy ? "send" : "stop")) question.focus();
   byId("send").hidden = busy;
   byId("stop").hidden = !busy;
   byId("welcome").hidden = byId("turns").childElementCount > 0;
@@ -41,7 +42,7 @@ async function showPastRuns() {
 }
 
 function addTurn(query) {
-  const turn = new Turn(query);
+  const turn = new Turn(query, (result) => resume(turn, result).catch(report));
   byId("turns").append(turn.element);
   showControls();
   return turn;
@@ -64,7 +65,7 @@ async function watch(turn, events) {
       }
       turn.note(event);
     }
-    throw new Error("The connection was lost. Reload the page to see how the run ended.");
+    turn.lose();
   } finally {
     mine.busy = false;
     showControls();
@@ -91,11 +92,17 @@ async function ask(query) {
   }
 }
 
+async function resume(turn, result) {
+  if (conversation.busy) throw new Error("Another run of this conversation is going on. Wait for it, or stop it.");
+  report(null);
+  question.focus();
+  await watch(turn, api.resume(result.run_id, conversation.leaving.signal));
+}
+
 /** Show the addressed run among the other turns of its thread, or an empty conversation. */
 async function open() {
   conversation.leaving.abort();
   const mine = (conversation = { threadId: null, runId: null, busy: false, leaving: new AbortController() });
-  byId("menu").ariaExpanded = false;
   fill(byId("turns"));
   report(null);
   showControls();
@@ -140,6 +147,14 @@ byId("stop").onclick = () => conversation.runId && api.cancel(conversation.runId
 byId("menu").onclick = ({ target }) => {
   target.ariaExpanded = target.ariaExpanded !== "true";
   byId("new").focus();
+};
+byId("past").onclick = ({ target }) => {
+  if (target.closest("a")) byId("menu").ariaExpanded = false;
+};
+byId("past").onkeydown = ({ key }) => {
+  if (key !== "Escape") return;
+  byId("menu").ariaExpanded = false;
+  byId("menu").focus();
 };
 byId("theme").onclick = () => {
   const dark = (localStorage.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";

@@ -4,8 +4,9 @@ import { el } from "./dom.js";
 
 // Private-use characters that carry the bounds of an unsupported sentence through parsing.
 const [OPEN, CLOSE] = ["\ue000", "\ue001"];
-const INLINE = /(`[^`]+`|\*\*[^*]+\*\*|\[\d+\]|[\ue000\ue001])/;
+const INLINE = /(`[^`]+`|\*\*[^*]+\*\*|(?<![\w*])\*[^\s*](?:[^*]*[^\s*])?\*(?![\w*])| ?\[\d+\]|[\ue000\ue001])/;
 const ITEM = /^(\s*)([-*+]|\d{1,3}[.)])\s+(.*)/;
+const RULE = /^(-{3,}|\*{3,})$/;
 const TABLE_RULE = /^[\s|:-]+$/;
 
 /** `cite(number)` gives the element for a citation's marker, or nothing to leave the marker as text. */
@@ -14,6 +15,12 @@ export function markdown(text, { unsupported = [], cite = () => null } = {}) {
   for (const sentence of unsupported) text = text.replaceAll(sentence, () => OPEN + sentence + CLOSE);
   let doubted = false;
 
+  // A marker stays on the line of the word before it.
+  const marker = (token) => {
+    const element = cite(+token.trim().slice(1, -1));
+    return element ? el("span.marker", {}, "\u00a0", element) : token;
+  };
+
   const inline = (line) =>
     line.split(INLINE).map((token, place) => {
       if (token === OPEN || token === CLOSE) {
@@ -21,13 +28,14 @@ export function markdown(text, { unsupported = [], cite = () => null } = {}) {
         return !doubted && el("span.doubt", { title: "Its passages do not bear this out." }, "unsupported");
       }
       if (place % 2 && token.startsWith("**")) return el("strong", {}, inline(token.slice(2, -2)));
+      if (place % 2 && token[0] === "*") return el("em", {}, inline(token.slice(1, -1)));
       let node = token;
-      if (place % 2) node = token[0] === "`" ? el("code", {}, token.slice(1, -1)) : cite(+token.slice(1, -1)) || token;
+      if (place % 2) node = token[0] === "`" ? el("code", {}, token.slice(1, -1)) : marker(token);
       return doubted && node ? el("span.unsupported", {}, node) : node;
     });
 
   const blocks = [];
-  const lines = text.split("\n");
+  const lines = text.split(/\r?\n/);
   let at = 0;
   const takeWhile = (test) => {
     const start = at;
@@ -35,6 +43,7 @@ export function markdown(text, { unsupported = [], cite = () => null } = {}) {
     return lines.slice(start, at);
   };
   const isFence = (line) => line.trimStart().startsWith("```");
+  const isQuote = (line) => line.startsWith("> ");
   const isRow = (line) => line.startsWith("|");
 
   while (at < lines.length) {
@@ -43,6 +52,11 @@ export function markdown(text, { unsupported = [], cite = () => null } = {}) {
       at++;
       blocks.push(el("pre", {}, takeWhile((each) => !isFence(each)).join("\n")));
       at++;
+    } else if (RULE.test(line)) {
+      at++;
+      blocks.push(el("hr", {}));
+    } else if (isQuote(line)) {
+      blocks.push(el("blockquote", {}, takeWhile(isQuote).map((each) => el("p", {}, inline(each.slice(2))))));
     } else if (ITEM.test(line)) {
       const items = takeWhile((each) => ITEM.test(each)).map((each) => {
         const [, indent, bullet, rest] = ITEM.exec(each);

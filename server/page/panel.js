@@ -7,14 +7,14 @@ let latest = 0;
 
 /** `passage` is a citation, which holds its own text, or anything with a `passage_id`. */
 export function showPassage(passage) {
-  show(passage.document ?? "Passage", async () => {
+  show(passage.document, async () => {
     const found = passage.text ? passage : (await api.passage(passage.passage_id)).sources[0];
     const at = passage.quote ? found.text.indexOf(passage.quote) : -1;
     const text =
       at < 0
         ? found.text
         : [found.text.slice(0, at), el("mark", {}, passage.quote), found.text.slice(at + passage.quote.length)];
-    return [el("p.dim", {}, place(found)), el("blockquote.passage", {}, text)];
+    return [el("p.dim", {}, found.location), el("blockquote.passage", {}, text)];
   });
 }
 

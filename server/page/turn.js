@@ -13,9 +13,10 @@ const HEADLINES = {
   timed_out: (result) => `Stopped at the time limit ${result.stop_reason}. This is the work so far.`,
   failed: (result) => result.error,
   cancelled: () => "This run was cancelled.",
-  paused: (result) => `Waiting for approval. To go on: graphcrew runs resume ${result.run_id}`,
-  interrupted: (result) => `This run was interrupted. To finish it: graphcrew runs resume ${result.run_id}`,
+  paused: (result) => `Waiting for approval before ${result.paused_before.join(" and ")}.`,
+  interrupted: () => "This run was interrupted. Its finished steps are kept.",
 };
+const WAYS_ON = { paused: "Approve", interrupted: "Resume", failed: "Try again" };
 
 export class Turn {
   #steps = new Map();
@@ -24,12 +25,22 @@ export class Turn {
   #facts = el("p.facts.dim", {});
   #answer = el("div.answer", { "aria-busy": "true" });
   #making = el("div.making", {});
+  #resume;
 
-  constructor(query) {
+  /** `resume(result)` carries on a run that has stopped short. */
+  constructor(query, resume) {
+    this.#resume = resume;
     this.element = el("article.turn", {}, el("h2", {}, query), this.#facts, this.#answer, this.#making);
   }
 
   note(event) {
+    if (event.type === "run_started") {
+      this.#steps.clear();
+      this.#drafts.clear();
+      fill(this.#facts, status("running"));
+      fill(this.#answer).setAttribute("aria-busy", "true");
+      return;
+    }
     if (event.type === "text_delta") {
       const draft = this.#drafts.get(event.step_id) ?? { name: event.agent_name, text: "" };
       this.#drafts.set(event.step_id, { ...draft, text: draft.text + event.text });
@@ -66,8 +77,20 @@ export class Turn {
     fill(this.#answer, drafts.map(({ name, text }) => el("div.draft", {}, el("p.note", {}, `${name}, draft`), markdown(text))));
   }
 
-  finish(result) {
+  #settle(...content) {
     cancelAnimationFrame(this.#frame);
+    this.#frame = 0;
+    fill(this.#answer, content).removeAttribute("aria-busy");
+  }
+
+  lose() {
+    fill(this.#facts);
+    fill(this.#making);
+    const reload = el("button", { onclick: () => location.reload() }, "Reload");
+    this.#settle(notice("error", "The connection to the server was lost.", reload));
+  }
+
+  finish(result) {
     const { usage, citations, steps } = result;
     const cite = (number) => {
       const citation = citations.find((each) => each.number === number);
@@ -80,25 +103,30 @@ export class Turn {
       count(usage.model_calls, "model call"),
       usage.model_calls && count(usage.input_tokens + usage.output_tokens, "token"),
     ];
-    fill(
-      this.#facts,
-      el("span.status", { "data-status": result.status }, result.status.replace("_", " ")),
-      facts.filter(Boolean).join(" · "),
-    );
+    fill(this.#facts, status(result.status), facts.filter(Boolean).join(" · "));
     const headline = HEADLINES[result.status]?.(result);
-    fill(
-      this.#answer,
-      headline && el(result.status === "failed" ? "p.error" : "p.warning", {}, headline),
-      markdown(result.answer, { unsupported: result.unsupported, cite }),
-    ).removeAttribute("aria-busy");
+    const wayOn = WAYS_ON[result.status];
+    const button = wayOn && el("button", { onclick: () => this.#resume(result) }, wayOn);
+    this.#settle(
+      headline && notice(result.status === "failed" ? "error" : "warning", headline, button),
+      // What is to be approved is the last step's work.
+      markdown(result.answer || (result.status === "paused" && steps.findLast((step) => step.output)?.output) || "", {
+        unsupported: result.unsupported,
+        cite,
+      }),
+    );
     fill(
       this.#making,
       section("Sources", citations.length && el("ol.plain.sources", {}, citations.map(source))),
-      section("Path to the evidence", picture(result)),
+      section(citations.length ? "Path to the evidence" : "What was searched", picture(result)),
       section("Steps", steps.length && timeline(steps)),
     );
   }
 }
+
+const status = (name) => el("span.status", { "data-status": name }, name.replace("_", " "));
+
+const notice = (kind, text, button) => el(`div.notice.${kind}`, { role: "status" }, el("div", {}, markdown(text)), button);
 
 const section = (title, content) => content && el("section", {}, el("h3", {}, title), content);
 

@@ -45,7 +45,7 @@ async def test_any_client_can_search_over_http(url):
     async with streamable_http_client(url) as (read, write, session_id):
         assert await finds_the_leader(read, write)
         assert session_id() is None
-    assert httpx.get(url.replace("/mcp", "/health")).json() == {"status": "ok"}
+    assert httpx.get(url.replace("/mcp", "/health"), timeout=None).json() == {"status": "ok"}
 
 
 async def test_over_stdio_it_indexes_first_and_prints_nothing_but_the_protocol(tmp_path, caplog):
@@ -60,6 +60,7 @@ async def test_over_stdio_it_indexes_first_and_prints_nothing_but_the_protocol(t
     assert "Failed to parse" not in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_the_mcp_projects_conformance_scenario_passes(url, scenario):
     program = shutil.which("conformance")

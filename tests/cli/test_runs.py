@@ -38,7 +38,9 @@ async def test_a_stopped_crew_is_listed_shown_resumed_and_pruned(stop):
         assert row[3:6] == ["pair", "interrupted", "Say"] and "\x1b" not in table
         if stop == signal.SIGINT:
             assert advice == f"The run was interrupted. Finish it with `graphcrew runs resume {run_id}`.\n"
-        assert (await as_json("runs", "show", run_id))["outputs"]["first"].startswith("first wrote")
+        assert (await as_json("runs", "show", run_id, exit_code=1))["outputs"]["first"].startswith(
+            "first wrote"
+        )
 
         result = await as_json("runs", "resume", run_id, env=server.env)
 

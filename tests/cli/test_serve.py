@@ -11,7 +11,7 @@ import pytest
 
 from support.commands import graphcrew
 from support.scripted import ScriptedServer
-from support.serving import STREAM, frames, message, rpc, served
+from support.serving import PATIENCE, STREAM, frames, message, rpc, served
 
 CREW = """
 pattern: pipeline
@@ -29,7 +29,7 @@ def model():
         if "Edit." not in request.system:
             return "Drafted."
         server.reached.set()
-        server.open.wait(60)
+        server.open.wait(PATIENCE)
         return "Edited."
 
     Path("desk.yaml").write_text(CREW)
@@ -44,15 +44,16 @@ def desk(model):
 
 
 def client_of(server):
-    return httpx.AsyncClient(base_url=server.url, timeout=60, trust_env=False)
+    return httpx.AsyncClient(base_url=server.url, timeout=PATIENCE, trust_env=False)
 
 
+@pytest.mark.slow
 async def test_a_task_is_not_left_working_after_a_crash_and_can_be_resumed(model):
     with desk(model) as crashing, desk(model) as survivor:
         async with client_of(crashing) as first, client_of(survivor) as second:
             hurried = rpc("SendMessage", message=message("Go."), configuration={"returnImmediately": True})
             task_id = (await first.post("/a2a/desk", **hurried)).json()["result"]["task"]["id"]
-            assert model.reached.wait(60)
+            assert model.reached.wait(PATIENCE)
             async with second.stream("POST", "/a2a/desk", **rpc("SubscribeToTask", id=task_id)) as response:
                 crashing.kill()
                 updates = [frame["result"] async for frame in frames(response)]
@@ -68,17 +69,17 @@ async def test_a_task_is_not_left_working_after_a_crash_and_can_be_resumed(model
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send a process these signals")
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [pytest.param(signal.SIGINT, marks=pytest.mark.slow), signal.SIGTERM])
 async def test_stopping_the_server_ends_each_stream_with_its_result(model, stop):
     with desk(model) as server:
         async with (
             client_of(server) as client,
             client.stream("POST", "/api/runs", json={"query": "Go."}, headers=STREAM) as response,
         ):
-            assert await asyncio.to_thread(model.reached.wait, 60)
+            assert await asyncio.to_thread(model.reached.wait, PATIENCE)
             server.send_signal(stop)
             events = [event async for event in frames(response)]
-        server.wait(30)
+        server.wait(PATIENCE)
         assert server.stderr.read().count("\n") <= 2  # Only the rest of the greeting.
 
     assert events[-1]["result"]["status"] == "interrupted"

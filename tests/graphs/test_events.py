@@ -6,7 +6,7 @@ from contextlib import aclosing
 import pytest
 
 from graphcrew import Agent, GraphBuilder, Workflow, parallel, pipeline, swarm
-from support.models import after, agent, events_of, routing, use
+from support.models import after, agent, events_of, routing, running_tasks, use
 from support.scripted import Reply, ScriptedServer
 
 PATTERNS = {
@@ -61,13 +61,13 @@ async def test_run_completed_is_last_after_a_failure(pattern):
 async def test_events_arrive_as_they_happen_and_a_consumer_that_leaves_stops_the_work(pattern):
     crew = PATTERNS[pattern](agent("first"), agent("second", after(600, "")))
     async with Workflow(crew) as workflow:
-        before = asyncio.all_tasks()
+        before = running_tasks()
         async with aclosing(workflow.stream("the task")) as events:
             async for event in events:
                 if event.type == "agent_started" and event.agent_name == "second":
                     await asyncio.sleep(0.02)
                     break
-        assert asyncio.all_tasks() <= before
+        assert running_tasks() <= before
 
 
 def test_a_bare_graph_streams_the_same_events():

@@ -1,12 +1,14 @@
 """Pipelines, parallel crews, and one crew inside another."""
 
 import asyncio
+import threading
 
 import pytest
+from langchain_core.language_models import SimpleChatModel
 from langgraph.graph.state import CompiledStateGraph
 
 from graphcrew import Agent, GraphBuilder, InputError, Workflow, parallel, pipeline, swarm
-from support.models import PlainModel, after, agent, result_of, routing
+from support.models import PlainModel, after, agent, result_of, routing, use
 
 
 def signing(name):
@@ -51,6 +53,32 @@ async def test_parallel_agents_run_at_once_and_keep_their_order():
     assert list(result.outputs.items()) == [(name, f"{name} on the task") for name in "zam"]
     assert result.answer == "## z\n\nz on the task\n\n## a\n\na on the task\n\n## m\n\nm on the task"
     assert all(step.metadata["parallel"] for step in result.steps)
+
+
+async def test_blocking_tools_and_models_run_at_once_too():
+    everyone_began = threading.Barrier(40, timeout=60)  # More than the threads of any loop's own pool.
+
+    def meet() -> str:
+        everyone_began.wait()
+        return "met"
+
+    class Blocking(SimpleChatModel):
+        _llm_type = property(lambda self: "blocking")
+
+        def _call(self, *arguments, **options):
+            return meet()
+
+    callers = [agent(f"t{n}", use("meet"), lambda call: call.last, tools=[meet]) for n in range(20)]
+    result = await result_of(parallel([*callers, *(Agent(f"m{n}", model=Blocking()) for n in range(20))]))
+    assert list(result.outputs.values()) == ["met"] * 40
+
+
+async def test_a_members_output_is_its_own_when_another_also_consults_it():
+    expert = agent("expert", lambda call: f"On {call.last}")
+    result = await result_of(
+        parallel([expert, agent("boss", use("expert", task="x"), "Done.", tools=[expert])])
+    )
+    assert result.outputs == {"expert": "On the task", "boss": "Done."}
 
 
 async def test_one_failure_gives_a_partial_answer_and_the_synthesizer_is_told():

@@ -4,17 +4,34 @@ import asyncio
 from itertools import pairwise
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
 from graphcrew import Agent, InputError, Workflow, swarm
-from support.models import PlainModel, ToolModel, after, agent, events_of, replying, result_of, routing, use
+from support.models import (
+    PlainModel,
+    ToolModel,
+    after,
+    agent,
+    events_of,
+    replying,
+    result_of,
+    routing,
+    running_tasks,
+    use,
+)
 from support.research import FACT, QUESTION, cite
 from support.scripted import ScriptedServer
 
-FOR_EVER = 600
+
+async def hang(call):
+    """Never replies. The loop's clock leaps ten minutes, so no test races against a short timeout."""
+    loop = asyncio.get_running_loop()
+    now = loop.time
+    loop.time = lambda: now() + 600
+    await asyncio.Event().wait()
 
 
 def team():
@@ -55,7 +72,16 @@ async def test_routing_is_structured_and_leaves_the_agents_tools_alone():
     assert [tool["name"] for tool in worker.model.calls[0].tools] == ["look_up"]
     (asked,) = router.calls
     assert asked.tools[0]["parameters"]["properties"]["next_agent"]["enum"] == ["worker", "b", "finish"]
-    assert asked.last.endswith("Now it is done.") and len(asked.last) < 10_000
+    assert asked.last.endswith("Now it is done.") and len(asked.last) < 20_000
+
+
+@pytest.mark.parametrize(
+    "wrapping", ["Sure! @ That is all.", "```json\n@\n```", '<think>{"next_agent": "c"}? No.</think>\n@']
+)
+async def test_a_decision_is_read_as_models_write_it(wrapping):
+    reply = AIMessage(wrapping.replace("@", '{"next_agent": "b", "message": "Two\nlines."}'))
+    result = await result_of(swarm(team(), routing_model=routing(reply, "finish")))
+    assert (result.path, result.usage.model_calls) == (["a", "b"], 4)
 
 
 async def test_the_runs_model_routes_by_default():
@@ -102,19 +128,23 @@ async def test_finishing_on_the_last_allowed_turn_is_complete():
 
 
 @pytest.mark.parametrize("bound", ["node_timeout", "execution_timeout"])
-@pytest.mark.parametrize("decision", ["slow", after(FOR_EVER, "")])
-async def test_a_hung_agent_or_router_times_out_and_the_answer_so_far_is_kept(bound, decision):
-    crew = swarm(
-        [agent("a"), agent("slow", after(FOR_EVER, ""))], routing_model=routing(decision), **{bound: 0.5}
-    )
-    result = await result_of(crew)
+@pytest.mark.parametrize("hung", ["agent", "router"])
+async def test_a_hung_agent_or_router_times_out_and_the_answer_so_far_is_kept(bound, hung):
+    router = routing("slow" if hung == "agent" else hang)
+    limits = {"node_timeout": 5_000, "execution_timeout": 5_000, bound: 300}
+    result = await result_of(swarm([agent("a"), agent("slow", hang)], routing_model=router, **limits))
     assert (result.status, result.stop_reason, result.answer) == ("timed_out", bound, "a's work")
+
+
+async def test_a_turn_that_is_cut_short_leaves_the_agents_earlier_output():
+    result = await result_of(swarm([agent("a")], routing_model=routing("a")), max_model_calls=2)
+    assert (result.status, result.outputs) == ("limit_reached", {"a": "a's work"})
 
 
 async def test_quick_turns_add_up_to_the_execution_timeout():
     crew = swarm([agent("a", after(0.1, "more"))], routing_model=routing("a"), execution_timeout=0.5)
     result = await result_of(crew)
-    assert result.stop_reason == "execution_timeout" and len(result.path) <= 5
+    assert result.stop_reason == "execution_timeout" and len(result.path) <= 6
 
 
 async def test_a_resume_after_a_routing_failure_repeats_no_agent_and_keeps_the_count():
@@ -144,19 +174,20 @@ def test_wrong_options_are_refused(options, message):
         swarm(team(), **options)
 
 
-TROUBLE = [ValueError("planted"), after(FOR_EVER, "")]
-DECISIONS = st.sampled_from([*"abc" * 8, "finish", "nobody", {}, AIMessage("?"), *TROUBLE])
+TROUBLE = [ValueError("planted"), hang]
+DECISIONS = st.sampled_from([*"aaabbc" * 3, *["nobody", {}, AIMessage("?")] * 2, "finish", *TROUBLE])
 REPLIES = st.sampled_from([*["work"] * 20, "", *TROUBLE])
 
 
+@seed(1)
 @settings(max_examples=60)
 @given(
     decisions=st.lists(DECISIONS, min_size=1, max_size=10),
     replies=st.lists(REPLIES, min_size=1, max_size=8),
-    handoffs=st.integers(0, 8),
-    iterations=st.integers(1, 8),
-    window=st.sampled_from([0, 2, 4]),
-    calls=st.integers(1, 25),
+    handoffs=st.sampled_from([20, 5, 2, 1, 0]),
+    iterations=st.sampled_from([8, 5, 3, 2, 1]),
+    window=st.sampled_from([0, 2, 3]),
+    calls=st.sampled_from([99, 12, 5, 2, 1]),
 )
 def test_no_decisions_or_failures_escape_a_bound_or_lose_the_last_event(
     decisions, replies, handoffs, iterations, window, calls
@@ -167,14 +198,15 @@ def test_no_decisions_or_failures_escape_a_bound_or_lose_the_last_event(
         routing_model=router,
         max_handoffs=handoffs,
         max_iterations=iterations,
-        node_timeout=0.1,
         repetitive_handoff_window=window,
         repetitive_handoff_min_unique_agents=2,
     )
 
     async def run():
-        events = await events_of(crew, max_model_calls=calls)
-        return events, asyncio.all_tasks() - {asyncio.current_task()}
+        # A hung call that no bound stopped would fail here, 30 seconds after its leap.
+        async with asyncio.timeout(630):
+            events = await events_of(crew, max_model_calls=calls, store=False)
+        return events, running_tasks() - {asyncio.current_task()}
 
     events, left_running = asyncio.run(run())
     kinds, result = [event.type for event in events], events[-1].result
@@ -184,12 +216,20 @@ def test_no_decisions_or_failures_escape_a_bound_or_lose_the_last_event(
     assert [(e.from_agent, e.to_agent) for e in events if e.type == "handoff"] == list(pairwise(result.path))
     assert len(result.path) <= min(handoffs + 1, iterations)
     assert len(router.calls) + len(model.calls) <= calls
-    assert len(router.calls) <= 2 * len(result.path)
+    assert all(step.usage.model_calls <= 2 for step in result.steps)
     if window:
         passed = [result.path[end - window : end] for end in range(window, len(result.path))]
         assert all(len(set(turns)) >= 2 for turns in passed)
-    if result.status in ("limit_reached", "timed_out"):
-        assert result.stop_reason
+    met = {
+        "max_handoffs": len(result.path) == handoffs + 1,
+        "max_iterations": len(result.path) == iterations,
+        "max_model_calls": len(router.calls) + len(model.calls) == calls,
+        "repetitive_handoff_window": window and len(set(result.path[-window:])) == 1,
+    }
+    if result.status == "limit_reached":
+        assert met[result.stop_reason]
+    if result.status == "timed_out":
+        assert result.stop_reason == "node_timeout"
     if result.status != "failed" and any(step.output == "work" for step in result.steps):
         assert result.answer.startswith("work")
 

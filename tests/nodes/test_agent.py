@@ -80,6 +80,8 @@ async def test_a_model_that_cannot_call_tools_is_named():
         ({"tools": "local_search"}, "must be a list"),
         ({"tools": [lambda text: text]}, "has no name"),
         ({"tools": [double, Agent("double")]}, "two tools named 'double'"),
+        ({"tools": ["http://127.0.0.1:8011/mcp"]}, "give ToolServer"),
+        ({"instructions": ["Be brief."]}, "must each be one string"),
         ({"max_turns": 0}, "max_turns is 0"),
     ],
 )
@@ -111,19 +113,20 @@ def researcher_of(name, words):
 
 
 async def test_citations_of_two_inner_agents_join_in_one_numbering(example_index):
-    study = "University of Aldermouth"
+    founding = "The islanders founded the cooperative in 2009"
     writer = agent(
         "writer",
         use("one", task=QUESTION),
         use("two", task="When was the cooperative founded?"),
         lambda call: "\n\n".join(reversed(call.results)),
-        tools=[researcher_of("one", FACT), researcher_of("two", "was founded")],
+        tools=[researcher_of("one", FACT), researcher_of("two", founding)],
     )
     result = await result_of(writer, index=example_index)
-    assert (
-        result.answer == f"was founded [1].\n\n{FACT} [2]."
-        or result.answer == f"was founded [2].\n\n{FACT} [1]."
+    one, two = (
+        f"{words} [{c.number}]." for words in (FACT, founding) for c in result.citations if words in c.quote
     )
+    assert [citation.number for citation in result.citations] == [1, 2]
+    assert [step.output for step in result.steps] == [f"{two}\n\n{one}", one, two]
 
 
 async def test_passages_follow_a_draft_down_a_pipeline_and_to_a_checker(example_index):

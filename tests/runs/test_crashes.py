@@ -1,6 +1,7 @@
 """Real processes are killed, and the model's server counts what is asked twice."""
 
 import asyncio
+import itertools
 import threading
 from collections import Counter
 from functools import partial
@@ -92,6 +93,21 @@ async def test_a_run_killed_at_each_call_repeats_only_those_in_flight(pattern, m
 @pytest.mark.parametrize("pattern", ["nested", "nested_fan"])
 async def test_the_same_holds_on_postgres(pattern, model, postgres):
     await kill_at_each_call(pattern, model)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pattern", ["nested", "nested_fan", "delegation", "team"])
+async def test_a_run_killed_between_any_two_writes_loses_at_most_one_call(pattern, model):
+    async with Workflow(CREWS[pattern]) as workflow:
+        undisturbed = await workflow.run(QUESTION)
+        for number in itertools.count():
+            model.requests.clear()
+            with Forked(durable.die_at_write, number, pattern) as process:
+                if await process.ended() == 0:
+                    break
+            assert essence(await workflow.resume(str(number))) == essence(undisturbed), number
+            assert len(model.requests) <= undisturbed.usage.model_calls + 1, number
+    assert number > 2 * len(undisturbed.steps)
 
 
 async def test_a_thread_is_busy_while_its_process_lives_and_free_once_it_dies(store, script, model):

@@ -59,15 +59,19 @@ async def test_two_servers_act_as_one(postgres, script, model):
     assert not list(Path().rglob("runs.sqlite"))
 
 
-async def test_a_run_that_postgres_went_down_under_can_be_resumed(postgres, postgres_server, script, model):
+async def test_a_run_is_resumed_after_postgres_was_down(
+    postgres, postgres_server, script, model, monkeypatch
+):
     script.held = {"second"}
     async with Workflow(CREWS["row"]) as workflow:
         running = asyncio.create_task(workflow.run("Go", run_id="r"))
         await script.reached("second")
         postgres_server.stop()
         try:
-            script.release()
-            failed = await running
+            with monkeypatch.context() as patch:  # Or each of its last writes would wait for 10 s.
+                patch.setattr(workflow.runs.database._pool, "timeout", 0.1)
+                script.release()
+                failed = await running
         finally:
             assert await asyncio.to_thread(postgres_server.start)
         assert failed.status == "failed" and "PostgreSQL at 127.0.0.1" in failed.error

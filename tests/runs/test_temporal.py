@@ -7,9 +7,12 @@ import signal
 import threading
 from collections import Counter
 from pathlib import Path
+from typing import TypedDict
 
 import httpx
 import pytest
+from langgraph.graph import START, StateGraph
+from langgraph.types import interrupt
 
 from graphcrew import InputError, Runs, Worker, Workflow
 from graphcrew.graphs.catalog import WORKFLOWS
@@ -58,12 +61,15 @@ async def test_every_pattern_gives_the_same_result_with_an_activity_for_each_ste
         assert Counter(map(prompt_of, model.requests)) == needed, pattern
         assert sorted(outline(remote)) == sorted(outline(local)), pattern
         history = await history_of(worker.address, result.run_id)
-        activities = sum(event.HasField("activity_task_completed_event_attributes") for event in history)
         # Branches that run side by side share an activity, and one more closes the turn.
         steps = sum(step.kind != "tool" for step in result.steps) - (pattern in durable.WITH_BRANCHES)
-        assert activities > steps, pattern
+        assert activities_in(history) > steps, pattern
         assert not any(QUESTION.encode() in event.SerializeToString() for event in history)
         model.requests.clear()
+
+
+def activities_in(history):
+    return sum(event.HasField("activity_task_completed_event_attributes") for event in history)
 
 
 def outline(events):
@@ -210,6 +216,29 @@ async def test_pauses_plans_and_budgets_hold_across_activities(knowledge, worker
         paused = await research.run(QUESTION, pause_before="KnowledgeSearcher")
         result = await research.resume(paused.run_id, {"sub_questions": ["Who funds Project Undertow?"]})
         assert (result.status, result.plan["sub_questions"]) == ("completed", ["Who funds Project Undertow?"])
+
+
+async def test_a_graph_wired_by_hand_takes_an_activity_for_each_node(temporal):
+    class Own(TypedDict):
+        query: str
+        answer: str
+
+    def shout(state):
+        return {"answer": state["query"].upper()}
+
+    def sign(state):
+        interrupt("May I sign it?")
+        return {"answer": f"{state['answer']}, signed"}
+
+    def send(state):
+        return {"answer": f"{state['answer']} and sent"}
+
+    graph = StateGraph(Own).add_sequence([shout, sign, send]).add_edge(START, "shout").compile(name="own")
+    async with Worker([graph], temporal=temporal), Workflow(graph, temporal=temporal) as workflow:
+        paused = await workflow.run("Go")
+        result = await workflow.resume(paused.run_id)
+        assert activities_in(await history_of(temporal, paused.run_id)) == 2
+    assert (paused.status, result.answer) == ("paused", "GO, signed and sent")
 
 
 async def test_a_step_whose_lease_is_taken_is_taken_again(worker, script, model):

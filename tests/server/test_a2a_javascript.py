@@ -10,9 +10,11 @@ import pytest
 from graphcrew import A2AAgent, Workflow
 from support.models import agent, events_of, result_of
 from support.places import ROOT, require
-from support.serving import Gate, serving
+from support.serving import PATIENCE, Gate, serving
 
 SCRIPTS = ROOT / "tests" / "support" / "a2a_js"
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -52,7 +54,9 @@ async def test_their_client_sends_streams_gets_and_cancels(protocol):
             "Two.",
             "Wait.",
         ]
-        done = await asyncio.to_thread(subprocess.run, command, capture_output=True, text=True, timeout=60)
+        done = await asyncio.to_thread(
+            subprocess.run, command, capture_output=True, text=True, timeout=PATIENCE
+        )
 
     assert done.returncode == 0, done.stderr
     seen = json.loads(done.stdout)

@@ -4,12 +4,15 @@ from contextlib import asynccontextmanager
 
 import httpx
 import pytest
+from a2a.client import ClientConfig, ClientFactory
+from a2a.helpers import new_text_message
+from a2a.types import GetTaskRequest, Role, SendMessageRequest, TaskState
 from fastapi import FastAPI
 
 from graphcrew import A2AAgent, InputError, mount_a2a, pipeline
 from support.models import agent, result_of
 from support.places import EXAMPLE_DOCS
-from support.serving import Gate, frames, hosting, message, rpc, serving, streamed
+from support.serving import Gate, frames, hosting, message, old_message, rpc, serving, streamed
 
 QUESTION = "Who leads Project Undertow?"
 CARD = "/.well-known/agent-card.json"
@@ -18,10 +21,6 @@ CARD = "/.well-known/agent-card.json"
 async def call(client, name, method, **params):
     reply = (await client.post(f"/a2a/{name}", **rpc(method, **params))).json()
     return reply.get("result") or reply["error"]
-
-
-def old_message(text):
-    return message(text) | {"kind": "message", "role": "user", "parts": [{"kind": "text", "text": text}]}
 
 
 async def test_each_workflow_has_a_card_for_both_versions():
@@ -64,6 +63,17 @@ async def test_a_stream_has_drafts_as_status_and_only_the_answer_as_an_artifact(
     assert [draft["parts"][0]["text"] for draft in said if draft] == ["Draft.", "Final."]
     assert answer["artifactUpdate"]["artifact"]["parts"][0]["text"] == "Final."
     assert last["statusUpdate"]["status"]["state"] == "TASK_STATE_COMPLETED"
+
+
+async def test_the_official_client_finds_the_agent_and_reads_its_task():
+    async with serving(agent("poet", "A verse.")) as http:
+        client = await ClientFactory(ClientConfig(httpx_client=http)).create_from_url(f"{http.url}/a2a/poet")
+        request = SendMessageRequest(message=new_text_message("Go.", role=Role.ROLE_USER))
+        updates = [update async for update in client.send_message(request)]
+        task = await client.get_task(GetTaskRequest(id=updates[0].task.id))
+
+    assert updates[-1].status_update.status.state == task.status.state == TaskState.TASK_STATE_COMPLETED
+    assert task.artifacts[0].parts[0].text == "A verse."
 
 
 async def test_a_client_of_protocol_0_3_sends_streams_gets_and_cancels():
@@ -148,7 +158,7 @@ async def test_agents_and_graphs_are_mounted_on_a_users_own_app(monkeypatch):
     mount_a2a(app, agent("lawyer", "Objection."))
     mount_a2a(app, pipeline([agent("judge", "Overruled.")]), "/court/")
 
-    async with hosting(app) as url, httpx.AsyncClient(base_url=url, trust_env=False) as client:
+    async with hosting(app) as url, httpx.AsyncClient(base_url=url, trust_env=False, timeout=None) as client:
         result = await result_of(pipeline([A2AAgent(f"{url}/a2a/lawyer"), A2AAgent(f"{url}/court{CARD}")]))
         assert (await client.get("/home")).json() == "mine"
         assert (await client.post("/court", **rpc("SendMessage", message=message("Go.")))).status_code == 401

@@ -8,7 +8,7 @@ import pytest
 from graphcrew.runs.history import Runs
 from support.models import agent
 from support.places import EXAMPLE_DOCS
-from support.serving import Gate, message, rpc, serving, start_and_leave
+from support.serving import Gate, message, old_message, rpc, serving, start_and_leave
 
 ASK = {"query": "Go."}
 CARD = "/.well-known/agent-card.json"
@@ -18,6 +18,7 @@ async def test_with_a_token_only_health_the_cards_and_the_page_are_open():
     async with serving(agent("poet"), token="s3cret") as client:
         for path in ["/", "/page/app.js", "/health", CARD, f"/a2a/poet{CARD}"]:
             assert (await client.get(path)).status_code == 200, path
+        assert (await client.head("/health")).status_code == 200
         for path in ["/api/runs", "/api/workflows", "/openapi.json", f"/api/entities/a{CARD}"]:
             assert (await client.get(path)).status_code == 401, path
         for path in ["/api/runs", "/mcp", "/a2a/poet"]:
@@ -72,7 +73,8 @@ async def test_a_bad_request_gets_one_line_that_names_its_fault():
                 422,
             )
         for path in ["/api/runs", "/a2a/handoff", "/mcp"]:
-            assert (await client.post(path, json={"query": "x" * 2_000_000})).status_code == 413
+            large = await client.post(path, json={"query": "x" * 2_000_000})
+            assert large.status_code == 413 and "1,048,576 bytes" in large.json()["detail"]
         assert (await client.get("/api/runs")).json() == []
 
 
@@ -108,6 +110,20 @@ async def test_past_the_limit_of_runs_comes_a_429_until_one_ends():
         assert still_reading.json()["error"]["code"] == -32001
         assert [response.json()["status"] for response in accepted] == ["completed"] * 2
         assert (await client.post("/api/runs", json=ASK)).status_code == 200
+
+
+@pytest.mark.parametrize("method", ["SendMessage", "SendStreamingMessage", "message/send", "message/stream"])
+async def test_a_burst_of_tasks_past_the_limit_gets_429s_too(method):
+    gate, said = Gate(), old_message if "/" in method else message
+    async with serving(agent("slow", gate), max_runs=2) as client:
+        asks = [client.post("/a2a/slow", **rpc(method, message=said("Go."))) for _ in range(8)]
+        finished = asyncio.as_completed(asks)
+        refused = [(await next(finished)).status_code for _ in range(6)]
+        gate.open.set()
+        accepted = [(await rest).text for rest in finished]
+
+    assert refused == [429] * 6
+    assert all("Done." in reply for reply in accepted)
 
 
 async def test_a_thread_runs_one_question_at_a_time():

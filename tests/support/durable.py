@@ -1,13 +1,17 @@
 """A crew of each pattern, one script that plays them all, and ways to stop a run at a chosen call."""
 
+import itertools
 import json
+import os
 import re
+import signal
 import threading
 import zlib
 from collections import Counter
 
 from graphcrew import END, Agent, GraphBuilder, Runs, Workflow, parallel, pipeline, swarm
 from graphcrew.graphs.catalog import WORKFLOWS
+from graphcrew.runs.leases import Lease
 from support.forked import PATIENCE, until
 from support.research import FACT, QUESTION, cite, researcher
 from support.scripted import Reply, call
@@ -133,6 +137,19 @@ async def carry_on(pattern, run_id, options=None):
             await workflow.resume(run_id)
         else:
             await workflow.run(QUESTION, run_id=run_id, **options or {})
+
+
+async def die_at_write(number, pattern):
+    """Start a run whose id is the number, and be killed as that write to the store begins."""
+    counter, write = itertools.count(), Lease.write
+
+    async def doomed(lease, work):
+        if next(counter) == number:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return await write(lease, work)
+
+    Lease.write = doomed
+    await carry_on(pattern, str(number))
 
 
 async def converse(thread_id, turns):

@@ -89,7 +89,7 @@ def routing(*decisions):
     return PlainModel(script=replying(*replies))
 
 
-def use(name, **arguments):
+def use(name, /, **arguments):
     return AIMessage("", tool_calls=[{"name": name, "args": arguments, "id": uuid.uuid4().hex}])
 
 
@@ -108,3 +108,8 @@ async def events_of(crew, task="the task", **options):
 
 async def result_of(crew, task="the task", **options):
     return (await events_of(crew, task, **options))[-1].result
+
+
+def running_tasks():
+    """Without those that the garbage collector starts, to close the HTTP clients of earlier tests."""
+    return {task for task in asyncio.all_tasks() if "AsyncClient.aclose" not in repr(task.get_coro())}

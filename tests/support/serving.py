@@ -13,6 +13,8 @@ import uvicorn
 
 from support.commands import GRAPHCREW
 
+PATIENCE = 180  # Seconds. Only a test that has already failed waits so long.
+
 
 @contextmanager
 def served(*args, env=None):
@@ -59,7 +61,7 @@ async def serving(*crews, **options):
     async with (
         Dispatcher(crews, with_built_ins=True, **options) as dispatcher,
         hosting(create_app(dispatcher, "127.0.0.1")) as url,
-        httpx.AsyncClient(base_url=url, timeout=30, trust_env=False, verify=False) as client,
+        httpx.AsyncClient(base_url=url, timeout=PATIENCE, trust_env=False, verify=False) as client,
     ):
         client.url = url
         yield client
@@ -114,3 +116,8 @@ def rpc(method, **params):
 
 def message(text, **fields):
     return {"messageId": uuid.uuid4().hex, "role": "ROLE_USER", "parts": [{"text": text}], **fields}
+
+
+def old_message(text):
+    """In the form of protocol 0.3."""
+    return message(text) | {"kind": "message", "role": "user", "parts": [{"kind": "text", "text": text}]}
