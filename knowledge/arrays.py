@@ -144,7 +144,7 @@ def load_arrays(path: Path) -> dict[str, Any]:
 
 
 def _flattened(arrays: Mapping[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, array in arrays.items():
         flat |= (
             {name: array.values, f"{name}/offsets": array.offsets}

@@ -4,6 +4,7 @@ Nothing else is stored, so a task is as durable as the run history, and shared w
 """
 
 from datetime import UTC, datetime
+from typing import Any
 
 from a2a.helpers import new_data_artifact, new_text_artifact, new_text_message
 from a2a.types import (
@@ -64,7 +65,7 @@ def task_of(run: WorkflowResult) -> Task:
 
 def updates_of(event: Event, task: Task) -> list[Update]:
     """Drafts go out as status messages: an artifact holds only the answer, once its citations are checked."""
-    whose = {"task_id": task.id, "context_id": task.context_id}
+    whose: dict[str, Any] = {"task_id": task.id, "context_id": task.context_id}
     if isinstance(event, RunStarted):
         return []
     if isinstance(event, RunCompleted):

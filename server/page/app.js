@@ -2,6 +2,7 @@
 
 import { api } from "./api.js";
 import { byId, el, fill } from "./dom.js";
+import { closePanel } from "./panel.js";
 import { Turn } from "./turn.js";
 
 const PAST_RUNS = 50;
@@ -103,6 +104,7 @@ async function resume(turn, result) {
 async function open() {
   conversation.leaving.abort();
   const mine = (conversation = { threadId: null, runId: null, busy: false, leaving: new AbortController() });
+  closePanel();
   fill(byId("turns"));
   report(null);
   showControls();

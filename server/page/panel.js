@@ -3,19 +3,37 @@
 import { api } from "./api.js";
 import { byId, count, el, fill } from "./dom.js";
 
+const panel = byId("panel");
+const room = matchMedia("(min-width: 75rem)"); // For the panel to stand beside the answer, not over it.
+const HEADING = /^(#{1,6} .*)$/m;
+
 let latest = 0;
+let opener = null;
 
 /** `passage` is a citation, which holds its own text, or anything with a `passage_id`. */
 export function showPassage(passage) {
   show(passage.document, async () => {
     const found = passage.text ? passage : (await api.passage(passage.passage_id)).sources[0];
     const at = passage.quote ? found.text.indexOf(passage.quote) : -1;
-    const text =
-      at < 0
-        ? found.text
-        : [found.text.slice(0, at), el("mark", {}, passage.quote), found.text.slice(at + passage.quote.length)];
-    return [el("p.dim", {}, found.location), el("blockquote.passage", {}, text)];
+    const [before, after] = [found.text.slice(0, at), found.text.slice(at + passage.quote?.length)];
+    const text = at < 0 ? headed(found.text) : [headed(before), el("mark", {}, passage.quote), headed(after)];
+    const around = el("div", {});
+    // A citation outlives its passage, which an update may have taken from the index.
+    api.passage(passage.passage_id).then((placed) => fill(around, surroundings(placed)), () => {});
+    return [el("p.dim", {}, found.location), el("blockquote.passage", {}, text), around];
   });
+}
+
+const headed = (text) =>
+  text.split(HEADING).map((part, place) => (place % 2 ? el("b", {}, part.replace(/^#+ /, "")) : part));
+
+function surroundings({ sources: [{ document, entities }], previous_id, next_id }) {
+  const turnTo = (passage_id, label) =>
+    passage_id && el("button.link", { onclick: () => showPassage({ passage_id, document }) }, label);
+  return [
+    el("p.paging", {}, turnTo(previous_id, "← Previous passage"), turnTo(next_id, "Next passage →")),
+    entities.length && [el("h3", {}, "Entities"), el("div.chips", {}, entities.map(entityChip))],
+  ];
 }
 
 export function showEntity(name) {
@@ -41,15 +59,25 @@ const list = (title, items, render) =>
   items.length && [el("h3", {}, title), el("ul.plain", {}, items.map((item) => el("li", {}, render(item))))];
 
 async function show(title, load) {
-  const [panel, body, turn] = [byId("panel"), byId("panel-body"), ++latest];
+  const [body, turn] = [byId("panel-body"), ++latest];
+  if (!panel.contains(document.activeElement)) opener = document.activeElement;
   byId("panel-title").textContent = title;
   fill(body, el("p.dim", {}, "Loading…"));
-  if (!panel.open) panel.showModal();
+  if (!panel.open) room.matches ? panel.show() : panel.showModal();
+  opener?.scrollIntoView({ block: "nearest" }); // The answer has just become narrower.
   byId("close").focus();
   const content = await load().catch((error) => el("p.error", {}, error.message));
   if (turn !== latest) return;
   fill(body, content).querySelector("mark")?.scrollIntoView({ block: "center" });
 }
 
-byId("close").onclick = () => byId("panel").close();
-byId("panel").onclick = (event) => event.target === event.currentTarget && event.target.close();
+export function closePanel() {
+  if (!panel.open) return;
+  const hadFocus = panel.contains(document.activeElement);
+  panel.close();
+  if (hadFocus) opener?.focus();
+}
+
+byId("close").onclick = room.onchange = closePanel;
+panel.onclick = ({ target }) => target === panel && closePanel();
+addEventListener("keydown", ({ key }) => key === "Escape" && closePanel());

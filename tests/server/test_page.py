@@ -109,6 +109,23 @@ def test_an_answer_shows_how_it_was_made_and_reopens_by_its_address(visit):
         assert "What does Project Undertow cost?" in page.locator(".turn").nth(1).text_content()
 
 
+def test_a_passage_opens_beside_its_answer_and_leads_on_to_its_neighbours(visit):
+    with visit(viewport={"width": 1400, "height": 800}) as page:
+        turn, panel = ask(page, QUESTION), page.locator("#panel")
+        citation = turn.get_by_label("Citation 1").first
+        citation.press("Enter")
+        answer = turn.bounding_box()
+        assert answer["x"] + answer["width"] <= panel.bounding_box()["x"]
+        panel.get_by_role("button", name="Maren Okafor", exact=True).wait_for()
+
+        panel.get_by_role("button", name="Next passage").press("Enter")
+        panel.locator(".passage").filter(has_not_text=FACT).wait_for()
+        panel.get_by_role("button", name="Previous passage").press("Enter")
+        panel.locator(".passage", has_text=FACT).wait_for()
+        page.keyboard.press("Escape")
+        assert panel.is_hidden() and citation.evaluate("button => button === document.activeElement")
+
+
 def test_a_draft_streams_and_can_be_stopped_even_after_a_reload(visit):
     with visit() as page:
         ask(page, "Tell me slowly: who leads Project Undertow?").locator(".draft", has_text=FACT).wait_for()
@@ -168,3 +185,5 @@ def test_parallel_steps_stand_side_by_side_on_a_narrow_dark_screen(visit):
             "[document.documentElement, scroller].every(e => e.scrollWidth <= e.clientWidth)"
         )
         assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 23, 28)"
+        turn.get_by_label("Citation 1").first.click()
+        assert page.locator("#panel:modal").bounding_box()["width"] == 375
