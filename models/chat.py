@@ -1,7 +1,7 @@
 """Chat models by name: OpenAI, Azure OpenAI, or any OpenAI-compatible server."""
 
 import re
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 from langchain_core import exceptions
@@ -53,6 +53,11 @@ def chat_model(name: str, settings: Settings) -> BaseChatModel:
         )
     model.async_client = PlainCompletions(model.async_client, settings.model_timeout)
     return model
+
+
+async def close_chat_model(model: BaseChatModel) -> None:
+    """Left to the garbage collector, its connections may be closed on a later loop, which logs an error."""
+    await cast(Any, model).root_async_client.close()
 
 
 def check_model(name: str, settings: Settings) -> None:

@@ -9,7 +9,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from ..clients.knowledge import KnowledgeClient
-from ..models.chat import chat_model
+from ..models.chat import chat_model, close_chat_model
 from ..settings import Settings
 
 Model = str | BaseChatModel
@@ -43,3 +43,8 @@ class Services:
         if model not in made:
             made.setdefault(model, await asyncio.to_thread(chat_model, model, self.settings))
         return made[model]
+
+    async def close(self) -> None:
+        """Close this loop's connections to named models. A later call opens them again."""
+        for model in self._models.pop(asyncio.get_running_loop(), {}).values():
+            await close_chat_model(model)

@@ -57,6 +57,10 @@ class Activities:
             partial(end_attempt, run_id=attempt.run_id, attempt=attempt.number, error=ending.error)
         )
 
+    async def close(self) -> None:
+        for _, services in self._set_ups.values():
+            await services.close()
+
     async def _take_step(self, attempt: Attempt) -> bool:
         run = await self._load(attempt)
         if not run.is_running(attempt.number):

@@ -90,8 +90,9 @@ class Execution:
     async def _advance(self) -> WorkflowResult | None:
         """None if there is more to do."""
         work = asyncio.create_task(self._invoke())
+        endings: list[asyncio.Future[Any]] = [work, self._lease.stopped]
         try:
-            await asyncio.wait([work, self._lease.stopped], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
         finally:
             work.cancel()
             await asyncio.wait([work])

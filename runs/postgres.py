@@ -32,7 +32,7 @@ _KEEPALIVES = (
 class _Transaction(Transaction):
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self.checkpoints = PostgresSaver(connection)
+        self.checkpoints: PostgresSaver = PostgresSaver(connection)
 
     def rows(self, sql: str, *values: object) -> Sequence[Any]:
         cursor = self._connection.execute(sql.replace("?", "%s"), values)

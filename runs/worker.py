@@ -61,6 +61,7 @@ class Worker:
         async with AsyncExitStack() as stack:
             runs = await stack.enter_async_context(Runs(settings=self.settings))
             activities = Activities(runs, self._services, self.crews)
+            stack.push_async_callback(activities.close)
             client = await connect(self.settings)
             self.address = client.service_client.config.target_host
             polling = worker.Worker(

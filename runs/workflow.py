@@ -111,8 +111,9 @@ class Workflow:
             with needing_extra("temporal"):
                 from . import temporal
             runner = temporal.OnTemporal(runs, self.settings)
-        await self._preflight()
         async with AsyncExitStack() as stack:
+            stack.push_async_callback(self._services.close)
+            await self._preflight()
             await stack.enter_async_context(runs)
             await stack.enter_async_context(runner)
             self._runner, self._stack = runner, stack.pop_all()

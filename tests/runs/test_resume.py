@@ -1,6 +1,7 @@
 """Outages, Ctrl-C, pauses and budgets, in one process."""
 
 import asyncio
+import gc
 import operator
 from typing import Annotated, TypedDict
 
@@ -253,3 +254,22 @@ async def test_a_graph_wired_by_hand_is_durable_whatever_its_own_fields_hold():
 
     assert (failed.error, result.status, result.answer) == ("OSError: down", "completed", "Go: ['look']")
     assert done == ["plan", "act", "act"]
+
+
+def test_a_closed_workflow_leaves_no_connection_for_a_later_loop_to_trip_on(model, caplog):
+    async def once():
+        async with Workflow(CREWS["team"]) as workflow:
+            assert (await workflow.run("Go")).status == "completed"
+
+    async def later():
+        for _ in range(3):
+            gc.collect()
+            await asyncio.sleep(0)
+
+    gc.disable()
+    try:
+        asyncio.run(once())
+        asyncio.run(later())
+    finally:
+        gc.enable()
+    assert "Event loop is closed" not in caplog.text
