@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import sys
 from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
@@ -144,6 +145,8 @@ def cancel_run(run_id: str, as_json: bool) -> None:
 @options.as_json
 def prune_runs(older_than: float, unfinished: bool, as_json: bool) -> None:
     """Delete old runs. A running one is never deleted."""
+    if math.isnan(older_than):
+        raise InputError("--older-than is a number of days, such as 7.")
     deleted = _with_runs(lambda runs: runs.prune(timedelta(days=older_than), unfinished=unfinished))
     if as_json:
         print_json({"deleted": deleted})

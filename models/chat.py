@@ -15,6 +15,8 @@ AZURE_PREFIX = "azure:"
 # A small model on a local server may never stop by itself. OpenAI's own models need no such guard,
 # and their reasoning would count against it.
 LOCAL_OUTPUT_TOKENS = 2_000
+# Local servers take placeholder keys such as "x", which would mask ordinary words.
+SHORTEST_KEY = 8
 
 
 def chat_model(name: str, settings: Settings) -> BaseChatModel:
@@ -136,8 +138,7 @@ def explain_model_error(error: BaseException, name: str, settings: Settings) -> 
 def without_secrets(text: str, settings: Settings) -> str:
     """The text with every configured key masked: servers quote keys in their errors."""
     for _, value in settings:
-        # Local servers take placeholder keys such as "x", which would mask ordinary words.
-        if isinstance(value, SecretStr) and len(secret := value.get_secret_value()) >= 8:
+        if isinstance(value, SecretStr) and len(secret := value.get_secret_value()) >= SHORTEST_KEY:
             text = text.replace(secret, "***")
     return text
 

@@ -1,37 +1,43 @@
 """A step's calls to its model: budgeted, counted, streamed and explained when they fail."""
 
 import json
+import uuid
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
 from typing import Any, TypeVar, cast
 
-from langchain_core.language_models import LanguageModelInput
+from langchain_core.language_models import GenericFakeChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, message_chunk_to_message
 from langchain_core.messages.ai import add_ai_message_chunks
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.constants import TAG_NOSTREAM
-from pydantic import BaseModel
+from pydantic import BaseModel, SecretStr
 
 from ..answers.writing import NO_EVIDENCE
-from ..errors import GraphcrewError, InputError
+from ..errors import GraphcrewError, InputError, UnreachableError
 from ..evidence import Usage
 from ..language.tokens import count_tokens
-from ..models.chat import explain_model_error, request_options
+from ..models.chat import SHORTEST_KEY, explain_model_error, request_options
 from .budget import REPLY_TOKENS, BoundReached
-from .step import Step
+from .member import Member
+from .step import Step, is_passing
 from .threads import in_own_thread, only_blocks
 
 Schema = TypeVar("Schema", bound=BaseModel)
 ToolSpec = dict[str, Any]
 
 _TOKENS_AROUND_A_MESSAGE = 4
+_FAKE_STREAM = GenericFakeChatModel._stream
 
 
-def no_model(name: str) -> InputError:
-    return InputError(
-        f"The agent {name} needs a model. Name one with --model, GRAPHCREW_MODEL or model= in Python."
+def no_model(member: Member) -> InputError:
+    who, own = (
+        ("The swarm's router", "routing_model")
+        if member.kind == "routing"
+        else (f"The agent {member.name}", "model")
     )
+    return InputError(f"{who} needs a model. Name one with --model, GRAPHCREW_MODEL or {own}= in Python.")
 
 
 def prompt_tokens(messages: Sequence[BaseMessage], tools: Sequence[ToolSpec] = ()) -> int:
@@ -55,7 +61,7 @@ async def ask(
 ) -> AIMessage:
     """One call. `aloud` streams the reply as the step's output."""
     if (named := step.model) is None:
-        raise no_model(step.name)
+        raise no_model(step.member)
     model = await step.scope.services.chat_model(named)
     settings, input_tokens = step.settings, prompt_tokens(messages, tools)
     async with step.scope.ledger.reserve(input_tokens, settings.output_tokens) as allowance:
@@ -74,6 +80,10 @@ async def ask(
         elif schema:
             with suppress(NotImplementedError):  # Every such prompt also asks for the form in words.
                 bound = model.bind_tools([schema], tool_choice="any")
+        # LangChain's stock model for tests loses its tool calls when it streams.
+        streams = aloud and not (tools and getattr(type(model), "_stream", None) is _FAKE_STREAM)
+        if streams and getattr(model, "stream_usage", False) is None:
+            bound = bound.bind(stream_usage=True)  # `ChatOpenAI` asks for it only at OpenAI's own address.
         # Studio's chat view shows every call that is not tagged.
         config = RunnableConfig(run_name=step.name, tags=[] if aloud else [TAG_NOSTREAM])
 
@@ -81,7 +91,7 @@ async def ask(
             if only_blocks(model):
                 return await in_own_thread(lambda: bound.invoke(messages, config))
             return await (
-                _stream(step, bound, messages, config) if aloud else bound.ainvoke(messages, config)
+                _stream(step, bound, messages, config) if streams else bound.ainvoke(messages, config)
             )
 
         async def call() -> dict[str, Any]:
@@ -90,7 +100,11 @@ async def ask(
             except Exception as error:
                 if isinstance(named, str):
                     raise GraphcrewError(explain_model_error(error, named, settings)) from error
+                if (masked := _without_own_keys(model, str(error))) != str(error):
+                    raise (UnreachableError if is_passing(error) else GraphcrewError)(masked) from None
                 raise
+            for tool_call in made.tool_calls:
+                tool_call["id"] = tool_call["id"] or f"call_{uuid.uuid4().hex}"
             return made.model_dump(exclude={"type"})
 
         prompt = [(message.type, message.content) for message in messages]
@@ -120,6 +134,17 @@ async def decide(step: Step, messages: Sequence[BaseMessage], schema: type[Schem
         return schema.model_validate(json.JSONDecoder(strict=False).raw_decode(said, said.index("{"))[0])
     except (ValueError, RecursionError):
         return None
+
+
+def _without_own_keys(model: object, text: str) -> str:
+    """A model that was given as an object has keys that the settings know nothing of."""
+    for value in getattr(model, "__dict__", {}).values():
+        if isinstance(value, SecretStr) and len(key := value.get_secret_value()) >= SHORTEST_KEY:
+            text = text.replace(key, "***")
+        for inner in value if isinstance(value, list) else [value]:
+            if isinstance(inner, Runnable):  # What `bind` or `with_fallbacks` wraps.
+                text = _without_own_keys(inner, text)
+    return text
 
 
 def _json_schema(schema: type[BaseModel]) -> dict[str, Any]:

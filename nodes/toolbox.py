@@ -129,7 +129,7 @@ class Toolbox:
     async def _invoke(self, tool: BaseTool | None, call: ToolCall) -> str:
         if tool is None:
             raise unknown("tool", call["name"], self.tools)
-        request = {**call, "id": call["id"] or "call", "type": "tool_call"}
+        request = {**call, "type": "tool_call"}
         with calling(self.step):
             if only_blocks(tool):
                 result = await in_own_thread(lambda: tool.invoke(request))

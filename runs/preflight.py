@@ -17,7 +17,7 @@ async def preflight(graph: Graph, services: Services) -> None:
     models = [member.chosen_model(services) for member in members]
     for member, model in zip(members, models, strict=True):
         if model is None and member.needs_model:
-            raise no_model(member.name)
+            raise no_model(member)
         if isinstance(model, str):
             check_model(model, services.settings)
     if any(member.uses_knowledge for member in members):

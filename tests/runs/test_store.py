@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
+from langchain_openai import ChatOpenAI
 
 from graphcrew import InputError, Runs, Workflow, pipeline
 from graphcrew.runs.database import FORMAT
-from support.durable import CREWS, calls, graph_of
+from support.durable import CREWS, calls, graph_of, named
 from support.models import Agent, PlainModel, agent
 from support.research import QUESTION
 
@@ -90,6 +91,9 @@ async def test_no_key_is_stored_even_when_the_server_quotes_it(script, model, kn
     monkeypatch.setenv("OPENAI_BASE_URL", model.env["OPENAI_BASE_URL"])
     script.failing = {"inner2": 400}
     async with Workflow(CREWS["nested"]) as workflow:
+        assert "No service for ***" in (await workflow.run("Go")).error
+    own = ChatOpenAI(model="m", api_key="sk-own-secret").bind(temperature=0)
+    async with Workflow(named("inner2", model=own)) as workflow:
         assert "No service for ***" in (await workflow.run("Go")).error
 
     assert b"No service for" in stored_bytes()
