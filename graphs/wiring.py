@@ -11,7 +11,7 @@ from langgraph.types import Checkpointer
 from ..errors import InputError
 from ..nodes.briefs import the_request
 from ..nodes.checks import unknown
-from ..nodes.crew import Graph, NestedCrew
+from ..nodes.crew import Crew, Graph, NestedCrew
 from ..nodes.member import Member
 from ..nodes.node import Branch, Brief, MemberNode, Update
 from ..nodes.step import Timeout
@@ -82,6 +82,7 @@ class Wiring(StateGraph[State, Context, Input, State]):
         graph = self.compile(checkpointer, name=name or self.workflow_type.value)
         for node, nested in self._nested.items():
             graph.nodes[node].subgraphs = [nested]  # So that Studio draws it and `get_state` looks inside.
+        graph.__class__ = Crew  # `compile` has no way to name the class. Copies keep it.
         # Blocking callers run branches in threads, and the default pool is too small for a wide crew.
         return graph.with_config(
             recursion_limit=max_rounds + len(self.nodes) + 2, max_concurrency=MAX_MEMBERS

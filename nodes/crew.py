@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool
 from langgraph.graph.state import CompiledStateGraph
 
 from ..errors import InputError
@@ -24,6 +25,14 @@ _DURABILITY_KEY = "__pregel_durability"
 def members_of(graph: Graph) -> Sequence[Member]:
     """The members of one of our graphs. A graph that was wired by hand has none that we know of."""
     return getattr(graph.builder, "members", ())
+
+
+class Crew(Graph):
+    """What every pattern compiles to."""
+
+    def as_tool(self, name: str | None = None, description: str | None = None) -> BaseTool:  # type: ignore[override]
+        """As an agent's. LangChain's own would hide the crew's steps, usage and citations from the run."""
+        return NestedCrew(self).as_tool(name, description)
 
 
 class NestedCrew(Member):

@@ -5,12 +5,14 @@ import threading
 from contextlib import aclosing
 
 import pytest
-from langchain_core.language_models.fake_chat_models import FakeListChatModel
+from langchain_core.language_models.fake_chat_models import FakeListChatModel, GenericFakeChatModel
 from langchain_core.tools import tool
+from langchain_openai import ChatOpenAI
 
 from graphcrew import Agent, InputError, Workflow, parallel, pipeline
 from support.models import PlainModel, after, agent, events_of, result_of, use
 from support.research import FACT, QUESTION, cite
+from support.scripted import ScriptedServer
 
 
 def repeating_results(call):
@@ -183,3 +185,29 @@ async def test_an_agent_called_from_a_blocking_function_is_part_of_the_run_and_s
         started = (event.agent_name async for event in events if event.type == "agent_started")
         assert [await anext(started) for _ in range(3)] == ["boss", "helper", "helper"]
     assert await asyncio.to_thread(returned.wait, 20)
+
+
+async def test_a_crew_as_a_tool_shows_in_the_outer_run():
+    desk = pipeline([agent("aide"), agent("clerk")]).as_tool("desk", "Looks things up.")
+    boss = agent("boss", use("desk", task="Look."), repeating_results, tools=[desk])
+    result = await result_of(boss)
+    assert (result.answer, result.usage.model_calls) == ("clerk's work", 4)
+    assert {"aide", "clerk"} < {step.agent_name for step in result.steps}
+    assert boss.model.calls[0].tools[0]["description"] == "Looks things up."
+
+
+async def test_langchains_stock_test_model_can_call_a_tool():
+    class Fake(GenericFakeChatModel):
+        def bind_tools(self, tools, **options):
+            return self
+
+    clerk = Agent("clerk", model=Fake(messages=iter([use("double", number=21), "Done."])), tools=[double])
+    assert [event.summary for event in await events_of(clerk) if event.type == "tool_result"] == ["42"]
+
+
+async def test_a_model_object_at_another_address_reports_its_true_usage():
+    with ScriptedServer(lambda request: "Done.") as server:
+        model = ChatOpenAI(model="m", base_url=f"{server.address}/v1", api_key="a-key")
+        result = await result_of(Agent("clerk", model=model), "word " * 100)
+        await model.root_async_client.close()
+    assert result.usage.input_tokens == server.requests[0].prompt_tokens
