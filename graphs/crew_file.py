@@ -82,7 +82,9 @@ def _crew(value: Value, model: str | None, name: str | None = None) -> Graph:
     options |= {"name": name} | fields.texts(*_LABELS, "routing_model")
     options |= fields.numbers("max_concurrency", *_SWARM_BOUNDS)
     options |= {key: fields[key].choice("agent", names) for key in ("entry", "answer_from") if key in fields}
-    if "synthesizer" in fields:
+    if "synthesizer" in fields and fields["synthesizer"].is_text:
+        options["synthesizer"] = members.pop(names.index(fields["synthesizer"].choice("agent", names)))
+    elif "synthesizer" in fields:
         options["synthesizer"] = _member(fields["synthesizer"], model, members)
     with fields.blamed():
         if pattern == "graph":

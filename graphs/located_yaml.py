@@ -23,6 +23,7 @@ _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 # libyaml takes a tab wherever YAML allows one. The pure Python loader refuses even one that ends a line.
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NO_SPACE = re.compile(r"[ -]*\w+:[^\s/]| *-\w")
+_ODD_SPACE = re.compile(r"[ -]*\w+:[^\S \t]")
 _QUOTING = "Put text in quotes if it has ': ' or starts with a sign such as [, {, * or @."
 
 
@@ -174,6 +175,10 @@ def _spacing(line: str) -> str:
     """The fix for a slip that is hard to see, if the line has one."""
     if line.lstrip(" ")[:1].isspace():
         return "Indent with plain spaces, not with tabs or no-break spaces."
+    if line.startswith("```"):
+        return "Remove the lines of backticks."
+    if _ODD_SPACE.match(line):
+        return "Put a plain space after the colon, not a no-break space."
     return "Put a space after a key's colon, and after a list's dash." if _NO_SPACE.match(line) else ""
 
 

@@ -1,6 +1,7 @@
 """What every graph shares: the state, a turn's first and last node, and members as nodes."""
 
 import copy
+import re
 from collections.abc import Callable, Collection, Sequence
 
 from langchain_core.runnables import Runnable, RunnableBranch
@@ -21,6 +22,8 @@ from ..state import Context, Input, State, Stop, WorkflowType
 START_TURN = "start_turn"
 FINISH_TURN = "finish_turn"
 MAX_MEMBERS = 256
+_RESERVED = (START_TURN, FINISH_TURN, "configurable", "checkpoint_id", "checkpoint_map", "checkpoint_ns")
+_UNFIT = re.compile(r"^__|[:|]")
 
 MemberLike = Member | Graph
 
@@ -79,6 +82,8 @@ class Wiring(StateGraph[State, Context, Input, State]):
 
     def build(self, name: str | None, checkpointer: Checkpointer = None, max_rounds: int = 0) -> Graph:
         """Compile. `max_rounds` is the most nodes that a loop of the graph may run, by its own bounds."""
+        if name and not (isinstance(name, str) and name.isprintable()):
+            raise InputError(f"name is {name!r:.80}. Give one line of text.")
         graph = self.compile(checkpointer, name=name or self.workflow_type.value)
         for node, nested in self._nested.items():
             graph.nodes[node].subgraphs = [nested]  # So that Studio draws it and `get_state` looks inside.
@@ -109,8 +114,8 @@ def as_member(given: MemberLike, others: Sequence[Member], name: str | None = No
     elif name and name != given.name:
         given = copy.copy(given)
         given.name = name
-    if given.name in (START, END, START_TURN, FINISH_TURN) or {":", "|"} & set(given.name):
-        raise InputError(f"LangGraph cannot name a node '{given.name}'. Choose another, with no : or |.")
+    if given.name in _RESERVED or _UNFIT.search(given.name) or not given.name.isprintable():
+        raise InputError(f"LangGraph cannot name a node {given.name!r}. Choose another, with no : or |.")
     if given.name in taken:
         raise InputError(f"Two members are named '{given.name}'. Give each a name of its own.")
     if len(others) >= MAX_MEMBERS:

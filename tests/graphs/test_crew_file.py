@@ -86,6 +86,11 @@ async def test_a_graph_fans_out_joins_and_loops_on_declared_choices():
     assert (result.stop_reason, result.answer) == ("max_iterations", "A draft.")
 
 
+async def test_a_synthesizer_that_is_named_among_the_agents_takes_only_the_last_turn():
+    text = "pattern: parallel\nsynthesizer: chair\nagents: [{name: chair}, {name: pro}, {name: con}]"
+    assert (await result_of(crew(text), model=reciting())).path == ["pro", "con", "chair"]
+
+
 async def test_a_crew_and_a_built_in_workflow_are_members(example_index):
     text = """
     pattern: parallel
@@ -104,6 +109,11 @@ MISTAKES = [
     ("name: x\npattern: swam", 2, "Did you mean swarm? Use one of: pipeline, parallel, swarm, graph"),
     ("pattern:pipeline\nagents:\n  - name: a", 1, "Put a space after a key's colon"),
     (ROW, 1, "`agents` is missing"),
+    (f"```yaml\n{ROW}  - name: a\n```", 1, "Remove the lines of backticks"),
+    (ROW.replace(" ", "\xa0") + "  - name: a", 1, "not a no-break space"),
+    (ROW + "  - name: __interrupt__", 3, "cannot name a node '__interrupt__'"),
+    (ROW + '  - name: a\nname: "a\\0b"', 4, "one line of text"),
+    ("pattern: parallel\nsynthesizer: b\nagents: [{name: a}]", 2, "Unknown agent 'b'"),
     (ROW + "  a: {instructions: x}", 3, "Start each with a dash"),
     (ROW + "\t- name: a", 3, "not with tabs"),
     (ROW + "\xa0\xa0- name: a", 3, "no-break spaces"),
