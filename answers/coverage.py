@@ -1,13 +1,14 @@
 """Which of a question's words each statement holds, as written or in other words."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..language.terms import terms, words
-from ..models.embedding import embed
+from ..models.embedding import embed, word_pieces
 from .statements import Statement
 from .vocabulary import names_in
 
@@ -15,6 +16,7 @@ Floats = NDArray[np.float64]
 
 # Cosines between two words: below the first they are unrelated, above the second as good as the same.
 _UNRELATED, _SAME = 0.25, 0.8
+_SHORTEST_ROOT = 4
 MOST_TERMS = 64
 
 
@@ -54,9 +56,23 @@ def likeness(asked: Sequence[str], texts: Sequence[str]) -> Floats:
     rows = {
         word: row for row, word in enumerate(dict.fromkeys(word for each in own.values() for word in each))
     }
-    cosines = embed(list(rows)) @ embed(asked).T
+    said = list(rows)
+    cosines = embed(said) @ embed(asked).T
+    for row, column in np.argwhere(cosines > _UNRELATED):
+        if _only_look_alike(said[row], asked[column]):
+            cosines[row, column] = 0
     nearest = {
         text: cosines[[rows[word] for word in each]].max(axis=0, initial=0) for text, each in own.items()
     }
     best = np.array([nearest[text] for text in texts], np.float64)
     return np.asarray((best - _UNRELATED) / (_SAME - _UNRELATED)).clip(0, 1)
+
+
+@lru_cache(maxsize=1 << 14)
+def _only_look_alike(word: str, other: str) -> bool:
+    """A word's vector is the sum of its pieces', so "war" is near "warehouse" for no good reason."""
+    shared = set(word_pieces(word)) & set(word_pieces(other))
+    is_one_root = word[:_SHORTEST_ROOT] == other[:_SHORTEST_ROOT] or terms(word) == terms(other)
+    return (
+        bool(shared) and not is_one_root and all(len(piece.lstrip("▁")) <= _SHORTEST_ROOT for piece in shared)
+    )

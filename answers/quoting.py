@@ -33,6 +33,7 @@ _QUOTES_AROUND = 4
 _QUOTES_FOR_A_THEME = 4
 _QUOTES_IN_A_PROFILE = 5
 _NEXT_QUOTE = 0.65
+_SAME_PASSAGE = 0.3
 _TERSE_TERMS = 4
 
 
@@ -172,7 +173,7 @@ def _quote_themes(draft: Draft, question: str, result: SearchResult) -> None:
         draft.sections.setdefault(title, [])
         ranked = candidates(question, passages[:_MOST_PASSAGES], theme=theme.name)
         worth = max((passage.score for passage in passages), default=0.0) or 1.0
-        for turn, one in enumerate(_spread(ranked)[:_QUOTES_FOR_A_THEME]):
+        for turn, one in enumerate(_varied(ranked)[:_QUOTES_FOR_A_THEME]):
             offers.append((worth * _NEXT_QUOTE**turn, title, _with_its_list(one, ranked)))
     for _, title, group in sorted(offers, key=lambda offer: -offer[0]):
         for candidate in group:
@@ -181,12 +182,22 @@ def _quote_themes(draft: Draft, question: str, result: SearchResult) -> None:
 
 def _spread(ranked: list[Candidate]) -> list[Candidate]:
     """Each passage's best statement comes before any passage's second, and so on."""
+    return sorted(ranked, key=_turns(ranked).__getitem__)
+
+
+def _varied(ranked: list[Candidate]) -> list[Candidate]:
+    """A statement counts for less with each better one from its passage, unless it is just what was asked."""
+    turns = _turns(ranked)
+    return sorted(ranked, key=lambda one: -one.chance * _SAME_PASSAGE ** (turns[one] * (1 - one.share)))
+
+
+def _turns(ranked: list[Candidate]) -> dict[Candidate, int]:
     seen: Counter[str] = Counter()
     turns = {}
     for one in ranked:
         turns[one] = seen[one.passage.passage_id]
         seen[one.passage.passage_id] += 1
-    return sorted(ranked, key=turns.__getitem__)
+    return turns
 
 
 def _with_its_list(one: Candidate, ranked: list[Candidate]) -> list[Candidate]:

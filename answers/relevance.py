@@ -20,6 +20,8 @@ from .weights import log_odds
 
 # Set by eye: no set says which sentence stands best for a theme.
 _FOR_A_THEME = {"search_score": 1.5, "share": 4.0, "meaning": 4.0, "opening": 1.5, "stands_alone": 2.5}
+_ASKED_OF_A_THEME = 2.5
+_LITTLE_ASKED = 0.25
 
 _AS_MUCH = 0.02
 _BRIDGES_TRIED = 20
@@ -59,6 +61,9 @@ def candidates(question: str, passages: Sequence[Passage], *, theme: str = "") -
     signals, bridges = measure(f"{question} {theme}".strip(), found)
     if theme:
         scores = np.sum([weight * signals[name] for name, weight in _FOR_A_THEME.items()], axis=0)
+        asked = Coverage(question, [one.statement for one in found]).share
+        signals["one_step_share"] = asked / max(asked.max(), _LITTLE_ASKED)
+        scores += _ASKED_OF_A_THEME * signals["one_step_share"]
     else:
         scores = log_odds("fact", signals)
     odds = np.exp(scores - scores.max())

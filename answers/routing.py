@@ -116,7 +116,7 @@ def breadth_signals(clause: str) -> Signals:
         "plurals": min(len(plurals), 2),
         "past": not {"did", "was", "were"}.isdisjoint(said),
         "form": [bool(form.search(clause)) for form in _FORMS],
-        "meaning": _MEANING_SCALE * embed([" ".join(said)])[0],
+        "meaning": _MEANING_SCALE * embed([" ".join(filter(str.isascii, said))])[0],
     }
 
 

@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 import numpy as np
 
 from ..evidence import SearchResult
-from ..language.terms import terms, words
+from ..language.terms import STOP_WORDS, terms, words
 from ..models.embedding import embed, salience
 from .coverage import MOST_TERMS, likeness
 from .questions import ASKING
@@ -14,9 +14,11 @@ from .routing import route, without_framing
 from .vocabulary import names_in
 from .weights import Signals, log_odds
 
-_SIZES_FITTED = (30, 10_000)
-_MOST_SALIENT = 28
-_LONG_QUESTION = 16
+_SIZES_FITTED = (100, 10_000)
+_SALIENT, _MOST_SALIENT = 20, 25
+# The inverse document frequency that a salient word has in text on other subjects.
+_RARITY_OF_SALIENT = 5
+_SOMEWHAT_ALIKE = 0.4
 _US = frozenset({"we", "our", "us", "they", "here", "these"})
 _MOST_MISSING_WORDS = 3
 _ENGLISH = frozenset([*ASKING.split("|"), "the", "of", "is", "are", "does", "about"])
@@ -25,50 +27,52 @@ _ENGLISH = frozenset([*ASKING.split("|"), "the", "of", "is", "are", "does", "abo
 def is_on_topic(question: str, texts: Sequence[str], results: Sequence[SearchResult]) -> bool:
     """`texts` are the best passages of `results`."""
     signals = topic_signals(question, texts, results)
-    return signals is None or bool(log_odds("topic", signals) >= 0)
+    return signals if isinstance(signals, bool) else bool(log_odds("topic", signals) >= 0)
 
 
-def topic_signals(question: str, texts: Sequence[str], results: Sequence[SearchResult]) -> Signals | None:
-    """None for a question with no subject, such as "What are the main themes?"."""
+def topic_signals(question: str, texts: Sequence[str], results: Sequence[SearchResult]) -> Signals | bool:
+    """The signals to weigh, or the verdict where it is plain: "What are the main themes?" fits any corpus."""
     idf = {term: weight for result in results for term, weight in result.context.term_weights.items()}
-    subject, is_broad = set(words(without_framing(question))), route(question) != "entity"
-    spellings = [(term, word) for word in words(question) for term in terms(word)]
-    if not any(word in subject for _, word in spellings):
-        return None
-    # "Key" frames "the key risks", but in a narrow question it may be a thing that the documents know.
-    kept = ((term, word) for term, word in spellings if word in subject or (term in idf and not is_broad))
-    asked = dict(islice(kept, MOST_TERMS))
-    known = {word: idf[term] for term, word in asked.items() if term in idf}
-    unknown = [word for term, word in asked.items() if term not in idf]
+    subject = {term: word for word in words(without_framing(question)) for term in terms(word)}
+    if not subject:
+        return True
+    if route(question) == "entity":
+        # "Key" frames "the key risks", but in a narrow question it may be a thing that the documents know.
+        subject |= {term: word for word in words(question) for term in terms(word) if term in idf}
+    asked = dict(islice(subject.items(), MOST_TERMS))
+    count = max(result.context.passage_count for result in results)
+    rarity = np.array([idf.get(term, 0.0) for term in asked])
+    special = np.array([min(salience(word), _MOST_SALIENT) for word in asked.values()]) / _SALIENT
+    held = np.maximum(likeness(list(asked.values()), texts).max(axis=0), rarity > 0)
+    # With no word in common, nor one like it, whatever is quoted would be picked by chance.
+    if held.max() < _SOMEWHAT_ALIKE and _US.isdisjoint(words(question)):
+        return False
+    missing = (1 - held) ** 2 @ special
+    # Another language's small words are no stop words, so they would all count as missing.
+    is_foreign = (
+        rarity.any() and _ENGLISH.isdisjoint(words(question)) and STOP_WORDS.isdisjoint(words(question)[:1])
+    )
+    # A word that is special in English and recurs here is what the documents are about.
+    recurs = (rarity > 0) & (rarity < np.log((count + 1) / 2))
+    keyness = (_RARITY_OF_SALIENT * special - rarity).clip(min=0) @ recurs / _RARITY_OF_SALIENT
     vectors = embed([question, *texts])
+    meaning = (vectors[1:] @ vectors[0]).max()
     phrases = set(pairwise(terms(question)))
     shared = len(phrases.intersection(pair for text in texts for pair in pairwise(terms(text))))
     phrase_share = shared / max(len(phrases), 1)
-    # Another language's small words are no stop words, so they would all count as missing.
-    is_english = not _ENGLISH.isdisjoint(words(question))
-    missing = (1 - likeness(unknown, texts).max(axis=0)).sum() if unknown else 0.0
-    # A word that is special in English and common here is what the documents are about.
-    keyness = (
-        max([0.0, *(min(salience(word), _MOST_SALIENT) / 4 - rarity for word, rarity in known.items())]) / 4
-    )
     # The larger the corpus, the likelier that some passage has the question's words by chance.
-    count = max(result.context.passage_count for result in results)
-    size = np.log(np.clip(count, *_SIZES_FITTED) / 100) / 4
+    size = np.log(np.clip(count, *_SIZES_FITTED) / _SIZES_FITTED[0]) / 4
     return {
         "base": 1.0,
-        "meaning": (vectors[1:] @ vectors[0]).max(),
+        "meaning": meaning,
         "phrases": phrase_share,
         "keyness": keyness,
-        "missing_words": is_english * min(missing, _MOST_MISSING_WORDS),
-        "nothing_known": 0.0 if known else missing / len(unknown),
-        "length": np.log(min(len(asked), _LONG_QUESTION)),
+        "missing_words": 0.0 if is_foreign else min(missing, _MOST_MISSING_WORDS),
         "names_found": _names_found(question, texts),
         "about_us": not _US.isdisjoint(words(question)),
         "size": size,
-        "size_by_rarity": size * sum(known.values()) / max(len(known), 1) / 4,
-        "size_by_breadth": size * is_broad,
+        "size_by_meaning": size * meaning,
         "size_by_phrases": size * phrase_share,
-        "size_by_keyness": size * keyness,
     }
 
 

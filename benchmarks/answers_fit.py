@@ -21,7 +21,7 @@ from graphcrew.answers.topicality import topic_signals
 
 WEIGHTS = ROOT / "answers" / "weights.json"
 # How many times worse it is to refuse an answerable question than to answer a foreign one.
-WRONG_REFUSAL = 2.0
+WRONG_REFUSAL = 1.5
 # The public sets are large and all of one kind, so each of their questions counts for less.
 PUBLIC_SHARE = 0.3
 STEPS = 40
@@ -52,7 +52,8 @@ def topic(sets: Sets) -> dict:
             is_labelled = is_answerable or kind.startswith((FOREIGN, KINDS["off topic"]))
             if is_labelled and best_texts(results) and not absent_names(question, results):
                 signals = topic_signals(respelled(question, results), best_texts(results), results)
-                rows += [(signals, is_answerable, WRONG_REFUSAL if is_answerable else 1.0)] if signals else []
+                if not isinstance(signals, bool):
+                    rows.append((signals, is_answerable, WRONG_REFUSAL if is_answerable else 1.0))
     return logistic(rows, penalty=0.1)
 
 
