@@ -14,6 +14,8 @@ _IMPLIED_NEGATION = re.compile(
     r"\b(?:(?:un|non|dis|im)[a-z-]{4,}|[a-z]+less|fail\w*|lack\w*|refus\w+|den(?:y|ied)|zero|only|until|"
     r"reject\w*|declin\w+|prohibit\w*|forbid\w*|ban(?:s|ned)?|avoid\w*|rather|instead|without)\b"
 )
+# How many words away such a word still bears on another.
+_REACH = 3
 _SYMMETRIC = frozenset({"and", "or", "with", "married", "met", "spouse", "sibling", "brother", "sister"})
 _PRONOUNS = frozenset({"he", "she", "it", "they", "his", "her", "its", "their", "i", "we"})
 
@@ -23,11 +25,15 @@ def negates(sentence: str, statement: str) -> bool:
     if bool(_NEGATION.search(sentence)) == bool(_NEGATION.search(statement)):
         return False
     negative, positive = (sentence, statement) if _NEGATION.search(sentence) else (statement, sentence)
-    if set(_IMPLIED_NEGATION.findall(positive.lower())) - set(_IMPLIED_NEGATION.findall(negative.lower())):
-        return False
     # "Ann, not Bob, leads it" does not deny "Ann leads it": the word denied must be one that both use.
     after = (terms(negative[match.end() : match.end() + 60]) for match in _NEGATION.finditer(negative))
-    return not set(terms(positive)).isdisjoint(following[0] for following in after if following)
+    denied = {following[0] for following in after if following}
+    said = words(positive)
+    implied = set(_IMPLIED_NEGATION.findall(" ".join(said))) - set(words(negative))
+    return any(
+        denied.intersection(terms(word)) and implied.isdisjoint(said[max(at - _REACH, 0) : at + _REACH + 1])
+        for at, word in enumerate(said)
+    )
 
 
 def swaps_names(sentence: str, statement: str) -> bool:

@@ -39,7 +39,7 @@ _FIGURE = re.compile(
     r"(?P<currency>[$€£¥₹])?"
     r"(?:(?P<digits>\d{1,3}(?:[,\u00a0\u202f]\d{3})+(?!\d)(?:\.\d+)?|\d+(?:[.,]\d{1,2}(?!\d)|\.\d+)?)(?:st|nd|rd|th)?"
     rf"|\b(?:(?P<tens>{_TENS.replace(' ', '|')})[- ])?(?P<word>{'|'.join(_NUMBER_WORDS)})\b)"
-    rf"(?:[ -]?(?P<scale>{'|'.join(_SCALES)})(?![a-zà-ÿ]))?(?=[ -]?(?P<unit>[^\W\d]+)?)",
+    rf"(?:[ -]?(?P<scale>{'|'.join(_SCALES)})(?![a-zà-ÿ]))?(?=[ -]?(?:for )?(?P<unit>[^\W\d]+)?)",
     re.IGNORECASE,
 )
 _MONTH = "|".join(name.capitalize() for name in _MONTH_NUMBERS)

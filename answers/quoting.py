@@ -114,7 +114,7 @@ def _threshold(other: Candidate, best: Candidate) -> float:
 
 
 def _profile(question: str, ranked: list[Candidate]) -> list[Candidate]:
-    """For a question that is only a name: the start of each passage under that name, then what mentions it."""
+    """For a question that is only a name: the start of the passage under it, then what mentions it."""
     names = names_in(question)
     if len(names) != 1 or not (name := set(terms(names[0]))) >= set(terms(without_framing(question))):
         return []

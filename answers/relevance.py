@@ -54,7 +54,7 @@ def statements_in(passages: Sequence[Passage]) -> list[Candidate]:
 
 
 def candidates(question: str, passages: Sequence[Passage], *, theme: str = "") -> list[Candidate]:
-    """Every statement, likeliest first to answer the question or to stand for a theme. Chances add up to 1."""
+    """Every statement, likeliest first to answer the question or stand for a theme. Chances sum to 1."""
     found = statements_in(passages)
     if not found:
         return []

@@ -13,6 +13,7 @@ from .vocabulary import names_in
 
 _HEDGE = re.compile(r"\b(?:about|around|roughly|approximately|nearly|almost|over|more than|under|some)\b|~")
 _TITLES = frozenset({"dr", "mr", "mrs", "ms", "prof", "inc", "ltd"})
+_DENIALS = frozenset(terms("never cannot none"))
 _SAME_CLAIM = 0.8
 _CLEAR_SUPPORT = 0.6
 _ROUNDING = 0.05
@@ -113,7 +114,7 @@ class Claim:
     def contradicts(self, sources: Sequence[Source]) -> bool:
         """Whether the statements that say nearly the same all deny it, or give the part to another name."""
         statements = [statement for source in sources for statement in source.statements]
-        alike = [one.text for one in statements if _says(one, self.terms)]
+        alike = [one.text for one in statements if _says(one, self.terms - _DENIALS)]
         if alike and all(negates(self.text, other) or swaps_names(self.text, other) for other in alike):
             return True
         for name in names_in(self.text):
@@ -153,7 +154,8 @@ class Claim:
             return figure.value < 2 or (
                 figure.value < 13 and figure.unit not in {other.unit for other in given if other.unit}
             )
-        if _HEDGE.search(self.text) and figure.value % 10 == 0 and not 1000 < figure.value < 2100:
+        is_year = 1000 < figure.value < 2100 and str(figure.value) in self.text
+        if _HEDGE.search(self.text) and figure.value % 10 == 0 and not is_year:
             return any(
                 abs(float(other.value - figure.value)) <= _ROUNDING * float(other.value) for other in given
             )

@@ -10,7 +10,7 @@ from ..models.embedding import word_pieces
 _ORDINARY_ENDING = re.compile(
     r"(?:[aeilst]ly|ing|ed|tions?|ments?|less|ity|ness|ive|ous|ble|ure|ship|ists?)$"
 )
-
+_ONE_WORD = re.compile(r"([^\W\d_]+)(?:-[a-z]+)*")
 _OPENING_VERB = re.compile(
     r"(?:Compare|Contrast|Describe|Explain|Find|Give|List|Name|Outline|Show|Summari[sz]e|"
     r"Using|Today|\w{4,}[lt]ly) (?:the )?"
@@ -36,9 +36,9 @@ def names_in(text: str) -> list[str]:
         if opens_sentence(text, start) and (verb := _OPENING_VERB.match(text, start, end)):
             start = verb.end()
         name = text[start:end]
-        may_be_ordinary = name.istitle() and name.isalpha() and opens_sentence(text, start)
+        one_word = _ONE_WORD.fullmatch(name) if opens_sentence(text, start) else None
         is_adverb = text.startswith(",", end) and name.endswith(("ly", "while", "more", "wise", "fore"))
-        if not (may_be_ordinary and (is_adverb or is_ordinary(name))):
+        if not (one_word and one_word[1].istitle() and (is_adverb or is_ordinary(one_word[1]))):
             names.append(name)
     return list(dict.fromkeys(names))
 

@@ -96,7 +96,7 @@ def logistic(rows: list[tuple[dict, bool, float]], penalty: float) -> dict:
 
 
 def solve(groups: list[tuple[np.ndarray, np.ndarray, float]], penalty: float) -> list[float]:
-    """The weights that put most of each table's softmax on its right rows, by half steps of Newton's method."""
+    """The weights that put most of each table's softmax on its right rows, by damped Newton steps."""
     vector = np.zeros(groups[0][0].shape[1])
     for _ in range(STEPS):
         slope, spread = penalty * vector, []
