@@ -13,8 +13,9 @@ from pdfplumber.utils.exceptions import MalformedPDFException, PdfminerException
 
 from .contents import Body, Contents, Excerpt, UnreadableError
 from .passages import split_prose
+from .pdf_columns import split_at_tables
 from .pdf_streams import check_streams
-from .rows import name_columns
+from .rows import name_columns_or_labels
 from .text import label, normalize
 
 # PDFium may not be called from two threads at once, even for different files.
@@ -76,7 +77,8 @@ def _read_page(document: pdfium.PdfDocument, number: int) -> tuple[str, int, boo
     """A page's paragraphs, the number of lines drawn on it, and whether it has a picture."""
     with closing(document[number]) as page:
         with closing(page.get_textpage()) as words:
-            text = _paragraphs(words.get_text_bounded())
+            parts = split_at_tables(words) or [words.get_text_bounded()]
+        text = "\n\n".join(_paragraphs(part) if isinstance(part, str) else str(part) for part in parts)
         drawn = page.get_objects(filter=[pdfium.raw.FPDF_PAGEOBJ_PATH])
         pictures = page.get_objects(filter=[pdfium.raw.FPDF_PAGEOBJ_IMAGE])
         return text, len(list(islice(drawn, _TABLE_LINES.stop))), not text and any(True for _ in pictures)
@@ -122,7 +124,7 @@ def _with_tables(page: Page, headers: _Headers) -> str:
         header = headers.pop((page.page_number, edges), None)
         if header and top < page.bbox[1] + _MARGIN * page.height and header != list(map(label, cells[0])):
             cells.insert(0, header)
-        notes, rows = name_columns(cells)
+        notes, rows = name_columns_or_labels(cells)
         parts += map(str, [*notes, *rows])
         if rows and bottom > page.bbox[3] - _MARGIN * page.height:
             headers[page.page_number + 1, edges] = [name for name, _ in rows[0].fields]

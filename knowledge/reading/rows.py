@@ -14,6 +14,7 @@ from .text import label, one_line
 # Whoever made the rows chose their bounds, so a row of up to some 800 words stays one passage.
 _LARGEST_ROW = 5000
 _ROWS_SEARCHED_FOR_HEADER = 20
+_PLACEHOLDER_LETTERS = 7
 
 
 class Row(NamedTuple):
@@ -42,6 +43,30 @@ def name_columns(grid: Iterable[Sequence[str]]) -> tuple[list[Row], list[Row]]:
         names = _with_groups(filled[top - 1][1], names)
     notes = [_row(number, [], cells) for number, cells in filled[:top]]
     return notes, [_row(number, names, cells) for number, cells in filled[top + 1 :]]
+
+
+def name_columns_or_labels(grid: Sequence[Sequence[str]]) -> tuple[list[Row], list[Row]]:
+    """The same for a sheet or a page, where two columns may be a form: labels, each with its value."""
+    filled = [(number, kept) for number, cells in enumerate(grid, 1) if (kept := [*filter(str.strip, cells)])]
+    if any(len(cells) > 2 for _, cells in filled) or not _is_form([c for _, c in filled if len(c) == 2]):
+        return name_columns(grid)
+    return [
+        Row(number, [(label(cells[0]).rstrip(" :") if cells[1:] else "", cells[-1])])
+        for number, cells in filled
+    ], []
+
+
+def _is_form(pairs: list[list[str]]) -> bool:
+    """A column holds one kind of value, but a form's values are words here and figures there."""
+    labels = {name.strip() for name, _ in pairs}
+    if len(labels) < max(len(pairs), 2):
+        return False
+    values = [value for _, value in pairs[1:]]
+    figures = [value for value in values if sum(map(str.isdigit, value)) > sum(map(str.isalpha, value))]
+    # Not "n/a" or "TBD", nor one word that stands for a missing figure again and again.
+    words = {value for value in values if sum(map(str.isalpha, value)) > _PLACEHOLDER_LETTERS}
+    is_mixed = min(len(figures), len(words)) > len(values) / 4
+    return is_mixed or all(name.endswith(":") for name in labels)
 
 
 def _filled(cells: Sequence[str]) -> list[int]:

@@ -1,17 +1,20 @@
 """Excel workbooks, with each value written as its cell shows it."""
 
+import re
 from contextlib import closing
 from datetime import datetime, time
 from typing import Any
 
 import openpyxl
+from openpyxl.utils import column_index_from_string
 
 from .contents import Body, Contents, Excerpt
 from .office import open_package
-from .rows import name_columns, table_excerpts
+from .rows import name_columns_or_labels, table_excerpts
 from .text import normalize
 
 _CURRENCIES = "€£¥₹₩$"
+_MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]{1,3})([1-9]\d{0,6}):\1(\d{1,7})"')
 
 
 def read_workbook(data: bytes) -> Contents:
@@ -20,9 +23,28 @@ def read_workbook(data: bytes) -> Contents:
         for sheet in workbook.worksheets:
             # The size that a sheet declares is often wrong, by a million empty rows or by all but one cell.
             sheet.reset_dimensions()
-            notes, rows = name_columns([_shown(cell) for cell in row] for row in sheet.iter_rows())
+            grid = [[_shown(cell) for cell in row] for row in sheet.iter_rows()]
+            _repeat_merged(sheet, grid)
+            notes, rows = name_columns_or_labels(grid)
             excerpts += table_excerpts([*notes, *rows], f"sheet {sheet.title}, row", (sheet.title,))
     return Contents([Body(excerpts)])
+
+
+def _repeat_merged(sheet: Any, grid: list[list[str]]) -> None:
+    """Put a cell that spans rows into each, so that a row can be quoted alone."""
+    # openpyxl tells of merged cells only when it holds the whole workbook in memory.
+    with sheet._get_source() as source:
+        merged = _MERGED_DOWN.findall(source.read())
+    reached: dict[int, int] = {}
+    for column, first, last in sorted(
+        (column_index_from_string(letters.decode()) - 1, int(first), int(last))
+        for letters, first, last in merged
+    ):
+        if reached.get(column, 0) < first <= len(grid) and column < len(grid[first - 1]):
+            reached[column] = last
+            for cells in filter(any, grid[first:last]):
+                cells += [""] * (column + 1 - len(cells))
+                cells[column] = grid[first - 1][column]
 
 
 def _shown(cell: Any) -> str:

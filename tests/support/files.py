@@ -51,8 +51,8 @@ def _fill(table, rows):
             table.cell(row, column).text = text
 
 
-def workbook(sheets, formats=None):
-    """`formats` maps a cell of the first sheet, such as "B2", to its number format."""
+def workbook(sheets, formats=None, merged=()):
+    """For the first sheet, `formats` maps cells such as "B2" to number formats, and `merged` lists ranges."""
     book = openpyxl.Workbook()
     book.remove(book.active)
     for name, rows in sheets.items():
@@ -61,16 +61,17 @@ def workbook(sheets, formats=None):
             sheet.append(row)
     for cell, style in (formats or {}).items():
         book.worksheets[0][cell].number_format = style
+    for cells in merged:
+        book.worksheets[0].merge_cells(cells)
     return _saved(book)
 
 
-def pdf(*pages, password=None):
+def pdf(*pages, password=None, table_style=(("GRID", (0, 0), (-1, -1), 0.5, "black"),)):
     """Each page is a list of paragraphs and of tables' rows."""
     style = getSampleStyleSheet()["BodyText"]
-    grid = [("GRID", (0, 0), (-1, -1), 0.5, "black")]
     story = []
     for page in pages:
-        story += [Paragraph(p, style) if isinstance(p, str) else Table(p, style=grid) for p in page]
+        story += [Paragraph(p, style) if isinstance(p, str) else Table(p, style=table_style) for p in page]
         story += [Spacer(1, 1), PageBreak()]
     stream = io.BytesIO()
     SimpleDocTemplate(stream, encrypt=password).build(story)

@@ -242,6 +242,53 @@ def test_a_workbook_is_read_sheet_by_sheet_as_its_cells_show():
     ]
 
 
+def test_a_cell_merged_over_rows_counts_for_each():
+    rows = [["Port", "Boat", "Crew"], ["Oban", "Skua", 4], [None, "Tern", 6], [None, "Auk", 2]]
+    (unit,) = read("fleet.xlsx", files.workbook({"Fleet": rows}, merged=["A2:A3"]))
+    assert unit.text.split("\n\n")[1:] == ["Port: Oban; Boat: Tern; Crew: 6", "Boat: Auk; Crew: 2"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "last"),
+    [
+        ([["Port", "Oban"], ["Opened", "2019"], ["Master", "Zoë Marshall"]], "Master: Zoë Marshall"),
+        ([["Port:", "Oban"], ["Master:", "Zoë"]], "Master: Zoë"),
+        ([["Boat", "Crew"], ["Skua", "4"], ["Tern", "unknown"]], "Boat: Tern; Crew: unknown"),
+        ([["Boat", "Master"], ["Skua", "René Roy"], ["Tern", "Zoë Marsh"]], "Boat: Tern; Master: Zoë Marsh"),
+    ],
+)
+def test_two_columns_are_a_form_or_a_table(rows, last):
+    for name, content in {"a.xlsx": files.workbook({"Facts": rows}), "a.pdf": files.pdf([rows])}.items():
+        assert read(name, content)[0].text.split("\n\n")[-1] == last
+
+
+BOLD_HEADER = [("FONTNAME", (0, 0), (-1, 0), "Helvetica-Bold")]
+FLEET = [["Boat", "Home port", "Tonnes"], ["Grey Skua", "Oban", "1,200"], ["Tern", "Port Ellen", "85"]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "style", "last"),
+    [
+        (FLEET, [], "Boat: Tern; Home port: Port Ellen; Tonnes: 85"),
+        (FLEET, [("ALIGN", (2, 1), (2, -1), "RIGHT")], "Boat: Tern; Home port: Port Ellen; Tonnes: 85"),
+        ([*FLEET, ["Auk", "", "9"]], [], "Boat: Auk; Tonnes: 9"),
+        ([*FLEET, ["Auk", "Skye", "none"], *FLEET[1:]], [], "Boat: Tern; Home port: Port Ellen; Tonnes: 85"),
+        (
+            [["", "2030", "2031"], ["Fares", "£10", "£12"], ["Fuel", "(4)", "(5)"]],
+            [],
+            "Fuel; 2030: (4); 2031: (5)",
+        ),
+        (STAFF, BOLD_HEADER, "Name: René Roy; Role: Cook; Base: Skye"),
+        (STAFF, [], "René Roy Cook Skye"),
+        ([["Boats", "3"], ["Crew", "7"], ["Fares", "12"]], [], "Fares 12"),
+    ],
+)
+def test_a_pdf_table_with_no_lines_keeps_its_column_names_if_its_header_can_be_told(rows, style, last):
+    (unit,) = read("fleet.pdf", files.pdf(["Here it is.", rows, "That is all."], table_style=style))
+    paragraphs = unit.text.split("\n\n")
+    assert (paragraphs[0], *paragraphs[-2:]) == ("Here it is.", last, "That is all.")
+
+
 def test_word_passages_are_located_by_heading():
     units = read("a.docx", files.word((0, "Harbour"), "Read file_one * 2.", (1, "Staff"), STAFF))
     assert [(unit.title, unit.location, unit.text) for unit in units] == [
