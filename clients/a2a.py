@@ -1,10 +1,8 @@
 """One message to a remote A2A agent, followed to its end, with each way that it can fail put in a line."""
 
 import asyncio
-import ssl
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
-from functools import cache
 from http import HTTPStatus
 from typing import Self, cast
 
@@ -30,6 +28,7 @@ from a2a.utils.constants import (
 
 from ..errors import GraphcrewError, InputError, UnreachableError
 from ..mcp_server.guard import bearer_header, is_loopback
+from ..models.certificates import certificates
 from ..settings import Settings
 from .a2a_format import TOKEN_SCHEME
 
@@ -55,7 +54,7 @@ class Exchange:
 
     async def __aenter__(self) -> Self:
         self._http = httpx.AsyncClient(
-            verify=await asyncio.to_thread(_certificates),
+            verify=await asyncio.to_thread(certificates),
             timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
             follow_redirects=True,
             # A proxy named in the environment cannot reach this machine's loopback.
@@ -181,12 +180,6 @@ class Exchange:
                 "Give the agent's address, like http://127.0.0.1:8010/a2a/handoff."
             )
         return GraphcrewError(f"The A2A agent at {self._address} gave an error: {_line(error)}.")
-
-
-@cache
-def _certificates() -> ssl.SSLContext:
-    """Loading them costs more than a call on loopback, so all calls share them."""
-    return httpx.create_ssl_context()
 
 
 def _origin(url: httpx.URL) -> tuple[str, str, int | None]:

@@ -1,7 +1,6 @@
 """One MCP session over streamable HTTP, with each way that it can fail put in a line."""
 
 from collections.abc import Awaitable, Callable
-from functools import cache
 from http import HTTPStatus
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,6 +11,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from ..errors import GraphcrewError, InputError, UnreachableError, root_cause
 from ..mcp_server.guard import is_loopback
+from ..models.certificates import certificates
 
 T = TypeVar("T")
 
@@ -38,10 +38,6 @@ class SessionPerCall:
         return await self._call(name, arguments)
 
 
-# Loading the certificates is half the cost of a call, so every call shares them.
-_certificates = cache(httpx.create_ssl_context)
-
-
 class RemoteServer:
     """An MCP server at an address. Making one reads certificates from disk, so do it off the event loop."""
 
@@ -50,7 +46,7 @@ class RemoteServer:
         self._headers = headers
         self._timeout = timeout
         self._fixes = fixes
-        self._certificates = _certificates()
+        self._certificates = certificates()
         self.address = str(self._url.copy_with(userinfo=b"", query=None))
 
     async def exchange(self, exchange: Callable[[ClientSession], Awaitable[T]], extra_time: float = 0) -> T:

@@ -4,12 +4,14 @@ import re
 from typing import Any, cast
 from urllib.parse import urlsplit
 
+import httpx
 from langchain_core import exceptions
 from langchain_core.language_models import BaseChatModel
 from pydantic import SecretStr
 
 from ..errors import InputError
 from ..settings import Settings
+from .certificates import certificates
 
 AZURE_PREFIX = "azure:"
 # A small model on a local server may never stop by itself. OpenAI's own models need no such guard,
@@ -17,12 +19,15 @@ AZURE_PREFIX = "azure:"
 LOCAL_OUTPUT_TOKENS = 2_000
 # Local servers take placeholder keys such as "x", which would mask ordinary words.
 SHORTEST_KEY = 8
+# On each call the pool takes time by the square of the idle connections that it may keep, 100 by default.
+_CONNECTIONS = httpx.Limits(max_connections=1000, max_keepalive_connections=20)
 
 
 def chat_model(name: str, settings: Settings) -> BaseChatModel:
     """The named model, with our timeout and retries on 429 and 5xx. Use it on one event loop only."""
     check_model(name, settings)
     from langchain_openai import AzureChatOpenAI, ChatOpenAI  # Slow to import, and unused with no model.
+    from openai import DefaultAsyncHttpxClient
 
     from .streaming import PlainCompletions
 
@@ -32,6 +37,7 @@ def chat_model(name: str, settings: Settings) -> BaseChatModel:
         "max_retries": settings.model_retries,
         "stream_usage": True,
         "use_responses_api": False,
+        "http_async_client": DefaultAsyncHttpxClient(limits=_CONNECTIONS, verify=certificates()),
     }
     model: AzureChatOpenAI | ChatOpenAI
     if name.startswith(AZURE_PREFIX):
