@@ -24,16 +24,21 @@ from support.forked import command
 from support.scripted import Reply, ScriptedServer
 
 CALL_SECONDS = 1
-REPLY = Reply("A sentence of an answer. " * 40, delay=CALL_SECONDS)
+TEXT = "A sentence of an answer. " * 40
 STEPS = 4
 TIMED_RUNS = 3
 CREW = "crew.yaml"
+WARM_UP = "Warm-up"
 
 
-async def finish(workflow, runs):
+def reply(request):
+    return Reply(TEXT, delay=0 if WARM_UP in request.text else CALL_SECONDS)
+
+
+async def finish(workflow, runs, task="Task"):
     """The seconds that so many runs take, all started at once."""
     began = time.perf_counter()
-    results = await asyncio.gather(*(workflow.run(f"Task {number}") for number in range(runs)))
+    results = await asyncio.gather(*(workflow.run(f"{task} {number}") for number in range(runs)))
     assert {result.status for result in results} == {"completed"}, results[0].error
     return time.perf_counter() - began
 
@@ -42,18 +47,19 @@ async def overhead(name, model, **options):
     """All of a run's time but that which the model's server spent on its calls, for each step."""
     added = []
     async with Workflow(load_crew(CREW), **options) as workflow:
-        for _ in range(1 + TIMED_RUNS):
+        await finish(workflow, 1, WARM_UP)
+        for _ in range(TIMED_RUNS):
             model.requests.clear()
             seconds = await finish(workflow, 1)
             added.append((seconds - sum(call.ended - call.started for call in model.requests)) / STEPS)
-    each = median(added[1:])
+    each = median(added)
     return name, f"{each * 1000:.0f} ms", f"{each / CALL_SECONDS:.1%}"
 
 
 async def throughput(workers, slots, rounds, model, **options):
     """Steps a second, and the workers' CPU time for each. `rounds` is the runs for each slot."""
     async with Workflow(load_crew(CREW), **options) as workflow:
-        await finish(workflow, slots * len(workers))
+        await finish(workflow, slots * len(workers), WARM_UP)
         model.requests.clear()
         runs, cpu = rounds * slots * len(workers), -cpu_seconds(workers)
         seconds = await finish(workflow, runs)
@@ -66,7 +72,7 @@ def cpu_seconds(workers):
 
 
 async def measure(arguments, model, stack):
-    costs = [await overhead("in memory", model, store=False), await overhead("SQLite", model)]
+    costs = [await overhead("SQLite", model)]
     rates = []
     if not arguments.sqlite_only:
         postgres = stack.enter_context(infrastructure.postgres(fsync=True))
@@ -107,7 +113,7 @@ def main():
         del os.environ[name]
     with ExitStack() as stack:
         stack.enter_context(chdir(stack.enter_context(tempfile.TemporaryDirectory())))
-        model = stack.enter_context(ScriptedServer(lambda request: REPLY))
+        model = stack.enter_context(ScriptedServer(reply))
         os.environ.update(model.env, GRAPHCREW_MODEL="scripted")
         agents = "".join(f"  - {{name: agent{number}, instructions: Go on.}}\n" for number in range(STEPS))
         Path(CREW).write_text(f"pattern: pipeline\nagents:\n{agents}")

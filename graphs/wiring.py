@@ -3,6 +3,7 @@
 import copy
 import re
 from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
 
 from langchain_core.runnables import Runnable, RunnableBranch
 from langgraph.graph import END, START, StateGraph
@@ -79,6 +80,13 @@ class Wiring(StateGraph[State, Context, Input, State]):
         if isinstance(member, NestedCrew):
             self._nested[node] = member.graph
         return node
+
+    @cached_property
+    def last_nodes(self) -> set[str]:
+        """The nodes that only the end of the turn can follow."""
+        edges = [*self.edges, *((node, join) for nodes, join in self.waiting_edges for node in nodes)]
+        onward = {source for source, target in edges if target != FINISH_TURN}
+        return self.nodes.keys() - onward - {node for node, forks in self.branches.items() if forks}
 
     def build(self, name: str | None, checkpointer: Checkpointer = None, max_rounds: int = 0) -> Graph:
         """Compile. `max_rounds` is the most nodes that a loop of the graph may run, by its own bounds."""

@@ -163,5 +163,8 @@ class Execution:
     def _note_step(self, step: WorkflowStep) -> None:
         self._steps.append(step)
         self._lease.journal.note(step)
-        if self._stepwise and step.kind in ("agent", "routing") and step.status != "failed":
+        if not self._stepwise or step.kind not in ("agent", "routing") or step.status == "failed":
+            return
+        # Closing the turn is not worth an activity of its own.
+        if step.parent_id or step.agent_name not in getattr(self._graph.builder, "last_nodes", ()):
             self._control.request_drain()  # Nested crews share the control, so they stop too.

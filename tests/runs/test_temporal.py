@@ -61,11 +61,11 @@ async def test_every_pattern_gives_the_same_result_with_an_activity_for_each_ste
         assert Counter(map(prompt_of, model.requests)) == needed, pattern
         assert sorted(outline(remote)) == sorted(outline(local)), pattern
         history = await history_of(worker.address, result.run_id)
-        # A tool runs in its caller's activity, branches side by side share one, and one more closes the turn.
+        # A tool runs in its caller's activity, and branches side by side share one.
         tools = {step.step_id for step in result.steps if step.kind == "tool"}
         steps = sum(tools.isdisjoint([step.step_id, step.parent_id]) for step in result.steps)
         steps -= pattern in durable.WITH_BRANCHES
-        assert activities_in(history) > steps, pattern
+        assert steps <= activities_in(history) <= steps + 1, pattern
         assert not any(QUESTION.encode() in event.SerializeToString() for event in history)
         model.requests.clear()
 
