@@ -1,5 +1,6 @@
 """One finished index, open for searching."""
 
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from .search.theme_index import ThemeIndex
 
 STRUCTURES_FILE = "search.arrow"
 _MAIN_ENTITIES = 8
+_FEW_TERMS = 10
 
 
 class Index:
@@ -32,11 +34,19 @@ class Index:
         self.continues: Array = arrays["continues"]
         # The number of each passage's text: its file, or the run of rows under its title.
         self.works: Array = np.concatenate([[0], np.cumsum(~self.continues)])
+        # Equal for passages with the same title and headings, and for a document's passages with none.
+        self.title_numbers: Array = arrays["title_numbers"]
         self.vectors: Array = analysed["vectors"]
         self.term_keys: Ragged = analysed["terms"]
         self.lexicon = Lexicon(arrays, self.passage_count)
         self.graph = EntityGraph(arrays)
         self.themes = ThemeIndex(folder)
+
+    @cached_property
+    def relative_lengths(self) -> Array:
+        """The logarithm of each passage's length over the usual one."""
+        lengths = self.term_keys.sizes + _FEW_TERMS
+        return np.asarray(np.log(lengths / lengths.mean()))
 
     def passage(self, row: int, score: float = 0.0, via: Link | None = None) -> Passage:
         texts = {name: str(self._arrays[name][row]) for name in ("document", "location", "title", "text")}

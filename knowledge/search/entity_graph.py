@@ -57,6 +57,10 @@ class EntityGraph:
     def is_person(self, row: int) -> bool:
         return row < self.entity_count and self.type(row).upper() == "PERSON"
 
+    def has_type(self, rows: Array, kind: str) -> Array:
+        kinds = self.types.take(pa.array(rows, mask=rows >= self.entity_count)).to_pylist()
+        return np.array([(each or "").upper() == kind for each in kinds], bool)
+
     def description(self, row: int) -> str:
         return str(self._arrays["descriptions"][row])
 

@@ -22,7 +22,7 @@ class Lexicon:
 
     def frequencies(self, keys: Array) -> Array:
         places = find(self._vocabulary, keys)
-        return np.where(places >= 0, self._rows.sizes[places], 0)
+        return np.where(places >= 0, self._rows.offsets[places + 1] - self._rows.offsets[places], 0)
 
     def idf(self, term: str) -> float:
         """Inverse document frequency, or 0 for a term that no passage holds."""
@@ -48,6 +48,13 @@ class Lexicon:
         """The rows of `postings_of_key`, without the work of scoring them."""
         place = self._place(key)
         return np.zeros(0, np.int32) if place is None else np.asarray(self._rows[place])
+
+    def holders_of_each(self, keys: Array) -> tuple[Array, Array]:
+        """The rows that hold any of the keys, in the keys' order: each one's place in `keys`, and the row."""
+        places = find(self._vocabulary, keys)
+        known = np.flatnonzero(places >= 0)
+        owners, rows = self._rows.take(places[known])
+        return known[owners], rows
 
     def scores(self, weights: Mapping[str, float]) -> Array:
         """Every passage's BM25 score, with each term's part multiplied by its weight."""

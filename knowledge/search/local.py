@@ -3,36 +3,47 @@
 import numpy as np
 
 from ...evidence import Link, SearchResult
+from ..arrays import Array, best_of_each, top
 from ..index import Index
-from . import paths
+from .cover import Cover
+from .paths import Paths, best_paths, start_scores
 from .question import check_question, named_nodes, search_context
+from .weights import WEIGHTS
+
+# Of passages on the same paths, the one that is reached first stands first.
+_EACH_STEP_LESS = 0.01
 
 
 def local_search(index: Index, query: str, k: int = 8) -> SearchResult:
     check_question(query)
     named = named_nodes(index, query)
-    levels = paths.Walk(index, query, named).run(k)
-    scores = [level.features @ paths.WEIGHTS for level in levels]
-    best = max(score.max(initial=-np.inf) for score in scores)
-    share, via, total = {}, {}, 0.0
-    for level, score in zip(levels, scores):
-        for rows, sources, nodes, p in zip(
-            level.rows.tolist(),
-            level.sources.tolist(),
-            level.nodes.tolist(),
-            np.exp(score.astype(float) - best).tolist(),
-        ):
-            total += p
-            for place, row in enumerate(rows):
-                share[row] = share.get(row, 0) + p * (1 - 0.01 * place)
-                via[row] = max(via.get(row, (0, -1, -1)), (p, sources[place], nodes[place]))
-    found = []
-    for row in sorted(share, key=lambda row: -share[row])[:k]:
-        _, source, node = via[row]
-        link = (
-            Link(passage_id=index.passage_id(source), entity=index.graph.name(node)) if source >= 0 else None
-        )
-        found.append(index.passage(row, round(share[row] / total, 6), link))
-    return SearchResult(
-        query=query, search_type="local", sources=found, context=search_context(index, query, named)
-    )
+    cover = Cover(index, query, named)
+    scores = start_scores(cover)
+    rows, shares, sources, nodes = _shares(best_paths(index, cover, scores))
+    passages = []
+    for at in top(shares, k):
+        via = None
+        if sources[at] >= 0:
+            via = Link(passage_id=index.passage_id(sources[at]), entity=index.graph.name(nodes[at]))
+        passages.append(index.passage(rows[at], round(float(shares[at]), 6), via))
+    if len(passages) < k:
+        others = top(scores, k)
+        passages += map(index.passage, others[~np.isin(others, rows)][: k - len(passages)])
+    context = search_context(index, query, named)
+    return SearchResult(query=query, search_type="local", sources=passages, context=context)
+
+
+def _shares(levels: list[Paths]) -> tuple[Array, Array, Array, Array]:
+    """Each passage on a path, its share of the softmax over paths, and its source and node on the best."""
+    scores = [(level.features @ WEIGHTS).astype(float) for level in levels]
+    total = np.logaddexp.reduce(np.concatenate(scores))
+    parts = [
+        np.exp(score - total)[:, None] * (1 - _EACH_STEP_LESS * np.arange(level.rows.shape[1]))
+        for level, score in zip(levels, scores, strict=True)
+    ]
+    part = np.concatenate(parts, axis=None)
+    rows = np.concatenate([level.rows for level in levels], axis=None)
+    sources = np.concatenate([level.sources for level in levels], axis=None)
+    nodes = np.concatenate([level.nodes for level in levels], axis=None)
+    best = best_of_each(rows, part)
+    return rows[best], np.bincount(np.searchsorted(rows[best], rows), part), sources[best], nodes[best]

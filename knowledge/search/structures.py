@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from ..arrays import Array, Ragged, run_starts, save_arrays
 from ..graph.analysis import Analysis
-from ..graph.entities import LINK, Entities, link_keys
+from ..graph.entities import Entities
 from ..graph.extraction import Relationships
 from ..graph.phrases import lead_keys, pair_keys, text_keys
 from ..index import STRUCTURES_FILE
@@ -19,9 +19,6 @@ from .lexicon import Lexicon
 # BM25's usual constants.
 _K1, _B = 1.2, 0.75
 _LEAD_TERMS = 4
-_EARLY_TERMS = 20
-# `early` falls from 1 with the place of the first mention.
-_PLACED_LINK = np.dtype([*LINK.descr, ("early", "f2")])
 
 
 def write_structures(
@@ -43,6 +40,7 @@ def _passage_arrays(units: pa.Table, documents: Array) -> dict[str, Any]:
     # Rows that follow one another under one title are parts of one text, as a document's passages are.
     titles = pc.list_element(pc.split_pattern(units["title"].combine_chunks(), " > "), 0)
     title = pc.dictionary_encode(titles).indices.to_numpy()
+    whole_title = pc.dictionary_encode(units["title"].combine_chunks()).indices.to_numpy()
     titled = pc.binary_length(titles).to_numpy() > 0
     continues = (documents[1:] == documents[:-1]) | ((title[1:] == title[:-1]) & titled[1:])
     return {name: units[name] for name in ("id", "document", "title", "location", "text")} | {
@@ -50,6 +48,7 @@ def _passage_arrays(units: pa.Table, documents: Array) -> dict[str, Any]:
         "id_rows": np.argsort(keys),
         "document_numbers": documents,
         "continues": continues,
+        "title_numbers": np.where(titled, whole_title, -1 - documents),
     }
 
 
@@ -81,7 +80,7 @@ def _lexicon_arrays(analysis: Analysis) -> dict[str, Any]:
 
 def _entity_arrays(analysis: Analysis, entities: Entities, lexicon: Lexicon) -> dict[str, Any]:
     passages, mentions = len(analysis.keys), entities.mentions
-    links = _placed_links(entities.links, mentions)
+    links = entities.links
     main_first = links[np.lexsort((-links["count"], -links["about"]))]
     listed = main_first[main_first["node"] < len(entities.names)]
     by_node = Ragged.grouped(main_first["node"], main_first, len(entities.keys))
@@ -97,16 +96,6 @@ def _entity_arrays(analysis: Analysis, entities: Entities, lexicon: Lexicon) -> 
         "passage_entities": Ragged.grouped(listed["passage"], listed["node"], passages),
         "places": Ragged.grouped(mentions["passage"], mentions, passages),
     }
-
-
-def _placed_links(links: Array, mentions: Array) -> Array:
-    placed = np.zeros(len(links), _PLACED_LINK)
-    placed[list(LINK.names or ())] = links
-    link = np.searchsorted(link_keys(links), link_keys(mentions))
-    early = np.zeros(len(links))
-    np.maximum.at(early, link, np.exp(-mentions["term"] / _EARLY_TERMS))
-    placed["early"] = early
-    return placed
 
 
 def _word_uses(analysis: Analysis, entities: Entities, lexicon: Lexicon) -> Array:

@@ -1,0 +1,128 @@
+"""Fit the weights of local search on half of each set of questions, and write them to their module.
+
+Needs SciPy: `uv run --with scipy benchmarks/recall_fit.py`. Each round searches with the weights so far,
+and then makes the paths through gold passages as likely as it can.
+"""
+
+import re
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from harness import arguments, read_rows, write_rows
+from recall import SETS
+from scipy import optimize, sparse
+
+from graphcrew.knowledge.library import open_library
+from graphcrew.knowledge.search import weights
+from graphcrew.knowledge.search.cover import Cover
+from graphcrew.knowledge.search.paths import best_paths, start_scores
+from graphcrew.knowledge.search.question import named_nodes
+from graphcrew.settings import Settings
+
+HERE = Path(__file__).parent
+# A question of a small or hard set counts for more.
+COUNTS_AS = {"2wiki": 0.6, "hotpotqa": 1, "musique": 2.5, "qmsum-committee": 0.7, "folder": 4}
+# Without a reward for a path of gold passages alone, the longest paths would always win.
+EXACT_PATH = 0.3
+SHRINKAGE = 0.3
+UNFINDABLE = 1e-3
+
+
+@dataclass
+class Question:
+    index: object
+    text: str
+    gold: list  # For each piece of evidence, the rows that hold it.
+    kind: str
+
+
+def opened(docs, home):
+    return open_library(Settings(docs=docs, home=home, _env_file=None)).current()
+
+
+def public_questions(data, home):
+    for name in SETS:
+        rows = read_rows(data / name / "corpus.jsonl")
+        untitled = [{"id": row["id"], "text": row["text"]} for row in rows]
+        for at, corpus in enumerate([rows] if name == "qmsum-committee" else [rows, untitled]):
+            index = opened(write_rows(home / f"{name}-{at}.jsonl", corpus), home)
+            ids = np.array([index.passage(row).document.split("#")[1] for row in range(index.passage_count)])
+            for q in [q for q in read_rows(data / name / "questions.jsonl") if q["gold_ids"]][::2]:
+                yield Question(index, q["question"], [np.flatnonzero(ids == x) for x in q["gold_ids"]], name)
+
+
+def folder_questions(data, home):
+    """Most questions that people put to a folder need one passage: any that holds the answer."""
+    folders = {"techventure": data / "techventure/documents", "examples": HERE.parent / "examples/docs"}
+    for name, docs in folders.items():
+        index = opened(docs, home)
+        texts = [index.passage(row).text.lower() for row in range(index.passage_count)]
+        for q in read_rows(HERE / "questions" / f"{name}.jsonl"):
+            gold = [row for row, text in enumerate(texts) if any(x.lower() in text for x in q["answers"])]
+            if q["half"] == "tune":
+                yield Question(index, q["question"], [gold], "folder")
+
+
+def searched(question):
+    """The features of the paths found, and what should be likely: a worth for each path, and a weight."""
+    cover = Cover(question.index, question.text, named_nodes(question.index, question.text))
+    levels = best_paths(question.index, cover, start_scores(cover))
+    features = np.concatenate([level.features for level in levels]).astype(np.float32)
+    length = np.concatenate([np.full(len(level.rows), level.rows.shape[1]) for level in levels])
+    held = [np.concatenate([np.isin(one.rows, gold).sum(axis=1) for one in levels]) for gold in question.gold]
+    if question.kind == "folder":
+        return features, [((held[0] > 0) / length, 1)]
+    exact = sum(held) == length
+    if question.kind != "qmsum-committee":
+        exact &= length == length[exact].max(initial=0)
+    return features, [*((count > 0, 1 / len(held)) for count in held), (exact, EXACT_PATH)]
+
+
+def refitted(questions):
+    found = [searched(question) for question in questions]
+    features = np.concatenate([table - table[0] for table, _ in found])
+    sizes = [len(table) for table, _ in found]
+    starts, owner = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(found)), sizes)
+    goals = sparse.block_diag(
+        [sparse.csr_array(np.array([worth for worth, _ in wanted], float)) for _, wanted in found], "csr"
+    )
+    counts = np.array(
+        [COUNTS_AS[q.kind] * x for q, (_, wanted) in zip(questions, found, strict=True) for _, x in wanted]
+    )
+    spread = features.std(axis=0)
+
+    def loss(scaled):
+        w = scaled / spread
+        scores = (features @ w.astype(np.float32)).astype(float)
+        chance = np.exp(scores - np.maximum.reduceat(scores, starts)[owner])
+        chance /= np.add.reduceat(chance, starts)[owner]
+        met = goals @ chance + UNFINDABLE
+        credit = goals.T @ (counts / met) * chance
+        slope = (np.add.reduceat(credit, starts)[owner] * chance - credit).astype(np.float32) @ features
+        return SHRINKAGE * w @ w - counts @ np.log(met), (slope + 2 * SHRINKAGE * w) / spread
+
+    return optimize.minimize(loss, weights.WEIGHTS * spread, jac=True, method="L-BFGS-B").x / spread
+
+
+def main():
+    parser = arguments(__doc__)
+    parser.add_argument("--rounds", type=int, default=2)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        questions = [
+            question
+            for kind in (public_questions, folder_questions)
+            for question in kind(options.data, Path(folder))
+        ]
+        for _ in range(options.rounds):
+            weights.WEIGHTS[:] = refitted(questions)
+    module = Path(weights.__file__)
+    fitted = dict(zip(weights.NAMES, weights.WEIGHTS, strict=True))
+    line = re.compile(r'^    "(\w+)": [-\d.]+,', re.MULTILINE)
+    module.write_text(line.sub(lambda old: f'    "{old[1]}": {fitted[old[1]]:.1f},', module.read_text()))
+
+
+if __name__ == "__main__":
+    main()
