@@ -122,7 +122,7 @@ async function open() {
     const turn = addTurn(result.query);
     if (result.status === "running") watch(turn, api.follow(result.run_id, mine.leaving.signal)).catch(report);
     else turn.finish(result);
-    if (result.run_id === wanted.run_id) requestAnimationFrame(() => turn.element.scrollIntoView());
+    if (result.run_id === wanted.run_id) requestAnimationFrame(() => turn.visit());
   }
 }
 
@@ -131,7 +131,7 @@ async function start() {
   const option = ({ name, description, available, reason }) =>
     el("option", { value: name, title: reason || description, disabled: !available }, name, !available && " (unavailable)");
   fill(workflow, served.workflows.map(option)).value = served.default;
-  byId("model").textContent = served.model ?? "no model: answers are quotations";
+  byId("model").textContent = served.model ? `model: ${served.model}` : "no model: answers are quotations";
   await open();
 }
 

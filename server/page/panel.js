@@ -5,7 +5,7 @@ import { byId, count, el, fill } from "./dom.js";
 
 const panel = byId("panel");
 const room = matchMedia("(min-width: 75rem)"); // For the panel to stand beside the answer, not over it.
-const HEADING = /^(#{1,6} .*)$/m;
+const STRESS = /(^#{1,6} .*|\*\*[^*\n]+\*\*)/m;
 
 let latest = 0;
 let opener = null;
@@ -16,7 +16,7 @@ export function showPassage(passage) {
     const found = passage.text ? passage : (await api.passage(passage.passage_id)).sources[0];
     const at = passage.quote ? found.text.indexOf(passage.quote) : -1;
     const [before, after] = [found.text.slice(0, at), found.text.slice(at + passage.quote?.length)];
-    const text = at < 0 ? headed(found.text) : [headed(before), el("mark", {}, passage.quote), headed(after)];
+    const text = at < 0 ? stressed(found.text) : [stressed(before), el("mark", {}, passage.quote), stressed(after)];
     const around = el("div", {});
     // A citation outlives its passage, which an update may have taken from the index.
     api.passage(passage.passage_id).then((placed) => fill(around, surroundings(placed)), () => {});
@@ -24,8 +24,8 @@ export function showPassage(passage) {
   });
 }
 
-const headed = (text) =>
-  text.split(HEADING).map((part, place) => (place % 2 ? el("b", {}, part.replace(/^#+ /, "")) : part));
+const stressed = (text) =>
+  text.split(STRESS).map((part, place) => (place % 2 ? el("b", {}, part.replace(/^#+ |\*\*/g, "")) : part));
 
 function surroundings({ sources: [{ document, entities }], previous_id, next_id }) {
   const turnTo = (passage_id, label) =>

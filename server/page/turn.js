@@ -30,7 +30,13 @@ export class Turn {
   /** `resume(result)` carries on a run that has stopped short. */
   constructor(query, resume) {
     this.#resume = resume;
-    this.element = el("article.turn", {}, el("h2", {}, query), this.#facts, this.#answer, this.#making);
+    this.element = el("article.turn", { tabindex: -1 }, el("h2", {}, query), this.#facts, this.#answer, this.#making);
+  }
+
+  /** Bring it into view, with its citations next for the keyboard. */
+  visit() {
+    this.element.focus({ preventScroll: true });
+    this.element.scrollIntoView();
   }
 
   note(event) {

@@ -108,6 +108,9 @@ def test_an_answer_shows_how_it_was_made_and_reopens_by_its_address(visit):
         assert page.locator(".turn > h2").all_inner_texts() == [QUESTION, "And what does it cost?"]
         assert "What does Project Undertow cost?" in page.locator(".turn").nth(1).text_content()
 
+        page.locator("#runs").get_by_role("link", name=QUESTION).first.press("Enter")
+        page.locator(".turn:first-child:focus").wait_for()
+
 
 def test_a_passage_opens_beside_its_answer_and_leads_on_to_its_neighbours(visit):
     with visit(viewport={"width": 1400, "height": 800}) as page:
