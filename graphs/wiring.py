@@ -13,7 +13,7 @@ from langgraph.types import Checkpointer
 from ..errors import InputError
 from ..nodes.briefs import the_request
 from ..nodes.checks import unknown
-from ..nodes.crew import Crew, Graph, NestedCrew
+from ..nodes.crew import MAX_MEMBERS, Crew, Graph, NestedCrew
 from ..nodes.member import Member
 from ..nodes.node import Branch, Brief, MemberNode, Update
 from ..nodes.step import Timeout
@@ -22,7 +22,6 @@ from ..state import Context, Input, State, Stop, WorkflowType
 
 START_TURN = "start_turn"
 FINISH_TURN = "finish_turn"
-MAX_MEMBERS = 256
 _RESERVED = (START_TURN, FINISH_TURN, "configurable", "checkpoint_id", "checkpoint_map", "checkpoint_ns")
 _UNFIT = re.compile(r"^__|[:|]")
 
@@ -96,10 +95,7 @@ class Wiring(StateGraph[State, Context, Input, State]):
         for node, nested in self._nested.items():
             graph.nodes[node].subgraphs = [nested]  # So that Studio draws it and `get_state` looks inside.
         graph.__class__ = Crew  # `compile` has no way to name the class. Copies keep it.
-        # Blocking callers run branches in threads, and the default pool is too small for a wide crew.
-        return graph.with_config(
-            recursion_limit=max_rounds + len(self.nodes) + 2, max_concurrency=MAX_MEMBERS
-        )
+        return graph.with_config(recursion_limit=max_rounds + len(self.nodes) + 2)
 
 
 def as_members(given: Sequence[MemberLike], *, repeats: bool = False) -> list[Member]:

@@ -14,8 +14,10 @@ REPLY_TOKENS = 4_096
 class BoundReached(Exception):
     """A bound or budget ends the run, which keeps its work so far. `reason` is the bound's name."""
 
-    def __init__(self, reason: str, status: Status = "limit_reached", work: Cited | None = None) -> None:
-        super().__init__(f"Stopped at {reason}.")
+    def __init__(
+        self, reason: str, status: Status = "limit_reached", work: Cited | None = None, problem: str = ""
+    ) -> None:
+        super().__init__(problem or f"Stopped at {reason}.")
         self.stop = Stop(status=status, reason=reason)
         self.work = work  # What the step had written by then.
 

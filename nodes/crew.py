@@ -18,6 +18,7 @@ from .turn import last_outputs
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
 
+MAX_MEMBERS = 256
 # The `durability` argument does the same, but warns when there is no checkpointer.
 _DURABILITY_KEY = "__pregel_durability"
 
@@ -33,6 +34,11 @@ class Crew(Graph):
     def as_tool(self, name: str | None = None, description: str | None = None) -> BaseTool:  # type: ignore[override]
         """As an agent's. LangChain's own would hide the crew's steps, usage and citations from the run."""
         return NestedCrew(self).as_tool(name, description)
+
+    def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:
+        """Blocking callers run branches in threads, and the default pool is too small for a wide crew."""
+        threads = (self.config or {}).get("max_concurrency", MAX_MEMBERS)
+        return super().stream(input, {"max_concurrency": threads, **(config or {})}, **options)
 
 
 class NestedCrew(Member):
@@ -63,7 +69,13 @@ class NestedCrew(Member):
         if whole:
             # LangGraph would inherit "sync", and wait for a checkpoint that it never began to write.
             config["configurable"][_DURABILITY_KEY] = "async"
-        state: Any = await graph.ainvoke({"query": step.task.input.text}, config)
+        try:
+            state: Any = await graph.ainvoke({"query": step.task.input.text}, config)
+        except BaseException:
+            # With no last state to read, the steps from before a resume would drop out of the trace.
+            taken = [step.order, *(record.order for record in step.records)]
+            step.records += [old for old in step.scope.earlier_within(step.order) if old.order not in taken]
+            raise
         if "answer" not in state:
             raise InputError(
                 f"The graph {self.name} gave no `answer`. A member takes `query` and gives `answer`."
@@ -76,7 +88,7 @@ class NestedCrew(Member):
             unsupported=state.get("unsupported", []),
         )
         if stop := state.get("stop"):
-            raise BoundReached(stop["reason"], stop["status"], answer)
+            raise BoundReached(stop["reason"], stop["status"], answer, state.get("error") or "")
         step.status, step.error = state.get("status", "completed"), state.get("error")
         if any(last.metadata.get("quoted") for last in last_outputs(own_steps(state))):
             step.metadata["quoted"] = True

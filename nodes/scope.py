@@ -51,9 +51,13 @@ class Scope:
     # Asked when a step fails. If it says so, the graph stops there, and its caller takes the step again.
     retry_later: Callable[[BaseException], bool] | None = None
 
+    def earlier_within(self, order: list[int]) -> list[WorkflowStep]:
+        """The earlier record of the step at this place, and of those inside it."""
+        return [step for step in self.earlier_steps if step.order[: len(order)] == order]
+
     def take_again(self, order: list[int]) -> None:
         """Forget what an unfinished step and its tools spent: they are charged again as they are replayed."""
-        for step in [step for step in self.earlier_steps if step.order[: len(order)] == order]:
+        for step in self.earlier_within(order):
             self.earlier_steps.remove(step)
             self.ledger.spent -= step.usage
 

@@ -103,6 +103,11 @@ class Step:
     async def run(self, timeout: Timeout | None = None) -> Cited:
         """Do the work and record it, however it ends. Failures and bounds are raised after recording."""
         started_at, began = time.time(), time.perf_counter()
+        # A nested crew may stop between its steps, as it always does on Temporal. Its clock goes on.
+        for earlier in self.scope.earlier_within(self.order) if self.kind == "crew" else ():
+            if earlier.order == self.order:
+                started_at, began = earlier.started_at, began - earlier.elapsed_seconds
+                timeout = timeout and Timeout(timeout.seconds - earlier.elapsed_seconds, timeout.name)
         if sender := self.task.handed_by:
             self.emit(Handoff(from_agent=sender, to_agent=self.name, message=self.task.handoff_message or ""))
         if self.kind in ("agent", "tool"):

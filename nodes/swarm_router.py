@@ -136,7 +136,8 @@ class SwarmRouter(Member):
             invalid = summary(step.metadata["raw_reply"])
             step.metadata.setdefault("invalid_replies", []).append(invalid)
             correction = f"Your last reply was not valid: {invalid}\n{form}"
-        raise BoundReached("invalid_decision", "partial")
+        problem = "The routing model twice named no valid next agent, so the swarm stopped early."
+        raise BoundReached("invalid_decision", "partial", problem=problem)
 
     def brief(self, member: Member, state: State) -> Task:
         """An agent's task: the request, what the others have found, the handoffs so far, and its peers."""

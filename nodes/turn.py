@@ -72,6 +72,8 @@ def finish_turn(state: State, answer_from: str | None = None) -> Update:
     close_bare_scope(state)
     steps, stop = own_steps(state), state.get("stop")
     last = last_outputs([step for step in steps if step.agent_name == answer_from]) or last_outputs(steps)
+    if stop and not last:  # The only work so far may be inside a crew or an agent that was cut off.
+        last = last_outputs([WorkflowStep(**step) for step in state["steps"]])
     short = [step for step in steps if step.status in ("failed", "partial")]
     gaps = [f"{step.agent_name}: {step.error}" for step in short]
     status: Status = "partial" if gaps else "completed"

@@ -8,6 +8,7 @@ from langchain_core.language_models import SimpleChatModel
 from langgraph.graph.state import CompiledStateGraph
 
 from graphcrew import Agent, GraphBuilder, InputError, Workflow, parallel, pipeline, swarm
+from graphcrew.nodes.threads import in_own_thread
 from support.models import PlainModel, after, agent, result_of, routing, use
 
 
@@ -166,3 +167,14 @@ async def test_a_follow_up_starts_afresh_but_agents_see_the_earlier_turn():
 def test_a_wrong_crew_is_refused_when_it_is_made(make, message):
     with pytest.raises(InputError, match=message):
         make()
+
+
+def test_a_blocking_caller_runs_a_wide_crew_all_at_once():
+    everyone = threading.Barrier(40)
+
+    async def meet(call):
+        await in_own_thread(lambda: everyone.wait(60))
+        return "Here."
+
+    state = parallel([agent(f"a{number}", meet) for number in range(40)]).invoke({"query": "the task"})
+    assert state["status"] == "completed"
