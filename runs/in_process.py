@@ -20,7 +20,7 @@ class InProcess:
         self.runs = runs
         self.is_open = False
         self._services = services
-        self._going: dict[asyncio.Task[None], asyncio.Future[Status]] = {}
+        self._going: dict[asyncio.Task[None], tuple[Run, asyncio.Future[Status]]] = {}
 
     async def __aenter__(self) -> Self:
         self.is_open = True
@@ -40,13 +40,14 @@ class InProcess:
 
         async def execute() -> None:
             await self.runs.database.announce()
+            await self._wait_for_leavers(run.thread_id)
             async with self.runs.leases.hold(run.run_id, take, stopped) as lease:
                 events.put_nowait(run.first_event)
                 result = await Execution(graph, self._services, run, lease, events.put_nowait).to_the_end()
             events.put_nowait(RunCompleted(result=result))
 
         task = asyncio.create_task(execute())
-        self._going[task] = stopped
+        self._going[task] = run, stopped
         task.add_done_callback(self._going.pop)
         task.add_done_callback(lambda _: events.put_nowait(None))
         try:
@@ -66,7 +67,16 @@ class InProcess:
 
     async def _stop(self, task: asyncio.Task[None], status: Status) -> None:
         """The task is asked, not cancelled, so that it stores how the run ended."""
-        if stopped := self._going.get(task):
+        if task in self._going:
+            _, stopped = self._going[task]
             if not stopped.done():
                 stopped.set_result(status)
             await asyncio.wait([task])
+
+    async def _wait_for_leavers(self, thread_id: str) -> None:
+        """A `break` out of a stream does not wait for its run to stop, and the next may start at once."""
+        for task, (run, stopped) in list(self._going.items()):
+            if task is asyncio.current_task():
+                return  # Those after it are newer, and may be waiting for it.
+            if run.thread_id == thread_id and stopped.done():
+                await asyncio.wait([task])

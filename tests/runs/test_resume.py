@@ -8,11 +8,11 @@ from typing import Annotated, TypedDict
 import pytest
 from langgraph.graph import START, StateGraph
 
-from graphcrew import InputError, Workflow, parallel, pipeline
+from graphcrew import InputError, Workflow, parallel, pipeline, swarm
 from graphcrew.runs.history import ThreadBusy
 from support.durable import CREWS, calls, essence, named, status_of
 from support.forked import until
-from support.models import agent, use
+from support.models import after, agent, routing, use
 from support.research import PLAN, QUESTION
 
 
@@ -88,6 +88,18 @@ async def test_leaving_the_stream_cancels_and_closing_the_workflow_interrupts(sc
     async with Workflow(CREWS["row"]) as workflow:
         assert await status_of(workflow.runs, "left") == "cancelled"
         assert [(await workflow.resume(run)).status for run in ("left", "kept")] == ["completed"] * 2
+
+
+async def test_a_run_can_be_resumed_straight_after_a_break(store, script, model):
+    script.held = {"second"}
+    async with Workflow(CREWS["row"]) as workflow:
+        async for event in workflow.stream("Go", run_id="r", thread_id="t"):
+            if event.type == "agent_completed":
+                break
+        async for _ in workflow.stream("Never mind", thread_id="t"):
+            break
+        script.release()
+        assert (await workflow.resume("r")).status == "completed"
 
 
 async def test_a_step_that_failed_halfway_does_not_use_its_tool_again():
@@ -169,6 +181,25 @@ async def test_a_pause_holds_each_turn_of_the_named_agents_and_repeats_nothing(p
 
     assert essence(result) == essence(undisturbed)
     assert calls(model) == needed
+
+
+async def test_a_nested_crew_that_fails_after_a_resume_keeps_its_earlier_steps():
+    inner = pipeline([agent("a"), pipeline([agent("b"), agent("c", ValueError("down"))])])
+    async with Workflow(parallel([inner, agent("beside")])) as workflow:
+        result = await workflow.resume((await workflow.run("Go", pause_before="c")).run_id)
+    assert (result.status, result.path) == ("partial", ["a", "b", "c", "beside"])
+    assert result.usage.model_calls == 3
+
+
+async def test_a_nested_crews_clock_goes_on_after_a_stop_between_its_steps():
+    """Each of its steps alone is within the bound."""
+    inner = pipeline([agent(f"a{number}", after(0.3, "Work.")) for number in range(8)])
+    team = swarm([inner], routing_model=routing("finish"), node_timeout=2)
+    async with Workflow(team, pause_before=[f"a{number}" for number in range(8)]) as workflow:
+        result = await workflow.run("Go")
+        while result.status == "paused":
+            result = await workflow.resume(result.run_id)
+    assert (result.status, result.stop_reason, result.answer) == ("timed_out", "node_timeout", "Work.")
 
 
 async def test_an_approval_outlasts_a_failure_of_its_step():
