@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .nodes.remote import A2AAgent as A2AAgent
     from .nodes.swarm_router import SwarmHandoffDecision as SwarmHandoffDecision
     from .runs.history import Runs as Runs
+    from .runs.records import ThreadBusy as ThreadBusy
     from .runs.research import ExpertHandoffWorkflow as ExpertHandoffWorkflow
     from .runs.research import ParallelSearchWorkflow as ParallelSearchWorkflow
     from .runs.research import ResearchPipelineWorkflow as ResearchPipelineWorkflow
@@ -41,9 +42,10 @@ _HOMES = {
     "ParallelSearchWorkflow": "runs.research",
     "ResearchPipelineWorkflow": "runs.research",
     "Runs": "runs.history",
-    "Worker": "runs.worker",
     "SwarmHandoffDecision": "nodes.swarm_router",
+    "ThreadBusy": "runs.records",
     "ToolServer": "clients.tool_server",
+    "Worker": "runs.worker",
     "Workflow": "runs.workflow",
     "WorkflowResult": "state",
     "WorkflowStep": "state",

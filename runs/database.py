@@ -84,6 +84,7 @@ class Database(ABC):
         self.name = name
         self.owner = uuid.uuid4().hex
         self._threads = ThreadPoolExecutor(threads, "graphcrew-store")
+        self._is_open = False
 
     async def open(self) -> None:
         try:
@@ -91,8 +92,10 @@ class Database(ABC):
         except BaseException:
             await self.close()
             raise
+        self._is_open = True
 
     async def close(self) -> None:
+        self._is_open = False
         await self._off_loop(self._close)
         self._threads.shutdown(wait=False)
 
@@ -101,6 +104,8 @@ class Database(ABC):
         await self._off_loop(self._announce)
 
     async def read(self, work: Callable[[Transaction], T]) -> T:
+        if not self._is_open:
+            raise RuntimeError("Open the history first: `async with Runs() as runs`.")
         return await self._off_loop(self._transact, work, False)
 
     async def write(self, work: Callable[[Transaction], T]) -> T:

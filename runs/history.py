@@ -129,6 +129,8 @@ class Runs:
 
     async def prune(self, older_than: timedelta = KEPT_FOR, *, unfinished: bool = False) -> int:
         """Delete old runs, and say how many. Those that could be resumed go only with `unfinished`."""
+        if not isinstance(older_than, timedelta):
+            raise InputError(f"older_than is {older_than!r}. Give a timedelta, such as timedelta(days=7).")
         kept = "('running')" if unfinished else str(("running", *RESUMABLE))
         sql = (
             f"DELETE FROM graphcrew_runs WHERE status NOT IN {kept} AND run_id IN ("

@@ -21,6 +21,7 @@ from .records import Recipe, Run
 # A list of what is kept, not of what is left out, so that no new secret can slip into the store.
 _KEPT = {"include", "exclude", "engine", "embedding_model", "agents", "context_tokens", "output_tokens"}
 _ADDRESSES = ("mcp_url", "openai_base_url", "azure_openai_endpoint")
+_SET_NOW = {"openai_base_url", "azure_openai_endpoint", "temporal", "context_tokens", "output_tokens"}
 
 
 def recipe_for(graph: Graph, services: Services, **options: Any) -> Recipe:
@@ -75,13 +76,13 @@ def check_fits(run: Run, graph: Graph) -> None:
 def settings_of(run: Run, current: Settings, **given: Any) -> Settings:
     """The run's own settings over the current ones, and those that are `given` over both.
 
-    A model's server may have moved, so its current address comes first. So does an MCP server's, if it
-    is the run's but for credentials.
+    A model's server may have moved, or refused a long prompt, so its address and limits come first if they
+    are set now. So does an MCP server's address, if it is the run's but for credentials.
     """
     stored = dict(run.recipe.settings)
     if current.mcp_url and stored.get("mcp_url") == _without_credentials(current.mcp_url):
         stored["mcp_url"] = current.mcp_url
-    for name in ("openai_base_url", "azure_openai_endpoint", "temporal"):
+    for name in current.model_fields_set & _SET_NOW:
         if getattr(current, name):
             stored.pop(name, None)
     given = {name: value for name, value in given.items() if value is not None}

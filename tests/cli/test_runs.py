@@ -11,7 +11,7 @@ from support.forked import command, finished
 from support.models import agent
 from support.places import EXAMPLE_DOCS
 from support.research import QUESTION
-from support.scripted import ScriptedServer
+from support.scripted import Reply, ScriptedServer
 
 
 async def as_json(*arguments, exit_code=0, env=None):
@@ -50,6 +50,31 @@ async def test_a_stopped_crew_is_listed_shown_resumed_and_pruned(stop):
 
 
 @pytest.mark.slow
+async def test_the_fix_for_a_prompt_that_was_too_long_reaches_the_resumed_run():
+    def script(request):
+        return Reply("Over the context length.", status=400) if request.prompt_tokens > 1000 else "Done."
+
+    Path("notes.txt").write_text(
+        "".join(f"Project Undertow has a turbine {n}. " * 9 + "\n\n" for n in range(99))
+    )
+    with ScriptedServer(script) as server:
+        ask = (
+            "ask",
+            "What has Project Undertow?",
+            "--docs",
+            "notes.txt",
+            "--workflow",
+            "single",
+            "--model",
+            "m",
+        )
+        failed = await as_json(*ask, exit_code=1, env=server.env)
+        assert "GRAPHCREW_CONTEXT_TOKENS" in failed["error"]
+        await as_json(
+            "runs", "resume", failed["run_id"], env=server.env | {"GRAPHCREW_CONTEXT_TOKENS": "700"}
+        )
+
+
 async def test_a_plan_is_approved_from_a_file_or_an_editor(monkeypatch):
     pauses = ["--pause-before", "KnowledgeSearcher", "--pause-before", "ReportWriter"]
     code, _, said = await finished(

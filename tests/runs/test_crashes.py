@@ -8,9 +8,8 @@ from functools import partial
 
 import pytest
 
-from graphcrew import Runs, Workflow
+from graphcrew import Runs, ThreadBusy, Workflow
 from graphcrew.graphs.catalog import WORKFLOWS
-from graphcrew.runs.history import ThreadBusy
 from graphcrew.runs.journal import stored_replies
 from support import durable
 from support.durable import CREWS, calls, carry_on, essence, key_of, play, prompt_of, status_of

@@ -8,8 +8,7 @@ from typing import Annotated, TypedDict
 import pytest
 from langgraph.graph import START, StateGraph
 
-from graphcrew import InputError, Workflow, parallel, pipeline, swarm
-from graphcrew.runs.history import ThreadBusy
+from graphcrew import InputError, ThreadBusy, Workflow, parallel, pipeline, swarm
 from support.durable import CREWS, calls, essence, named, status_of
 from support.forked import until
 from support.models import after, agent, routing, use

@@ -15,7 +15,7 @@ from graphcrew import InputError, Runs, Workflow, pipeline
 from graphcrew.runs.database import FORMAT
 from support.durable import CREWS, calls, graph_of, named
 from support.models import Agent, PlainModel, agent
-from support.research import QUESTION
+from support.research import FACT, PLAN, QUESTION
 
 STORE = Path(".graphcrew/runs.sqlite")
 # Made by the first release. Never make it again: it stands for the runs on users' disks.
@@ -49,12 +49,17 @@ async def test_runs_are_listed_followed_and_pruned(store):
         assert [event async for event in runs.follow("done")] == live
         assert (await runs.cancel("done")).status == "completed"
 
+        with pytest.raises(InputError, match="timedelta"):
+            await runs.prune(7)
         assert await runs.prune() == 0
         assert await runs.prune(timedelta(0)) == 1
         assert [run.run_id for run in await runs.list()] == ["waits"]
         assert await runs.prune(timedelta(0), unfinished=True) == 1
         for table in ("graphcrew_runs", "graphcrew_journal", "checkpoints"):
             assert not await runs.database.read(lambda stored, t=table: stored.rows(f"SELECT * FROM {t}"))
+    for closed in (runs, Runs()):
+        with pytest.raises(RuntimeError, match="async with"):
+            await closed.list()
 
 
 async def test_a_running_run_is_never_pruned(script, model):
@@ -139,7 +144,7 @@ async def test_an_unfinished_runs_storage_grows_in_line_with_its_steps(store):
     assert await size_after(12) < 2.2 * await size_after(6)
 
 
-async def test_runs_stored_by_the_first_release_still_open_and_resume(model):
+async def test_runs_stored_by_the_first_release_still_open_and_resume(model, example_index):
     STORE.parent.mkdir()
     with closing(sqlite3.connect(STORE)) as connection:
         connection.executescript(FORMAT_1.read_text(encoding="utf-8"))
@@ -150,11 +155,16 @@ async def test_runs_stored_by_the_first_release_still_open_and_resume(model):
         events = [event.type async for event in workflow.runs.follow("done")]
         result = await workflow.resume("waits")
 
-    assert listed == {"done": "completed", "waits": "paused"}
+    assert listed == {"done": "completed", "waits": "paused", "searched": "paused"}
     assert (done.path, done.usage.model_calls) == (["head", "inner1", "inner2", "tail"], 4)
     assert events.count("agent_completed") == 4
     assert (result.status, result.path, result.usage.model_calls) == ("completed", done.path, 4)
     assert calls(model) == {"inner2": 1, "tail": 1}
+
+    async with Workflow("sequential", index=example_index) as workflow:
+        report = await workflow.resume("searched")
+    assert (report.status, report.plan, calls(model)[None]) == ("completed", PLAN, 1)
+    assert FACT in report.citations[0].quote
 
 
 async def test_a_newer_format_is_refused_and_left_as_it_is(store):
