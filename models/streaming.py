@@ -6,11 +6,17 @@ They also take only OpenAI's own dialect, and silently drop the tool calls of so
 
 import asyncio
 import json
+import time
 from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from typing import Any, Self
 
 from openai import AsyncStream
 from openai.resources.chat import AsyncCompletions
+
+# A chunk costs the same from here to the client, however short, and many streams make that add up.
+BUSY_STREAMS = 16
+_GATHERING_SECONDS = 0.2
 
 
 class PlainCompletions:
@@ -19,25 +25,29 @@ class PlainCompletions:
     def __init__(self, completions: AsyncCompletions, timeout: float) -> None:
         self.with_raw_response = completions.with_raw_response
         self._timeout = timeout
+        self._open: set[_Chunks] = set()
 
     async def create(self, **request: Any) -> "_Chunks":
         async with asyncio.timeout(self._timeout):
             response = await self.with_raw_response.create(**request)
-        return _Chunks(response.parse(to=AsyncStream[object]), self._timeout)
+        return _Chunks(response.parse(to=AsyncStream[object]), self._timeout, self._open)
 
 
 class _Chunks:
     """The connection's own timeout is not enough, as a stalled server may go on sending comments."""
 
-    def __init__(self, stream: AsyncStream[object], timeout: float) -> None:
+    def __init__(self, stream: AsyncStream[object], timeout: float, open_streams: set["_Chunks"]) -> None:
         self._stream = stream
+        self._open = open_streams
         self._timeout = timeout
-        self._chunks = self._mended()
+        self._chunks = self._gathered()
 
     async def __aenter__(self) -> Self:
+        self._open.add(self)
         return self
 
     async def __aexit__(self, *exception: object) -> None:
+        self._open.discard(self)
         await self._chunks.aclose()
         await self._stream.close()
 
@@ -47,6 +57,23 @@ class _Chunks:
     async def __anext__(self) -> object:
         async with asyncio.timeout(self._timeout):
             return await anext(self._chunks)
+
+    async def _gathered(self) -> AsyncGenerator[dict[str, Any]]:
+        """While the model is busy, runs of plain text go on in fewer and larger chunks."""
+        held: list[str] = []
+        due = 0.0
+        async with aclosing(self._mended()) as chunks:
+            async for chunk in chunks:
+                if len(self._open) > BUSY_STREAMS and time.monotonic() < due and (text := _text_alone(chunk)):
+                    held.append(text)
+                    continue
+                if held:
+                    yield _text_chunk(held)
+                    held = []
+                yield chunk
+                due = time.monotonic() + _GATHERING_SECONDS
+        if held:
+            yield _text_chunk(held)
 
     async def _mended(self) -> AsyncGenerator[dict[str, Any]]:
         usage, calls = None, 0
@@ -76,3 +103,15 @@ class _Chunks:
             return
         async for chunk in self._stream:
             yield chunk
+
+
+def _text_alone(chunk: dict[str, Any]) -> str:
+    """The chunk's text if it carries nothing else, such as a tool call or the reason for stopping."""
+    match chunk.get("choices"):
+        case [{"delta": {"content": str(text), **rest}} as choice] if not choice.get("finish_reason"):
+            return "" if any(value for name, value in rest.items() if name != "role") else text
+    return ""
+
+
+def _text_chunk(pieces: list[str]) -> dict[str, Any]:
+    return {"choices": [{"index": 0, "delta": {"content": "".join(pieces)}}]}

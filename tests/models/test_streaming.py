@@ -10,6 +10,7 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from graphcrew import Agent
+from graphcrew.models import streaming
 from support.models import events_of, result_of
 from support.scripted import Reply, ScriptedServer
 from support.serving import hosting
@@ -74,3 +75,15 @@ async def test_a_servers_own_dialect_loses_no_tool_call_and_counts_no_token_twic
         result = await result_of(Agent("clerk", tools=[double]), model="m", openai_base_url=url)
 
     assert (result.answer, result.usage.input_tokens) == ("2 and 4", 2 * USAGE["prompt_tokens"])
+
+
+async def test_a_busy_model_sends_the_same_text_in_fewer_pieces(monkeypatch):
+    monkeypatch.setattr(streaming, "BUSY_STREAMS", 0)
+    monkeypatch.setattr(streaming, "_GATHERING_SECONDS", 600)
+    poem = " ".join(map(str, range(100)))
+    with ScriptedServer(lambda request: Reply(poem, chunks=50)) as server:
+        events = await events_of(POET, model="m", openai_base_url=f"{server.address}/v1")
+
+    pieces = [event.text for event in events if event.type == "text_delta"]
+    assert len(pieces) <= 3 and "".join(pieces) == poem == events[-1].result.answer
+    assert events[-1].result.usage.input_tokens == server.requests[0].prompt_tokens
