@@ -79,3 +79,9 @@ def test_no_nesting_or_failure_spends_more_calls_than_the_budget(shape, budget):
     result = asyncio.run(result_of(made(shape), model=model, max_model_calls=budget))
     assert len(model.calls) <= budget
     assert result.stop_reason != "max_model_calls" or len(model.calls) == budget
+
+
+async def test_an_agent_that_is_cut_off_leaves_its_tools_work_as_the_answer():
+    writer = agent("writer", use("researcher", task="Look."), tools=[agent("researcher")])
+    result = await result_of(writer, max_model_calls=2)
+    assert (result.status, result.answer) == ("limit_reached", "researcher's work")

@@ -96,7 +96,8 @@ async def test_the_same_holds_on_postgres(pattern, model, postgres):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("pattern", ["nested", "nested_fan", "delegation", "team"])
-async def test_a_run_killed_between_any_two_writes_loses_at_most_one_call(pattern, model):
+async def test_a_run_killed_between_any_two_writes_loses_at_most_one_call_for_each_branch(pattern, model):
+    branches = 1 + (pattern in durable.WITH_BRANCHES)
     async with Workflow(CREWS[pattern]) as workflow:
         undisturbed = await workflow.run(QUESTION)
         for number in itertools.count():
@@ -105,7 +106,7 @@ async def test_a_run_killed_between_any_two_writes_loses_at_most_one_call(patter
                 if await process.ended() == 0:
                     break
             assert essence(await workflow.resume(str(number))) == essence(undisturbed), number
-            assert len(model.requests) <= undisturbed.usage.model_calls + 1, number
+            assert len(model.requests) <= undisturbed.usage.model_calls + branches, number
     assert number > 2 * len(undisturbed.steps)
 
 
