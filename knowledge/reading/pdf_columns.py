@@ -43,8 +43,8 @@ def split_at_tables(page: pdfium.PdfTextPage) -> list[str | Row]:
         if _heads(line, lines[number + 1 : number + 1 + _FEWEST_ROWS], header):
             header = line
         elif names := _names(header, line):
-            cells = (normalize(cell.text) for cell in line)
-            parts.append(Row(number, list(zip(names, cells, strict=True))))
+            values = (normalize(cell.text) for cell in line)
+            parts.append(Row(number, list(zip(names, values, strict=True))))
         else:
             words = " ".join(cell.text for cell in line) + "\n"
             parts.append(f"{parts.pop()}{words}" if parts and isinstance(parts[-1], str) else words)
