@@ -4,6 +4,7 @@ Needs SciPy: `uv run --with scipy benchmarks/recall_fit.py`. Each round searches
 and then makes the paths through gold passages as likely as it can.
 """
 
+import random
 import re
 import tempfile
 from dataclasses import dataclass
@@ -19,14 +20,18 @@ from graphcrew.knowledge.search import weights
 from graphcrew.knowledge.search.cover import Cover
 from graphcrew.knowledge.search.paths import best_paths, start_scores
 from graphcrew.knowledge.search.question import named_nodes
+from graphcrew.language.terms import terms, words
 from graphcrew.settings import Settings
 
 HERE = Path(__file__).parent
 # A question of a small or hard set counts for more.
-COUNTS_AS = {"2wiki": 0.6, "hotpotqa": 1, "musique": 2.5, "qmsum-committee": 0.7, "folder": 4}
+COUNTS_AS = {"2wiki": 0.6, "hotpotqa": 1, "musique": 2.5, "qmsum-committee": 0.7, "folder": 4, "keywords": 1}
+KEYWORD_QUESTIONS = 40
 # Without a reward for a path of gold passages alone, the longest paths would always win.
 EXACT_PATH = 0.3
 SHRINKAGE = 0.3
+# These questions do not show it, but of two passages with a word, the one that dwells on it should lead.
+AT_LEAST = {"start_bm25": 0.3}
 UNFINDABLE = 1e-3
 
 
@@ -51,6 +56,7 @@ def public_questions(data, home):
             ids = np.array([index.passage(row).document.split("#")[1] for row in range(index.passage_count)])
             for q in [q for q in read_rows(data / name / "questions.jsonl") if q["gold_ids"]][::2]:
                 yield Question(index, q["question"], [np.flatnonzero(ids == x) for x in q["gold_ids"]], name)
+            yield from keyword_questions(index)
 
 
 def folder_questions(data, home):
@@ -63,6 +69,15 @@ def folder_questions(data, home):
             gold = [row for row, text in enumerate(texts) if any(x.lower() in text for x in q["answers"])]
             if q["half"] == "tune":
                 yield Question(index, q["question"], [gold], "folder")
+        yield from keyword_questions(index)
+
+
+def keyword_questions(index):
+    """People also type a few words that they remember from a passage."""
+    chance = random.Random(0)
+    for row in chance.choices(range(index.passage_count), k=KEYWORD_QUESTIONS):
+        if own := [word for word in words(index.passage(row).text) if terms(word)]:
+            yield Question(index, " ".join(chance.choices(own, k=chance.randint(2, 4))), [[row]], "keywords")
 
 
 def searched(question):
@@ -72,7 +87,7 @@ def searched(question):
     features = np.concatenate([level.features for level in levels]).astype(np.float32)
     length = np.concatenate([np.full(len(level.rows), level.rows.shape[1]) for level in levels])
     held = [np.concatenate([np.isin(one.rows, gold).sum(axis=1) for one in levels]) for gold in question.gold]
-    if question.kind == "folder":
+    if question.kind in ("folder", "keywords"):
         return features, [((held[0] > 0) / length, 1)]
     exact = sum(held) == length
     if question.kind != "qmsum-committee":
@@ -103,7 +118,8 @@ def refitted(questions):
         slope = (np.add.reduceat(credit, starts)[owner] * chance - credit).astype(np.float32) @ features
         return SHRINKAGE * w @ w - counts @ np.log(met), (slope + 2 * SHRINKAGE * w) / spread
 
-    return optimize.minimize(loss, weights.WEIGHTS * spread, jac=True, method="L-BFGS-B").x / spread
+    bounds = optimize.Bounds([AT_LEAST.get(name, -np.inf) for name in weights.NAMES] * spread)
+    return optimize.minimize(loss, weights.WEIGHTS * spread, jac=True, bounds=bounds).x / spread
 
 
 def main():

@@ -53,6 +53,9 @@ class Cover:
         self.bm25 = self.total(self.start_features[:, PLACES["start_bm25"]])
         self.meaning = index.vectors @ embed([query])[0]
         self.meaning -= self.meaning.max()
+        held = self.total(self.features[:, PLACES["term"]])
+        every = sum(part.values for part in parts if "term" in part.features)
+        self.wholeness = np.square(np.square(held / max(every, 1e-9)))
         self.term_count = len(asked)
         self.named_nodes = np.array([name.node for name in named if name.certainty > _LIKELY_A_NAME], int)
         # What the question asks of the things that it names, in its own words and in others.

@@ -33,15 +33,16 @@ class Paths:
 
 def start_scores(cover: Cover) -> Array:
     """Every passage's score as a path by itself."""
-    return np.asarray(cover.total(cover.start_features @ WEIGHTS) + weighed(start_meaning=cover.meaning))
+    overall = weighed(start_meaning=cover.meaning, start_whole=cover.wholeness)
+    return np.asarray(cover.total(cover.start_features @ WEIGHTS) + overall)
 
 
 def best_paths(index: Index, cover: Cover, scores: Array) -> list[Paths]:
     """The best paths of each length, given the `start_scores`."""
     rows = top(scores, _STARTS)
     covered, none = cover.by(rows), np.full((len(rows), 1), -1)
-    own = covered @ cover.start_features + features(len(rows), start_meaning=cover.meaning[rows])
-    levels = [Paths(rows[:, None], none, none, own, covered)]
+    overall = features(len(rows), start_meaning=cover.meaning[rows], start_whole=cover.wholeness[rows])
+    levels = [Paths(rows[:, None], none, none, covered @ cover.start_features + overall, covered)]
     links = links_from(index, cover, rows[:_BEAM])
     followed = rows[:_BEAM]
     for step in _STEPS:
