@@ -11,10 +11,11 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 
 from ..evidence import SearchResult
+from ..language.names import HONORIFICS
 from ..language.terms import terms, words
 from .routing import without_framing
 from .spelling import best_texts, respelled, strangers_in, typos_in
-from .support import Source, is_spliced
+from .support import Source, is_spliced, stand_together
 from .topicality import is_on_topic
 from .vocabulary import is_ordinary, names_in, rare_words
 
@@ -46,9 +47,10 @@ def absent_names(question: str, results: Sequence[SearchResult]) -> list[str]:
     )
     # A plan's other searches may have been for other names.
     unknown = [name for result in results for name in result.context.unknown_names if name in question]
+    known = {name for result in results for name in result.context.entities}
     return [
         *(name for name in unknown if _is_absent(name, question, strangers, typos)),
-        *_spliced_names(question, texts),
+        *_spliced_names(respelled(question, results), texts, known),
         *_lower_case_names(question, texts, strangers - typos.keys()),
     ]
 
@@ -60,8 +62,7 @@ def _is_similar(name: str, other: str) -> bool:
 
 def _is_absent(name: str, question: str, strangers: set[str], typos: dict[str, str]) -> bool:
     """Whether a name that no passage holds is really another name, and not a slip or a turn of phrase."""
-    is_title_case = all(word[0].isupper() for word in re.findall(r"\b(?<!['’])[^\W\d_]+", question))
-    if (is_title_case and not rare_words(name)) or _GERMAN.match(question):
+    if (_is_title_case(question) and not rare_words(name)) or _GERMAN.match(question):
         return False
     if set(words(name)).isdisjoint(words(without_framing(question))):
         return False
@@ -70,11 +71,25 @@ def _is_absent(name: str, question: str, strangers: set[str], typos: dict[str, s
     return len(terms(name)) <= 3 and name.istitle()
 
 
-def _spliced_names(question: str, texts: Sequence[str]) -> list[str]:
-    """One person's first name with another's last, which the index takes for known words."""
+def _spliced_names(question: str, texts: Sequence[str], known: set[str]) -> list[str]:
+    """Known words that make no known name: "Ann Roe" from "Ann Lee" and "Bob Roe", or a new "Project X"."""
+    if _is_title_case(question) or _GERMAN.match(question):
+        return []
     sources = [Source(text) for text in texts]
-    pairs = [(name, words(name)) for name in names_in(question) if len(rare_words(name)) == 2]
-    return [name for name, parts in pairs if len(parts) == 2 and is_spliced(parts[0], parts[1], sources)]
+    starts = Counter(first for first, _ in {pair for source in sources for pair in source.pairs})
+    pairs = {name: words(name) for name in names_in(question) if name.istitle() and name not in known}
+    return [
+        name
+        for name, parts in pairs.items()
+        if len(parts) == len(terms(name)) == 2
+        and parts[0] not in HONORIFICS
+        and (starts[parts[0]] > 1 or is_spliced(parts[0], parts[1], sources))
+        and not stand_together(parts[0], parts[1], sources)
+    ]
+
+
+def _is_title_case(question: str) -> bool:
+    return all(word[0].isupper() for word in re.findall(r"\b(?<!['’])[^\W\d_]+", question))
 
 
 def _lower_case_names(question: str, texts: Sequence[str], strangers: set[str]) -> list[str]:

@@ -36,6 +36,7 @@ _POINTS_NOWHERE = re.compile(
 _ASKS_WHO = re.compile(r"\bwho(?:m|se)?\b(?! (?:is|was) (?-i:[A-Z]))", re.IGNORECASE)
 _AFTER_OBJECT = re.compile(r"\W*$|\s+(?:to|in|on|at|for|with|from|and|a|the)\b")
 _PERSONAL_NAME = re.compile(r"(?:[A-Z][a-z]{1,3}\. )?[^\W\d]+(?:[ '’-][^\W\d]+){1,3}")
+_OFFICE = re.compile(r"\bthe (?:C[A-Z]{1,2}O|[SE]?VP)\b")
 _LABEL = re.compile(r"^\*\*[^*\n]+\*\*(?=\n)|\*\*[^*\n]+:\*\*|^#.*|^_.*_$|^- [^:\n]{1,40}:", re.MULTILINE)
 
 
@@ -67,6 +68,10 @@ def resolve_by_rule(question: str, earlier: Sequence[Turn]) -> str:
     for phrase in _THAT_NOUN.finditer(rest):
         if name := owners.get(phrase[1].lower()):
             return _capitalised(rest.replace(phrase.group(), name, 1))
+    # "And the Shore team?" after "Who heads the Ferry team?" brings only "Shore".
+    new = names_in(f"on {fragment}")
+    if len(new) == 1 and set(terms(fragment.replace(new[0], ""))) <= set(terms(asked)):
+        fragment = new[0] if re.search(r"\bthe [A-Z]", asked) else fragment
     if replaced := _counterpart(fragment, names_in(asked)):
         return asked.replace(replaced, fragment, 1)
     about = _subject(asked) if terms(rest) else asked.rstrip("?.! ")
@@ -104,7 +109,7 @@ def _person(earlier: Sequence[Turn]) -> str | None:
     for asked, answer in reversed(earlier):
         if _ASKS_WHO.search(asked) and (person := _person_given(asked, answer)):
             return next((name for name in since if name not in asked), person)
-        since += filter(_PERSONAL_NAME.fullmatch, names_in(asked))
+        since += [*filter(_PERSONAL_NAME.fullmatch, names_in(asked)), *_OFFICE.findall(asked)]
     return next(iter(since), None)
 
 

@@ -59,6 +59,11 @@ _ANSWER_SHAPES = [
             r"\b(?:University|College|School|Academy|Bachelor|Master|PhD|MBA|degree|studied|graduated|educated)\b",
         ),
         (
+            r"\bwork\w*(?: \w+)? (?:before|previously)\b|"
+            r"\b(?:previous(?:ly)?|former(?:ly)?) (?:work|job|employ|compan)",
+            r"(?i)\b(?:previous|former|prior|before|after|joined|worked|spent)",
+        ),
+        (
             r"^\W*where\b|\bwhere\W*$|\b(?:place|city|town|country|county|state)\b",
             r"(?:\b(?:in|at|near|from|on)|\d{4} ?,) (?:the )?[A-Z]\w+",
         ),

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain, zip_longest
 
 from ..evidence import Cited, Passage, SearchResult
@@ -19,6 +20,8 @@ from .vocabulary import names_in
 # With the line that says no model wrote it, the answer to a simple question stays under 1,000 characters.
 DEFAULT_LIMIT = 880
 BROAD_LIMIT = 2400
+# Quoting costs no tokens, so it reads more of a local search than a model is shown.
+PASSAGES_TO_QUOTE = 12
 
 _MOST_PASSAGES = 24
 _MOST_QUOTES = 7
@@ -26,6 +29,7 @@ _MOST_LISTED = 30
 # Against the likeliest statement's chance.
 _CLOSE = 0.6
 _WORTH_QUOTING = 0.05
+_WORTH_STRAYING = 0.3
 _WORTH_LISTING = 0.05
 _WHOLE_QUESTION = 0.95
 _SOME_WORDS = 0.15
@@ -98,19 +102,27 @@ def _worth_quoting(question: str, passages: Sequence[Passage]) -> list[Candidate
         return []
     if profile := _profile(question, ranked):
         return profile
+    if _is_one_step(question):
+        ranked = [replace(one, bridge=None) for one in ranked if one.has_a_name] or ranked
     if wants_list(question):
         return _worth_listing(ranked)
     best, *others = ranked[:_MOST_QUOTES]
     return [best, *(other for other in others if other.chance >= _threshold(other, best) * best.chance)]
 
 
+def _is_one_step(question: str) -> bool:
+    """A name and one word cannot ask about another thing, as "the father of X's leader" does."""
+    named = set(terms(" ".join(names_in(question))))
+    return bool(named) and len(set(terms(question)) - named) <= 1
+
+
 def _threshold(other: Candidate, best: Candidate) -> float:
     """Beside a full answer, a statement that holds less of the question must be nearly as likely."""
     is_settled = best.share >= _WHOLE_QUESTION and best.own_share > _SOME_WORDS and not best.bridge
-    if is_settled:
+    if is_settled and (best.has_shape or not other.has_shape):
         is_rival = other.share >= _WHOLE_QUESTION and other.own_share > _SOME_WORDS and not other.bridge
         return _CLOSE / 3 if is_rival else _CLOSE
-    return _WORTH_QUOTING
+    return _WORTH_STRAYING if other.is_elsewhere and not best.is_elsewhere else _WORTH_QUOTING
 
 
 def _profile(question: str, ranked: list[Candidate]) -> list[Candidate]:

@@ -28,6 +28,8 @@ _BRIDGES_TRIED = 20
 _MANY_NAMES = 4
 _BRIDGE_WORTH_SHOWING = 0.15
 _COUNTED = re.compile(r"\d\+? ((?:[a-z-]+ ?){1,2})")
+_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
+_ABOUT_THE_PAST = re.compile(r"\b(?:when|did|was|were|had|\w+[^e]ed|\d{4})\b", re.IGNORECASE)
 _QUALIFIER = re.compile(r" \(| [-–—] |,")
 _LEANS_BACK = re.compile(r"(?:So|But|And|Yeah|Yes|No|Well|Thank|The (?:second|third|other|latter))\b")
 
@@ -37,7 +39,8 @@ class Candidate:
     """A statement that may be quoted.
 
     `bridge` leads from the question to its subject: the first step of a two-step answer. `share` is how much
-    of the question it holds with its headings, and `own_share` without them.
+    of the question it holds with its headings, and `own_share` without them. `is_elsewhere`
+    if neither it nor a bridge has any of the question's names.
     """
 
     passage: Passage
@@ -47,6 +50,8 @@ class Candidate:
     share: float = 0.0
     own_share: float = 0.0
     has_shape: bool = False
+    has_a_name: bool = False
+    is_elsewhere: bool = False
 
 
 def statements_in(passages: Sequence[Passage]) -> list[Candidate]:
@@ -76,6 +81,8 @@ def candidates(question: str, passages: Sequence[Passage], *, theme: str = "") -
             share=float(signals["one_step_share"][row]),
             own_share=float(signals["own_share"][row]),
             has_shape=bool(signals["shape"][row]),
+            has_a_name=bool(signals["names"][row]),
+            is_elsewhere=bool(signals["elsewhere"][row]),
         )
         for row in np.argsort(-chances, kind="stable")
     ]
@@ -132,6 +139,7 @@ def measure(question: str, found: Sequence[Candidate]) -> tuple[dict[str, Floats
         "second_step_shape": second_step * fits,
         "second_step_adds": has_first * (together - coverage.share[firsts]),
         "second_step_unneeded": has_first * coverage.share[firsts] ** 4,
+        "dated": [_is_dated(one) for one in statements] * np.array(not _ABOUT_THE_PAST.search(question)),
         "stands_alone": [_stands_alone(one) for one in statements],
         "names": named,
         "names_by_bridge": has_first * (named[firsts] - named).clip(min=0),
@@ -168,6 +176,11 @@ def _label_share(statement: Statement, asked: frozenset[str]) -> float:
 def _counts(statement: Statement, asked: frozenset[str]) -> bool:
     """Whether a figure stands before a word of the question, as in "46 people"."""
     return any(not asked.isdisjoint(terms(noun)) for noun in _COUNTED.findall(statement.text))
+
+
+def _is_dated(statement: Statement) -> bool:
+    """What stands under a year, as in a timeline or minutes, may no longer be so."""
+    return any(map(_YEAR.search, [statement.lead, *statement.headings[1:]]))
 
 
 def _is_under(statement: Statement, name: frozenset[str]) -> bool:

@@ -29,7 +29,7 @@ _KINDS = (
 _SURVEY = _cue(
     r"themes|(?:main|central|common|overall|key|major) theme|trends?|patterns|recur\w*|overarching|"
     r"takeaways|big(?:ger)? picture|in general|generally|as a whole|on the whole|high[- ]level|"
-    r"broad(?:ly|er)|wider|landscape|consensus|in a nutshell|gist|tl;?dr|"
+    r"broad(?:ly|er)|wider|landscape|consensus|in a nutshell|catch me up|up to speed|gist|tl;?dr|"
     r"most (?:often|frequent\w*|discussed|mentioned)|keeps? (?:com|go|happen)\w+|tend to|again and again|"
     r"over time|over the years|across (?:all|the|these|different|various|our|its|every|\w+s)|"
     rf"(?:these|all the|all of the) (?:{_CORPUS})|"

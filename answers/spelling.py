@@ -56,7 +56,9 @@ def with_capitals(question: str, text: str) -> str:
     if not question[1:].islower():
         return question
     typed = re.findall(r"\w+", question)[:_WORDS_READ]
-    for name in names_in(_HEADING_OR_FIELD.sub("", text)):
+    # A heading gives capitals to ordinary words too.
+    in_prose = names_in(_HEADING_OR_FIELD.sub("", text))
+    for name in dict.fromkeys([*in_prose, *filter(rare_words, names_in(text))]):
         size = len(name.split())
         runs = [" ".join(typed[at : at + size]) for at in range(len(typed) - size + 1)] if size > 1 else []
         # A slip is forgiven only in a name that is no ordinary phrase: "design teams" stays as it is.

@@ -36,8 +36,12 @@ class Source:
         return frozenset(terms(self.text))
 
     @cached_property
+    def folded(self) -> str:
+        return fold(self.text)
+
+    @cached_property
     def words(self) -> list[str]:
-        return WORD.findall(fold(self.text))
+        return WORD.findall(self.folded)
 
     @cached_property
     def initials(self) -> str:
@@ -168,12 +172,19 @@ def _says(statement: Statement, claimed: frozenset[str]) -> bool:
 
 def is_spliced(first: str, last: str, sources: Sequence[Source]) -> bool:
     """One name's first word with another's last, as "Ann Roe" from "Ann Lee" and "Bob Roe"."""
-    for source in sources:
-        for place, word in enumerate(source.words):
-            if word == first and last in source.words[max(place - 2, 0) : place + 4]:
-                return False
+    if stand_together(first, last, sources):
+        return False
     pairs = [pair for source in sources for pair in source.pairs]
     return any(one == first for one, _ in pairs) and any(two == last for _, two in pairs)
+
+
+def stand_together(first: str, last: str, sources: Sequence[Source]) -> bool:
+    """As in "Ann Roe", "Ann and Bob Roe" or "Roe, Ann". Not in "Ann Lee, Bob Roe"."""
+    one, other = re.escape(first), re.escape(last)
+    near = re.compile(
+        rf"\b{one}\.?(?:[\s-]+[\w.'\"“”()]+){{0,2}}?[\s*-]+{other}s?\b|\b{other}\W+(?:\w+ )?{one}\b"
+    )
+    return any(near.search(source.folded) for source in sources)
 
 
 def _date_held(date: Date, sources: Sequence[Source]) -> bool:

@@ -36,7 +36,8 @@ def topic_signals(question: str, texts: Sequence[str], results: Sequence[SearchR
     subject = {term: word for word in words(without_framing(question)) for term in terms(word)}
     if not subject:
         return True
-    if route(question) == "entity":
+    is_broad = route(question) != "entity"
+    if not is_broad:
         # "Key" frames "the key risks", but in a narrow question it may be a thing that the documents know.
         subject |= {term: word for word in words(question) for term in terms(word) if term in idf}
     asked = dict(islice(subject.items(), MOST_TERMS))
@@ -59,20 +60,20 @@ def topic_signals(question: str, texts: Sequence[str], results: Sequence[SearchR
     meaning = (vectors[1:] @ vectors[0]).max()
     phrases = set(pairwise(terms(question)))
     shared = len(phrases.intersection(pair for text in texts for pair in pairwise(terms(text))))
-    phrase_share = shared / max(len(phrases), 1)
     # The larger the corpus, the likelier that some passage has the question's words by chance.
     size = np.log(np.clip(count, *_SIZES_FITTED) / _SIZES_FITTED[0]) / 4
     return {
         "base": 1.0,
         "meaning": meaning,
-        "phrases": phrase_share,
+        "phrases": shared / max(len(phrases), 1) * np.log(len(asked)),
         "keyness": keyness,
+        "keyness_if_broad": keyness * is_broad,
+        "missing_figure": any(term.isdigit() and not any(term in text for text in texts) for term in asked),
         "missing_words": 0.0 if is_foreign else min(missing, _MOST_MISSING_WORDS),
         "names_found": _names_found(question, texts),
         "about_us": not _US.isdisjoint(words(question)),
         "size": size,
         "size_by_meaning": size * meaning,
-        "size_by_phrases": size * phrase_share,
     }
 
 

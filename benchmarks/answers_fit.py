@@ -21,7 +21,7 @@ from graphcrew.answers.topicality import topic_signals
 
 WEIGHTS = ROOT / "answers" / "weights.json"
 # How many times worse it is to refuse an answerable question than to answer a foreign one.
-WRONG_REFUSAL = 1.5
+WRONG_REFUSAL = 2.0
 # The public sets are large and all of one kind, so each of their questions counts for less.
 PUBLIC_SHARE = 0.3
 STEPS = 40

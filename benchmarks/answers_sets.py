@@ -2,11 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from harness import read_rows
 
 from graphcrew import Workflow
+from graphcrew.answers.quoting import PASSAGES_TO_QUOTE
 from graphcrew.answers.routing import route
 from graphcrew.evidence import SearchResult
 from graphcrew.knowledge.library import open_library
@@ -17,7 +19,8 @@ from graphcrew.settings import Settings
 ROOT = Path(__file__).resolve().parents[1]
 QUESTIONS = ROOT / "benchmarks" / "questions"
 HALVES = ("tune", "report")
-SEARCHES = {"entity": [local_search], "themes": [global_search], "both": [local_search, global_search]}
+LOCAL = partial(local_search, k=PASSAGES_TO_QUOTE)
+SEARCHES = {"entity": [LOCAL], "themes": [global_search], "both": [LOCAL, global_search]}
 
 
 def share(verdicts: list[bool]) -> str:

@@ -9,13 +9,14 @@ ticket in every chunk, so a piece that is lost, or that reaches the wrong client
 import argparse
 import json
 import multiprocessing
+import random
 import re
 import statistics
+import string
 import sys
 import tempfile
 import time
 import urllib.request
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -36,7 +37,10 @@ HEADERS = {"Content-Type": "application/json", "Accept": "text/event-stream"}
 
 
 def reply_to(ticket):
-    return " ".join(f"{ticket}{place:02}" for place in range(CHUNKS))
+    """Letters mark the places: a model does not coin 100 words a reply, nor give 100 figures to check."""
+    return " ".join(
+        f"{ticket} {'abcdefghij'[place // 10]}{'klmnopqrst'[place % 10]}" for place in range(CHUNKS)
+    )
 
 
 def script(request):
@@ -66,7 +70,7 @@ def model_environment():
 
 def ask(url, workflow):
     """One streaming run's seconds, and whether all of its own reply, and nothing else, arrived."""
-    ticket = f"t{uuid.uuid4().hex[:8]}"
+    ticket = "".join(random.choices(string.ascii_lowercase, k=9))
     body = json.dumps({"query": f"{QUESTION} (ticket {ticket})", "workflow": workflow}).encode()
     began = time.perf_counter()
     try:

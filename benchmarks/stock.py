@@ -93,7 +93,7 @@ async def compare_local(data, scratch):
     for name in CORPORA:
         (scratch / "docs" / f"{name}.jsonl").write_bytes((data / name / "corpus.jsonl").read_bytes())
     built = graphcrew_json("index", scratch / "docs", "--index", scratch / "index", timeout=1800)
-    questions = [row["question"] for row in harness.read_rows(data / CORPORA[0] / "questions.jsonl")[:20]]
+    questions = [row["question"] for row in harness.read_rows(data / CORPORA[0] / "questions.jsonl")[:10]]
     settings = Settings(index=scratch / "index", home=scratch / "home")
     library, client = open_library(settings), KnowledgeClient(settings)
     through_api, reused = stock_searches(read_tables(library.tables_folder()), settings, scratch)

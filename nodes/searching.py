@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from langchain_core.messages import BaseMessage
 
+from ..answers.quoting import PASSAGES_TO_QUOTE
 from ..answers.routing import route
 from ..answers.thorough import THOROUGH_TOKENS, map_batches
 from ..evidence import Passage, SearchResult
@@ -77,6 +78,8 @@ async def _search(
     budget = min(EVIDENCE_TOKENS, max(tokens or step.settings.context_tokens - _PROMPT_TOKENS, 300))
     if broad:
         arguments["max_tokens"] = THOROUGH_TOKENS if step.scope.thorough else budget
+    elif step.model is None:
+        arguments.setdefault("limit", PASSAGES_TO_QUOTE)
     result = SearchResult.model_validate(await _call(step, tool_name, arguments))
     step.charge(result.usage)
     if broad and step.scope.thorough and step.model and not result.answer:

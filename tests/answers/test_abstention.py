@@ -57,6 +57,18 @@ def test_a_question_about_everything_is_always_answered(index, question):
     assert reason(index, question, global_search) is None
 
 
+@pytest.mark.parametrize("name", ["Ada Lindgren", "Project Delta"])
+def test_known_words_side_by_side_do_not_make_a_known_name(tmp_path, name):
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "staff.txt").write_text(
+        "We have Project Heron and Project Tern, whose data is kept in Delta Lake. "
+        "Staff: Ada Okoro, Bo Lindgren, and Eva and Ivo Marsh."
+    )
+    index = open_library(Settings(docs=tmp_path / "notes")).current()
+    assert f'"{name}"' in reason(index, f"What do we know of {name}?")
+    assert reason(index, "What do we know of Eva Marsh?") is None
+
+
 def test_a_corpus_of_one_line_answers_its_own_subject_and_no_other(tmp_path):
     (tmp_path / "notes").mkdir()
     (tmp_path / "notes" / "de.txt").write_text("Nordwind baut Segelboote. Ihre Chefin ist Petra Sommer.")

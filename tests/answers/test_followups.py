@@ -32,6 +32,22 @@ def test_a_follow_up_gets_its_subject_from_the_turn_before(question, standalone)
 
 
 @pytest.mark.parametrize(
+    ("earlier", "question", "standalone"),
+    [
+        (("Who heads the Ferry team?", "Bo Chen. [1]"), "and the Shore team?", "Who heads the Shore team?"),
+        (("Where did the CTO study?", "At sea. [1]"), "How old is he?", "How old is the CTO?"),
+        (
+            ("what is project petrel's budget", "**Project Petrel › Plan:** Budget: £11 million [1]"),
+            "who leads it",
+            "Who leads Project Petrel",
+        ),
+    ],
+)
+def test_the_earlier_subject_may_be_a_team_an_office_or_in_lower_case(earlier, question, standalone):
+    assert resolve_by_rule(question, [earlier]) == standalone
+
+
+@pytest.mark.parametrize(
     "question",
     [
         "Who leads Project Petrel?",

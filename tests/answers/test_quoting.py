@@ -45,6 +45,13 @@ async def test_a_two_step_answer_gives_the_first_step_first(example_index):
     assert "Maren Okafor:** She studied electrical engineering at the University of Aldermouth" in second
 
 
+async def test_a_simple_question_on_one_name_quotes_nothing_about_its_siblings(example_index):
+    async with Workflow("handoff", index=example_index) as workflow:
+        result = await workflow.run("What does Project Undertow cost?")
+    assert "£6.4 million" in result.answer
+    assert "Tangle" not in result.answer and "Petrel" not in result.answer
+
+
 async def test_a_report_gives_the_answer_then_what_stands_around_it(example_index):
     async with Workflow("sequential", index=example_index) as workflow:
         result = await workflow.run("Who leads Project Undertow?")
@@ -99,7 +106,8 @@ def test_a_broad_answer_is_grouped_by_theme():
         Theme(name="Homes", documents=1, passage_ids=["p1"]),
     ]
     assert quoted("What are the main themes?", "Gales stop the ferry.", "Rents are high.", themes=themes) == (
-        "**Storms** (3 documents)\n- Gales stop the ferry. [1]\n\n**Homes** (1 document)\n- Rents are high. [2]"
+        "**Storms** (3 documents)\n- Gales stop the ferry. [1]\n\n"
+        "**Homes** (1 document)\n- Rents are high. [2]"
     )
 
 

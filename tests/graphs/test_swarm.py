@@ -86,7 +86,7 @@ async def test_a_decision_is_read_as_models_write_it(wrapping):
 
 async def test_the_runs_model_routes_by_default():
     assert (await result_of(swarm(team()), model=routing("B ", "END"))).path == ["a", "b"]
-    with pytest.raises(InputError, match="router needs a model.*routing_model"):
+    with pytest.raises(InputError, match=r"router needs a model.*routing_model"):
         await result_of(swarm(team()))
 
 

@@ -15,6 +15,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.utils.function_calling import convert_to_openai_tool
+from pydantic import Field
 
 from graphcrew import Agent, Workflow
 
@@ -39,7 +40,7 @@ class Call:
 
 class PlainModel(BaseChatModel):
     script: Any
-    calls: list[Call] = []
+    calls: list[Call] = Field(default_factory=list)
 
     @property
     def _llm_type(self):
