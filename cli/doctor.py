@@ -82,11 +82,13 @@ async def _mcp_server(settings: "Settings") -> str:
 
 async def _model(name: str, settings: "Settings") -> str:
     from ..errors import GraphcrewError
-    from ..models.chat import chat_model, explain_model_error
+    from ..models.chat import chat_model, close_chat_model, explain_model_error
 
     model = chat_model(name, settings.model_copy(update={"model_retries": 0}))
     try:
         await model.ainvoke("Reply with the one word: ready")
     except Exception as error:
         raise GraphcrewError(explain_model_error(error, name, settings)) from error
+    finally:
+        await close_chat_model(model)
     return f"{name} replies. GRAPHCREW_CONTEXT_TOKENS keeps prompts to {settings.context_tokens:,} tokens."

@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from contextlib import redirect_stdout
+from contextlib import AsyncExitStack, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -106,8 +106,11 @@ async def _evaluate(
     async with opened(next(iter(graphs.values()))[0], store=False, **flags) as first:
         contenders = {name: await first.with_graph(graph) for name, (graph, _) in graphs.items()}
         journals = {name: journal_for(name, contenders[name], graphs[name][1], fresh) for name in graphs}
-        with progress_bar() as progress:
-            judging = Judge(judge, first.settings, fresh) if judge else None
+        judging = Judge(judge, first.settings, fresh) if judge else None
+        async with AsyncExitStack() as stack:
+            if judging:
+                stack.push_async_callback(judging.aclose)
+            progress = stack.enter_context(progress_bar())
             trial = Trial(questions, contenders, journals, judging, concurrency, progress)
             if langsmith:
                 from ..evaluation.experiment import run_experiments

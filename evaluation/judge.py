@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from ..errors import GraphcrewError
 from ..evidence import Cited
 from ..language.tokens import count_tokens
-from ..models.chat import chat_model, explain_model_error, request_options
+from ..models.chat import chat_model, close_chat_model, explain_model_error, request_options
 from ..settings import Settings
 from .journal import Journal
 from .questions import Question
@@ -56,6 +56,9 @@ class Judge:
         self._settings = settings
         self._model = chat_model(name, settings)
         self._journal = Journal(settings.home, "judge", name, settings.openai_base_url, fresh=fresh)
+
+    async def aclose(self) -> None:
+        await close_chat_model(self._model)
 
     async def correctness(self, question: Question, answer: Cited) -> float:
         material = {

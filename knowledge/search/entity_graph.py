@@ -54,9 +54,6 @@ class EntityGraph:
     def type(self, row: int) -> str:
         return str(self.types[row])
 
-    def is_person(self, row: int) -> bool:
-        return row < self.entity_count and self.type(row).upper() == "PERSON"
-
     def has_type(self, rows: Array, kind: str) -> Array:
         kinds = self.types.take(pa.array(rows, mask=rows >= self.entity_count)).to_pylist()
         return np.array([(each or "").upper() == kind for each in kinds], bool)
