@@ -1,5 +1,7 @@
 """The `graphcrew` command. Each subcommand imports its heavy libraries only when it runs."""
 
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -50,6 +52,9 @@ def graphcrew(ctx: click.Context, /, **flags: str | None) -> None:
 
 def main() -> None:
     """Run the command line; set GRAPHCREW_DEBUG=1 to see logs and tracebacks."""
+    # By default the collector walks the libraries over and over as they load, and again at exit.
+    gc.set_threshold(100_000, 5, 5)
+    atexit.register(gc.freeze)
     debug = bool(os.environ.get("GRAPHCREW_DEBUG"))
     if debug:
         logging.basicConfig(level=logging.INFO)

@@ -55,8 +55,8 @@ class EntityGraph:
         return str(self.types[row])
 
     def has_type(self, rows: Array, kind: str) -> Array:
-        kinds = self.types.take(pa.array(rows, mask=rows >= self.entity_count)).to_pylist()
-        return np.array([(each or "").upper() == kind for each in kinds], bool)
+        # Not by Arrow's `take`: making an Arrow array imports pandas, which slows a cold start.
+        return np.array([row < self.entity_count and self.type(row).upper() == kind for row in rows], bool)
 
     def description(self, row: int) -> str:
         return str(self._arrays["descriptions"][row])
