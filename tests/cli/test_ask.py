@@ -83,10 +83,20 @@ def test_the_menu_picks_a_workflow_and_keeps_the_thread(example_index):
     assert "£6.4 million" in done.stdout.split("KnowledgeCaptain")[1]
 
 
-def test_help_loads_no_heavy_library():
-    command = [sys.executable, "-X", "importtime", "-m", "graphcrew", "--help"]
+def loaded_by(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "graphcrew", *arguments]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
 
-    loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
+
+def test_help_loads_no_heavy_library():
+    loaded = loaded_by("--help")
     assert "click" in loaded
     assert not loaded & {"langgraph", "langchain_core", "mcp", "numpy", "pydantic", "graphrag", "rich"}
+
+
+def test_asking_a_built_index_with_no_model_loads_only_what_it_needs():
+    graphcrew("index", EXAMPLE_DOCS)
+    loaded = loaded_by("ask", "--workflow", "concurrent", QUESTION)
+    assert "numpy" in loaded
+    assert not loaded & {"pandas", "graphrag", "openai", "markitdown"}
