@@ -62,7 +62,7 @@ def serve_bm25(corpus: Path, port: int) -> None:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-1.7B-Instruct")
+    parser.add_argument("--model", default="smollm2-1.7b")
     parser.add_argument("--limit", default="50")
     parser.add_argument("--budget", default="600", help="Tokens for the whole prompt.")
     parser.add_argument("--port", type=int, default=8019, help="For the BM25 server.")
