@@ -1,7 +1,7 @@
 """Model calls and prompt tokens on techventure: graphcrew, stock GraphRAG and LightRAG, each by its defaults.
 
-    uv venv /tmp/lightrag && uv pip install --python /tmp/lightrag lightrag-hku openai
-    python benchmarks/peers.py --lightrag /tmp/lightrag/bin/python
+    uv venv lightrag && uv pip install --python lightrag lightrag-hku openai
+    python benchmarks/peers.py --lightrag lightrag/bin/python
 
 One scripted server answers all three, and gives each the same entities for the same text.
 """
