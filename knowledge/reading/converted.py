@@ -44,6 +44,7 @@ _WORD_LIMITS = ArchiveLimits(
     max_compression_ratio=MAX_RATIO,
     ratio_grace_bytes=MAX_UNPACKED_BYTES,
 )
+_FIGURE = re.compile(r"[-−+]?\d")
 _SLIDE_MARK = re.compile(r"^<!-- Slide number: (\d+) -->$", re.MULTILINE)
 _PICTURE = re.compile(r"^!\[([^\]\n]*)\]\(\w*\.jpg\)$", re.MULTILINE)
 _PARAGRAPH_END = re.compile(r"(?<!\|)\n+|\n+(?!\|)")
@@ -64,9 +65,18 @@ class _Html(HtmlConverter):
         for numbered in page("ol"):
             if len(numbered.contents) > _LONGEST_NUMBERED_LIST:
                 numbered.name = "ul"
+        _set_off_raised_figures(page)
         spell_out_tables(page)
         converted = super().convert_string(str(page), **_PLAIN_WORDS)
         return DocumentConverterResult(converted.markdown, title=title)
+
+
+def _set_off_raised_figures(page: BeautifulSoup) -> None:
+    """Run together, ten to the sixth would read 106, and 40 with footnote 2 would read 402."""
+    for raised in page("sup"):
+        before = raised.find_previous(string=True)
+        if before and before[-1:].isdigit() and _FIGURE.match(raised.get_text()):
+            raised.insert(0, "^")
 
 
 class _Word(DocxConverter):
@@ -77,6 +87,11 @@ class _Word(DocxConverter):
 class _Slides(PptxConverter):
     def __init__(self) -> None:
         self._html_converter = _Html()
+
+    def _convert_chart_to_markdown(self, chart: Any) -> str:
+        """MarkItDown runs the next shape into the last row, and gives None for some charts."""
+        markdown = super()._convert_chart_to_markdown(chart)  # type: ignore[no-untyped-call]
+        return f"{markdown or ''}\n".replace("### Chart", "Chart", 1)
 
 
 def read_html(data: bytes) -> Contents:

@@ -11,7 +11,9 @@ MAX_FILE_BYTES = 200 * 2**20
 _READERS = {
     suffix: reader
     for reader, suffixes in {
-        ("markdown", "read_markdown"): ".md .markdown .mdx .txt .text .rst .adoc .org .log .vtt .srt",
+        ("markdown", "read_markdown"): ".md .markdown .mdx .txt .text",
+        ("markdown", "read_restructured"): ".rst",
+        ("markdown", "read_plain"): ".adoc .org .log .vtt .srt",
         ("json_files", "read_json"): ".json",
         ("json_files", "read_json_lines"): ".jsonl .ndjson",
         ("delimited", "read_delimited"): ".csv .tsv",
@@ -66,7 +68,8 @@ def read_contents(name: str, data: bytes) -> Contents:
     except Exception as error:
         # Parsers fail on damaged files in more ways than they list, and one file must not stop the rest.
         cause = " ".join(f"{type(error).__name__}: {error}".split())[:120]
-        return Contents([], (f"It is damaged, or no {suffix_of(name)} file ({cause}). Save it again.",))
+        fault = f"It is damaged, or is not a {suffix_of(name)} file. Save it again. ({cause})"
+        return Contents([], (fault,))
     bodies = [
         body._replace(excerpts=excerpts)
         for body in found.bodies

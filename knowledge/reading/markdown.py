@@ -12,8 +12,17 @@ from .contents import Body, Contents, Excerpt
 from .passages import LARGEST, Span, pack, size, trim
 from .text import LONGEST_LABEL, decode, label, one_line
 
-# Only the outline is needed. A `<div>` left to the HTML rule would hide the headings inside it.
-_BLOCKS = MarkdownIt("commonmark").enable("table").disable(["inline", "reference", "html_block"])
+
+def _outliner(*without: str) -> MarkdownIt:
+    """Only the outline is needed. A `<div>` left to the HTML rule would hide the headings inside it."""
+    return MarkdownIt("commonmark").enable("table").disable(["inline", "reference", "html_block", *without])
+
+
+_MARKDOWN = _outliner()
+# A line of tildes or backticks underlines a title there. As a fence, it would hide all later headings.
+_RESTRUCTURED = _outliner("heading", "fence")
+# In these, `#` opens a comment, and a line of dashes a listing.
+_PLAIN = _outliner("heading", "lheading", "fence")
 _INLINE = MarkdownIt("commonmark")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w-]+:)(.{0,5000}?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _TITLE_FIELD = re.compile(r"^title:(.*)", re.MULTILINE | re.IGNORECASE)
@@ -38,7 +47,15 @@ def read_markdown(data: bytes) -> Contents:
     return Contents([split_markdown(decode(data))])
 
 
-def split_markdown(text: str, place: str | None = None) -> Body:
+def read_restructured(data: bytes) -> Contents:
+    return Contents([split_markdown(decode(data), parser=_RESTRUCTURED)])
+
+
+def read_plain(data: bytes) -> Contents:
+    return Contents([split_markdown(decode(data), parser=_PLAIN)])
+
+
+def split_markdown(text: str, place: str | None = None, parser: MarkdownIt = _MARKDOWN) -> Body:
     """Passages located by heading and line.
 
     The lines of converted text mean nothing to its reader, so give its `place`, such as "slide 3",
@@ -46,7 +63,7 @@ def split_markdown(text: str, place: str | None = None) -> Body:
     """
     line_starts = [0, *(match.end() for match in re.finditer("\n", text)), len(text)]
     front_matter = _FRONT_MATTER.match(text)
-    blocks = list(_blocks(text, line_starts, front_matter.end() if front_matter else 0))
+    blocks = list(_blocks(parser, text, line_starts, front_matter.end() if front_matter else 0))
     excerpts: list[Excerpt] = []
     for section in _sections(blocks):
         heading = section.headings[-1] if section.headings else ""
@@ -60,11 +77,11 @@ def split_markdown(text: str, place: str | None = None) -> Body:
     return Body(excerpts, label(declared[1]).strip("\"'>|") if declared else _sole_top_heading(blocks))
 
 
-def _blocks(text: str, line_starts: list[int], body_start: int) -> Iterator[_Block]:
+def _blocks(parser: MarkdownIt, text: str, line_starts: list[int], body_start: int) -> Iterator[_Block]:
     if body_start:
         yield _Block((0, body_start), "front_matter")
     skipped_lines = text.count("\n", 0, body_start)
-    tokens = _BLOCKS.parse(text[body_start:])
+    tokens = parser.parse(text[body_start:])
     for number, token in enumerate(tokens):
         if token.level or token.map is None or token.type == "hr":
             continue

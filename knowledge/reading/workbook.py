@@ -3,6 +3,7 @@
 import re
 from contextlib import closing
 from datetime import datetime, time
+from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
 from typing import Any
 
 import openpyxl
@@ -14,6 +15,8 @@ from .rows import name_columns_or_labels, table_excerpts
 from .text import normalize
 
 _CURRENCIES = "€£¥₹₩$"
+# Not before an exponent or a comma, which scale the figure.
+_DECIMALS = re.compile(r"[0#]\.([0#]+)(?![0#,Ee])")
 _MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]{1,3})([1-9]\d{0,6}):\1(\d{1,7})"')
 
 
@@ -58,8 +61,18 @@ def _shown(cell: Any) -> str:
     # In a format, "[$" only opens a currency or a locale; the dollar itself is "[$$".
     style = (cell.number_format or "").replace("[$", "")
     if "%" in style:
-        return f"{value * 100:.12g}%"
+        return f"{_rounded(value * 100, style):.12g}%"
     if isinstance(value, int) and set(style) == {"0"}:
         return str(value).zfill(len(style))
     currency = next((sign for sign in _CURRENCIES if sign in style), "")
-    return f"{currency}{value}" if isinstance(value, int) else f"{currency}{value:.15g}"
+    return f"{currency}{value}" if isinstance(value, int) else f"{currency}{_rounded(value, style):.15g}"
+
+
+def _rounded(value: float, style: str) -> float:
+    """To the decimals that the format shows, so that a formula's €33.33 is not €33.3333333333333."""
+    decimals = _DECIMALS.search(style)
+    if decimals is None:
+        return value
+    # Excel rounds the figure as typed, and a half upwards.
+    unit = Decimal(1).scaleb(-len(decimals[1]))
+    return float(Decimal(f"{value:.15g}").quantize(unit, ROUND_HALF_UP, Context(prec=MAX_PREC)))

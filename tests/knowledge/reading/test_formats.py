@@ -1,5 +1,6 @@
 """Each format, as people save it, becomes passages that say where they come from."""
 
+import io
 import json
 import re
 import socket
@@ -7,9 +8,12 @@ import unicodedata
 import zlib
 from datetime import date
 
+import pptx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pptx.chart.data import CategoryChartData
+from pptx.enum.chart import XL_CHART_TYPE
 
 from graphcrew.knowledge.reading.documents import name_documents
 from graphcrew.knowledge.reading.formats import read_contents
@@ -67,6 +71,18 @@ def test_markdown_passages_know_their_headings_and_lines():
 )
 def test_a_document_is_titled_by_its_own_title_or_its_file_name(text, title):
     assert read("notes/tide_tables.md", text)[0].title == title
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "titles"),
+    [
+        ("run.log", "# started\nFerry docked", ["run"]),
+        ("guide.adoc", "Type this:\n\n----\nmake all\n----", ["guide"]),
+        ("a.rst", "Boats\n=====\n\nSkua\n~~~~\n\nRed.\n\nFees\n====\n\nLow.", ["a > Boats", "a > Fees"]),
+    ],
+)
+def test_the_marks_of_other_text_formats_are_not_taken_for_markdown(name, text, titles):
+    assert [unit.title for unit in read(name, text)] == titles
 
 
 def test_a_long_text_is_cut_between_sentences_into_passages_of_a_readable_size():
@@ -242,6 +258,21 @@ def test_a_workbook_is_read_sheet_by_sheet_as_its_cells_show():
     ]
 
 
+@pytest.mark.parametrize(
+    ("value", "style", "shown"),
+    [
+        (100 / 3, "€#,##0.00", "€33.33"),
+        (2.675, "0.00", "2.68"),
+        (1 / 3, "0.0%", "33.3%"),
+        (0.000123, "0.00E+00", "0.000123"),
+        (1.23456, "General", "1.23456"),
+    ],
+)
+def test_a_figure_has_no_more_decimals_than_its_cell_shows(value, style, shown):
+    book = files.workbook({"Costs": [["Item", "Unit", "Cost"], ["Rope", "m", value]]}, {"C2": style})
+    assert read("a.xlsx", book)[0].text == f"Item: Rope; Unit: m; Cost: {shown}"
+
+
 def test_a_cell_merged_over_rows_counts_for_each():
     rows = [["Port", "Boat", "Crew"], ["Oban", "Skua", 4], [None, "Tern", 6], [None, "Auk", 2]]
     (unit,) = read("fleet.xlsx", files.workbook({"Fleet": rows}, merged=["A2:A3"]))
@@ -303,6 +334,24 @@ def test_slides_keep_their_numbers_tables_and_notes():
         ("slide 1", "# Welcome"),
         ("slide 2", f"# Staff\n\n{STAFF_ROWS}\n\nNotes:\n\nThank the cook."),
     ]
+
+
+def test_a_chart_is_a_table_that_ends_before_the_next_shape():
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[5])
+    slide.shapes.title.text = "Sales"
+    figures = CategoryChartData()
+    figures.categories = ["East"]
+    figures.add_series("May", [1.5])
+    slide.shapes.add_chart(XL_CHART_TYPE.PIE, 0, 0, 900_000, 900_000, figures)
+    deck.save(saved := io.BytesIO())
+    text = "\n\n".join(unit.text for unit in read("a.pptx", saved.getvalue()))
+    assert text == "Chart\n\n| Category | May |\n|---|---|\n| East | 1.5 |\n\n# Sales"
+
+
+def test_a_raised_figure_does_not_join_the_number_before_it():
+    page = "<p>On the 1<sup>st</sup>, 10<sup>6</sup> litres covered <b>40</b><sup>2</sup> m<sup>2</sup>."
+    assert read("a.html", page)[0].text == "On the 1st, 10^6 litres covered 40^2 m2."
 
 
 def test_a_pdf_keeps_its_page_numbers_whole_sentences_and_tables():
