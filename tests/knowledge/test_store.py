@@ -15,10 +15,14 @@ from graphcrew.errors import GraphcrewError, InputError
 from graphcrew.knowledge.build import build_index
 from graphcrew.knowledge.library import open_library
 from graphcrew.knowledge.search.local import local_search
+from graphcrew.knowledge.search.lookup import find_path, get_entity, get_passage
+from graphcrew.knowledge.search.themes import global_search
 from graphcrew.settings import Settings
 from support.files import write_files
 
 OLD, NEW = "Maren Holt steers the ferry.", "Ivo Brandt steers the ferry."
+# Made by the first release. Never make it again: it stands for the indexes on users' disks.
+FORMAT_1 = Path(__file__).with_name("format-1")
 
 
 def build(text=None, index="index", progress=None):
@@ -153,6 +157,20 @@ def test_a_damaged_index_says_so_and_indexing_mends_it(name):
         answer()
     build()
     assert answer() == OLD
+
+
+def test_an_index_stored_in_format_1_is_searched_and_updated():
+    shutil.copytree(FORMAT_1, ".", dirs_exist_ok=True)
+    index = open_library(Settings.load(index="index")).current()
+    found = local_search(index, "Where was the ferry that Maren Holt steers built?").sources
+    assert {passage.location for passage in found[:2]} == {"Maren Holt, line 1", "Grey Skua, line 1"}
+    assert get_passage(index, found[0].passage_id).sources[0].text == found[0].text
+    assert find_path(index, "Maren Holt", "Lindqvist Yard").path[1] == "Grey Skua"
+    assert global_search(index, "What are the main themes?").sources
+
+    changes = build(NEW).changes
+    assert (changes.edited, changes.added, answer()) == (["crew.md"], [], NEW)
+    assert get_entity(open_library(Settings.load(index="index")).current(), "Lindqvist Yard").found
 
 
 def test_an_index_of_a_newer_format_is_neither_read_nor_replaced():
