@@ -6,7 +6,7 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from ...language.terms import terms, words
+from ...language.terms import guessed_terms, terms, words
 from ...models.embedding import embed, related_words, word_pieces
 from ..graph.phrases import text_key, text_keys
 from .lexicon import Lexicon
@@ -31,7 +31,7 @@ def question_terms(lexicon: Lexicon, query: str) -> list[Term]:
     frequencies = lexicon.frequencies(keys)
     slips = [place for place in np.flatnonzero(frequencies == 0) if _may_be_a_slip(found[place][1])]
     for place in slips[:_MOST_SLIPS]:
-        meant = text_keys(term for word in _one_edit_from(found[place][1]) for term in terms(word))
+        meant = text_keys(guessed_terms(_one_edit_from(found[place][1])))
         if (counts := lexicon.frequencies(meant)).any():
             keys[place], frequencies[place] = meant[counts.argmax()], counts.max()
     rarest = np.argsort(np.where(frequencies, frequencies, np.inf), kind="stable")[:_MOST_TERMS]
