@@ -2,10 +2,10 @@
 
 import { api } from "./api.js";
 import { byId, count, el, fill } from "./dom.js";
+import { passageText } from "./passage.js";
 
 const panel = byId("panel");
 const room = matchMedia("(min-width: 75rem)"); // For the panel to stand beside the answer, not over it.
-const STRESS = /(^#{1,6} .*|\*\*[^*\n]+\*\*)/m;
 
 let latest = 0;
 let opener = null;
@@ -14,18 +14,12 @@ let opener = null;
 export function showPassage(passage) {
   show(passage.document, async () => {
     const found = passage.text ? passage : (await api.passage(passage.passage_id)).sources[0];
-    const at = passage.quote ? found.text.indexOf(passage.quote) : -1;
-    const [before, after] = [found.text.slice(0, at), found.text.slice(at + passage.quote?.length)];
-    const text = at < 0 ? stressed(found.text) : [stressed(before), el("mark", {}, passage.quote), stressed(after)];
     const around = el("div", {});
     // A citation outlives its passage, which an update may have taken from the index.
     api.passage(passage.passage_id).then((placed) => fill(around, surroundings(placed)), () => {});
-    return [el("p.dim", {}, found.location), el("blockquote.passage", {}, text), around];
+    return [el("p.dim", {}, found.location), el("blockquote.passage", {}, passageText(found.text, passage.quote)), around];
   });
 }
-
-const stressed = (text) =>
-  text.split(STRESS).map((part, place) => (place % 2 ? el("b", {}, part.replace(/^#+ |\*\*/g, "")) : part));
 
 function surroundings({ sources: [{ document, entities }], previous_id, next_id }) {
   const turnTo = (passage_id, label) =>

@@ -35,7 +35,11 @@ function trace({ steps, citations }) {
     }
     return parent.children.get(key);
   };
-  const entity = (parent, name) => child(parent, name, () => entityChip(name));
+  const drawn = new Set();
+  const entity = (parent, name) => {
+    drawn.add(name);
+    return child(parent, name, () => entityChip(name));
+  };
 
   const placed = new Map();
   const add = (id, visited = []) => {
@@ -59,10 +63,11 @@ function trace({ steps, citations }) {
   };
   const shown = cited.size ? [...cited.keys()] : [...reached.keys()].slice(0, UNCITED_PASSAGES);
   for (const id of shown.filter((each) => reached.has(each)).slice(0, MOST_PASSAGES)) add(id);
-  // A passage that no entity led to still shows what it is about.
+  // A passage that no entity led to still shows what it is about, unless that is in the picture already.
   for (const [id, node] of placed) {
     const [main] = reached.get(id).passage.entities;
-    if (main && !node.children.size && !node.parent.element.matches(".entity")) entity(node, main).aside = true;
+    const isBare = !node.children.size && !node.parent.element.matches(".entity");
+    if (main && isBare && !drawn.has(main)) entity(node, main).aside = true;
   }
 
   const nodes = [root];

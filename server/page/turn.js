@@ -3,6 +3,7 @@
 import { count, duration, el, fill } from "./dom.js";
 import { markdown } from "./markdown.js";
 import { place, showPassage } from "./panel.js";
+import { unmarked } from "./passage.js";
 import { picture } from "./picture.js";
 import { timeline } from "./timeline.js";
 
@@ -144,6 +145,6 @@ const source = (citation) =>
       "button.source",
       { onclick: () => showPassage(citation) },
       el("span", {}, el("span.number", {}, String(citation.number)), place(citation)),
-      el("small", {}, citation.quote),
+      el("small", {}, unmarked(citation.quote)),
     ),
   );

@@ -177,6 +177,23 @@ def test_markdown_becomes_elements_and_nothing_else_does(visit):
         )
 
 
+def test_a_quote_is_highlighted_in_a_passages_table_and_listed_without_its_marks(visit):
+    quote = "| **Tern** | 6 |"
+    text = f"# Fleet\n\n| Boat | Crew |\n|---|---|\n| <i> | 4 |\n{quote}\n\nThat is all."
+    render = """async ([text, quote]) => {
+        const { passageText, unmarked } = await import("/page/passage.js");
+        const { el } = await import("/page/dom.js");
+        return [el("div", {}, passageText(text, quote)).innerHTML, unmarked(quote)];
+    }"""
+    with visit() as page:
+        assert page.evaluate(render, [text, quote]) == [
+            "<b>Fleet</b><table><tr><th> Boat </th><th> Crew </th></tr>"
+            "<tr><td> &lt;i&gt; </td><td> 4 </td></tr>"
+            "<tr><td><mark> <b>Tern</b> </mark></td><td><mark> 6 </mark></td></tr></table>That is all.",
+            "Tern, 6.",
+        ]
+
+
 def test_parallel_steps_stand_side_by_side_on_a_narrow_dark_screen(visit):
     with visit(viewport={"width": 375, "height": 700}, color_scheme="dark") as page:
         turn = ask(page, "Who leads Project Undertow, and what are the main priorities?")
