@@ -22,7 +22,7 @@ _SHORTLIST = 30
 _FOCUS = 1.5
 # What a candidate's score is multiplied by.
 _PHRASE = 1.5
-_PERSON = 0.1
+_PERSON = 0.02
 _USED = 0.02
 _NO_NOUN = 0.03
 _GENERAL = 0.05
@@ -97,11 +97,12 @@ class Namer:
         scores *= [_GENERAL if is_general(key) else 1 for key in keys]
         scores *= [_USED if key in self._used else 1 for key in keys]
         scores *= [_PHRASE if " " in text else 1 for text in texts]
-        return [
+        ranked = [
             (keys[place], texts[place])
             for place in top(scores, len(keys))
             if scores[place] >= _WEAKEST * scores.max()
         ]
+        return [(key, text) for key, text in ranked if phrases[key].as_noun] or ranked
 
     def _is_person(self, text: str, speakers: set[str]) -> bool:
         """Or a job title: who speaks is no theme."""

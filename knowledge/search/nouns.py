@@ -15,8 +15,11 @@ _LONGEST_WORD = 24
 
 # Who speaks in a transcript, or a field's label: it recurs without being what the text is about.
 _LABEL = re.compile(r"(?m)^[\W\d]{0,6}(?:[A-Z][\w.'’-]{0,20}+ ?){1,5}(?:\([^()\n]{0,80}\))?\**:")
-# Stage directions, hedges, and a speaker's name in mid-line.
-_ASIDE = re.compile(r"[(\[][A-Za-z]{2,20}+\.?[)\]]|\b(?:sort|kind) of\b|\b(?:[A-Z]{2,20}+[ -]?){2,4}:")
+# Stage directions, hedges, a speaker's name in mid-line, and an email address.
+_ASIDE = re.compile(
+    r"[(\[][A-Za-z]{2,20}+\.?[)\]]|\b(?:sort|kind) of\b|\b(?:[A-Z]{2,20}+[ -]?){2,4}:|\b[\w.]{1,40}+@[\w.]++"
+)
+_NO_NOUN_ENDS = ("ed", "ly", "est", "ful", "ous", "ical", "ible")
 _PIECE = re.compile(r"\w++(?:[-'’&/.]\w++)*+\+*|[^\w ]")
 _IDEOGRAPHS = re.compile("(?P<katakana>[\u30a1-\u30fc]{3,})|[^\u3041-\u30ff]{2,}")
 # fmt: off
@@ -28,13 +31,15 @@ _VAGUE = frozenset({
     "fact", "term", "terms", "example", "like", "really", "actually", "whatever", "without", "yes", "yeah",
     "okay", "oh", "thanks", "thank", "welcome", "interesting", "important", "new", "overview", "versus",
     "next", "getting", "better", "little", "handful", "talking", "first", "last", "even", "else",
-    "somebody", "possible", "whole", "great", "amazing", "down", "aside", "obviously", "feel",
+    "somebody", "possible", "whole", "great", "amazing", "down", "aside", "obviously", "feel", "maybe", "big",
+    "favorite", "favourite", "different", "fun", "remarkable", "rather", "once", "awesome", "pleasure",
+    *(f"{day}day{s}" for day in ("mon", "tues", "wednes", "thurs", "fri", "satur", "sun") for s in ("", "s")),
 })
 # Nouns that fit any subject. Alone they name nothing, but "payment system" does.
 _GENERAL = frozenset(terms(
     "approach area aspect audience case change conversation episode experience guest head idea issue level "
     "notion part perspective point problem question range rate role show situation source system topic "
-    "understanding view work world year"
+    "understanding view work world year answer element field goal impact mind moment opportunity place"
 ))
 _BEFORE_A_NOUN = frozenset({
     "the", "a", "an", "of", "in", "on", "for", "with", "about", "from", "by", "into", "at", "between",
@@ -48,23 +53,24 @@ Key = tuple[str, ...]
 @dataclass
 class Phrase:
     spellings: list[str] = field(default_factory=list)
-    uses_as_noun: int = 0
+    as_noun: list[str] = field(default_factory=list)
     texts: set[int] = field(default_factory=set)
 
     @property
     def text(self) -> str:
-        return Counter(self.spellings).most_common(1)[0][0]
+        """Its usual spelling as a noun: "success", though "successful" has the same stem."""
+        return Counter(self.as_noun or self.spellings).most_common(1)[0][0]
 
     @property
     def is_whole(self) -> bool:
         """Whether it is a set phrase or a name, rather than words that once happened to meet."""
         named = all(word[0].isupper() for word in self.spellings[0].split())
-        return self.uses_as_noun > 0 and (named or self.uses_as_noun > 1)
+        return len(self.as_noun) > (0 if named else 1)
 
     @property
     def noun(self) -> float:
         """From 0 to 1, how surely it is a noun."""
-        return min(2 * self.uses_as_noun / (len(self.spellings) + 1), 1)
+        return min(2 * len(self.as_noun) / (len(self.spellings) + 1), 1)
 
 
 def is_general(key: Key) -> bool:
@@ -91,7 +97,7 @@ def phrases_in(texts: Iterable[str]) -> dict[Key, Phrase]:
         for key, spelling, is_noun in _phrases(fresh):
             phrase = phrases[key]
             phrase.spellings.append(spelling)
-            phrase.uses_as_noun += is_noun
+            phrase.as_noun += [spelling] * is_noun
             phrase.texts.add(number)
     return phrases
 
@@ -109,8 +115,9 @@ def _phrases(text: str) -> Iterator[tuple[Key, str, bool]]:
             continue
         for end in range(1, len(run) + 1):
             named = run[end - 1][0].isupper() and (end > 1 or opener.isalpha())
-            closes = end == len(run) and not run[-1].endswith(("ed", "ly", "est"))
-            is_noun = closes and (named or opener.lower() in _BEFORE_A_NOUN)
+            closes = end == len(run) and not run[-1].endswith(_NO_NOUN_ENDS)
+            # In "a clever way", the noun is the vague word that ends the run.
+            is_noun = closes and (named or (opener.lower() in _BEFORE_A_NOUN and piece.lower() not in _VAGUE))
             key: Key = ()
             for start in reversed(range(max(end - _LONGEST_PHRASE, 0), end)):
                 key = _key(run[start]) + key

@@ -207,3 +207,17 @@ def test_a_model_built_index_gives_its_reports_titles_and_its_levels_differ():
     assert any("Cratchit" in theme.name and theme.summary for theme in broad.context.themes)
     assert {theme.name for theme in broad.context.themes} != {theme.name for theme in fine.context.themes}
     assert len(broad.sources) > 20
+
+
+def test_a_theme_is_named_by_nouns_and_not_by_days_addresses_or_adjectives(tmp_path):
+    text = (
+        "The harvest was successful on Fridays, and a successful way to start. Pickers were successful. "
+        "It is the success of the orchard. Write to pickers@example.org about the harvest on Fridays."
+    )
+    rest = {f"other{n}.txt": f"Invoice {n} was paid." for n in range(9)}
+    index = index_of(tmp_path, {f"{n}.txt": text.replace(". ", f" in row {n}. ") for n in range(3)} | rest)
+
+    names = " ".join(theme.name for theme in global_search(index, "harvest success").context.themes).lower()
+
+    assert "orchard" in names
+    assert not any(word in names for word in ("successful", "friday", "example", "pickers"))
