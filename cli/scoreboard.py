@@ -7,18 +7,21 @@ from rich.text import Text
 from ..evaluation.summary import Summary, shown
 from .terminal import plain
 
+_ANY_WIDTH = 10_000
+
 
 def print_summary(summary: Summary) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     names = [plain(name) for name in summary.estimates]
+    figures = _figures(summary, names, " ")
     # On a narrow terminal each interval goes under its figure, so that no number is cut.
-    gap = " " if console.width >= 20 + 22 * len(names) else "\n"
-    figures = Table("metric", *names, box=None, pad_edge=False)
-    for metric in summary.metrics:
-        cells = [shown(metric, each.get(metric)) for each in summary.estimates.values()]
-        figures.add_row(metric, *(Text.assemble(value, gap, (interval, "dim")) for value, interval in cells))
-    questions = len(summary.rows) // len(names)
-    console.print(figures, Text(f"{questions} questions; 95% confidence intervals.", "dim"), sep="\n")
+    if console.measure(figures, options=console.options.update_width(_ANY_WIDTH)).maximum > console.width:
+        figures = _figures(summary, names, "\n")
+    console.print(
+        figures,
+        Text(f"Questions: {summary.questions}. Ranges are 95% confidence intervals.", "dim"),
+        sep="\n",
+    )
 
     if "routing_accuracy" in summary.metrics:
         routes = Table(
@@ -30,5 +33,13 @@ def print_summary(summary: Summary) -> None:
                     "" if row else plain(name), expected, *(str(taken[each]) for each in summary.routes)
                 )
         console.print("", routes, sep="\n")
-    if summary.comparisons:
-        console.print("", *(plain(str(each)) for each in summary.comparisons), sep="\n", soft_wrap=True)
+    if summary.verdicts:
+        console.print("", *map(plain, summary.verdicts), sep="\n", soft_wrap=True)
+
+
+def _figures(summary: Summary, names: list[str], gap: str) -> Table:
+    table = Table("metric", *names, box=None, pad_edge=False)
+    for metric in summary.metrics:
+        cells = [shown(metric, each.get(metric)) for each in summary.estimates.values()]
+        table.add_row(metric, *(Text.assemble(value, gap, (span, "dim")) for value, span in cells))
+    return table

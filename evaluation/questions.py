@@ -1,5 +1,6 @@
 """A file of questions, as JSON Lines or CSV, with whatever is known of their right answers."""
 
+import ast
 import json
 import re
 from collections.abc import Iterator
@@ -38,12 +39,13 @@ class Question(BaseModel):
     @field_validator("answers", "gold_ids", "expected_tools", mode="before")
     @classmethod
     def _as_list(cls, value: Any) -> Any:
-        """A cell holds several values as a JSON list, or with | between them."""
+        """A cell holds several values as a JSON list, as pandas writes a list, or with | between them."""
         if not isinstance(value, str):
             return value if isinstance(value, list) else [value]
         if value.lstrip().startswith("["):
-            with suppress(ValueError, RecursionError):
-                return json.loads(value)
+            for parse in (json.loads, ast.literal_eval):
+                with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                    return parse(value.strip())
         return [part for part in value.split("|") if part.strip()]
 
     @field_validator("expected_tools")
@@ -84,16 +86,22 @@ def read_questions(path: Path) -> list[Question]:
 
 
 def _json_rows(data: bytes) -> Iterator[tuple[str, dict[str, Any]]]:
-    for number, line in enumerate(decode(data).split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            fields = json.loads(line)
-        except (ValueError, RecursionError):
-            fields = None
+    text = decode(data)
+    if text.lstrip().startswith("[") and isinstance(items := _parsed(text), list):
+        rows = ((f"Item {number}", item) for number, item in enumerate(items, 1))
+    else:
+        rows = ((f"Line {n}", _parsed(line)) for n, line in enumerate(text.split("\n"), 1) if line.strip())
+    for place, fields in rows:
         if not isinstance(fields, dict):
-            raise UnreadableError(f'Line {number} is not a JSON object. Write it as {{"question": "..."}}')
-        yield f"Line {number}", fields
+            raise UnreadableError(f'{place} is not a JSON object. Write it as {{"question": "..."}}')
+        yield place, fields
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
 
 
 def _table_rows(data: bytes) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -1,6 +1,7 @@
 """One self-contained page: the figures, quality against cost, and the worst answers with their traces."""
 
 from importlib.resources import files
+from math import floor, log10
 from typing import NamedTuple
 
 from jinja2 import Environment, StrictUndefined
@@ -23,7 +24,7 @@ class Point(NamedTuple):
 def render_report(summary: Summary, title: str) -> str:
     # With no model there are no tokens, and time is the only cost.
     cost = "tokens" if any(each["tokens"].value for each in summary.estimates.values()) else "median_seconds"
-    widest = 1.2 * max(each[cost].value for each in summary.estimates.values()) or 1
+    widest = _axis_end(max(each[cost].value for each in summary.estimates.values()))
     points = [
         Point(name, each[cost].value / widest, *each[summary.quality][:3])
         for name, each in summary.estimates.items()
@@ -40,3 +41,10 @@ def render_report(summary: Summary, title: str) -> str:
         widest=widest,
         worst=summary.worst(WORST_SHOWN),
     )
+
+
+def _axis_end(most: float) -> float:
+    """Past the costliest point, and such that each quarter of the axis is a round number."""
+    quarter = max(most * 1.05 / 4, 0.01)
+    power = 10.0 ** floor(log10(quarter))
+    return 4 * next(step * power for step in (1, 2, 3, 5, 10) if step * power >= quarter)

@@ -27,10 +27,9 @@ class Comparison:
     difference: Estimate
     clear: bool
 
-    def __str__(self) -> str:
+    def as_win(self) -> str:
         value, low, high, _ = self.difference
-        verb = "beats" if self.clear else "is not clearly better than"
-        return f"{self.first} {verb} {self.second} on {self.metric}: {value:+.2f} ({low:+.2f} to {high:+.2f})"
+        return f"{self.first} beats {self.second} on {self.metric}: {value:+.2f} ({low:+.2f} to {high:+.2f})"
 
 
 class Summary:
@@ -39,6 +38,7 @@ class Summary:
         self._by_workflow: dict[str, list[Row]] = {}
         for row in rows:
             self._by_workflow.setdefault(row.workflow, []).append(row)
+        self.questions = len(rows) // len(self._by_workflow)
         self.estimates = {name: _estimates(own) for name, own in self._by_workflow.items()}
         self.metrics = [
             m for m in (*SHARES, *COSTS, *TIMES) if any(m in each for each in self.estimates.values())
@@ -52,6 +52,14 @@ class Summary:
             dict.fromkeys(["entity", "themes", "both", *(route_taken(row.result) for row in rows)])
         )
         self.judge_errors = [error for row in rows for error in row.judge_errors]
+
+    @property
+    def verdicts(self) -> list[str]:
+        """Each clear win, and one line for all the pairs that may differ by chance."""
+        wins = [each.as_win() for each in self.comparisons if each.clear]
+        if len(wins) == len(self.comparisons):
+            return wins
+        return [*wins, f"No {'other ' if wins else ''}pair of workflows clearly differs on {self.quality}."]
 
     def confusion(self, workflow: str) -> dict[str, Counter[str]]:
         """For each expected route, how often each route was taken."""
@@ -126,7 +134,10 @@ def shown(metric: str, estimate: Estimate | None) -> tuple[str, str]:
     if estimate is None:
         return "-", ""
     form = ",.0f" if metric == "tokens" else ".2f"
-    return f"{estimate.value:{form}}", f"{estimate.low:{form}}-{estimate.high:{form}}"
+    # With no leading zeros in the intervals, four workflows fit a terminal of 80 columns.
+    low, high = (f"{end:{form}}" for end in (estimate.low, estimate.high))
+    low, high = (end[1:] if end.startswith("0.") else end for end in (low, high))
+    return f"{estimate.value:{form}}", f"{low}-{high}"
 
 
 def _estimates(rows: Sequence[Row]) -> dict[str, Estimate]:

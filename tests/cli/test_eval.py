@@ -79,6 +79,13 @@ def test_a_floor_is_a_gate_and_the_report_shows_the_worst_answers(evaluate):
     assert "http" not in page.replace("http-equiv", "")
 
 
+def test_four_workflows_fit_a_terminal_and_a_tie_takes_one_line(evaluate):
+    lines = evaluate("--limit", "2", env={"COLUMNS": "80"}).stdout.splitlines()
+
+    assert next(line for line in lines if line.startswith("contains")).count("0.50 .09-.91") == 4
+    assert lines[-2:] == ["", "No pair of workflows clearly differs on contains."]
+
+
 def test_a_gate_on_what_cannot_be_measured_does_not_pass(evaluate):
     assert evaluate("--workflow", "handoff", "--limit", "1", "--fail-under", "tool_choice=0").exit_code == 1
     for floor, fix in (

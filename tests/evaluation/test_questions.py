@@ -25,6 +25,12 @@ def read(name, text, encoding="utf-8"):
             "utf-8-sig",
         ),
         (
+            "q.json",
+            '[\n {"question": "Who is Zoë?",\n  "answers": ["A pilot", 7], "expected_route": "entity"}\n]',
+            "utf-8",
+        ),
+        ("q.csv", "question,answers,expected_route\nWho is Zoë?,\"['A pilot', '7']\",entity\n", "utf-8"),
+        (
             "q.CSV",
             "Mine;;\r\nQuery;Ground truth;Expected tools\r\nWho is Zoë?;A pilot | 7;local_search\r\n;;\r\n",
             "cp1252",
@@ -51,6 +57,7 @@ def test_a_file_reads_the_same_however_it_was_saved(name, text, encoding):
             '{"question": "a", "expected_route": "up"}',
             "expected_route.*'entity', 'themes' or 'both'",
         ),
+        ("q.json", '[{"question": "a"}, "b"]', "Item 2 is not a JSON object"),
         ("q.jsonl", "\n", "no questions"),
         ("q.csv", "prompt,answer\na,b", "No column is named question"),
         ("q.csv", "question,answer\nWho?,Ann\nWho, then?,Bo", "Row 3 has more cells"),
