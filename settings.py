@@ -101,6 +101,14 @@ class Settings(BaseSettings):
     azure_openai_endpoint: str | None = _usual("AZURE_OPENAI_ENDPOINT")
     azure_openai_api_version: str = _usual("AZURE_OPENAI_API_VERSION", "2024-10-21")
 
+    @field_validator("home", "docs", "index", mode="before")
+    @classmethod
+    def _refuse_blank(cls, path: Any) -> Any:
+        # It would mean the working folder, so a variable left unset in a script would index all of that.
+        if isinstance(path, str) and not path.strip():
+            raise ValueError("the path is empty")
+        return path
+
     @field_validator("home", "docs", "index")
     @classmethod
     def _expand_user(cls, path: Path | None) -> Path | None:
@@ -145,7 +153,7 @@ class Settings(BaseSettings):
             first = error.errors()[0]
             name = ".".join(map(str, first["loc"]))
             raise InputError(
-                f"The setting {name} is wrong: {first['msg']}. "
+                f"The setting {name} is wrong: {first['msg'].removeprefix('Value error, ')}. "
                 f"Correct it in the flag, the environment, .env or {CONFIG_FILE}."
             ) from None
         except UnicodeError:

@@ -33,6 +33,7 @@ def test_ollama_gets_a_budget_that_fits_its_default_window(monkeypatch):
     ("text", "message"),
     [
         ("modle = 'x'", "Unknown setting 'modle'.*model"),
+        ("docs = ''", "docs is wrong: the path is empty"),
         ("model = ", "not valid UTF-8 TOML"),
         ("context_tokens = 'many'", "context_tokens is wrong"),
         ("[agents.Router]\nmodle = 'x'", "agents.Router.modle is wrong"),
