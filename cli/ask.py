@@ -9,15 +9,15 @@ from . import options
 
 
 @click.command("ask")
-@click.argument("question")
+@click.argument("words", metavar="QUESTION", nargs=-1, required=True)
 @click.option("--workflow", type=click.Choice(WORKFLOWS), default=DEFAULT_WORKFLOW, show_default=True)
 @options.source
 @options.model
 @options.engine
 @click.option("--thorough", is_flag=True, help="For a broad question, read many more passages, in batches.")
 @options.running
-def command(question: str, workflow: str, **flags: Any) -> None:
+def command(words: tuple[str, ...], workflow: str, **flags: Any) -> None:
     """Answer QUESTION from the documents, with citations."""
     from .running import run_and_show
 
-    run_and_show(workflow, question, **flags)
+    run_and_show(workflow, " ".join(words), **flags)

@@ -27,9 +27,7 @@ class Check(TypedDict):
 @options.as_json
 def command(as_json: bool, **flags: Any) -> None:
     """Check the index, the MCP server and the model, and name the fix for each fault."""
-    from ..settings import Settings
-
-    checks = asyncio.run(_examine(Settings.load(**flags)))
+    checks = asyncio.run(_examine(flags))
     healthy = all(check["ok"] for check in checks)
     if as_json:
         print_json({"ok": healthy, "checks": checks})
@@ -40,8 +38,11 @@ def command(as_json: bool, **flags: Any) -> None:
     sys.exit(0 if healthy else 1)
 
 
-async def _examine(settings: "Settings") -> list[Check]:
+async def _examine(flags: dict[str, Any]) -> list[Check]:
     from ..nodes.step import describe
+    from ..settings import Settings
+
+    settings = Settings.load(**flags)
 
     async def check(name: str, probe: Awaitable[str]) -> Check:
         try:
@@ -59,6 +60,8 @@ async def _examine(settings: "Settings") -> list[Check]:
     if not names:
         detail = "none is named, so answers are quotations. Name one with --model or GRAPHCREW_MODEL."
         checks.append(Check(name="Model", ok=True, detail=detail))
+    if settings.agents and all(each["ok"] for each in checks):
+        checks.append(await check("Agents", _agents(flags)))
     return checks
 
 
@@ -78,6 +81,14 @@ async def _mcp_server(settings: "Settings") -> str:
     await client.connect()
     await client.call("list_entities", {"limit": 1})
     return f"{len(await client.tools())} tools answer {'at its address' if settings.mcp_url else 'in memory'}"
+
+
+async def _agents(flags: dict[str, Any]) -> str:
+    from ..graphs.catalog import DEFAULT_WORKFLOW
+    from ..runs.workflow import Workflow
+
+    async with Workflow(DEFAULT_WORKFLOW, store=False, **flags) as workflow:
+        return f"settings of their own for {', '.join(workflow.settings.agents)}"
 
 
 async def _model(name: str, settings: "Settings") -> str:

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import logging
 import os
 import sys
@@ -55,6 +56,9 @@ def main() -> None:
     # By default the collector walks the libraries over and over as they load, and again at exit.
     gc.set_threshold(100_000, 5, 5)
     atexit.register(gc.freeze)
+    # A redirected stream on Windows has a code page that lacks most of what documents may hold.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     debug = bool(os.environ.get("GRAPHCREW_DEBUG"))
     if debug:
         logging.basicConfig(level=logging.INFO)

@@ -24,18 +24,18 @@ _HEADLINES = {
 }
 
 
-async def render_run(events: AsyncIterator[Event]) -> WorkflowResult:
+async def render_run(events: AsyncIterator[Event], in_conversation: bool) -> WorkflowResult:
     """Drafts are shown only on a terminal, where the checked answer can take their place."""
     console = _console()
     drafts = _Drafts(console)
     with Live(drafts, console=console, transient=True) if console.is_terminal else nullcontext():
         while not isinstance(event := await anext(events), RunCompleted):
             drafts.note(event)
-    render_result(event.result)
+    render_result(event.result, in_conversation)
     return event.result
 
 
-def render_result(result: WorkflowResult) -> None:
+def render_result(result: WorkflowResult, in_conversation: bool = False) -> None:
     console = _console()
     if result.status == "failed" and not any(step.output for step in result.steps):
         return  # The error's one line says it all.
@@ -59,9 +59,9 @@ def render_result(result: WorkflowResult) -> None:
         console.print(
             Text(textwrap.indent(textwrap.fill(f"“{quote}”", max(console.width - 4, 20)), "    "), "dim")
         )
-    console.print(
-        "", _steps(result), Text(f"Follow up with --thread {plain(result.thread_id)}", "dim"), sep="\n"
-    )
+    console.print("", _steps(result), sep="\n")
+    if not in_conversation:
+        console.print(Text(f"Follow up with --thread {plain(result.thread_id)}", "dim"))
 
 
 def _console() -> Console:

@@ -49,7 +49,7 @@ async def opened(graph: Graph | str, **flags: Any) -> AsyncIterator[Workflow]:
         yield workflow
 
 
-async def show(events: AsyncGenerator[Event], as_json: bool) -> WorkflowResult:
+async def show(events: AsyncGenerator[Event], as_json: bool, in_conversation: bool = False) -> WorkflowResult:
     """Follow a run to its end, and print it."""
     async with aclosing(events):
         if as_json:
@@ -58,7 +58,7 @@ async def show(events: AsyncGenerator[Event], as_json: bool) -> WorkflowResult:
         else:
             from .rendering import render_run
 
-            result = await render_run(events)
+            result = await render_run(events, in_conversation)
     _advise(result)
     return result
 

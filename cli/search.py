@@ -1,6 +1,7 @@
 """`graphcrew search`"""
 
 import asyncio
+import re
 import shutil
 import sys
 import textwrap
@@ -23,10 +24,11 @@ if TYPE_CHECKING:
     from ..settings import Settings
 
 _PREVIEW_CHARS = 320
+_OPENING_HEADINGS = re.compile(r"\A(?:#{1,6} .*\n+)+(?=\S)")
 
 
 @click.command("search")
-@click.argument("question", required=False)
+@click.argument("words", metavar="[QUESTION]", nargs=-1)
 @click.option(
     "--queries",
     type=click.Path(path_type=Path),
@@ -49,7 +51,7 @@ _PREVIEW_CHARS = 320
 @options.engine
 @options.as_json
 def command(
-    question: str | None,
+    words: tuple[str, ...],
     queries: Path | None,
     mode: "SearchType | None",
     limit: int | None,
@@ -60,6 +62,7 @@ def command(
     **flags: Any,
 ) -> None:
     """Show the passages that a question finds, and how each was reached."""
+    question = " ".join(words) if words else None
     if (question is None) == (queries is None):
         raise InputError(
             'Give one question, or a file of them: graphcrew search "QUESTION" or --queries FILE'
@@ -166,6 +169,8 @@ def _lines(result: "SearchResult", headed: bool) -> Iterator[str]:
             yield f"{click.style(_one_line(theme.name), bold=True)} ({count})\n"
         place = click.style(_one_line(source.location), dim=True)
         yield f"{click.style(f'[{number}]', fg='cyan')} {_one_line(source.document)}, {place}"
+        if source.title and "#" in source.document:  # A row's id says nothing of what it is.
+            yield click.style(f"    {_one_line(source.title)}", bold=True)
         if source.via:
             origin = f"[{numbers[source.via.passage_id]}]" if source.via.passage_id in numbers else "a match"
             yield click.style(f"    linked from {origin} through {_one_line(source.via.entity)}", dim=True)
@@ -173,7 +178,7 @@ def _lines(result: "SearchResult", headed: bool) -> Iterator[str]:
 
 
 def _preview(text: str) -> str:
-    line = _one_line(text)
+    line = _one_line(_OPENING_HEADINGS.sub("", text))  # The location gives the heading.
     line = line if len(line) <= _PREVIEW_CHARS else f"{line[: _PREVIEW_CHARS - 1]}…"
     width = max(min(shutil.get_terminal_size().columns, 120), 20)
     return textwrap.fill(line, width, initial_indent="    ", subsequent_indent="    ")

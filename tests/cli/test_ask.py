@@ -27,6 +27,12 @@ def test_a_new_user_asks_a_folder_and_follows_up():
     assert (second["status"], second["thread_id"]) == ("completed", thread_id)
 
 
+def test_a_question_needs_no_quotes_and_the_output_no_unicode(example_index):
+    done = graphcrew("ask", *QUESTION.split(), "--index", example_index, env={"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, done.stderr) == (0, "")
+    assert f"?{FACT}.?" in done.stdout
+
+
 def test_an_unsupported_sentence_is_marked_and_a_model_cannot_restyle_the_terminal(example_index):
     def writing(request):
         return f"{FACT} {cite(request)}. \x1b[2J[red]Leonard Quill paid £91 for it\x07 {cite(request)}."
@@ -75,11 +81,13 @@ def test_langsmith_gets_named_steps_when_tracing_is_on_and_nothing_otherwise(exa
 
 def test_the_menu_picks_a_workflow_and_keeps_the_thread(example_index):
     typed = ["swarm", "1", QUESTION, "", "And what does it cost?", "/new", "/quit"]
-    done = graphcrew("--index", example_index, stdin="\n".join(typed) + "\n")
+    done = graphcrew("--index", example_index, stdin="\n".join(typed) + "\n", env={"COLUMNS": "80"})
 
     assert done.returncode == 0, done.stderr
     assert "needs a model" in done.stderr
     assert done.stdout.count("KnowledgeCaptain") == 2
+    assert "--thread" not in done.stdout
+    assert max(map(len, done.stdout.split("Workflow [")[0].splitlines())) <= 80
     assert "£6.4 million" in done.stdout.split("KnowledgeCaptain")[1]
 
 

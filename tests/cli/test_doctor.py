@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from support.commands import graphcrew, graphcrew_json
 from support.places import free_port
 from support.scripted import Reply, ScriptedServer
@@ -26,3 +28,10 @@ def test_each_fault_has_its_fix():
     assert (mcp["ok"], model["ok"]) == (False, False)
     assert "graphcrew mcp" in mcp["detail"]
     assert "GRAPHCREW_MODEL" in model["detail"]
+
+
+def test_settings_for_an_agent_that_does_not_exist_are_a_fault(example_index):
+    Path("graphcrew.toml").write_text("[agents.router]\ninstructions = 'Be brief.'\n")
+    done = graphcrew("doctor", "--index", example_index)
+    assert done.returncode == 1
+    assert "FAIL Agents: [agents.router]" in done.stdout

@@ -41,6 +41,16 @@ def test_global_results_are_shown_under_their_themes(example_index):
     assert re.findall(r"(?m)^\[(\d+)\]", shown) == [str(n + 1) for n in range(len(record["passages"]))]
 
 
+def test_a_passage_shows_its_heading_or_its_rows_title_once(tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs/a.md").write_text("# Valves\n\nThe pump leaks.")
+    (tmp_path / "docs/b.jsonl").write_text('{"id": 7, "title": "Gaskets", "text": "The pump is old."}')
+
+    shown = search("the", "pump", "--docs", "docs").stdout
+
+    assert (shown.count("Valves"), shown.count("Gaskets")) == (1, 1)
+
+
 def test_a_misspelt_name_is_pointed_out(example_index):
     assert "Did you mean Maren Okafor" in search("Who is Marin Okafur?", "--index", example_index).stdout
 
