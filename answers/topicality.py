@@ -20,6 +20,10 @@ _SALIENT, _MOST_SALIENT = 20, 25
 _RARITY_OF_SALIENT = 5
 _SOMEWHAT_ALIKE = 0.4
 _US = frozenset({"we", "our", "us", "they", "here", "these"})
+# All that is left of "What problems does the firm face?" or "What trends emerge?" without its framing.
+_OF_ANY_SUBJECT = frozenset(
+    terms("face exist emerge arise appear raise stand going happen learned identify address cover matter")
+)
 _MOST_MISSING_WORDS = 3
 _ENGLISH = frozenset([*ASKING.split("|"), "the", "of", "is", "are", "does", "about"])
 
@@ -34,9 +38,9 @@ def topic_signals(question: str, texts: Sequence[str], results: Sequence[SearchR
     """The signals to weigh, or the verdict where it is plain: "What are the main themes?" fits any corpus."""
     idf = {term: weight for result in results for term, weight in result.context.term_weights.items()}
     subject = {term: word for word in words(without_framing(question)) for term in terms(word)}
-    if not subject:
-        return True
     is_broad = route(question) != "entity"
+    if not subject or (is_broad and _OF_ANY_SUBJECT.issuperset(subject)):
+        return True
     if not is_broad:
         # "Key" frames "the key risks", but in a narrow question it may be a thing that the documents know.
         subject |= {term: word for word in words(question) for term in terms(word) if term in idf}

@@ -51,10 +51,21 @@ def test_typos_capitals_and_other_words_are_forgiven(index, question):
 
 
 @pytest.mark.parametrize(
-    "question", ["What are the main themes?", "Give me the TL;DR", "Summarise everything"]
+    "question",
+    [
+        "What are the main themes?",
+        "Give me the TL;DR",
+        "Summarise everything",
+        "What challenges is the company facing?",
+        "What trends emerge?",
+    ],
 )
 def test_a_question_about_everything_is_always_answered(index, question):
     assert reason(index, question, global_search) is None
+
+
+def test_a_broad_question_on_another_subject_is_declined(index):
+    assert reason(index, "What challenges do astronauts face?", global_search) is not None
 
 
 @pytest.mark.parametrize("name", ["Ada Lindgren", "Project Delta"])
