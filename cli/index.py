@@ -52,6 +52,8 @@ def command(
             announce=lambda line: click.echo(plain(line), err=as_json),
             progress=progress,
         )
+    if summary.method == "fast" and (flags["model"] or flags["embedding_model"]):
+        click.echo("The fast method calls no model. To use the one named, add --method standard.", err=True)
     if as_json:
         print_json(summary.model_dump())
     else:

@@ -113,3 +113,11 @@ def test_a_model_built_index_is_changed_only_on_request():
 
     assert json.loads(index("docs", "--method", "fast", "--json").stdout)["method"] == "fast"
     assert not Path(built["index"], "model-cache").exists()
+
+
+@pytest.mark.parametrize("flags", [[], ["--model", "some"], ["--embedding-model", "some"]])
+def test_the_fast_method_says_that_it_leaves_a_named_model_unused(flags):
+    docs = files.write_files(Path("docs"), {"ferry.md": "Maren Holt runs the ferry."})
+    done = CliRunner().invoke(command, [str(docs), *flags])
+    assert done.exit_code == 0
+    assert ("add --method standard" in done.stderr) == bool(flags)
