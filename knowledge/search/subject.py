@@ -38,6 +38,8 @@ _UNSPACED_FRAMING = re.compile(
     "(?:这些|這些)?(?:文档|文件)[的中]?|主要|主[题題]|是什[么麼]|有哪些|[总總][结結]|概述|"
     "(?:これらの|この)?文書の?|主な|テーマ|は何(?:ですか)?|要約(?:して)?|ください"
 )
+# People ask for trouble by any of these words, which static embeddings hold to be far apart.
+_TROUBLES = words("challenges problems issues concerns risks difficulties obstacles threats weaknesses")
 _BEFORE_THE_SCOPE = frozenset({"across", "throughout", "among", "this", "these", "according"})
 _PASSED_OVER = frozenset({"the", "to", "often", "most", "also", "all"})
 _ASIDE = 0.1
@@ -61,6 +63,8 @@ class Subject:
 def subject_of(index: Index, query: str) -> Subject:
     """Words that only frame the question count for little, since the odd one is meant: "key" may be a key."""
     asked = [word for word in words(_UNSPACED_FRAMING.sub(" ", query)) if word not in _PASSED_OVER]
+    if any(word in _TROUBLES and not _frequency(index, word) for word in asked):
+        asked += [word for word in _TROUBLES if word not in asked and _frequency(index, word)]
     meant = _in_names(index, query) | _in_set_phrases(index, asked)
     weights: dict[str, float] = {}
     kept = []

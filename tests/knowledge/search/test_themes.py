@@ -221,3 +221,11 @@ def test_a_theme_is_named_by_nouns_and_not_by_days_addresses_or_adjectives(tmp_p
 
     assert "orchard" in names
     assert not any(word in names for word in ("successful", "friday", "example", "pickers"))
+
+
+@pytest.mark.parametrize("question", ["What challenges do we face?", "What concerns are raised?"])
+def test_trouble_is_found_under_the_word_that_the_documents_use(tmp_path, question):
+    rest = {f"other{n}.txt": f"Invoice {n} was paid." for n in range(9)}
+    index = index_of(tmp_path, rest | {"plan.txt": "Frost is the orchard's greatest risk."})
+
+    assert [source.document for source in global_search(index, question).sources] == ["plan.txt"]
