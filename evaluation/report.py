@@ -9,6 +9,7 @@ from jinja2 import Environment, StrictUndefined
 from .summary import Summary, shown
 
 WORST_SHOWN = 12
+_NEAR = 0.012
 
 
 class Point(NamedTuple):
@@ -20,6 +21,9 @@ class Point(NamedTuple):
     low: float
     high: float
 
+    def is_near(self, other: "Point") -> bool:
+        return abs(self.x - other.x) < _NEAR and abs(self.y - other.y) < _NEAR
+
 
 def render_report(summary: Summary, title: str) -> str:
     # With no model there are no tokens, and time is the only cost.
@@ -30,6 +34,8 @@ def render_report(summary: Summary, title: str) -> str:
         for name, each in summary.estimates.items()
         if summary.quality in each
     ]
+    # A point that later ones would hide is drawn larger, so that its rim shows.
+    radii = [6 + 3 * sum(map(point.is_near, points[after:])) for after, point in enumerate(points, 1)]
     source = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     template = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True).from_string(source)
     return template.render(
@@ -37,6 +43,7 @@ def render_report(summary: Summary, title: str) -> str:
         summary=summary,
         shown=shown,
         points=points,
+        radii=radii,
         cost=cost,
         widest=widest,
         worst=summary.worst(WORST_SHOWN),

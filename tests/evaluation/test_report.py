@@ -1,0 +1,21 @@
+import re
+from dataclasses import replace
+
+from graphcrew import Workflow
+from graphcrew.evaluation.metrics import score
+from graphcrew.evaluation.questions import Question
+from graphcrew.evaluation.report import render_report
+from graphcrew.evaluation.summary import Summary
+from graphcrew.evaluation.trial import Row
+from support.research import QUESTION
+
+
+async def test_workflows_with_the_same_figures_can_all_be_seen_on_the_plot(example_index):
+    question = Question(question=QUESTION, answers=["Maren Okafor"])
+    async with Workflow("handoff", index=example_index, store=False) as workflow:
+        result = await workflow.run(QUESTION)
+    row = Row("first", question, result, score(question, result), reused=False)
+
+    page = render_report(Summary([row, replace(row, workflow="second")]), "questions")
+
+    assert re.findall(r'r="(\d+)"[^>]*><title>(\w+)', page) == [("9", "first"), ("6", "second")]
