@@ -1,16 +1,18 @@
 """The KnowledgeCaptain: one tool-calling agent that picks its own search."""
 
+import asyncio
 import uuid
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 
-from ..answers.writing import NO_EVIDENCE
+from ..answers.numbering import Numbering
+from ..answers.writing import NO_EVIDENCE, declines
 from ..evidence import Cited
 from .agent import Agent
-from .answering import answer, settle
+from .answering import answer, quotations, settle
 from .asking import ask
 from .follow_up import by_rule
-from .searching import keep_findings, search_all, searches_by_rule
+from .searching import interleaved, keep_findings, search_all, searches_by_rule
 from .step import Step
 from .toolbox import Toolbox
 from .turn import check_query
@@ -47,9 +49,30 @@ class KnowledgeCaptain(Agent):
             output = await answer(step, question, await search_all(step, searches_by_rule(question)))
         else:
             reply = await self.converse(step, await Toolbox.open(step, self.tools))
-            output = await settle(step, question, step.searches, reply)
+            if step.searches:
+                output = await settle(step, question, step.searches, reply)
+            else:
+                output = await self._after_look_ups(step, question, reply)
         keep_findings(step, step.searches)
         return output
+
+    async def _after_look_ups(self, step: Step, question: str, reply: str) -> Cited:
+        """A look-up can bear an answer out, but only a search can show that the documents hold none."""
+        gave_up = declines(reply) or not reply.strip()
+        if not gave_up:
+            cited = await asyncio.to_thread(step.sources.checked, reply.strip(), question)
+            if cited.citations and not cited.unsupported:
+                return cited
+        step.metadata["decided_by"] = "rule"
+        results = await search_all(step, searches_by_rule(question))
+        if not gave_up:
+            for passage in interleaved(results):
+                step.sources.number(passage)
+            return await settle(step, question, results, reply)
+        if step.usage.model_calls >= self.max_turns:
+            return await quotations(step, question, results)
+        step.sources = Numbering()  # The look-ups' passages did not help, and would crowd the prompt.
+        return await answer(step, question, results)
 
     async def next_move(self, step: Step, messages: list[BaseMessage], toolbox: Toolbox) -> AIMessage:
         """No answer before a search: small models skip their tools, so then the search is chosen by rule."""

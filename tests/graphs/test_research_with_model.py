@@ -94,6 +94,55 @@ async def test_a_captain_that_skips_its_tools_is_made_to_search(serve, ask):
     assert (result.answer, result.usage.model_calls) == (f"{FACT} [1].", 2)
 
 
+LOOK_UPS = {
+    "list_entities": {},
+    "get_entity": {"entity_name": "Project Undertow"},
+    "find_path": {"source": "Maren Okafor", "target": "Project Undertow"},
+}
+
+
+def looking_up(tool, conclusion):
+    """A captain that uses one look-up, and concludes. Given a search's passages, it answers well."""
+
+    def script(request):
+        if not request.tools:
+            return f"{FACT} {cite(request)}."
+        return conclusion if request.messages[-1]["role"] == "tool" else call(tool, **LOOK_UPS[tool])
+
+    return script
+
+
+@pytest.mark.parametrize("tool", LOOK_UPS)
+@pytest.mark.parametrize("conclusion", ["NO_EVIDENCE", ""])
+async def test_a_captain_that_gives_up_after_a_look_up_is_made_to_search(tool, conclusion, serve, ask):
+    serve(looking_up(tool, conclusion))
+    result = await ask("single")
+    assert (result.status, result.answer, result.usage.model_calls) == ("completed", f"{FACT} [1].", 3)
+    assert result.steps[0].metadata["tools"] == [tool, "local_search"]
+
+
+async def test_a_captain_that_spends_its_calls_on_look_ups_ends_with_quotations(serve, ask):
+    serve(lambda request: call("list_entities", limit=1) if request.tools else "NO_EVIDENCE")
+    result = await ask("single")
+    assert (result.status, result.usage.model_calls) == ("completed", 4)
+    assert FACT in result.answer
+
+
+@pytest.mark.parametrize(
+    ("tool", "tools"), [("list_entities", ["list_entities", "local_search"]), ("get_entity", ["get_entity"])]
+)
+async def test_an_answer_from_a_look_up_is_searched_for_only_if_it_lacks_a_passage(tool, tools, serve, ask):
+    serve(looking_up(tool, f"{FACT}."))
+    result = await ask("single")
+    assert (result.answer, result.unsupported, result.usage.model_calls) == (f"{FACT} [1].", [], 2)
+    assert result.steps[0].metadata["tools"] == tools
+
+
+async def test_an_answer_from_memory_after_a_look_up_is_discarded(serve, ask):
+    serve(looking_up("list_entities", "It is Canberra."))
+    assert (await ask("single", "What is the capital of Australia?")).status == "no_evidence"
+
+
 @pytest.mark.parametrize(
     ("reply", "route"),
     [
