@@ -10,6 +10,7 @@ from ..language.sentences import sentence_spans
 from .markers import MARKER, blank_code, disarm, outside_code
 from .support import Claim, Source
 from .vocabulary import is_ordinary
+from .writing import without_tags
 
 _WRITTEN_MARKER = re.compile(
     r"(?P<space>(?<=\d\]), ?|[ \t]?)[\[【](?P<numbers>\^?(?:(?:passage|source)s? )?\d{1,9}"
@@ -38,7 +39,7 @@ def check_citations(text: str, passages: Sequence[Passage], *, question: str = "
 
     `[n]` is `passages[n - 1]`, before and after. Names and figures in `question` count as given.
     """
-    text = _with_real_markers(text, passages)
+    text = _with_real_markers(without_tags(text), passages)
     sources = dict(enumerate(map(Source.of, passages), 1))
     asked = Source(question)
     claims: dict[int, list[Claim]] = {}

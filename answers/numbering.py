@@ -8,6 +8,8 @@ from .citations import check_citations
 from .markers import MARKER, outside_code
 from .writing import quoted, within
 
+Fit = Callable[[Sequence[Passage], int], list[Passage]]
+
 _SPACED_MARKER = re.compile(rf" ?{MARKER.pattern}")
 
 
@@ -56,16 +58,16 @@ class Numbering:
             unsupported=[sentence for part in adopted for sentence in part.unsupported],
         )
 
-    def show(self, passages: Sequence[Passage], tokens: int) -> str:
-        """Quoted material for a prompt: the passages that it has not shown yet, as many as fit."""
+    def show(self, passages: Sequence[Passage], tokens: int, fit: Fit = within) -> str:
+        """Quoted material for a prompt: the passages that it has not shown yet, as `fit` cuts them."""
         fresh: dict[str, Passage] = {}
         for each in passages:
             rival = fresh.get(each.passage_id)
             if len(each.text) > (len(rival.text) if rival else self._shown.get(each.passage_id, 0)):
                 fresh[each.passage_id] = each
-        fitting = within(list(fresh.values()), tokens)
+        fitting = fit(list(fresh.values()), tokens)
         self._shown |= {each.passage_id: len(fresh[each.passage_id].text) for each in fitting}
-        # The whole passage is kept for its citation, though the prompt may show only its start.
+        # The whole passage is kept for its citation, though the prompt may show only a part.
         return "\n".join(quoted(self.number(fresh[passage.passage_id]), passage) for passage in fitting)
 
     def show_again(self, tokens: int) -> str:

@@ -7,6 +7,7 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from ..evidence import Passage
 from ..language.tokens import clip_to_tokens, count_tokens
+from .markers import outside_code
 
 NO_MODEL_NOTICE = (
     "_No model wrote this: these are the closest passages. For a written answer, use `--model NAME`._"
@@ -25,6 +26,9 @@ GROUNDING = (
 )
 
 _TAG = re.compile(r"<(?=\s*/?\s*passage)", re.IGNORECASE)
+_ECHOED_TAG = re.compile(r"</?passages?>\n?", re.IGNORECASE)
+_OUR_WORD = re.compile(rf"\W*{NO_EVIDENCE}", re.IGNORECASE)
+_NO_ANSWER = re.compile(r"\s*<(?:tool|function)\w*[ =>]|(?:\[\d+\]|[\s.,*])*\Z")
 _REFUSAL = re.compile(
     r"\b(passages?|documents?|sources?|context|text)\b[^.\n]{0,40}(\bnot?\b|n['’]t\b)[^.\n]{0,20}"
     r"\b(contain|hold|mention|say|state|provide|include|specify|information)",
@@ -72,4 +76,17 @@ def declines(reply: str) -> bool:
     """Whether a model says that the passages lack the answer, in our word for it or briefly in its own."""
     if re.search(r"\[\d+\]", reply) and not reply.lstrip(" \n*`").startswith(NO_EVIDENCE):
         return False
-    return NO_EVIDENCE in reply or (len(reply) < 300 and bool(_REFUSAL.search(reply)))
+    return NO_EVIDENCE in reply or (
+        len(reply) < 300 and bool(_OUR_WORD.match(reply) or _REFUSAL.search(reply))
+    )
+
+
+def says_nothing(reply: str) -> bool:
+    """Whether a reply is blank, only citation markers, or a tool call that the model wrote as text."""
+    return bool(_NO_ANSWER.match(reply))
+
+
+def without_tags(reply: str) -> str:
+    """Small models copy the prompt's tags into their answer."""
+    bare = outside_code(reply, lambda prose: _ECHOED_TAG.sub("", prose))
+    return reply if bare == reply else bare.strip()

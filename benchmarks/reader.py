@@ -48,8 +48,9 @@ def serve_bm25(corpus: Path, port: int) -> None:
                 location="",
                 title=row["title"],
                 text=row["text"],
+                score=1 / rank,
             )
-            for row in map(rows.get, best_ids([query], PASSAGES)[0])
+            for rank, row in enumerate(map(rows.get, best_ids([query], PASSAGES)[0]), 1)
         ]
         context = SearchContext(term_weights=dict.fromkeys(terms(query), 1.0))
         return SearchResult(query=query, search_type="local", sources=sources, context=context)

@@ -17,6 +17,7 @@ from ..answers.writing import (
     answer_messages,
     declines,
     quoted_material,
+    says_nothing,
     within,
 )
 from ..errors import GraphcrewError
@@ -76,7 +77,7 @@ class Answerer:
             reply = await model.ainvoke(messages)
         except Exception as error:
             raise GraphcrewError(explain_model_error(error, name, self._settings)) from None
-        if not reply.text.strip():
+        if says_nothing(reply.text):
             raise GraphcrewError(f"The model {name} gave an empty reply. Run `graphcrew doctor` to check it.")
         usage = Usage(model_calls=1)
         if counted := reply.usage_metadata:

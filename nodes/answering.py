@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 
 from ..answers.abstention import missing_evidence
 from ..answers.citations import check_citations
+from ..answers.excerpts import excerpts
 from ..answers.numbering import Numbering
 from ..answers.quoting import quote_answer
-from ..answers.writing import NOT_IN_DOCUMENTS, answer_messages, declines
+from ..answers.writing import NOT_IN_DOCUMENTS, answer_messages, declines, says_nothing
 from ..errors import InputError
 from ..evidence import Cited, SearchResult
 from ..language.tokens import clip_to_tokens, count_tokens
@@ -29,7 +31,10 @@ async def answer(step: Step, question: str, results: Sequence[SearchResult], bri
     themes = sum(len(result.context.themes) for result in results)
     space = room(step, answer_messages(question, "", step.instructions)) - themes * _THEME_LINE_TOKENS
     brief = clip_to_tokens(brief, max(space // 2, 1))
-    material = step.sources.show(passages, space - count_tokens(brief))
+    if len(results) == 1 and not (themes or brief or step.sources.passages):
+        material = await asyncio.to_thread(step.sources.show, passages, space, partial(excerpts, question))
+    else:  # Every search, theme and cited passage has a claim to the room.
+        material = step.sources.show(passages, space - count_tokens(brief))
     if not material:
         raise InputError(
             f"No passage fits beside the question in {step.settings.context_tokens} tokens. "
@@ -45,8 +50,8 @@ async def settle(step: Step, question: str, results: Sequence[SearchResult], rep
     if declines(reply):
         return nothing_found(step, missing_evidence(question, results))
     cited = await asyncio.to_thread(step.sources.checked, reply.strip(), question)
-    if not cited.text.strip():
-        step.fall_short(["The model's reply was empty, so passages are quoted instead."])
+    if says_nothing(cited.text):
+        step.fall_short(["The model's reply held no answer, so passages are quoted instead."])
         return await quotations(step, question, results)
     # A model may answer from its own memory what the documents never speak of.
     if (cited.unsupported or not cited.citations) and (reason := missing_evidence(question, results)):

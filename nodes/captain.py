@@ -6,7 +6,7 @@ import uuid
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 
 from ..answers.numbering import Numbering
-from ..answers.writing import NO_EVIDENCE, declines
+from ..answers.writing import NO_EVIDENCE, declines, says_nothing
 from ..evidence import Cited
 from .agent import Agent
 from .answering import answer, quotations, settle
@@ -58,7 +58,7 @@ class KnowledgeCaptain(Agent):
 
     async def _after_look_ups(self, step: Step, question: str, reply: str) -> Cited:
         """A look-up can bear an answer out, but only a search can show that the documents hold none."""
-        gave_up = declines(reply) or not reply.strip()
+        gave_up = declines(reply) or says_nothing(reply)
         if not gave_up:
             cited = await asyncio.to_thread(step.sources.checked, reply.strip(), question)
             if cited.citations and not cited.unsupported:

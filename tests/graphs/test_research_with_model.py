@@ -113,7 +113,7 @@ def looking_up(tool, conclusion):
 
 
 @pytest.mark.parametrize("tool", LOOK_UPS)
-@pytest.mark.parametrize("conclusion", ["NO_EVIDENCE", ""])
+@pytest.mark.parametrize("conclusion", ["NO_EVIDENCE", "", "<tool>local_search</tool>"])
 async def test_a_captain_that_gives_up_after_a_look_up_is_made_to_search(tool, conclusion, serve, ask):
     serve(looking_up(tool, conclusion))
     result = await ask("single")
@@ -180,6 +180,38 @@ async def test_a_plan_that_is_cut_off_falls_back_to_the_rules(serve, ask):
     assert (result.status, result.steps[0].metadata["decided_by"]) == ("completed", "rule")
 
 
+@pytest.mark.parametrize("name", ["single", "handoff"])
+@pytest.mark.parametrize("reply", ["[1]", "<passage>\n[1].\n</passage>", '<tool_call>[{"name": "local_se'])
+async def test_a_reply_with_no_answer_in_it_gives_quotations(name, reply, serve, ask):
+    serve(researcher(writing=reply))
+    result = await ask(name)
+    assert result.status == "partial"
+    assert FACT in result.answer
+
+
+async def test_the_prompts_tags_are_kept_out_of_the_answer(serve, ask):
+    serve(researcher(writing=lambda request: f"<passage>\n{FACT} {cite(request)}.\n</passage>"))
+    assert (await ask("handoff")).answer == f"{FACT} [1]."
+
+
+async def test_a_tight_budget_keeps_both_steps_of_a_two_step_answer(serve, ask, tmp_path):
+    facts = {
+        "Salt Road": "Salt Road was directed by Ilse Varga",
+        "Ilse Varga": "Ilse Varga was born in Tarnwick",
+    }
+    padding = " ".join(f"The crew ate lunch in tent {number} on most days." for number in range(20))
+    (docs := tmp_path / "docs").mkdir()
+    for title, fact in facts.items():
+        (docs / f"{title}.md").write_text(f"# {title}\n\n{padding} {fact}.")
+    server = serve(
+        researcher(writing=lambda request: " ".join(f"{f} {cite(request, f)}." for f in facts.values()))
+    )
+    question = "Where was the director of Salt Road born?"
+    result = await ask("handoff", question, index=None, docs=docs, home=tmp_path, context_tokens=500)
+    assert all(fact in server.requests[-1].text for fact in facts.values())
+    assert [citation.quote for citation in result.citations] == [f"{fact}." for fact in facts.values()]
+
+
 async def test_citations_are_checked_in_code(serve, ask):
     invented = "It was designed by Leonard Quill in 1874"
     serve(researcher(writing=lambda request: f"{FACT} [99]. {invented} {cite(request)}."))
@@ -193,6 +225,8 @@ async def test_citations_are_checked_in_code(serve, ask):
     ("question", "reply"),
     [
         ("What is Maren Okafor's shoe size?", "NO_EVIDENCE"),
+        ("What is Maren Okafor's shoe size?", "No_Evidence"),
+        ("What is Maren Okafor's shoe size?", "<no_evidence> None </no_evidence>"),
         ("What is the capital of Australia?", "It is Canberra."),
     ],
 )
