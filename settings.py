@@ -82,6 +82,7 @@ class Settings(BaseSettings):
     agents: dict[str, AgentSettings] = {}
     context_tokens: int = Field(12_000, ge=500)
     output_tokens: int | None = Field(None, ge=1)
+    temperature: float | None = Field(None, ge=0, le=2)
     model_timeout: float = Field(120, gt=0)
     model_retries: int = Field(3, ge=0)
     model_concurrency: int = Field(8, ge=1)

@@ -25,6 +25,7 @@ INSTRUCTIONS = "Answer with the name, place or date alone, in as few words as yo
 CONFIG = """
 context_tokens = {budget}
 output_tokens = 24
+temperature = 0
 model_timeout = 1800
 [agents.EntityExpert]
 model = "{model}"

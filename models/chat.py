@@ -90,7 +90,7 @@ def check_model(name: str, settings: Settings) -> None:
 def request_options(
     name: str, settings: Settings, max_tokens: int | None = None, schema: dict[str, Any] | None = None
 ) -> dict[str, Any]:
-    """Arguments that limit one reply's length and, with a JSON schema, its form.
+    """Arguments that set one reply's length, its temperature and, with a JSON schema, its form.
 
     They go in `extra_body`, untouched. `ChatOpenAI` would rename `max_tokens`, the only name that Ollama
     knows, and would raise on cut-off JSON, which loses the reply and its usage.
@@ -101,6 +101,8 @@ def request_options(
     body: dict[str, Any] = {}
     if limit:
         body["max_completion_tokens" if hosted else "max_tokens"] = limit
+    if settings.temperature is not None:
+        body["temperature"] = settings.temperature
     if schema:
         body["response_format"] = {
             "type": "json_schema",

@@ -18,10 +18,11 @@ from ..settings import SOURCE_FIELDS, Settings
 from ..state import Dumped, WorkflowType
 from .records import Recipe, Run
 
+_OF_A_CALL = ("context_tokens", "output_tokens", "temperature")
 # A list of what is kept, not of what is left out, so that no new secret can slip into the store.
-_KEPT = {"include", "exclude", "engine", "embedding_model", "agents", "context_tokens", "output_tokens"}
+_KEPT = {"include", "exclude", "engine", "embedding_model", "agents", *_OF_A_CALL}
 _ADDRESSES = ("mcp_url", "openai_base_url", "azure_openai_endpoint")
-_SET_NOW = {"openai_base_url", "azure_openai_endpoint", "temporal", "context_tokens", "output_tokens"}
+_SET_NOW = {"openai_base_url", "azure_openai_endpoint", "temporal", *_OF_A_CALL}
 
 
 def recipe_for(graph: Graph, services: Services, **options: Any) -> Recipe:
@@ -83,7 +84,7 @@ def settings_of(run: Run, current: Settings, **given: Any) -> Settings:
     if current.mcp_url and stored.get("mcp_url") == _without_credentials(current.mcp_url):
         stored["mcp_url"] = current.mcp_url
     for name in current.model_fields_set & _SET_NOW:
-        if getattr(current, name):
+        if getattr(current, name) not in (None, ""):
             stored.pop(name, None)
     given = {name: value for name, value in given.items() if value is not None}
     for layer in (stored, given):

@@ -53,7 +53,7 @@ class Meter:
         """The chat model's reply. Raises CallFailed, or a GraphcrewError once the meter has stopped."""
         name, settings = str(self._settings.model), self._settings
         limit = None
-        if self._cap is not None or request_options(name, settings)["extra_body"]:
+        if self._cap is not None or request_options(name, settings)["extra_body"].keys() - {"temperature"}:
             limit = settings.output_tokens or min(REPLY_TOKENS, settings.context_tokens // 2)
         body = request_options(name, settings, limit)["extra_body"]
         if response_format:

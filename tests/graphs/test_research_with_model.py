@@ -212,6 +212,13 @@ async def test_a_tight_budget_keeps_both_steps_of_a_two_step_answer(serve, ask, 
     assert [citation.quote for citation in result.citations] == [f"{fact}." for fact in facts.values()]
 
 
+@pytest.mark.parametrize("temperature", [None, 0, 0.7])
+async def test_every_call_has_the_temperature_that_was_set(temperature, serve, ask):
+    server = serve(researcher())
+    await ask("sequential", temperature=temperature)
+    assert {request.body.get("temperature") for request in server.requests} == {temperature}
+
+
 async def test_citations_are_checked_in_code(serve, ask):
     invented = "It was designed by Leonard Quill in 1874"
     serve(researcher(writing=lambda request: f"{FACT} [99]. {invented} {cite(request)}."))
