@@ -7,7 +7,7 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from ..evidence import Passage
 from ..language.tokens import clip_to_tokens, count_tokens
-from .markers import outside_code
+from .markers import MARKER, outside_code
 
 NO_MODEL_NOTICE = (
     "_No model wrote this: these are the closest passages. For a written answer, use `--model NAME`._"
@@ -74,7 +74,9 @@ def answer_messages(question: str, material: str, instructions: str) -> list[Bas
 
 def declines(reply: str) -> bool:
     """Whether a model says that the passages lack the answer, in our word for it or briefly in its own."""
-    if re.search(r"\[\d+\]", reply) and not reply.lstrip(" \n*`").startswith(NO_EVIDENCE):
+    if MARKER.sub("", reply).strip(" \n*`.").upper() == NO_EVIDENCE:
+        return True
+    if MARKER.search(reply) and not reply.lstrip(" \n*`").startswith(NO_EVIDENCE):
         return False
     return NO_EVIDENCE in reply or (
         len(reply) < 300 and bool(_OUR_WORD.match(reply) or _REFUSAL.search(reply))

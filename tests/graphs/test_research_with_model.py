@@ -233,6 +233,7 @@ async def test_citations_are_checked_in_code(serve, ask):
     [
         ("What is Maren Okafor's shoe size?", "NO_EVIDENCE"),
         ("What is Maren Okafor's shoe size?", "No_Evidence"),
+        ("What is Maren Okafor's shoe size?", "[1] No_Evidence"),
         ("What is Maren Okafor's shoe size?", "<no_evidence> None </no_evidence>"),
         ("What is the capital of Australia?", "It is Canberra."),
     ],
