@@ -1,7 +1,9 @@
 """The manual and the packaging keep step with the code."""
 
 import re
-import runpy
+import shutil
+import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -16,9 +18,11 @@ def read(path):
     return path.read_text(encoding="utf-8")
 
 
-def test_generated_parts_of_the_manual_are_current():
-    regenerated = runpy.run_path(str(ROOT / "docs" / "generate.py"))["regenerated"]
-    stale = [page.name for page in PAGES if regenerated(read(page)) != read(page)]
+def test_generated_parts_of_the_manual_are_current(tmp_path):
+    # In a process of its own: click keeps the help option from a command's first use, in whichever test.
+    copy = shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    subprocess.run([sys.executable, copy / "generate.py"], check=True)
+    stale = [page.name for page in copy.glob("*.md") if read(page) != read(ROOT / "docs" / page.name)]
     assert not stale, "run `python docs/generate.py`"
 
 
