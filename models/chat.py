@@ -87,6 +87,11 @@ def check_model(name: str, settings: Settings) -> None:
         raise InputError(f"{variable} is not a web address. Start it with http:// or https://.")
 
 
+def reply_limit(name: str, settings: Settings) -> int | None:
+    """The most tokens that a reply may have, unless its call sets another limit."""
+    return settings.output_tokens or (None if _is_hosted(name, settings) else LOCAL_OUTPUT_TOKENS)
+
+
 def request_options(
     name: str, settings: Settings, max_tokens: int | None = None, schema: dict[str, Any] | None = None
 ) -> dict[str, Any]:
@@ -95,12 +100,10 @@ def request_options(
     They go in `extra_body`, untouched. `ChatOpenAI` would rename `max_tokens`, the only name that Ollama
     knows, and would raise on cut-off JSON, which loses the reply and its usage.
     """
-    host = urlsplit(_address(name, settings)[1]).hostname or ""
-    hosted = name.startswith(AZURE_PREFIX) or host.endswith((".openai.com", ".azure.com"))
-    limit = max_tokens or settings.output_tokens or (None if hosted else LOCAL_OUTPUT_TOKENS)
+    limit = max_tokens or reply_limit(name, settings)
     body: dict[str, Any] = {}
     if limit:
-        body["max_completion_tokens" if hosted else "max_tokens"] = limit
+        body["max_completion_tokens" if _is_hosted(name, settings) else "max_tokens"] = limit
     if settings.temperature is not None:
         body["temperature"] = settings.temperature
     if schema:
@@ -149,6 +152,11 @@ def without_secrets(text: str, settings: Settings) -> str:
         if isinstance(value, SecretStr) and len(secret := value.get_secret_value()) >= SHORTEST_KEY:
             text = text.replace(secret, "***")
     return text
+
+
+def _is_hosted(name: str, settings: Settings) -> bool:
+    host = urlsplit(_address(name, settings)[1]).hostname or ""
+    return name.startswith(AZURE_PREFIX) or host.endswith((".openai.com", ".azure.com"))
 
 
 def _address(name: str, settings: Settings) -> tuple[str, str]:

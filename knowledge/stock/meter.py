@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ...errors import GraphcrewError, InputError, UnreachableError
 from ...evidence import Usage
-from ...models.chat import AZURE_PREFIX, chat_model, explain_model_error, request_options
+from ...models.chat import AZURE_PREFIX, chat_model, explain_model_error, reply_limit, request_options
 from ...settings import Settings
 from .costs import TokenLimitError
 
@@ -53,7 +53,7 @@ class Meter:
         """The chat model's reply. Raises CallFailed, or a GraphcrewError once the meter has stopped."""
         name, settings = str(self._settings.model), self._settings
         limit = None
-        if self._cap is not None or request_options(name, settings)["extra_body"].keys() - {"temperature"}:
+        if self._cap is not None or reply_limit(name, settings):
             limit = settings.output_tokens or min(REPLY_TOKENS, settings.context_tokens // 2)
         body = request_options(name, settings, limit)["extra_body"]
         if response_format:
