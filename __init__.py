@@ -14,9 +14,6 @@ if TYPE_CHECKING:
     from .graphs.patterns import parallel as parallel
     from .graphs.patterns import pipeline as pipeline
     from .graphs.swarming import swarm as swarm
-    from .nodes.agent import Agent as Agent
-    from .nodes.remote import A2AAgent as A2AAgent
-    from .nodes.swarm_router import SwarmHandoffDecision as SwarmHandoffDecision
     from .runs.history import Runs as Runs
     from .runs.records import ThreadBusy as ThreadBusy
     from .runs.research import ExpertHandoffWorkflow as ExpertHandoffWorkflow
@@ -24,6 +21,9 @@ if TYPE_CHECKING:
     from .runs.research import ResearchPipelineWorkflow as ResearchPipelineWorkflow
     from .runs.worker import Worker as Worker
     from .runs.workflow import Workflow as Workflow
+    from .runtime.agent import Agent as Agent
+    from .runtime.remote import A2AAgent as A2AAgent
+    from .runtime.swarm_router import SwarmHandoffDecision as SwarmHandoffDecision
     from .server.mounting import mount_a2a as mount_a2a
     from .state import WorkflowResult as WorkflowResult
     from .state import WorkflowStep as WorkflowStep
@@ -32,8 +32,8 @@ if TYPE_CHECKING:
 # Loaded on first use, so that `graphcrew --help` imports no heavy library.
 _HOMES = {
     "END": "graphs.builder",
-    "A2AAgent": "nodes.remote",
-    "Agent": "nodes.agent",
+    "A2AAgent": "runtime.remote",
+    "Agent": "runtime.agent",
     "Citation": "evidence",
     "ExpertHandoffWorkflow": "runs.research",
     "GraphBuilder": "graphs.builder",
@@ -42,7 +42,7 @@ _HOMES = {
     "ParallelSearchWorkflow": "runs.research",
     "ResearchPipelineWorkflow": "runs.research",
     "Runs": "runs.history",
-    "SwarmHandoffDecision": "nodes.swarm_router",
+    "SwarmHandoffDecision": "runtime.swarm_router",
     "ThreadBusy": "runs.records",
     "ToolServer": "clients.tool_server",
     "Worker": "runs.worker",

@@ -12,8 +12,8 @@ from graphcrew.answers.quoting import PASSAGES_TO_QUOTE
 from graphcrew.answers.routing import route
 from graphcrew.evidence import SearchResult
 from graphcrew.knowledge.library import open_library
-from graphcrew.knowledge.search.local import local_search
-from graphcrew.knowledge.search.themes import global_search
+from graphcrew.knowledge.retrieval.local import local_search
+from graphcrew.knowledge.retrieval.themes import global_search
 from graphcrew.settings import Settings
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -10,7 +10,7 @@ from statistics import mean
 
 from harness import arguments, graphcrew, print_table, read_rows, stemmed_bm25, write_rows
 
-from graphcrew.knowledge.search.themes import EVIDENCE_TOKENS
+from graphcrew.knowledge.retrieval.themes import EVIDENCE_TOKENS
 from graphcrew.language.terms import terms
 from graphcrew.language.tokens import count_tokens
 

@@ -16,10 +16,10 @@ from recall import SETS
 from scipy import optimize, sparse
 
 from graphcrew.knowledge.library import open_library
-from graphcrew.knowledge.search import weights
-from graphcrew.knowledge.search.cover import Cover
-from graphcrew.knowledge.search.paths import best_paths, start_scores
-from graphcrew.knowledge.search.question import named_nodes
+from graphcrew.knowledge.retrieval import weights
+from graphcrew.knowledge.retrieval.cover import Cover
+from graphcrew.knowledge.retrieval.paths import best_paths, start_scores
+from graphcrew.knowledge.retrieval.question import named_nodes
 from graphcrew.language.terms import terms, words
 from graphcrew.settings import Settings
 

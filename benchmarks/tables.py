@@ -6,7 +6,17 @@ from pathlib import Path
 
 from harness import arguments
 
-SELF_CONTAINED = ("recall", "breadth", "answers", "scale", "updates", "stock", "latency", "load", "peers")
+SELF_CONTAINED = (
+    "recall",
+    "breadth",
+    "answers",
+    "scale",
+    "updates",
+    "against_graphrag",
+    "latency",
+    "load",
+    "peers",
+)
 WITHOUT_DATA = ("load",)
 
 

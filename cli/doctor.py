@@ -39,7 +39,7 @@ def command(as_json: bool, **flags: Any) -> None:
 
 
 async def _examine(flags: dict[str, Any]) -> list[Check]:
-    from ..nodes.step import describe
+    from ..runtime.step import describe
     from ..settings import Settings
 
     settings = Settings.load(**flags)

@@ -11,9 +11,9 @@ from typing import Any, NoReturn
 import click
 
 from ..events import Event, RunCompleted, RunStarted
-from ..nodes.crew import Graph
-from ..nodes.turn import MAX_TASK_CHARS, check_query
 from ..runs.workflow import RunOptions, Workflow
+from ..runtime.crew import Graph
+from ..runtime.turn import MAX_TASK_CHARS, check_query
 from ..state import WorkflowResult
 from .progress import progress_bar
 from .terminal import plain, print_json

@@ -70,7 +70,7 @@ def command(
     if thorough and mode not in (None, "global"):
         raise InputError(f"--thorough is a global search. Leave out --mode {mode}.")
 
-    from ..knowledge.search.question import check_question
+    from ..knowledge.retrieval.question import check_question
     from ..settings import Settings
 
     if question is not None:

@@ -46,7 +46,7 @@ class KnowledgeClient:
         self._progress = progress
         self._opening = threading.Lock()
         self._remote: RemoteServer | None = None
-        self._has_stock_engines = settings.engine == "graphrag"
+        self._has_graphrag_engines = settings.engine == "graphrag"
         self.server: FastMCP | None = None
         self.library: Library | None = None
 
@@ -104,7 +104,7 @@ class KnowledgeClient:
         # `ClientSession.call_tool` would first fetch every tool's schema, again for each new session.
         call = types.CallToolRequest(params=types.CallToolRequestParams(name=name, arguments=arguments))
         request = types.ClientRequest(call)
-        extra_time = _ENGINE_SECONDS if self._has_stock_engines and "search" in name else 0
+        extra_time = _ENGINE_SECONDS if self._has_graphrag_engines and "search" in name else 0
         return await self._exchange(
             lambda session: session.send_request(request, types.CallToolResult), extra_time
         )
@@ -118,8 +118,8 @@ class KnowledgeClient:
                 f"{self._remote.address} has no graphcrew tools. Start one with `graphcrew mcp`."
             )
         search_types = tools["search_knowledge_graph"].inputSchema["properties"]["search_type"]["enum"]
-        self._has_stock_engines = "drift" in search_types
-        if self._settings.engine == "graphrag" and not self._has_stock_engines:
+        self._has_graphrag_engines = "drift" in search_types
+        if self._settings.engine == "graphrag" and not self._has_graphrag_engines:
             raise InputError("The MCP server chooses the engine. Start it with `--engine graphrag` too.")
 
     async def _exchange(self, exchange: Callable[[ClientSession], Awaitable[T]], extra_time: float = 0) -> T:

@@ -12,10 +12,10 @@ from typing import Any
 from pydantic import SecretStr
 
 from ..answers.routing import route
-from ..nodes.crew import members_of
-from ..nodes.member import everyone
-from ..nodes.services import Progress
 from ..runs.workflow import Workflow
+from ..runtime.crew import members_of
+from ..runtime.member import everyone
+from ..runtime.services import Progress
 from ..state import WorkflowResult
 from .journal import Journal
 from .judge import Judge, JudgementFailed

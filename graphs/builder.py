@@ -8,12 +8,12 @@ from langgraph.graph import END, START
 from langgraph.types import Checkpointer
 
 from ..errors import InputError
-from ..nodes.briefs import work_done, work_so_far
-from ..nodes.checks import check_count, unknown
-from ..nodes.crew import Graph
-from ..nodes.member import Member
-from ..nodes.node import Branch
-from ..nodes.step import Task
+from ..runtime.briefs import work_done, work_so_far
+from ..runtime.checks import check_count, unknown
+from ..runtime.crew import Graph
+from ..runtime.member import Member
+from ..runtime.node import Branch
+from ..runtime.step import Task
 from ..state import State, Stop, WorkflowType
 from .conditions import ENDS, Condition, Fork, declared_returns
 from .topology import joins, reached

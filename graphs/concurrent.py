@@ -2,9 +2,9 @@
 
 from langgraph.types import Checkpointer
 
-from ..nodes.crew import Graph
 from ..nodes.specialists import ENTITY_SEARCHER, THEMES_SEARCHER
 from ..nodes.synthesizer import AnswerSynthesizer
+from ..runtime.crew import Graph
 from ..state import WorkflowType
 from .patterns import side_by_side
 from .wiring import Wiring

@@ -12,9 +12,9 @@ from langgraph.graph import END
 from ..answers.numbering import without_markers
 from ..errors import GraphcrewError
 from ..language.terms import fold
-from ..nodes.member import Member
-from ..nodes.node import wait_for
-from ..nodes.step import summary
+from ..runtime.member import Member
+from ..runtime.node import wait_for
+from ..runtime.step import summary
 from ..state import WorkflowStep
 from .wiring import FINISH_TURN
 

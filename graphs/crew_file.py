@@ -10,11 +10,11 @@ from dotenv import dotenv_values
 from langgraph.graph import START
 
 from ..clients.tool_server import ToolServer
-from ..nodes.agent import Agent
-from ..nodes.checks import check_seconds
-from ..nodes.crew import Graph, NestedCrew
-from ..nodes.member import Member
-from ..nodes.toolbox import KNOWLEDGE_TOOLS, ToolLike
+from ..runtime.agent import Agent
+from ..runtime.checks import check_seconds
+from ..runtime.crew import Graph, NestedCrew
+from ..runtime.member import Member
+from ..runtime.toolbox import KNOWLEDGE_TOOLS, ToolLike
 from . import located_yaml
 from .builder import GraphBuilder, ShapeError
 from .catalog import WORKFLOWS, built_in
@@ -166,7 +166,7 @@ def _workflow(fields: Fields) -> Member:
 
 
 def _remote(fields: Fields) -> Member:
-    from ..nodes.remote import A2AAgent
+    from ..runtime.remote import A2AAgent
 
     return A2AAgent(fields["a2a"].text(), **fields.texts(*_LABELS), **_connection(fields))
 

@@ -4,10 +4,10 @@ from collections.abc import Hashable, Sequence
 
 from langgraph.types import Checkpointer
 
-from ..nodes.crew import Graph
-from ..nodes.node import Branch
 from ..nodes.router import Router
 from ..nodes.specialists import ENTITY_EXPERT, THEMES_EXPERT, Specialist
+from ..runtime.crew import Graph
+from ..runtime.node import Branch
 from ..state import State, WorkflowType
 from .wiring import FINISH_TURN, START_TURN, Wiring
 

@@ -12,7 +12,7 @@ import yaml
 from ..errors import InputError
 from ..knowledge.reading.contents import UnreadableError
 from ..knowledge.reading.text import decode
-from ..nodes.checks import unknown
+from ..runtime.checks import unknown
 
 MAX_BYTES = 1_000_000
 MAX_NESTING = 40

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 from langgraph.types import Checkpointer
 
-from ..nodes.briefs import all_outputs, the_last_output
-from ..nodes.checks import check_count
-from ..nodes.crew import Graph
-from ..nodes.node import Branch
+from ..runtime.briefs import all_outputs, the_last_output
+from ..runtime.checks import check_count
+from ..runtime.crew import Graph
+from ..runtime.node import Branch
 from ..state import WorkflowType
 from .wiring import FINISH_TURN, START_TURN, MemberLike, Wiring, as_member, as_members
 

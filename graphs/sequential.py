@@ -3,9 +3,9 @@
 from langgraph.types import Checkpointer
 
 from ..nodes.analyzer import QueryAnalyzer
-from ..nodes.crew import Graph
 from ..nodes.report import ReportWriter
 from ..nodes.searcher import KnowledgeSearcher
+from ..runtime.crew import Graph
 from ..state import WorkflowType
 from .patterns import in_a_row
 from .wiring import Wiring

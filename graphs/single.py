@@ -3,7 +3,7 @@
 from langgraph.types import Checkpointer
 
 from ..nodes.captain import KnowledgeCaptain
-from ..nodes.crew import Graph
+from ..runtime.crew import Graph
 from ..state import WorkflowType
 from .patterns import in_a_row
 from .wiring import Wiring

@@ -2,8 +2,8 @@
 
 from langgraph.types import Checkpointer
 
-from ..nodes.crew import Graph
 from ..nodes.newsroom import ANALYST, EDITOR, RESEARCHER, WRITER
+from ..runtime.crew import Graph
 from .swarming import swarm
 
 

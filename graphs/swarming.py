@@ -5,10 +5,10 @@ from functools import partial
 
 from langgraph.types import Checkpointer
 
-from ..nodes.checks import check_model_given
-from ..nodes.crew import Graph
-from ..nodes.services import Model
-from ..nodes.swarm_router import FINISH, Bounds, SwarmRouter
+from ..runtime.checks import check_model_given
+from ..runtime.crew import Graph
+from ..runtime.services import Model
+from ..runtime.swarm_router import FINISH, Bounds, SwarmRouter
 from ..state import State, WorkflowType
 from .wiring import FINISH_TURN, START_TURN, MemberLike, Wiring, as_members, name_among, unused
 

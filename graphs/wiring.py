@@ -11,13 +11,13 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer
 
 from ..errors import InputError
-from ..nodes.briefs import the_request
-from ..nodes.checks import unknown
-from ..nodes.crew import MAX_MEMBERS, Crew, Graph, NestedCrew
-from ..nodes.member import Member
-from ..nodes.node import Branch, Brief, MemberNode, Update
-from ..nodes.step import Timeout
-from ..nodes.turn import finish_turn, start_turn
+from ..runtime.briefs import the_request
+from ..runtime.checks import unknown
+from ..runtime.crew import MAX_MEMBERS, Crew, Graph, NestedCrew
+from ..runtime.member import Member
+from ..runtime.node import Branch, Brief, MemberNode, Update
+from ..runtime.step import Timeout
+from ..runtime.turn import finish_turn, start_turn
 from ..state import Context, Input, State, Stop, WorkflowType
 
 START_TURN = "start_turn"

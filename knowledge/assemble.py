@@ -14,8 +14,8 @@ from .graph.extraction import Relationships, find_relationships, graph_tables
 from .graph.model_built import model_relationships, with_model_entities
 from .graph.reports import community_tables
 from .records import Document, Progress, Tables, no_progress
-from .search.structures import write_structures
-from .search.theme_index import write_theme_index
+from .retrieval.structures import write_structures
+from .retrieval.theme_index import write_theme_index
 from .tables import SCHEMAS, write_tables
 
 

@@ -204,7 +204,7 @@ class _Update:
     def write_standard(self, max_tokens: int | None, announce: Callable[[str], None]) -> IndexSummary:
         """Runs even when no file changed: the model may be another, and failed calls are tried again."""
         from .assemble import write_search_structures
-        from .stock.standard import build_standard
+        from .graphrag.standard import build_standard
         from .tables import write_tables
 
         with self.store.writing(self.progress):
@@ -235,7 +235,7 @@ class _Update:
         return reading
 
     def _estimate(self, reading: Reading, announce: Callable[[str], None]) -> dict[str, int]:
-        from .stock.standard import estimate
+        from .graphrag.standard import estimate
 
         expected = estimate(reading.documents, self.settings, self.store.model_cache)
         announce(str(expected))

@@ -9,9 +9,9 @@ from ..evidence import Link, Passage
 from .arrays import Array, Ragged, find, load_arrays
 from .graph import analysis
 from .graph.phrases import text_keys
-from .search.entity_graph import EntityGraph
-from .search.lexicon import Lexicon
-from .search.theme_index import ThemeIndex
+from .retrieval.entity_graph import EntityGraph
+from .retrieval.lexicon import Lexicon
+from .retrieval.theme_index import ThemeIndex
 
 STRUCTURES_FILE = "search.arrow"
 _MAIN_ENTITIES = 8

@@ -82,7 +82,7 @@ def _notices(summary: IndexSummary, settings: Settings, origin: Origin) -> list[
 
 def _adopt_foreign(path: Path, home: Path, progress: Progress) -> Store:
     """Our search structures for someone else's tables, kept in the home so theirs is never written to."""
-    from .stock.foreign import find_foreign, foreign_fingerprint, read_foreign
+    from .graphrag.foreign import find_foreign, foreign_fingerprint, read_foreign
 
     tables_folder = find_foreign(path) if path.is_dir() else None
     if tables_folder is None:

@@ -7,14 +7,14 @@ from ..answers.writing import within
 from ..errors import InputError
 from ..evidence import SearchResult, SearchType
 from ..knowledge.library import Library
-from ..knowledge.search.local import local_search
-from ..knowledge.search.question import check_question
-from ..knowledge.search.themes import EVIDENCE_TOKENS, global_search
+from ..knowledge.retrieval.local import local_search
+from ..knowledge.retrieval.question import check_question
+from ..knowledge.retrieval.themes import EVIDENCE_TOKENS, global_search
 from ..settings import Settings
 from .answering import DEFAULT_RESPONSE, Answerer
 
 if TYPE_CHECKING:
-    from ..knowledge.stock.engines import StockEngines
+    from ..knowledge.graphrag.engines import GraphRagEngines
 
 EVIDENCE = "evidence"
 OWN_SEARCHES = ("local", "global")
@@ -27,11 +27,11 @@ class Searcher:
     def __init__(self, library: Library, settings: Settings) -> None:
         self._library = library
         self._answerer = Answerer(settings)
-        self._stock: StockEngines | None = None
+        self._graphrag: GraphRagEngines | None = None
         if settings.engine == "graphrag":
-            from ..knowledge.stock import engines
+            from ..knowledge.graphrag import engines
 
-            self._stock = engines.StockEngines(library, settings)
+            self._graphrag = engines.GraphRagEngines(library, settings)
 
     async def search(
         self,
@@ -45,9 +45,9 @@ class Searcher:
         check_question(query)
         evidence_only = response_type.strip().lower() == EVIDENCE
         form = DEFAULT_RESPONSE if evidence_only else response_type.strip() or DEFAULT_RESPONSE
-        if self._stock:
+        if self._graphrag:
             # GraphRAG's engines find their evidence by writing an answer, so it is always returned.
-            return await self._stock.search(query, search_type, community_level, form)
+            return await self._graphrag.search(query, search_type, community_level, form)
         if search_type not in OWN_SEARCHES:
             raise InputError(
                 f"The {search_type} search is GraphRAG's own. Use --engine graphrag, or local or global."

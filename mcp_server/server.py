@@ -11,7 +11,7 @@ from pydantic import Field
 
 from ..evidence import MAX_QUESTION_CHARS, SearchResult, SearchType
 from ..knowledge.library import Library, open_library
-from ..knowledge.search import lookup
+from ..knowledge.retrieval import lookup
 from ..settings import Settings
 from .answering import DEFAULT_RESPONSE
 from .protocol import ToolServer

@@ -1,1 +1,1 @@
-"""The roles that graphs are made of, and the wrapper that makes each a traced step."""
+"""The built-in roles and the research stages."""

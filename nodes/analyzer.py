@@ -4,11 +4,11 @@ from langchain_core.messages import HumanMessage, SystemMessage
 
 from ..answers.planning import MAX_SUB_QUESTIONS, Plan, plan_by_rule
 from ..evidence import Cited
+from ..runtime.asking import decide
+from ..runtime.member import Role
+from ..runtime.step import Step
 from ..state import State
-from .asking import decide
 from .follow_up import standalone_question
-from .member import Role
-from .step import Step
 
 FORM = (
     "Reply with a JSON object: primary_question (the question), search_type (local, or global only for a "

@@ -13,9 +13,9 @@ from ..answers.writing import NOT_IN_DOCUMENTS, answer_messages, declines, says_
 from ..errors import InputError
 from ..evidence import Cited, SearchResult
 from ..language.tokens import clip_to_tokens, count_tokens
-from .asking import ask, room
-from .searching import interleaved
-from .step import Step
+from ..runtime.asking import ask, room
+from ..runtime.searching import interleaved, theme_list
+from ..runtime.step import Step
 
 _THEME_LINE_TOKENS = 30
 
@@ -41,7 +41,7 @@ async def answer(step: Step, question: str, results: Sequence[SearchResult], bri
             "Shorten the question, or raise GRAPHCREW_CONTEXT_TOKENS."
         )
     material = "\n\n".join(filter(None, [material, theme_list(step, results), brief]))
-    reply = await ask(step, answer_messages(question, material, step.instructions), aloud=True)
+    reply = await ask(step, answer_messages(question, material, step.instructions), stream=True)
     return await settle(step, question, results, reply.text)
 
 
@@ -75,14 +75,3 @@ def nothing_found(step: Step, reason: str | None) -> Cited:
     if step.status == "completed":
         step.status = "no_evidence"
     return Cited(text=f"{NOT_IN_DOCUMENTS} {reason or ''}".strip())
-
-
-def theme_list(step: Step, results: Sequence[SearchResult]) -> str:
-    """The themes of the passages that the step has shown, with how widely each is discussed."""
-    lines = [
-        f"- {theme.name} ({theme.documents} documents): {markers}"
-        for result in results
-        for theme in result.context.themes
-        if (markers := step.sources.markers(theme.passage_ids))
-    ]
-    return "\n".join(["Themes, named by words from the documents:", *lines]) if lines else ""

@@ -8,14 +8,14 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 from ..answers.numbering import Numbering
 from ..answers.writing import NO_EVIDENCE, declines, says_nothing
 from ..evidence import Cited
-from .agent import Agent
+from ..runtime.agent import Agent
+from ..runtime.asking import ask
+from ..runtime.searching import interleaved, keep_findings, search_all, searches_by_rule
+from ..runtime.step import Step
+from ..runtime.toolbox import Toolbox
+from ..runtime.turn import check_query
 from .answering import answer, quotations, settle
-from .asking import ask
 from .follow_up import by_rule
-from .searching import interleaved, keep_findings, search_all, searches_by_rule
-from .step import Step
-from .toolbox import Toolbox
-from .turn import check_query
 
 INSTRUCTIONS = (
     "You answer questions from a collection of documents. First call the one tool that fits: local_search "
@@ -79,7 +79,7 @@ class KnowledgeCaptain(Agent):
         looked = bool(
             step.sources.passages or step.searches or "list_entities" in step.metadata.get("tools", ())
         )
-        reply = await ask(step, messages, tools=toolbox.specs, aloud=looked)
+        reply = await ask(step, messages, tools=toolbox.specs, stream=looked)
         if looked or (reply.tool_calls and step.usage.model_calls < self.max_turns - 1):
             return reply
         step.metadata["decided_by"] = "rule"

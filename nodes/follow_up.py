@@ -7,9 +7,9 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from ..answers.followups import resolve_by_rule
 from ..language.terms import terms
 from ..language.tokens import clip_to_tokens
-from .asking import ask
-from .step import Step
-from .turn import check_query
+from ..runtime.asking import ask
+from ..runtime.step import Step
+from ..runtime.turn import check_query
 
 INSTRUCTIONS = (
     "Rewrite the user's last question so that it stands alone: replace each word that points back to the "

@@ -3,12 +3,12 @@
 from ..answers.abstention import missing_evidence
 from ..answers.writing import declines
 from ..evidence import Cited
-from .agent import Agent
+from ..runtime.agent import Agent
+from ..runtime.searching import findings_of, interleaved, keep_findings, search_all, searches_by_rule
+from ..runtime.step import Step
+from ..runtime.turn import check_query
 from .answering import nothing_found
 from .follow_up import by_rule
-from .searching import findings_of, interleaved, keep_findings, search_all, searches_by_rule
-from .step import Step
-from .turn import check_query
 
 _GROUNDED = "Add no fact that the passages lack, and say so where they do not hold the answer."
 

@@ -8,11 +8,11 @@ from ..answers.quoting import BROAD_LIMIT, DEFAULT_LIMIT, quote_detail
 from ..answers.routing import route
 from ..answers.writing import NOT_IN_DOCUMENTS
 from ..evidence import Cited
+from ..runtime.member import Role
+from ..runtime.searching import findings_of
+from ..runtime.step import Step
 from .analyzer import plan_of
 from .answering import answer, quotations
-from .member import Role
-from .searching import findings_of
-from .step import Step
 
 SUMMARY = "## Executive Summary"
 _HEADING = re.compile(r"^#{1,6} ", re.MULTILINE)

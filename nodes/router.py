@@ -9,11 +9,11 @@ from ..answers.routing import route
 from ..events import Handoff
 from ..evidence import Cited
 from ..language.terms import terms
-from .asking import ask
+from ..runtime.asking import ask
+from ..runtime.member import Role
+from ..runtime.step import Step
 from .follow_up import standalone_question
-from .member import Role
 from .specialists import Specialist
-from .step import Step
 
 BOTH = "both"
 _PAIR = ("entity", "themes")

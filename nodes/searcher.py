@@ -6,11 +6,11 @@ from pydantic import BaseModel, Field
 from ..answers.planning import MAX_SUB_QUESTIONS, Plan, still_missing
 from ..answers.writing import QUOTED_MATERIAL
 from ..evidence import Cited, SearchResult
+from ..runtime.asking import decide, room
+from ..runtime.member import Role
+from ..runtime.searching import Search, interleaved, keep_findings, search_all
+from ..runtime.step import Step
 from .analyzer import plan_of
-from .asking import decide, room
-from .member import Role
-from .searching import Search, interleaved, keep_findings, search_all
-from .step import Step
 
 FORM = 'Reply with a JSON object: {"queries": [...]}, up to three searches, or none if nothing is missing.'
 _REVIEW_TOKENS = 3_000  # Enough for each search's best passages; the writer reads the rest.

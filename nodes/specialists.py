@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..evidence import Cited
+from ..runtime.member import Role
+from ..runtime.searching import keep_findings, search_all
+from ..runtime.step import Step
 from .answering import answer
 from .follow_up import standalone_question
-from .member import Role
-from .searching import keep_findings, search_all
-from .step import Step
 
 ABOUT_ENTITIES = (
     "Answer with the specific facts asked for: names, roles, dates, figures and how things are related. "

@@ -1,11 +1,11 @@
 """The AnswerSynthesizer: one answer from the notes of searchers that ran at once."""
 
 from ..evidence import Cited
+from ..runtime.member import Role
+from ..runtime.searching import findings_of, searches_by_rule
+from ..runtime.step import Step
 from ..state import own_steps
 from .answering import answer
-from .member import Role
-from .searching import findings_of, searches_by_rule
-from .step import Step
 
 _SPARE_PASSAGES = 4
 

@@ -11,9 +11,9 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
 from ..errors import InputError
-from ..nodes.crew import Graph
-from ..nodes.services import Services
-from ..nodes.step import describe, is_passing
+from ..runtime.crew import Graph
+from ..runtime.services import Services
+from ..runtime.step import describe, is_transient
 from ..settings import SOURCE_FIELDS
 from .claims import end_attempt, take_over
 from .execution import Execution
@@ -129,7 +129,7 @@ class Activities:
 
 def _may_pass(error: BaseException) -> bool:
     """A model's fault arrives wrapped in our explanation of it."""
-    return is_passing(error) or (error.__cause__ is not None and is_passing(error.__cause__))
+    return is_transient(error) or (error.__cause__ is not None and is_transient(error.__cause__))
 
 
 @asynccontextmanager

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from ..errors import InputError
-from ..nodes.turn import HISTORY_TURNS
+from ..runtime.turn import HISTORY_TURNS
 from ..state import Turn
 from .database import Transaction
 from .records import RESUMABLE, Run, ThreadBusy

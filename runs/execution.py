@@ -14,11 +14,11 @@ from langgraph.types import Command, Interrupt
 from ..errors import GraphcrewError
 from ..events import Event
 from ..evidence import Usage
-from ..nodes.budget import Ledger
-from ..nodes.crew import Graph, members_of
-from ..nodes.scope import SCOPE_KEY, Scope
-from ..nodes.services import Services
-from ..nodes.step import describe
+from ..runtime.budget import Ledger
+from ..runtime.crew import Graph, members_of
+from ..runtime.scope import SCOPE_KEY, Scope
+from ..runtime.services import Services
+from ..runtime.step import describe
 from ..state import Status, WorkflowResult, WorkflowStep
 from .checkpoints import LeasedSaver
 from .claims import earlier_turns

@@ -10,7 +10,7 @@ from typing import Self, get_args
 
 from ..errors import InputError
 from ..events import Event, RunCompleted
-from ..nodes.checks import unknown
+from ..runtime.checks import unknown
 from ..settings import Settings
 from ..state import Status, WorkflowResult
 from .claims import dead_owners, free_runs_of

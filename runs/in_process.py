@@ -5,8 +5,8 @@ from collections.abc import AsyncGenerator
 from typing import Self
 
 from ..events import Event, RunCompleted
-from ..nodes.crew import Graph
-from ..nodes.services import Services
+from ..runtime.crew import Graph
+from ..runtime.services import Services
 from ..state import Status
 from .claims import Claim
 from .database import Transaction

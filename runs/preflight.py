@@ -3,10 +3,10 @@
 from ..errors import InputError
 from ..graphs.catalog import WORKFLOWS, built_in
 from ..models.chat import check_model
-from ..nodes.asking import no_model
-from ..nodes.crew import Graph, members_of
-from ..nodes.member import everyone
-from ..nodes.services import Services
+from ..runtime.asking import no_model
+from ..runtime.crew import Graph, members_of
+from ..runtime.member import everyone
+from ..runtime.services import Services
 from ..settings import CONFIG_FILE
 
 

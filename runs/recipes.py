@@ -9,11 +9,11 @@ from pydantic import ValidationError
 from ..answers.planning import MAX_SUB_QUESTIONS, Plan
 from ..errors import InputError
 from ..graphs.catalog import WORKFLOWS, built_in
-from ..nodes.checks import check_count, unknown
-from ..nodes.crew import Graph, NestedCrew, members_of
-from ..nodes.member import Member
-from ..nodes.services import Services
-from ..nodes.turn import check_query
+from ..runtime.checks import check_count, unknown
+from ..runtime.crew import Graph, NestedCrew, members_of
+from ..runtime.member import Member
+from ..runtime.services import Services
+from ..runtime.turn import check_query
 from ..settings import SOURCE_FIELDS, Settings
 from ..state import Dumped, WorkflowType
 from .records import Recipe, Run

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..evidence import Cited
-from ..nodes.turn import HISTORY_CHARS, outcome
+from ..runtime.turn import HISTORY_CHARS, outcome
 from ..state import Turn, WorkflowResult, WorkflowStep
 from .database import Transaction
 from .journal import stored_steps

@@ -17,7 +17,7 @@ from temporalio.service import RPCError
 
 from ..errors import InputError, UnreachableError
 from ..events import Event
-from ..nodes.crew import Graph
+from ..runtime.crew import Graph
 from ..settings import Settings
 from .claims import Claim, end_attempt
 from .database import Transaction

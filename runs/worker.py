@@ -6,10 +6,10 @@ from datetime import timedelta
 from typing import Any, Self
 
 from ..errors import InputError
-from ..nodes.checks import check_count
-from ..nodes.crew import Graph
-from ..nodes.member import Member
-from ..nodes.services import Model, Progress, Services
+from ..runtime.checks import check_count
+from ..runtime.crew import Graph
+from ..runtime.member import Member
+from ..runtime.services import Model, Progress, Services
 from ..settings import Settings, export_tracing_variables
 from .extras import needing_extra
 from .history import Runs

@@ -18,11 +18,11 @@ from ..events import Event, RunCompleted
 from ..evidence import MAX_QUESTION_CHARS
 from ..graphs.catalog import built_in
 from ..graphs.patterns import pipeline
-from ..nodes.checks import unknown
-from ..nodes.crew import Graph, members_of
-from ..nodes.member import Member
-from ..nodes.services import Model, Progress, Services
-from ..nodes.turn import MAX_TASK_CHARS, check_query
+from ..runtime.checks import unknown
+from ..runtime.crew import Graph, members_of
+from ..runtime.member import Member
+from ..runtime.services import Model, Progress, Services
+from ..runtime.turn import MAX_TASK_CHARS, check_query
 from ..settings import Settings, export_tracing_variables
 from ..state import Dumped, WorkflowResult, WorkflowType
 from .claims import begin, begin_again

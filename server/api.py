@@ -11,9 +11,9 @@ from sse_starlette import EventSourceResponse
 from ..errors import InputError
 from ..events import Event
 from ..evidence import MAX_QUESTION_CHARS
-from ..knowledge.search.lookup import EntityProfile, PassageInPlace
-from ..nodes.turn import MAX_TASK_CHARS
+from ..knowledge.retrieval.lookup import EntityProfile, PassageInPlace
 from ..runs.history import RunSummary
+from ..runtime.turn import MAX_TASK_CHARS
 from ..state import WorkflowResult
 from .dispatcher import Dispatcher, Offer
 from .feed import Feed

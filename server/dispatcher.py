@@ -12,11 +12,11 @@ from ..clients.knowledge import KnowledgeClient
 from ..errors import GraphcrewError, InputError, UnreachableError
 from ..events import Event, RunStarted
 from ..graphs.catalog import DEFAULT_WORKFLOW, WORKFLOWS, built_in
-from ..nodes.checks import unknown
-from ..nodes.crew import Graph
-from ..nodes.member import Member
 from ..runs.history import Runs
 from ..runs.workflow import Workflow, as_graph
+from ..runtime.checks import unknown
+from ..runtime.crew import Graph
+from ..runtime.member import Member
 from ..settings import SOURCE_FIELDS
 from .feed import Feed
 

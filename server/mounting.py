@@ -8,8 +8,8 @@ from starlette.applications import Starlette
 
 from ..errors import InputError
 from ..mcp_server.guard import Guard
-from ..nodes.crew import Graph
-from ..nodes.member import Member
+from ..runtime.crew import Graph
+from ..runtime.member import Member
 from .a2a_routes import a2a_routes
 from .dispatcher import Dispatcher
 

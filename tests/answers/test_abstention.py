@@ -2,8 +2,8 @@ import pytest
 
 from graphcrew.answers.abstention import missing_evidence
 from graphcrew.knowledge.library import open_library
-from graphcrew.knowledge.search.local import local_search
-from graphcrew.knowledge.search.themes import global_search
+from graphcrew.knowledge.retrieval.local import local_search
+from graphcrew.knowledge.retrieval.themes import global_search
 from graphcrew.settings import Settings
 
 

@@ -10,7 +10,7 @@ from graphcrew.answers.quoting import quote_answer
 from graphcrew.cli.index import command
 from graphcrew.errors import InputError
 from graphcrew.knowledge.library import open_library
-from graphcrew.knowledge.search.local import local_search
+from graphcrew.knowledge.retrieval.local import local_search
 from graphcrew.settings import Settings
 from support import files
 from support.commands import graphcrew, graphcrew_json

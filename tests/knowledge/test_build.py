@@ -14,8 +14,8 @@ from graphcrew.errors import InputError
 from graphcrew.knowledge import sources
 from graphcrew.knowledge.build import build_index
 from graphcrew.knowledge.library import open_library
-from graphcrew.knowledge.search.local import local_search
-from graphcrew.knowledge.search.themes import global_search
+from graphcrew.knowledge.retrieval.local import local_search
+from graphcrew.knowledge.retrieval.themes import global_search
 from graphcrew.knowledge.tables import read_tables
 from graphcrew.settings import Settings
 from support.files import write_files

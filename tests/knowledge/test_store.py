@@ -14,9 +14,9 @@ import pytest
 from graphcrew.errors import GraphcrewError, InputError
 from graphcrew.knowledge.build import build_index
 from graphcrew.knowledge.library import open_library
-from graphcrew.knowledge.search.local import local_search
-from graphcrew.knowledge.search.lookup import find_path, get_entity, get_passage
-from graphcrew.knowledge.search.themes import global_search
+from graphcrew.knowledge.retrieval.local import local_search
+from graphcrew.knowledge.retrieval.lookup import find_path, get_entity, get_passage
+from graphcrew.knowledge.retrieval.themes import global_search
 from graphcrew.settings import Settings
 from support.files import write_files
 

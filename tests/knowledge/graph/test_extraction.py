@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from graphcrew.knowledge.assemble import write_fast_index
 from graphcrew.knowledge.index import Index
 from graphcrew.knowledge.records import Document, TextUnit
-from graphcrew.knowledge.search.local import local_search
+from graphcrew.knowledge.retrieval.local import local_search
 from graphcrew.knowledge.tables import read_tables
 
 NOTES = {

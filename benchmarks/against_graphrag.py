@@ -15,10 +15,10 @@ import harness
 from peers import graphcrew_model
 
 from graphcrew.clients.knowledge import KnowledgeClient
+from graphcrew.knowledge.graphrag.upstream.engines import engine_config
+from graphcrew.knowledge.graphrag.vectors import embedded_texts
 from graphcrew.knowledge.library import open_library
-from graphcrew.knowledge.search.local import local_search
-from graphcrew.knowledge.stock.upstream.engines import engine_config
-from graphcrew.knowledge.stock.vectors import embedded_texts
+from graphcrew.knowledge.retrieval.local import local_search
 from graphcrew.knowledge.tables import read_tables
 from graphcrew.models.embedding import DIMENSIONS, embed
 from graphcrew.settings import Settings

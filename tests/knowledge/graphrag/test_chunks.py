@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from graphcrew.knowledge.graphrag.chunks import chunks_of
 from graphcrew.knowledge.records import Document, TextUnit
-from graphcrew.knowledge.stock.chunks import chunks_of
 from graphcrew.language.tokens import count_tokens
 
 

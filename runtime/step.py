@@ -218,7 +218,7 @@ class Step:
     async def retrying(self, call: Callable[[], Awaitable[T]]) -> T:
         """Make a call, and again after a passing fault. The step's earlier calls are not repeated."""
         attempts = AsyncRetrying(
-            retry=retry_if_exception(is_passing),
+            retry=retry_if_exception(is_transient),
             stop=stop_after_attempt(1 + self.settings.step_retries),
             wait=wait_exponential(multiplier=0.5, max=30) + wait_random(0, 0.5),
             reraise=True,
@@ -252,7 +252,7 @@ class Step:
             self.status, self.error = "partial", " ".join(filter(None, [self.error, *gaps]))
 
 
-def is_passing(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     """Whether trying again may help. A model that timed out has had its own retries, at minutes each."""
     cause = root_cause(error)
     if isinstance(cause, ModelTimeoutError):

@@ -10,10 +10,10 @@ import pytest
 from graphcrew import ExpertHandoffWorkflow, ParallelSearchWorkflow, ResearchPipelineWorkflow
 from graphcrew.clients.knowledge import KnowledgeClient
 from graphcrew.errors import InputError
+from graphcrew.knowledge.graphrag.foreign import read_foreign
 from graphcrew.knowledge.library import open_library
-from graphcrew.knowledge.search.local import local_search
-from graphcrew.knowledge.search.themes import global_search
-from graphcrew.knowledge.stock.foreign import read_foreign
+from graphcrew.knowledge.retrieval.local import local_search
+from graphcrew.knowledge.retrieval.themes import global_search
 from graphcrew.settings import Settings
 from support.commands import graphcrew_json
 from support.places import shared_data

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphcrew.knowledge.library import open_library
-from graphcrew.knowledge.search.lookup import find_path, get_entity, get_passage, list_entities
+from graphcrew.knowledge.retrieval.lookup import find_path, get_entity, get_passage, list_entities
 from graphcrew.settings import Settings
 from support.files import write_files
 

@@ -11,7 +11,7 @@ from ...evidence import SearchResult, SearchType
 from ...models.chat import check_model
 from ...settings import Settings
 from ..library import Library
-from ..search.question import check_question
+from ..retrieval.question import check_question
 from ..store import Store
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ DEFAULT_LEVEL = 2
 DEFAULT_RESPONSE_TYPE = "Multiple Paragraphs"
 
 
-class StockEngines:
+class GraphRagEngines:
     """Engines are built on first use, and again when the library has a new index."""
 
     def __init__(self, library: Library, settings: Settings) -> None:

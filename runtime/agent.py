@@ -88,10 +88,10 @@ class Agent(Member):
             exchange += [reply, *await toolbox.answer(reply.tool_calls, space)]
             if room(step, [*opening, *exchange], toolbox.specs) < _LEAST_ROOM:
                 break
-        return (await ask(step, _last_prompt(step, opening, exchange), aloud=True)).text
+        return (await ask(step, _last_prompt(step, opening, exchange), stream=True)).text
 
     async def next_move(self, step: Step, messages: list[BaseMessage], toolbox: Toolbox) -> AIMessage:
-        return await ask(step, messages, tools=toolbox.specs, aloud=True)
+        return await ask(step, messages, tools=toolbox.specs, stream=True)
 
     def _opening(self, step: Step) -> list[BaseMessage]:
         """The task is never cut. Earlier turns, and the passages that the task cites, take a share each."""

@@ -4,7 +4,7 @@ import gc
 import sys
 
 from graphcrew.knowledge.library import open_library
-from graphcrew.knowledge.search.local import local_search
+from graphcrew.knowledge.retrieval.local import local_search
 from graphcrew.settings import Settings
 
 

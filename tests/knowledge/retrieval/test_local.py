@@ -6,7 +6,7 @@ import pytest
 
 from graphcrew.errors import InputError
 from graphcrew.knowledge.library import open_library
-from graphcrew.knowledge.search.local import local_search
+from graphcrew.knowledge.retrieval.local import local_search
 from graphcrew.settings import Settings
 from support.commands import graphcrew_json
 from support.files import write_files

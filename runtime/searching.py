@@ -59,6 +59,17 @@ def keep_findings(step: Step, results: Sequence[SearchResult]) -> None:
     step.update["findings"] = [finding.model_dump(mode="json") for finding in findings]
 
 
+def theme_list(step: Step, results: Sequence[SearchResult]) -> str:
+    """The themes of the passages that the step has shown, with how widely each is discussed."""
+    lines = [
+        f"- {theme.name} ({theme.documents} documents): {markers}"
+        for result in results
+        for theme in result.context.themes
+        if (markers := step.sources.markers(theme.passage_ids))
+    ]
+    return "\n".join(["Themes, named by words from the documents:", *lines]) if lines else ""
+
+
 def interleaved(results: Sequence[SearchResult]) -> list[Passage]:
     """Each search's best passage, then each one's second, and so on: a tight budget still hears them all."""
     ranked = chain.from_iterable(zip_longest(*(result.sources for result in results)))

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphcrew.knowledge.library import open_library
-from graphcrew.knowledge.search.themes import global_search
+from graphcrew.knowledge.retrieval.themes import global_search
 from graphcrew.language.tokens import count_tokens
 from graphcrew.settings import Settings
 from support.files import write_files

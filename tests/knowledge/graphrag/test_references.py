@@ -3,8 +3,8 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphcrew.knowledge.stock.references import Records, renumber_references
-from graphcrew.knowledge.stock.rows import tables_from_rows
+from graphcrew.knowledge.graphrag.references import Records, renumber_references
+from graphcrew.knowledge.graphrag.rows import tables_from_rows
 
 TEXTS = ["Ida Voss was born in Bergen.", "Ida Voss pilots the ferry.", "The ferry sails at noon."]
 RECORDS = Records(

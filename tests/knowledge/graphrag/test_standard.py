@@ -10,7 +10,7 @@ import pytest
 from graphcrew.errors import GraphcrewError, InputError
 from graphcrew.knowledge.build import build_index
 from graphcrew.knowledge.library import open_library
-from graphcrew.knowledge.search.local import local_search
+from graphcrew.knowledge.retrieval.local import local_search
 from graphcrew.knowledge.tables import read_tables
 from graphcrew.settings import Settings
 from support.graphrag_model import graphrag_model, links, step_of, text_to_extract

@@ -17,14 +17,13 @@ from ..clients.tool_server import ToolServer
 from ..errors import GraphcrewError, InputError, UnreachableError, root_cause
 from ..evidence import Passage, SearchResult
 from ..language.tokens import clip_to_tokens, count_tokens
-from .answering import theme_list
 from .asking import ToolSpec
 from .budget import BoundReached
 from .checks import unknown
 from .crew import Graph, NestedCrew
 from .delegation import calling
 from .member import Member
-from .searching import use_knowledge
+from .searching import theme_list, use_knowledge
 from .step import Step, describe
 from .threads import in_own_thread, only_blocks
 

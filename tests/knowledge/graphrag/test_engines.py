@@ -10,8 +10,8 @@ import pytest
 from graphcrew.clients.knowledge import KnowledgeClient
 from graphcrew.errors import GraphcrewError, InputError, UnreachableError
 from graphcrew.knowledge.build import build_index
+from graphcrew.knowledge.graphrag.engines import GraphRagEngines
 from graphcrew.knowledge.library import open_library
-from graphcrew.knowledge.stock.engines import StockEngines
 from graphcrew.settings import Settings
 from support.graphrag_model import graphrag_model, step_of
 from support.mcp_servers import mcp_in_thread
@@ -38,7 +38,7 @@ def engines_for(server, **more):
     settings = Settings.load(
         model="scripted", openai_base_url=f"{server.address}/v1", model_retries=0, **more
     )
-    return StockEngines(open_library(settings), settings)
+    return GraphRagEngines(open_library(settings), settings)
 
 
 @pytest.mark.parametrize("source", ["notes", "dulce"])
@@ -155,7 +155,7 @@ async def test_the_vectors_of_a_named_embedding_model_are_used(notes):
         settings = Settings.load(openai_base_url=f"{server.address}/v1", **named)
         await asyncio.to_thread(build_index, settings, method="standard")
         server.embedding_requests.clear()
-        result = await StockEngines(open_library(settings), settings).search(QUESTION, "local")
+        result = await GraphRagEngines(open_library(settings), settings).search(QUESTION, "local")
 
     assert [request.body["input"] for request in server.embedding_requests] == [[QUESTION]]
     assert result.sources[0].document == "dock.md"
@@ -164,7 +164,7 @@ async def test_the_vectors_of_a_named_embedding_model_are_used(notes):
 def test_the_engines_need_a_model(notes):
     settings = Settings.load(**notes)
     with pytest.raises(InputError, match="--model"):
-        StockEngines(open_library(settings), settings)
+        GraphRagEngines(open_library(settings), settings)
 
 
 async def test_the_mcp_timeout_does_not_cut_off_a_search_by_these_engines(example_index):

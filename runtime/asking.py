@@ -21,7 +21,7 @@ from ..language.tokens import count_tokens
 from ..models.chat import SHORTEST_KEY, explain_model_error, request_options
 from .budget import REPLY_TOKENS, BoundReached
 from .member import Member
-from .step import Step, is_passing
+from .step import Step, is_transient
 from .threads import in_own_thread, only_blocks
 
 Schema = TypeVar("Schema", bound=BaseModel)
@@ -57,9 +57,9 @@ async def ask(
     *,
     tools: Sequence[ToolSpec] = (),
     schema: type[BaseModel] | None = None,
-    aloud: bool = False,
+    stream: bool = False,
 ) -> AIMessage:
-    """One call. `aloud` streams the reply as the step's output."""
+    """One call. `stream` streams the reply as the step's output."""
     if (named := step.model) is None:
         raise no_model(step.member)
     model = await step.scope.services.chat_model(named)
@@ -81,11 +81,11 @@ async def ask(
             with suppress(NotImplementedError):  # Every such prompt also asks for the form in words.
                 bound = model.bind_tools([schema], tool_choice="any")
         # LangChain's stock model for tests loses its tool calls when it streams.
-        streams = aloud and not (tools and getattr(type(model), "_stream", None) is _FAKE_STREAM)
+        streams = stream and not (tools and getattr(type(model), "_stream", None) is _FAKE_STREAM)
         if streams and getattr(model, "stream_usage", False) is None:
             bound = bound.bind(stream_usage=True)  # `ChatOpenAI` asks for it only at OpenAI's own address.
         # Studio's chat view shows every call that is not tagged.
-        config = RunnableConfig(run_name=step.name, tags=[] if aloud else [TAG_NOSTREAM])
+        config = RunnableConfig(run_name=step.name, tags=[] if stream else [TAG_NOSTREAM])
 
         async def attempt() -> AIMessage:
             if only_blocks(model):
@@ -101,7 +101,7 @@ async def ask(
                 if isinstance(named, str):
                     raise GraphcrewError(explain_model_error(error, named, settings)) from error
                 if (masked := _without_own_keys(model, str(error))) != str(error):
-                    raise (UnreachableError if is_passing(error) else GraphcrewError)(masked) from None
+                    raise (UnreachableError if is_transient(error) else GraphcrewError)(masked) from None
                 raise
             for tool_call in made.tool_calls:
                 tool_call["id"] = tool_call["id"] or f"call_{uuid.uuid4().hex}"
@@ -119,7 +119,7 @@ async def ask(
     if reply.response_metadata.get("finish_reason") == "length":
         step.metadata["truncated"] = True
         if allowance is not None and allowance < (settings.output_tokens or REPLY_TOKENS):
-            raise BoundReached("max_tokens", work=step.sources.checked(reply.text) if aloud else None)
+            raise BoundReached("max_tokens", work=step.sources.checked(reply.text) if stream else None)
     return reply
 
 
