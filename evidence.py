@@ -46,7 +46,9 @@ class Passage(BaseModel):
     location: str = Field(description="Heading, line, page, slide or sheet.")
     title: str = Field("", description="The document's title and the headings above, joined by ' > '.")
     text: str
+    date: str | None = Field(None, description="The document's date: YYYY-MM-DD, YYYY-MM or YYYY.")
     score: float = 0.0
+    relevance: float | None = Field(None, description="The reranker's logit, if it read the passage.")
     via: Link | None = Field(None, description="Null when the passage matched the question itself.")
     entities: list[str] = Field([], description="The main entities that it mentions.")
 
@@ -55,6 +57,18 @@ class Passage(BaseModel):
         if self.via is None:
             return "matched the question"
         return f"linked from {self.via.passage_id} through {self.via.entity}"
+
+
+class DocumentInfo(BaseModel):
+    """What and when a document is."""
+
+    name: str = Field(description="Path relative to the indexed folder; FILE#ID for a row.")
+    title: str = ""
+    kind: str = Field("", description="The file's format, such as pdf, docx or eml.")
+    date: str | None = Field(None, description="YYYY-MM-DD, YYYY-MM or YYYY.")
+    date_source: Literal["document", "name"] | None = None
+    fields: dict[str, str | list[str]] = Field({}, description="Front matter, mail headers, a row's columns.")
+    passages: int = 0
 
 
 class Theme(BaseModel):
@@ -79,6 +93,8 @@ class SearchContext(BaseModel):
     unknown_terms: list[str] = Field([], description="The question's terms that no document holds.")
     passage_count: int = Field(0, description="How many passages the index holds.")
     themes: list[Theme] = []
+    complete: bool = Field(False, description="Whether the sources are every passage in scope.")
+    notices: list[str] = Field([], description="What the user should know, such as a filter with no match.")
     failures: list[str] = Field([], description="Parts of the search that failed, each with its cause.")
 
 
@@ -91,6 +107,7 @@ class Citation(BaseModel):
     quote: str = Field(description="A verbatim part of the passage.")
     location: str
     title: str = ""
+    date: str | None = None
     text: str = Field("", description="The whole passage, so a stored run outlives its index.")
 
 
@@ -99,7 +116,7 @@ class Cited(BaseModel):
 
     text: str
     citations: list[Citation] = []
-    unsupported: list[str] = Field([], description="Verbatim sentences that their passages do not bear out.")
+    unsupported: list[str] = Field([], description="Verbatim sentences that their passages do not support.")
 
 
 class SearchResult(BaseModel):
@@ -108,9 +125,7 @@ class SearchResult(BaseModel):
     query: str
     search_type: SearchType
     answer: str = ""
-    unsupported: list[str] = Field(
-        [], description="Sentences of the answer that its sources do not bear out."
-    )
+    unsupported: list[str] = Field([], description="Sentences of the answer that its sources do not support.")
     sources: list[Passage] = []
     context: SearchContext = SearchContext()
     usage: Usage = Usage()

@@ -26,6 +26,8 @@ from pydantic_settings import (
 from .errors import InputError
 
 CONFIG_FILE = "graphcrew.toml"
+DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 SOURCE_FIELDS = ("docs", "index", "mcp_url")
 
 
@@ -79,6 +81,8 @@ class Settings(BaseSettings):
 
     model: str | None = None
     embedding_model: str | None = None
+    embedder: str = Field(DEFAULT_EMBEDDER, description="A hub name, a folder, openai:NAME or none.")
+    reranker: str = Field(DEFAULT_RERANKER, description="A hub name, a folder or none.")
     agents: dict[str, AgentSettings] = {}
     context_tokens: int = Field(12_000, ge=500)
     output_tokens: int | None = Field(None, ge=1)

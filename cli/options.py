@@ -1,4 +1,4 @@
-"""Options that several commands share. Their names are those of `Settings` fields."""
+"""Options that several commands share. Their names are those of `Settings` and `Filters` fields."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -17,6 +17,18 @@ def combined(*options: Callable[[Any], Any]) -> Callable[[F], F]:
         return function
 
     return decorate
+
+
+def _conditions(
+    context: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, list[str]]:
+    conditions: dict[str, list[str]] = {}
+    for condition in given:
+        key, equals, value = condition.partition("=")
+        if not (equals and key.strip()):
+            raise click.BadParameter(f"{condition!r} is not KEY=VALUE. Write it like owner=ann.")
+        conditions.setdefault(key.strip(), []).append(value.strip())
+    return conditions
 
 
 library = combined(
@@ -40,6 +52,24 @@ budgets = combined(
     click.option(
         "--max-model-calls", type=click.IntRange(min=0), metavar="N", help="Stop at this many calls."
     ),
+)
+filters = combined(
+    click.option(
+        "--in",
+        "documents",
+        metavar="PATTERN",
+        multiple=True,
+        help="Only documents that match, as in .gitignore. Repeatable.",
+    ),
+    click.option(
+        "--where",
+        metavar="KEY=VALUE",
+        multiple=True,
+        callback=_conditions,
+        help="Only documents with this field. Repeatable.",
+    ),
+    click.option("--since", metavar="DATE", help="Only documents from this day, month or year on."),
+    click.option("--until", metavar="DATE", help="Only documents up to this day, month or year."),
 )
 running = combined(
     click.option("--thread", "thread_id", metavar="ID", help="Follow up on this thread, or start it."),

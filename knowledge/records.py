@@ -1,7 +1,8 @@
 """Documents as read, and the GraphRAG tables that every kind of index is made of."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 import pyarrow as pa
 
@@ -33,6 +34,10 @@ class Document:
     title: str
     text: str
     units: tuple[TextUnit, ...]
+    kind: str = ""
+    date: str | None = None
+    date_source: Literal["document", "name"] | None = None
+    fields: dict[str, str | list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

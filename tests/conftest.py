@@ -2,17 +2,22 @@ import os
 import tempfile
 
 import pytest
+from huggingface_hub import try_to_load_from_cache
 from hypothesis import settings
 
 from graphcrew.knowledge.build import build_index
-from graphcrew.settings import Settings
-from support.places import EXAMPLE_DOCS, NO_SKIPS
+from graphcrew.settings import DEFAULT_EMBEDDER, DEFAULT_RERANKER, Settings
+from support.places import EXAMPLE_DOCS, NO_SKIPS, require
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
 
+NO_MODELS = {"GRAPHCREW_EMBEDDER": "none", "GRAPHCREW_RERANKER": "none"}
+
+
 def pytest_configure(config):
+    os.environ.update(NO_MODELS)  # For fixtures that outlive a test.
     # Many container images turn bytecode files off. The tests start dozens of processes, each of which would
     # then compile every library again, so they share a cache that is thrown away afterwards.
     if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
@@ -32,7 +37,19 @@ def clean_place(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("GRAPHCREW_", "OPENAI_", "AZURE_OPENAI_", "LANGSMITH_", "LANGCHAIN_")):
             monkeypatch.delenv(name)
+    for name, value in NO_MODELS.items():
+        monkeypatch.setenv(name, value)
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def search_models(monkeypatch):
+    """The default embedder and reranker, which a test goes without unless it asks for them here."""
+    for name in (DEFAULT_EMBEDDER, DEFAULT_RERANKER):
+        cached = try_to_load_from_cache(name, "model.safetensors")
+        require(cached or NO_SKIPS, f"needs {name}, which the first `graphcrew ask` downloads")
+    for name in NO_MODELS:
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture(scope="session")
