@@ -34,7 +34,9 @@ class _Sentence:
     claim: Claim | None
 
 
-def check_citations(text: str, passages: Sequence[Passage], *, question: str = "") -> Cited:
+def check_citations(
+    text: str, passages: Sequence[Passage], *, question: str = "", attach: bool = True
+) -> Cited:
     """Remove invented numbers, attach missing ones, and list the sentences that no passage bears out.
 
     `[n]` is `passages[n - 1]`, before and after. Names and figures in `question` count as given.
@@ -48,7 +50,7 @@ def check_citations(text: str, passages: Sequence[Passage], *, question: str = "
         written, numbers = text[sentence.start : sentence.end], sentence.numbers
         if claim := sentence.claim:
             numbers, supported = _judge(claim, sentence.numbers, sources, asked)
-            if numbers != sentence.numbers:
+            if attach and numbers != sentence.numbers:
                 written = _cite(written, numbers)
             if not supported:
                 unsupported.append(written)
@@ -62,6 +64,11 @@ def check_citations(text: str, passages: Sequence[Passage], *, question: str = "
         citation(n, passages[n - 1], _quote(passages[n - 1], sources[n], claims.get(n, []))) for n in used
     ]
     return Cited(text=text, citations=citations, unsupported=list(dict.fromkeys(unsupported)))
+
+
+def claims_in(text: str) -> list[str]:
+    """The sentences that state something, each as written."""
+    return [text[each.start : each.end] for each in _sentences(text) if each.claim]
 
 
 def supported_share(cited: Cited) -> float:
@@ -88,6 +95,7 @@ def citation(number: int, passage: Passage, quote: str) -> Citation:
         quote=quote,
         location=passage.location,
         title=passage.title,
+        date=passage.date,
         text=passage.text,
     )
 

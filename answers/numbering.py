@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from ..evidence import Citation, Cited, Passage
+from ..evidence import Citation, Cited, Passage, SearchResult
 from .citations import check_citations
+from .context import coverage, fit, quoted
 from .markers import MARKER, outside_code
-from .writing import quoted, within
 
 Fit = Callable[[Sequence[Passage], int], list[Passage]]
 
@@ -58,14 +58,14 @@ class Numbering:
             unsupported=[sentence for part in adopted for sentence in part.unsupported],
         )
 
-    def show(self, passages: Sequence[Passage], tokens: int, fit: Fit = within) -> str:
+    def show(self, passages: Sequence[Passage], tokens: int, cut: Fit = fit) -> str:
         """Quoted material for a prompt: the passages that it has not shown yet, as `fit` cuts them."""
         fresh: dict[str, Passage] = {}
         for each in passages:
             rival = fresh.get(each.passage_id)
             if len(each.text) > (len(rival.text) if rival else self._shown.get(each.passage_id, 0)):
                 fresh[each.passage_id] = each
-        fitting = fit(list(fresh.values()), tokens)
+        fitting = cut(list(fresh.values()), tokens)
         self._shown |= {each.passage_id: len(fresh[each.passage_id].text) for each in fitting}
         # The whole passage is kept for its citation, though the prompt may show only a part.
         return "\n".join(quoted(self.number(fresh[passage.passage_id]), passage) for passage in fitting)
@@ -74,6 +74,9 @@ class Numbering:
         """Every passage so far, for a prompt that starts afresh."""
         self._shown.clear()
         return self.show(list(self.passages), tokens)
+
+    def coverage(self, results: Sequence[SearchResult]) -> str:
+        return coverage(results, self._shown)
 
     def markers(self, passage_ids: Iterable[str]) -> str:
         return "".join(f"[{self._numbers[id_]}]" for id_ in passage_ids if id_ in self._shown)

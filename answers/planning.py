@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from ..evidence import SearchResult
 from ..language.terms import terms
+from ..settings import Settings
 from .followups import resolve_by_rule
 from .questions import clauses
 from .routing import route
@@ -47,6 +48,10 @@ def plan_by_rule(question: str) -> Plan:
         entities_of_interest=names,
         sub_questions=parts or [question],
     )
+
+
+def plan_without_model(question: str, settings: Settings) -> Plan:
+    return plan_by_rule(question)
 
 
 def _one_side(question: str, name: str, names: list[str]) -> str:

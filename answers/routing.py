@@ -6,6 +6,7 @@ from typing import Literal
 
 from ..language.terms import terms, words
 from ..models.embedding import embed
+from ..settings import Settings
 from .questions import clauses
 from .vocabulary import names_in
 from .weights import Signals, log_odds
@@ -80,7 +81,7 @@ _PLURAL = re.compile(r"\w\w[^siu]s$|^(?:people|children|women|men)$")
 _MEANING_SCALE = 2.0
 
 
-def route(question: str) -> Route:
+def route(question: str, settings: Settings | None = None) -> Route:
     """Choose the search by the question's wording. Each clause is judged by itself."""
     first, *others = clauses(question)
     kinds = {_route_clause(first)}

@@ -1,0 +1,78 @@
+"""What becomes of a model's reply, at every entry point. One that cites a shown passage is always kept."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ..evidence import Cited, Passage, SearchResult
+from ..settings import Settings
+from .abstention import missing_evidence
+from .citations import check_citations
+from .markers import MARKER, outside_code
+from .prompts import NO_EVIDENCE
+from .quoting import quote_answer
+
+__all__ = ["NOT_IN_DOCUMENTS", "NO_EVIDENCE", "NO_MODEL_NOTICE", "Answer", "read_reply", "settle"]
+
+NOT_IN_DOCUMENTS = "The documents do not hold the answer."
+NO_MODEL_NOTICE = (
+    "_No model wrote this: these are the closest passages. For a written answer, use `--model NAME`._"
+)
+_EMPTY_REPLY = "The model's reply held no answer, so passages are quoted instead."
+
+_ECHOED_TAG = re.compile(r"</?passages?>\n?", re.IGNORECASE)
+_TOOL_CALL = re.compile(r"<(?:tool|function)\w*[ =>]")
+_OUR_WORD = re.compile(rf"[*`<\[/]{{0,3}}\b{NO_EVIDENCE}\b[*`>\].:]{{0,4}} ?", re.IGNORECASE)
+# The prompt's "they hold no part of the answer", said back as a whole reply instead of our word for it.
+_ECHOED_REFUSAL = re.compile(
+    r"(?:[^.,\n]{0,30}, (?:but )?)?(?:the|these) (?:\w+ )?(?:passages?|documents|sources|context) "
+    r"(?:\w+ )?(?:do(?:es)?(?: not|n['’]t)|\w+ no) [^.\n]*\.?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Quotations are numbered from 1 by themselves. `problem` says why an answer is partial."""
+
+    cited: Cited
+    status: Literal["completed", "no_evidence", "partial"] = "completed"
+    quoted: bool = False
+    problem: str = ""
+
+
+def read_reply(
+    reply: str, passages: Sequence[Passage], question: str = ""
+) -> Cited | Literal["declined", "empty"]:
+    """The checked reply, in which `[n]` is `passages[n - 1]`, or why it is no answer."""
+    text = outside_code(reply, lambda prose: _ECHOED_TAG.sub("", prose)).strip()
+    text, declines = _OUR_WORD.subn("", text)
+    cited = check_citations(text.strip(), passages, question=question, attach=not declines)
+    if _TOOL_CALL.match(text) or not any(map(str.isalnum, MARKER.sub("", cited.text))):
+        return "declined" if declines else "empty"
+    if not cited.citations and (declines or _ECHOED_REFUSAL.fullmatch(text)):
+        return "declined"
+    return cited
+
+
+def settle(
+    reply: str | None,
+    question: str,
+    passages: Sequence[Passage],
+    results: Sequence[SearchResult],
+    settings: Settings,
+    limit: int | None = None,
+) -> Answer:
+    """With no reply, or an empty one, the answer is at most `limit` characters of quotations."""
+    read = "empty" if reply is None else read_reply(reply, passages, question)
+    if isinstance(read, Cited):
+        # A model may answer from its own memory what the documents never speak of.
+        if read.citations or not results or not missing_evidence(question, results):
+            return Answer(read)
+    elif read == "empty" and (quotations := quote_answer(question, results, limit)):
+        if reply is None:
+            return Answer(quotations, quoted=True)
+        return Answer(quotations, "partial", quoted=True, problem=_EMPTY_REPLY)
+    nothing = Cited(text=f"{NOT_IN_DOCUMENTS} {missing_evidence(question, results) or ''}".strip())
+    return Answer(nothing, "no_evidence")
