@@ -1,8 +1,12 @@
 """Local search: the passages on the best paths through the graph."""
 
+from typing import Protocol
+
 import numpy as np
 
 from ...evidence import Link, SearchResult
+from ...filters import Filters
+from ...models.reranker import Reranker
 from ..arrays import Array, best_of_each, top
 from ..index import Index
 from .cover import Cover
@@ -14,7 +18,19 @@ from .weights import WEIGHTS
 _EACH_STEP_LESS = 0.01
 
 
-def local_search(index: Index, query: str, k: int = 8) -> SearchResult:
+class Vectors(Protocol):
+    def similarities(self, index: Index, query: str) -> Array | None: ...
+
+
+def local_search(
+    index: Index,
+    query: str,
+    k: int = 8,
+    *,
+    filters: Filters | None = None,
+    vectors: Vectors | None = None,
+    reranker: Reranker | None = None,
+) -> SearchResult:
     check_question(query)
     named = named_nodes(index, query)
     cover = Cover(index, query, named)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from ...errors import InputError
 from ...evidence import Passage
+from ...filters import Filters
 from ..arrays import Array, best_of_each, top
 from ..index import Index
 
@@ -30,6 +31,13 @@ class Relationship(BaseModel):
     passage_id: str | None = Field(description="A passage that shows it.")
 
 
+class Fact(BaseModel):
+    text: str = Field(description="A sentence on the entity, in the passage's own words.")
+    passage_id: str
+    document: str
+    location: str
+
+
 class EntityList(BaseModel):
     entities: list[Entity]
     total: int = Field(description="How many entities of the type there are in all.")
@@ -40,6 +48,7 @@ class EntityProfile(BaseModel):
     found: bool
     entity: Entity | None = None
     aliases: list[str] = []
+    facts: list[Fact] = Field([], description="Those that best introduce it first.")
     relationships: list[Relationship] = Field([], description="The strongest first.")
     sources: list[Passage] = []
     near_matches: list[str] = Field([], description="Names to try, when this one was not found.")
@@ -59,7 +68,9 @@ class EntityPath(BaseModel):
     near_matches: dict[str, list[str]] = Field({}, description="Each unknown name, with names to try.")
 
 
-def list_entities(index: Index, entity_type: str | None = None, limit: int = 20) -> EntityList:
+def list_entities(
+    index: Index, entity_type: str | None = None, limit: int = 20, *, filters: Filters | None = None
+) -> EntityList:
     """The most often mentioned entities. A type may be given in any case; an unknown one matches none."""
     kinds = pc.dictionary_encode(index.graph.types)
     names, kind = kinds.dictionary.to_pylist(), np.from_dlpack(kinds.indices)
@@ -75,7 +86,9 @@ def list_entities(index: Index, entity_type: str | None = None, limit: int = 20)
     )
 
 
-def get_entity(index: Index, name: str) -> EntityProfile:
+def get_entity(
+    index: Index, name: str, *, filters: Filters | None = None, offset: int = 0, limit: int = PROFILE_PASSAGES
+) -> EntityProfile:
     graph = index.graph
     row = graph.find(_checked(name))
     if row is None:
@@ -85,11 +98,11 @@ def get_entity(index: Index, name: str) -> EntityProfile:
         entity=_entity(index, row),
         aliases=graph.aliases(row),
         relationships=[_relationship(index, edge) for edge in graph.edges[row][:PROFILE_RELATIONSHIPS]],
-        sources=_passages(index, graph.passages[row][:PROFILE_PASSAGES]),
+        sources=_passages(index, graph.passages[row][offset : offset + limit]),
     )
 
 
-def get_passage(index: Index, passage_id: str) -> PassageInPlace:
+def get_passage(index: Index, passage_id: str, *, filters: Filters | None = None) -> PassageInPlace:
     row = index.passage_row(passage_id.strip())
     if row is None:
         raise InputError(f"There is no passage {passage_id!r}. Use a passage_id from a new search.")
@@ -101,7 +114,7 @@ def get_passage(index: Index, passage_id: str) -> PassageInPlace:
     )
 
 
-def find_path(index: Index, source: str, target: str) -> EntityPath:
+def find_path(index: Index, source: str, target: str, *, filters: Filters | None = None) -> EntityPath:
     """The shortest chain of relationships; of several, the one through the least common entities."""
     graph = index.graph
     start, goal = graph.find(_checked(source)), graph.find(_checked(target))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ...evidence import Passage, SearchResult, Theme
+from ...filters import Filters
 from ...language.tokens import clip_to_tokens, count_tokens
 from ..arrays import Array, top
 from ..index import Index
@@ -56,6 +57,8 @@ def global_search(
     community_level: int | None = None,
     max_tokens: int = EVIDENCE_TOKENS,
     limit: int | None = None,
+    *,
+    filters: Filters | None = None,
 ) -> SearchResult:
     """Evidence for a broad question, grouped by theme. A source's text may be an excerpt of its passage."""
     check_question(query)
