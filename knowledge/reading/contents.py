@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+Fields = dict[str, str | list[str]]
+
 
 class UnreadableError(Exception):
     """A file that can't be indexed. The message gives the cause and the fix, without the file's name."""
@@ -16,11 +18,16 @@ class Excerpt(NamedTuple):
 
 
 class Body(NamedTuple):
-    """A document before it has a name. `row` is the ID of FILE#ID, and None for a whole file."""
+    """A document before it has a name. `row` is the ID of FILE#ID, and None for a whole file.
+
+    `date` is the one that the document gives itself, as YYYY-MM-DD, YYYY-MM or YYYY.
+    """
 
     excerpts: list[Excerpt]
     title: str = ""
     row: str | None = None
+    date: str | None = None
+    fields: Fields | None = None
 
 
 class Contents(NamedTuple):

@@ -31,7 +31,6 @@ _PLAIN_WORDS: dict[str, Any] = {
     "wrap": True,
     "wrap_width": None,
 }
-_DECLARED_ENCODINGS = ("iso8859-2", "iso8859-5", "iso8859-7", "cp1258")
 _NOT_CONTENT = ["head", "title", "script", "style", "template", "noscript", "nav", "svg"]
 # Headings move one level down, to leave the first to the document's title.
 _WORD_STYLES = "\n".join(
@@ -95,7 +94,7 @@ class _Slides(PptxConverter):
 
 
 def read_html(data: bytes) -> Contents:
-    converted = _Html().convert_string(decode(data, _DECLARED_ENCODINGS))
+    converted = _Html().convert_string(decode(data))
     body = _split(converted.markdown, "")
     return Contents([body._replace(title=body.title or converted.title or "")])
 

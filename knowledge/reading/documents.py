@@ -5,8 +5,10 @@ import unicodedata
 from collections import Counter
 from pathlib import PurePosixPath
 
+from ...language.dates import date_in_name
 from ..records import Document, TextUnit
 from .contents import Body, Contents
+from .formats import kind_of
 
 
 def name_documents(file_name: str, contents: Contents) -> list[Document]:
@@ -25,7 +27,20 @@ def _document(file_name: str, body: Body) -> Document:
         repeats[path, text] += 1
         units.append(TextUnit(_id(name, path, text, str(repeats[path, text])), name, path, location, text))
     text = "\n\n".join(unit.text for unit in units)
-    return Document(_id(name), name, title, text, tuple(units))
+    named = date_in_name(file_name)
+    # "2031" on a title page says less than the 2031-04-09 of the file's name.
+    is_own = body.date is not None and not (named and named != body.date and named.startswith(body.date))
+    return Document(
+        _id(name),
+        name,
+        title,
+        text,
+        tuple(units),
+        kind=kind_of(file_name),
+        date=body.date if is_own else named,
+        date_source="document" if is_own else "name" if named else None,
+        fields=body.fields or {},
+    )
 
 
 def _title_from(file_name: str) -> str:

@@ -5,6 +5,8 @@ from pathlib import PurePosixPath
 
 from .contents import Contents, UnreadableError
 
+# Raise it when any reader's output changes: the next `index` then reads every file again.
+READER_VERSION = 2
 MAX_FILE_BYTES = 200 * 2**20
 
 # Readers are named, not imported: some take seconds to load, and most runs read nothing.
@@ -42,6 +44,11 @@ def suffix_of(name: str) -> str:
     return PurePosixPath(name).suffix.lower()
 
 
+def kind_of(name: str) -> str:
+    """What a user would call the file: its suffix, such as "pdf", or "text" if it has none."""
+    return suffix_of(name).removeprefix(".") or "text"
+
+
 def refusal(name: str, size: int) -> str | None:
     """Why a file won't be read, as far as its name and size tell."""
     suffix = suffix_of(name)
@@ -70,6 +77,14 @@ def read_contents(name: str, data: bytes) -> Contents:
         cause = " ".join(f"{type(error).__name__}: {error}".split())[:120]
         fault = f"It is damaged, or is not a {suffix_of(name)} file. Save it again. ({cause})"
         return Contents([], (fault,))
+    return finish(found)
+
+
+def finish(found: Contents) -> Contents:
+    """What a reader found, without the passages that hold no word."""
+    texts = [excerpt.text for body in found.bodies for excerpt in body.excerpts]
+    if sum(text.count("\ufffd") for text in texts) > sum(map(len, texts)) / 5:
+        return Contents([], ("It holds binary data, not text. Save it as UTF-8 text.",))
     bodies = [
         body._replace(excerpts=excerpts)
         for body in found.bodies

@@ -5,31 +5,21 @@ import unicodedata
 
 import chardet
 
-from .contents import UnreadableError
-
 LONGEST_LABEL = 250
 
-# Each further candidate, such as a DOS, Mac or ISO code page, would misread more short files.
+# The encodings that the manual lists. DOS and Mac code pages would misread more short files than they mend.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258"),
     *("cp874", "cp932", "gb18030", "big5", "cp949", "koi8-r", "euc-jp"),
+    *("iso8859-2", "iso8859-5", "iso8859-7"),
 )
-# The NULs that some exports pad their fields with, which would pass for the high bytes of UTF-16.
-_PADDING = re.compile(rb"\0(?<=[ -~]{8}\0)\0*")
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
 
 
-def decode(data: bytes, also: tuple[str, ...] = ()) -> str:
-    """`also` names further encodings to consider, for a format that declares its own."""
-    guess = chardet.detect(
-        _PADDING.sub(b"", data), include_encodings=_ENCODINGS + also, max_bytes=len(data) + 1
-    )
-    # chardet names none for text with control characters, or that begins like an image, as "BMW" does.
-    text = data.decode(guess["encoding"] or "utf-8", errors="replace")
-    if text.count("\ufffd") > len(text) / 5:
-        raise UnreadableError("It holds binary data, not text. Save it as UTF-8 text.")
-    return normalize(text)
+def decode(data: bytes) -> str:
+    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+    return normalize(data.decode(encoding or "utf-8", errors="replace"))
 
 
 def normalize(text: str) -> str:

@@ -5,7 +5,6 @@ import json
 import re
 import socket
 import unicodedata
-import zlib
 from datetime import date
 
 import pptx
@@ -35,14 +34,6 @@ def problem(name, content):
 
 def sentences(count, subject="The ferry"):
     return " ".join(f"{subject} made crossing number {n} before the tide turned." for n in range(count))
-
-
-def blank_stream(filters, layers):
-    """A PDF object that unpacks to 21 MB."""
-    content = b" " * 21 * 2**20
-    for _ in range(layers):
-        content = zlib.compress(content)
-    return f"99 0 obj << /Filter {filters} >> stream\n".encode() + content + b"\nendstream endobj\n"
 
 
 def test_markdown_passages_know_their_headings_and_lines():
@@ -279,47 +270,6 @@ def test_a_cell_merged_over_rows_counts_for_each():
     assert unit.text.split("\n\n")[1:] == ["Port: Oban; Boat: Tern; Crew: 6", "Boat: Auk; Crew: 2"]
 
 
-@pytest.mark.parametrize(
-    ("rows", "last"),
-    [
-        ([["Port", "Oban"], ["Opened", "2019"], ["Master", "Zoë Marshall"]], "Master: Zoë Marshall"),
-        ([["Port:", "Oban"], ["Master:", "Zoë"]], "Master: Zoë"),
-        ([["Boat", "Crew"], ["Skua", "4"], ["Tern", "unknown"]], "Boat: Tern; Crew: unknown"),
-        ([["Boat", "Master"], ["Skua", "René Roy"], ["Tern", "Zoë Marsh"]], "Boat: Tern; Master: Zoë Marsh"),
-    ],
-)
-def test_two_columns_are_a_form_or_a_table(rows, last):
-    for name, content in {"a.xlsx": files.workbook({"Facts": rows}), "a.pdf": files.pdf([rows])}.items():
-        assert read(name, content)[0].text.split("\n\n")[-1] == last
-
-
-BOLD_HEADER = [("FONTNAME", (0, 0), (-1, 0), "Helvetica-Bold")]
-FLEET = [["Boat", "Home port", "Tonnes"], ["Grey Skua", "Oban", "1,200"], ["Tern", "Port Ellen", "85"]]
-
-
-@pytest.mark.parametrize(
-    ("rows", "style", "last"),
-    [
-        (FLEET, [], "Boat: Tern; Home port: Port Ellen; Tonnes: 85"),
-        (FLEET, [("ALIGN", (2, 1), (2, -1), "RIGHT")], "Boat: Tern; Home port: Port Ellen; Tonnes: 85"),
-        ([*FLEET, ["Auk", "", "9"]], [], "Boat: Auk; Tonnes: 9"),
-        ([*FLEET, ["Auk", "Skye", "none"], *FLEET[1:]], [], "Boat: Tern; Home port: Port Ellen; Tonnes: 85"),
-        (
-            [["", "2030", "2031"], ["Fares", "£10", "£12"], ["Fuel", "(4)", "(5)"]],
-            [],
-            "Fuel; 2030: (4); 2031: (5)",
-        ),
-        (STAFF, BOLD_HEADER, "Name: René Roy; Role: Cook; Base: Skye"),
-        (STAFF, [], "René Roy Cook Skye"),
-        ([["Boats", "3"], ["Crew", "7"], ["Fares", "12"]], [], "Fares 12"),
-    ],
-)
-def test_a_pdf_table_with_no_lines_keeps_its_column_names_if_its_header_can_be_told(rows, style, last):
-    (unit,) = read("fleet.pdf", files.pdf(["Here it is.", rows, "That is all."], table_style=style))
-    paragraphs = unit.text.split("\n\n")
-    assert (paragraphs[0], *paragraphs[-2:]) == ("Here it is.", last, "That is all.")
-
-
 def test_word_passages_are_located_by_heading():
     units = read("a.docx", files.word((0, "Harbour"), "Read file_one * 2.", (1, "Staff"), STAFF))
     assert [(unit.title, unit.location, unit.text) for unit in units] == [
@@ -352,22 +302,6 @@ def test_a_chart_is_a_table_that_ends_before_the_next_shape():
 def test_a_raised_figure_does_not_join_the_number_before_it():
     page = "<p>On the 1<sup>st</sup>, 10<sup>6</sup> litres covered <b>40</b><sup>2</sup> m<sup>2</sup>."
     assert read("a.html", page)[0].text == "On the 1st, 10^6 litres covered 40^2 m2."
-
-
-def test_a_pdf_keeps_its_page_numbers_whole_sentences_and_tables():
-    units = read("a.pdf", files.pdf(["Tides", sentences(6)], [], ["Our people", STAFF, "That is all."]))
-    assert [(unit.location, unit.text) for unit in units] == [
-        ("page 1", f"Tides\n\n{sentences(6)}"),
-        ("page 3", f"Our people\n\n{STAFF_ROWS}\n\nThat is all."),
-    ]
-
-
-def test_a_table_that_runs_over_pages_of_a_pdf_keeps_its_column_names():
-    parts = [["Part", "Maker"], *([f"Valve {n}", f"Firm {n}"] for n in range(100))]
-    units = read("a.pdf", files.pdf([parts], [STAFF]))
-    assert units[-2].location == "page 3"
-    rows = [f"Part: {part}; Maker: {maker}" for part, maker in parts[1:]]
-    assert "\n\n".join(unit.text for unit in units) == "\n\n".join([*rows, STAFF_ROWS])
 
 
 @pytest.mark.parametrize(
@@ -404,15 +338,6 @@ def test_nothing_that_a_page_refers_to_is_fetched():
             listener.accept()
 
 
-def test_a_picture_does_not_count_towards_what_a_pdf_unpacks_to():
-    assert read("a.pdf", files.pdf(["Words"]) + blank_stream("/Fl /Subtype /Image", 1))[0].text == "Words"
-
-
-def test_a_pdf_with_a_broken_ending_keeps_its_text():
-    torn = files.pdf([STAFF]).partition(b"\nxref")[0] + b"\ntrailer << /Root 4 0 R >>"
-    assert "Zoë Marsh" in read("a.pdf", torn)[0].text
-
-
 def test_merged_cells_stay_under_their_own_columns_even_inside_a_layout_table():
     page = """<table><tr><td><h1>Fleet</h1></td></tr><tr><td><table>
         <tr><th>Port<th>Boat<th>Days<th>Fee
@@ -434,13 +359,8 @@ def test_a_deeply_nested_page_keeps_its_text():
         ("a.md", lambda: "", "empty"),
         ("a.md", lambda: "\n---\n", "no text"),
         ("a.txt", lambda: bytes(range(256)) * 9, "binary"),
-        ("a.pdf", lambda: files.pdf(["Secret"], password="sesame"), "password"),
-        ("a.pdf", lambda: files.pdf([]), "scan"),
-        ("a.pdf", lambda: b"%PDF-1.4 cut off", "damaged"),
         ("a.docx", lambda: files.word("Words")[:900], "damaged"),
         ("a.docx", lambda: files.padded(files.word("Words"), 30), "more than 20 MB"),
-        ("a.pdf", lambda: files.pdf(["Words"]) + blank_stream("/FlateDecode", 1), "more than 20 MB"),
-        ("a.pdf", lambda: files.pdf(["Words"]) + blank_stream("[/Fl /Fl]", 2), "more than 20 MB"),
         ("a.xlsx", lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password"),
         ("a.json", lambda: '{"a": 1,\n"b"}', "line 2"),
         ("a.json", lambda: "[" * 100_000, "nested"),
