@@ -38,6 +38,7 @@ class TextDelta(AgentEvent):
 
     type: Literal["text_delta"] = "text_delta"
     text: str
+    restart: bool = Field(False, description="Whether the step's draft so far is void, and begins again.")
 
 
 class ToolCall(AgentEvent):

@@ -4,16 +4,18 @@ The state holds plain dicts and lists, never our classes: a checkpoint stores a 
 which would make the layout of this source part of the stored format.
 """
 
+import datetime
 import operator
 from enum import StrEnum
-from typing import Annotated, Any, Literal, NotRequired, TypeVar
+from typing import Annotated, Any, Literal, NotRequired, Self, TypeVar
 
 from langchain_core.messages import AnyMessage
 from langgraph.graph import add_messages
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 from typing_extensions import TypedDict
 
 from .evidence import Citation, Cited, SearchResult, Usage
+from .filters import Filters
 
 T = TypeVar("T")
 Dumped = dict[str, Any]
@@ -66,6 +68,7 @@ class WorkflowStep(BaseModel):
     output: str = ""
     citations: list[Citation] = []
     unsupported: list[str] = []
+    notices: list[str] = []
     error: str | None = None
     started_at: float = Field(0, description="Seconds since the Unix epoch.")
     elapsed_seconds: float = 0
@@ -83,12 +86,15 @@ class WorkflowResult(BaseModel):
     run_id: str
     thread_id: str
     query: str
+    question: str = Field("", description="How the query was read. A follow-up is made to stand alone.")
+    filters: Filters = Field(Filters(), description="The scope of its searches.")
     workflow: str = Field("", description="The name of the workflow or crew.")
     workflow_type: WorkflowType
     status: Status
     answer: str = ""
     citations: list[Citation] = []
     unsupported: list[str] = []
+    notices: list[str] = Field([], description="What the user should know, such as a reply that was cut.")
     steps: list[WorkflowStep] = []
     outputs: dict[str, str] = Field({}, description="Each agent's last output.")
     path: list[str] = Field([], description="The agents that ran, in order.")
@@ -99,6 +105,11 @@ class WorkflowResult(BaseModel):
     usage: Usage = Usage()
     started_at: float = Field(0, description="Seconds since the Unix epoch.")
     total_elapsed_seconds: float = 0
+
+    @model_validator(mode="after")
+    def _read_as_asked(self) -> Self:
+        self.question = self.question or self.query
+        return self
 
     def step_summary(self) -> str:
         """One line for each step: its agent, status, time and tokens."""
@@ -163,6 +174,7 @@ class State(Input, total=False):
     answer: str
     citations: list[Dumped]
     unsupported: list[str]
+    notices: list[str]
     status: Status
     stop_reason: str | None
     error: str | None
@@ -176,7 +188,12 @@ class Context(BaseModel):
     docs: str | None = Field(None, description="A folder of documents to index and search.")
     index: str | None = Field(None, description="An index folder: ours, or Microsoft GraphRAG's.")
     mcp_url: str | None = Field(None, description="An MCP server to search through.")
+    documents: list[str] | str | None = Field(None, description="Only these documents, as in .gitignore.")
+    where: dict[str, Any] | None = Field(None, description="Only documents whose fields have these values.")
+    since: str | datetime.date | None = Field(None, description="Only documents from this date on.")
+    until: str | datetime.date | None = Field(None, description="Only documents up to this date.")
     thorough: bool = Field(False, description="Read many more passages for broad questions.")
+    verify: bool = Field(False, description="Have the model check each sentence, and mend those that fail.")
     max_tokens: int | None = Field(None, ge=1, description="The run's budget of tokens.")
     max_model_calls: int | None = Field(None, ge=0, description="The run's budget of model calls.")
 

@@ -12,9 +12,11 @@ from . import options
 @click.argument("words", metavar="QUESTION", nargs=-1, required=True)
 @click.option("--workflow", type=click.Choice(WORKFLOWS), default=DEFAULT_WORKFLOW, show_default=True)
 @options.source
+@options.filters
 @options.model
 @options.engine
 @click.option("--thorough", is_flag=True, help="For a broad question, read many more passages, in batches.")
+@click.option("--verify", is_flag=True, help="Have the model check each sentence, and mend those that fail.")
 @options.running
 def command(words: tuple[str, ...], workflow: str, **flags: Any) -> None:
     """Answer QUESTION from the documents, with citations."""

@@ -39,12 +39,18 @@ def render_result(result: WorkflowResult, in_conversation: bool = False) -> None
     console = _console()
     if result.status == "failed" and not any(step.output for step in result.steps):
         return  # The error's one line says it all.
+    if result.question != result.query:
+        console.print(Text(plain(f"Read as: {result.question}"), "dim"), soft_wrap=True)
+    if result.filters:
+        console.print(Text(plain(f"Scope: {result.filters}"), "dim"), soft_wrap=True)
+    if result.question != result.query or result.filters:
+        console.print()
     if headline := _HEADLINES.get(result.status):
         console.print(Text(plain(headline.format(stop_reason=result.stop_reason)), "yellow"), "", sep="\n")
     if result.answer:
         console.print(_answer(result), soft_wrap=not console.is_terminal)
     if result.unsupported:
-        console.print(Text(f"\nSentences marked{UNSUPPORTED} are not borne out by their passages.", "yellow"))
+        console.print(Text(f"\nSentences marked{UNSUPPORTED} are not supported by their passages.", "yellow"))
     if result.citations:
         console.print(Text("\nSources", "bold"))
     for citation in result.citations:
@@ -143,7 +149,10 @@ class _Drafts:
                 label = Text(plain(f"{event.agent_name}: {event.tool_name}"), "bold")
                 self._agents[event.step_id][0].update(text=label)
             case TextDelta() if event.step_id in self._agents:
-                self._agents[event.step_id][1].append(event.text)
+                pieces = self._agents[event.step_id][1]
+                if event.restart:
+                    pieces.clear()
+                pieces.append(event.text)
             case AgentCompleted():
                 self._agents.pop(event.step_id, None)
 

@@ -11,6 +11,7 @@ from . import options
 @click.argument("crew", metavar="CREW.yaml")
 @click.argument("task")
 @options.source
+@options.filters
 @options.model
 @options.running
 def command(crew: str, task: str, **flags: Any) -> None:

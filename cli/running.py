@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import click
 
 from ..events import Event, RunCompleted, RunStarted
+from ..filters import Filters
 from ..runs.workflow import RunOptions, Workflow
 from ..runtime.crew import Graph
 from ..runtime.turn import MAX_TASK_CHARS, check_query
@@ -19,12 +20,14 @@ from .progress import progress_bar
 from .terminal import plain, print_json
 
 _EXIT_STATUS = {"completed": 0, "no_evidence": 0, "paused": 3}
+_told_on_opening: set[str] = set()
 
 
 def run_and_show(graph: Graph | str, query: str, *, as_json: bool, **flags: Any) -> NoReturn:
     """`flags` are the options of a run and the settings, mixed as click gives them."""
     check_query(query, MAX_TASK_CHARS)
     run_options: Any = {name: flags.pop(name) for name in RunOptions.__annotations__ if name in flags}
+    Filters.of(**{name: run_options.get(name) for name in Filters.model_fields})  # Before any indexing.
     show_and_exit(graph, lambda workflow: workflow.stream(query, **run_options), as_json, **flags)
 
 
@@ -45,6 +48,7 @@ async def opened(graph: Graph | str, **flags: Any) -> AsyncIterator[Workflow]:
         with progress_bar() as progress:
             workflow = await stack.enter_async_context(Workflow(graph, progress=progress, **flags))
         for notice in await workflow.notices():
+            _told_on_opening.add(notice)
             _tell(notice)
         yield workflow
 
@@ -92,7 +96,10 @@ async def _see_through(workflow: Workflow, events: AsyncGenerator[Event], as_jso
 
 
 def _advise(result: WorkflowResult) -> None:
-    """What to do about a run that has not reached its end."""
+    """Its notices, and what to do about a run that has not reached its end."""
+    for notice in result.notices:
+        if notice not in _told_on_opening:
+            _tell(notice)
     run_id = shlex.quote(result.run_id)
     resume = f"`graphcrew runs resume {run_id}`"
     match result.status:
@@ -104,6 +111,7 @@ def _advise(result: WorkflowResult) -> None:
             _tell(f"The run is still going. Watch it with `graphcrew runs show --follow {run_id}`.")
         case "paused":
             _tell(f"Paused before {', '.join(result.paused_before)}. Approve it with {resume}.")
+            _tell(f"Refuse it with `graphcrew runs cancel {run_id}`.")
             if result.plan:
                 _tell("To change this plan first, add --edit or --plan FILE.json.")
                 _tell(json.dumps(result.plan, indent=2, ensure_ascii=False))

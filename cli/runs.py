@@ -93,7 +93,7 @@ def resume_run(run_id: str, plan: IO[bytes] | None, edit: bool, as_json: bool, *
 
     It keeps its own workflow, source, model and budgets, unless you give others.
     """
-    from ..runs.recipes import graph_of, settings_of
+    from ..runs.configuration import graph_of, settings_of
     from ..settings import Settings
     from .running import exit_status, print_result, show_and_exit
 
@@ -105,7 +105,7 @@ def resume_run(run_id: str, plan: IO[bytes] | None, edit: bool, as_json: bool, *
         print_result(run.result, as_json)
         sys.exit(exit_status(run.result))
     graph = graph_of(run)
-    if graph is None or (run.recipe.own_model and not flags["model"]):
+    if graph is None or (run.config.own_model and not flags["model"]):
         raise InputError(
             f"The run {run_id} has a {'model' if graph else 'graph'} that was made in Python. Resume it "
             f'there, in the same Workflow: `await workflow.resume("{run_id}")`.'

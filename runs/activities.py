@@ -16,11 +16,11 @@ from ..runtime.services import Services
 from ..runtime.step import describe, is_transient
 from ..settings import SOURCE_FIELDS
 from .claims import end_attempt, take_over
+from .configuration import check_fits, graph_of, settings_of
 from .execution import Execution
 from .history import Runs
 from .leases import LeaseLost
 from .preflight import preflight
-from .recipes import check_fits, graph_of, settings_of
 from .records import Run, UnknownRun
 from .temporal_workflow import GIVE_UP, HEARTBEAT_TIMEOUT, STEP_ATTEMPTS, TAKE_STEP, Attempt, Ending
 
@@ -92,9 +92,9 @@ class Activities:
             ) from None
 
     async def _set_up(self, run: Run) -> tuple[Graph, Services]:
-        key = run.model_dump_json(include={"workflow": True, "recipe": {"settings", "nodes", "crew_file"}})
+        key = run.model_dump_json(include={"workflow": True, "config": {"settings", "nodes", "crew_file"}})
         with suppress(OSError):  # A crew file that has been edited is read again.
-            key += str(Path(run.recipe.crew_file).stat().st_mtime_ns) if run.recipe.crew_file else ""
+            key += str(Path(run.config.crew_file).stat().st_mtime_ns) if run.config.crew_file else ""
         if key not in self._set_ups:
             async with self._setting_up:
                 if key not in self._set_ups:
@@ -106,7 +106,7 @@ class Activities:
         return self._set_ups[key]
 
     def _graph_of(self, run: Run) -> Graph:
-        graph = None if run.recipe.built_in else self._crews.get(run.workflow)
+        graph = None if run.config.built_in else self._crews.get(run.workflow)
         try:
             graph = graph or graph_of(run)
         except InputError as error:

@@ -30,7 +30,7 @@ from .results import finished_result, last_turn, stored_result, unfinished_resul
 
 
 class Execution:
-    """One sitting of a run, under its lease."""
+    """One attempt of a run, under its lease."""
 
     def __init__(
         self,
@@ -47,12 +47,14 @@ class Execution:
         self._steps: list[WorkflowStep] = []
         self._control = RunControl()
         self._stepwise = False
-        recipe = run.recipe
+        config = run.config
         self._scope = Scope(
             services,
-            Ledger(recipe.max_tokens, recipe.max_model_calls),
-            thorough=recipe.thorough,
-            pause_before=recipe.pause_before,
+            Ledger(config.max_tokens, config.max_model_calls),
+            filters=config.filters,
+            thorough=config.thorough,
+            verify=config.verify,
+            pause_before=config.pause_before,
             on_event=self._note_event,
             on_step=self._note_step,
             replies=lease,
@@ -133,7 +135,7 @@ class Execution:
         return dict(state)
 
     def _recall(self, transaction: Transaction) -> bool:
-        """Load what came before this sitting. Returns whether there is a checkpoint to go on from."""
+        """Load what came before this attempt. Returns whether there is a checkpoint to go on from."""
         run_id, scope = self._run.run_id, self._scope
         scope.history = earlier_turns(transaction, self._run)
         if transaction.checkpoints.get_tuple({"configurable": {"thread_id": run_id}}) is None:

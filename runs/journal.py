@@ -55,7 +55,7 @@ class Journal:
         """Each step's pieces of text are joined, as far as the next entry of another kind."""
         drafts: dict[tuple[str, str], list[str]] = {}
         for entry in [*(self.unsaved.popleft() for _ in range(len(self.unsaved))), None]:
-            if isinstance(entry, TextDelta):
+            if isinstance(entry, TextDelta) and not entry.restart:
                 drafts.setdefault((entry.agent_name, entry.step_id), []).append(entry.text)
                 continue
             for (name, step_id), pieces in drafts.items():

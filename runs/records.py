@@ -3,10 +3,11 @@
 import json
 from typing import Any, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from ..errors import GraphcrewError, InputError
 from ..events import RunStarted
+from ..filters import Filters
 from ..state import Dumped, Status, WorkflowResult, WorkflowType
 from .database import Transaction
 
@@ -24,7 +25,7 @@ class ThreadBusy(GraphcrewError):
     """Another run holds the thread's lease."""
 
 
-class Recipe(BaseModel):
+class RunConfig(BaseModel):
     """All that another process needs to carry a run on, but for keys."""
 
     built_in: str | None = None
@@ -33,7 +34,9 @@ class Recipe(BaseModel):
     entry_agent: str | None = None
     settings: dict[str, Any] = {}
     own_model: bool = Field(False, description="Whether its model was a Python object, and so has no name.")
+    filters: Filters = Filters()
     thorough: bool = False
+    verify: bool = False
     max_tokens: int | None = None
     max_model_calls: int | None = None
     pause_before: list[str] = []
@@ -64,13 +67,15 @@ class RunSummary(BaseModel):
 
 
 class Run(RunSummary):
+    model_config = ConfigDict(validate_by_name=True)
+
     owner: str | None = Field(None, description="The process that runs it. None if Temporal does.")
     lease: str | None = Field(None, description="Only the holder of this token may write to it.")
     attempt: int = 1
     claimed_at: float
     updated_at: float
     earlier_seconds: float = Field(0, description="The time that it ran for before this attempt.")
-    recipe: Recipe
+    config: RunConfig = Field(validation_alias="recipe", serialization_alias="recipe")  # Its column.
     pause: Pause = Pause()
     error: str | None = None
     result: WorkflowResult | None = Field(None, description="Set when its graph has run to the end.")
@@ -83,8 +88,19 @@ class Run(RunSummary):
         return cls.model_validate(decoded(rows[0]))
 
     def columns(self) -> dict[str, Any]:
-        values = self.model_dump(mode="json", exclude={"result"})
+        values = self.model_dump(mode="json", exclude={"result"}, by_alias=True)
         return {name: json.dumps(value) if name in _AS_JSON else value for name, value in values.items()}
+
+    def refuse(self, transaction: Transaction) -> None:
+        """Cancel it, if it is still paused. No approval is then awaited, so a resume pauses again."""
+        transaction.rows(
+            "UPDATE graphcrew_runs SET status = 'cancelled', pause = ?, error = ? "
+            "WHERE run_id = ? AND attempt = ? AND status = 'paused'",
+            Pause(approved=self.pause.approved).model_dump_json(),
+            json.dumps(f"Approval for {', '.join(self.pause.waiting.values())} was refused."),
+            self.run_id,
+            self.attempt,
+        )
 
     def is_running(self, attempt: int) -> bool:
         return (self.status, self.attempt) == ("running", attempt)
@@ -100,7 +116,7 @@ class Run(RunSummary):
             thread_id=self.thread_id,
             workflow_type=self.workflow_type,
             task=self.query,
-            entry_agent=self.recipe.entry_agent,
+            entry_agent=self.config.entry_agent,
         )
 
 

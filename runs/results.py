@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..evidence import Cited
-from ..runtime.turn import HISTORY_CHARS, outcome
+from ..runtime.turn import HISTORY_CHARS, notices_of, outcome
 from ..state import Turn, WorkflowResult, WorkflowStep
 from .database import Transaction
 from .journal import stored_steps
@@ -19,6 +19,7 @@ _ANSWER_FIELDS = (
     "error",
     "usage",
     "plan",
+    "question",
     "steps",
 )
 
@@ -50,6 +51,7 @@ def unfinished_result(run: Run, steps: Sequence[WorkflowStep]) -> WorkflowResult
     plans += [approval["plan"] for approval in run.pause.approved.values() if approval["plan"]]
     fields = {
         "error": run.error,
+        "question": next((step.metadata["question"] for step in ordered if "question" in step.metadata), ""),
         "plan": plans[-1] if plans else None,
         "paused_before": list(run.pause.waiting.values()) if run.status == "paused" else [],
     }
@@ -63,6 +65,8 @@ def _result(run: Run, fields: dict[str, Any]) -> WorkflowResult:
         **run.model_dump(include=set(RunSummary.model_fields))
         | fields
         | {"steps": [step for step in steps if step.kind != "crew"]},
+        filters=run.config.filters,
+        notices=notices_of(steps),
         outputs=_outputs(steps),
         path=[step.agent_name for step in steps if step.kind == "agent"],
         total_elapsed_seconds=run.elapsed_seconds,

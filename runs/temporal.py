@@ -71,8 +71,8 @@ class OnTemporal:
         self.is_open = False
 
     async def stream(self, graph: Graph, run: Run, claim: Claim) -> AsyncGenerator[Event]:
-        """The workers have graphs of their own, which they find by the run's recipe."""
-        if run.recipe.own_model:
+        """The workers have graphs of their own, which they find by the run's configuration."""
+        if run.config.own_model:
             raise InputError(
                 "A model object cannot be sent to a worker. Give its name, or set it on the agents."
             )

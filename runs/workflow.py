@@ -1,9 +1,10 @@
 """`Workflow`: runs a graph with its connections, its stored runs and its stream of events."""
 
 import copy
+import datetime
 import time
 import uuid
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -16,6 +17,7 @@ from ..clients.knowledge import KnowledgeClient
 from ..errors import InputError
 from ..events import Event, RunCompleted
 from ..evidence import MAX_QUESTION_CHARS
+from ..filters import Filters
 from ..graphs.catalog import built_in
 from ..graphs.patterns import pipeline
 from ..runtime.checks import unknown
@@ -26,12 +28,12 @@ from ..runtime.turn import MAX_TASK_CHARS, check_query
 from ..settings import Settings, export_tracing_variables
 from ..state import Dumped, WorkflowResult, WorkflowType
 from .claims import begin, begin_again
+from .configuration import check_fits, config_for, edited_plan, type_of
 from .extras import needing_extra
 from .history import Runs
 from .in_process import InProcess
 from .preflight import preflight
-from .recipes import check_fits, edited_plan, recipe_for, type_of
-from .records import MAX_ID_CHARS, Recipe, Run, is_id
+from .records import MAX_ID_CHARS, Run, RunConfig, is_id
 
 if TYPE_CHECKING:
     from .temporal import OnTemporal
@@ -42,7 +44,12 @@ class RunOptions(TypedDict, total=False):
 
     thread_id: str | None
     run_id: str | None
+    documents: str | Sequence[str] | None
+    where: Mapping[str, Any] | None
+    since: str | datetime.date | None
+    until: str | datetime.date | None
     thorough: bool
+    verify: bool
     max_tokens: int | None
     max_model_calls: int | None
     pause_before: str | Sequence[str] | None
@@ -178,8 +185,8 @@ class Workflow:
         else:
             check_fits(run, self.graph)
             run.pause.approve(plan)
-            kept = run.recipe.model_dump(include=set(RunOptions.__annotations__))
-            run.recipe = self._recipe(kept | _given(max_tokens=max_tokens, max_model_calls=max_model_calls))
+            kept = run.config.model_dump(include={*RunOptions.__annotations__, "filters"})
+            run.config = self._config(kept | _given(max_tokens=max_tokens, max_model_calls=max_model_calls))
             events = self._opened.stream(self.graph, run, begin_again)
         async with aclosing(events):
             async for event in events:
@@ -206,6 +213,7 @@ class Workflow:
                 raise InputError(
                     f"A {name} is text of up to {MAX_ID_CHARS} printable characters. Use another."
                 )
+        options["filters"] = Filters.of(**{name: options.pop(name, None) for name in Filters.model_fields})
         members = members_of(self.graph)
         limit = MAX_QUESTION_CHARS if members and members[0].built_in else MAX_TASK_CHARS
         now = time.time()
@@ -219,13 +227,13 @@ class Workflow:
             started_at=now,
             claimed_at=now,
             updated_at=now,
-            recipe=self._recipe(options),
+            config=self._config(options),
         )
 
-    def _recipe(self, options: dict[str, Any]) -> Recipe:
+    def _config(self, options: dict[str, Any]) -> RunConfig:
         pauses = options.pop("pause_before") or []
         pauses = [pauses] if isinstance(pauses, str) else list(pauses)
-        return recipe_for(self.graph, self._services, pause_before=pauses, **options)
+        return config_for(self.graph, self._services, pause_before=pauses, **options)
 
 
 def as_graph(given: Graph | Member | str) -> Graph:

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from ..events import Event
 from ..evidence import Usage
+from ..filters import Filters
 from ..settings import SOURCE_FIELDS, Settings, export_tracing_variables
 from ..state import Context, State, Turn, WorkflowStep
 from .budget import Ledger
@@ -25,7 +26,7 @@ _BARE_TURNS_KEPT = 1_000
 class Replies(Protocol):
     """Where a stored run keeps what its calls gave back, so that a step taken again need not pay again."""
 
-    replies: dict[str, Any]  # Those from before this sitting.
+    replies: dict[str, Any]  # Those from before this attempt.
 
     def keep_reply(self, key: str, value: Any) -> None: ...
 
@@ -38,7 +39,9 @@ class Scope:
 
     services: Services
     ledger: Ledger = field(default_factory=Ledger)
+    filters: Filters = field(default_factory=Filters)
     thorough: bool = False
+    verify: bool = False
     pause_before: Collection[str] = ()
     on_event: Callable[[Event], None] | None = None
     on_step: Callable[[WorkflowStep], None] | None = None
@@ -94,7 +97,8 @@ def _open(state: State, context: Context) -> Scope:
     spent = sum((Usage(**step["usage"]) for step in state.get("steps", [])), Usage())
     with _bare_lock:
         ledger = Ledger(context.max_tokens, context.max_model_calls, spent)
-        scope = Scope(default_services(context), ledger, context.thorough)
+        filters = Filters.of(**{name: getattr(context, name) for name in Filters.model_fields})
+        scope = Scope(default_services(context), ledger, filters, context.thorough, context.verify)
         scope = _bare_scopes.setdefault(state["turn_id"], scope)
         # A turn that fails never reaches the node that closes its scope.
         while len(_bare_scopes) > _BARE_TURNS_KEPT:

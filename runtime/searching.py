@@ -11,6 +11,7 @@ from ..answers.quoting import PASSAGES_TO_QUOTE
 from ..answers.routing import route
 from ..answers.thorough import THOROUGH_TOKENS, map_batches
 from ..evidence import Passage, SearchResult
+from ..filters import Filters
 from ..state import Finding, State
 from .asking import ask
 from .step import Step
@@ -41,6 +42,7 @@ async def use_knowledge(
     step: Step, tool_name: str, arguments: dict[str, Any], tokens: int | None = None
 ) -> dict[str, Any]:
     """Call one of the server's tools. A search brings evidence alone, at most `tokens` of it if global."""
+    arguments = _within(step.scope.filters, arguments)
     call = (
         _search(step, tool_name, arguments, tokens)
         if "search" in tool_name
@@ -76,9 +78,26 @@ def interleaved(results: Sequence[SearchResult]) -> list[Passage]:
     return [passage for passage in ranked if passage]
 
 
+def _within(scope: Filters, arguments: dict[str, Any]) -> dict[str, Any]:
+    """A model may narrow the run's scope, and never widen it. Where the two clash, the run's holds."""
+    asked = Filters.of(**{name: arguments.get(name) or None for name in Filters.model_fields})
+    fixed = {key.casefold() for key in scope.where}
+    bound = Filters.model_construct(
+        documents=scope.documents or asked.documents,
+        where={key: values for key, values in asked.where.items() if key.casefold() not in fixed}
+        | scope.where,
+        since=max(filter(None, [scope.since, asked.since]), default=None),
+        # A year ends after any of its months.
+        until=min(filter(None, [scope.until, asked.until]), key=lambda date: f"{date}~", default=None),
+    )
+    return {k: v for k, v in arguments.items() if k not in Filters.model_fields} | bound.arguments()
+
+
 async def _call(step: Step, tool_name: str, arguments: dict[str, Any]) -> dict[str, Any]:
     client = step.scope.services.knowledge
-    return await step.retrying(lambda: client.call(tool_name, arguments))
+    reply = await step.retrying(lambda: client.call(tool_name, arguments))
+    step.notices += client.notices
+    return reply
 
 
 async def _search(
@@ -100,6 +119,7 @@ async def _search(
 
         result = await map_batches(result.query, result, complete, batch_tokens=budget)
     step.fall_short(result.context.failures)
+    step.notices += result.context.notices
     step.searches.append(result)
     _trace(step, result)
     return result.model_dump()

@@ -72,6 +72,7 @@ class Step:
     status: Status = "completed"
     error: str | None = None
     usage: Usage = field(default_factory=Usage)
+    notices: list[str] = field(default_factory=list)  # Lines for the user, which the result gathers.
     metadata: dict[str, Any] = field(default_factory=dict)
     update: dict[str, Any] = field(default_factory=dict)  # Its writes to the state, besides its record.
     sources: Numbering = field(default_factory=Numbering)  # The passages that its model has been shown.
@@ -165,6 +166,7 @@ class Step:
             output=output.text,
             citations=output.citations,
             unsupported=output.unsupported,
+            notices=list(dict.fromkeys(self.notices)),
             error=self.error,
             started_at=started_at,
             elapsed_seconds=elapsed,
@@ -194,6 +196,12 @@ class Step:
         self.spoke = True
         self.emit(TextDelta(agent_name=self.name, step_id=self.id, text=text))
 
+    def unsay(self) -> None:
+        """Withdraw the draft so far, as when a stream broke off or the writer starts again."""
+        if self.spoke:
+            self.spoke = False
+            self.emit(TextDelta(agent_name=self.name, step_id=self.id, text="", restart=True))
+
     def charge(self, usage: Usage) -> None:
         self.usage += usage
         self.scope.ledger.spent += usage
@@ -216,7 +224,7 @@ class Step:
         return reply
 
     async def retrying(self, call: Callable[[], Awaitable[T]]) -> T:
-        """Make a call, and again after a passing fault. The step's earlier calls are not repeated."""
+        """Make a call, and again after a transient error. The step's earlier calls are not repeated."""
         attempts = AsyncRetrying(
             retry=retry_if_exception(is_transient),
             stop=stop_after_attempt(1 + self.settings.step_retries),

@@ -61,6 +61,7 @@ def start_turn(state: State, config: RunnableConfig) -> Update:
         "answer": "",
         "citations": [],
         "unsupported": [],
+        "notices": [],
         "stop_reason": None,
         "error": None,
         "usage": Usage().model_dump(),
@@ -97,12 +98,17 @@ def finish_turn(state: State, answer_from: str | None = None) -> Update:
     return {
         **update,
         "steps": Overwrite(update["steps"]),
+        "notices": notices_of([WorkflowStep(**step) for step in state["steps"]]),
         "status": status,
         "stop_reason": stop["reason"] if stop else None,
         "error": " ".join(gaps) or None,
         "history": [*state["history"], turn][-HISTORY_TURNS:],
         "messages": [AIMessage(with_sources(Numbering().adopt(answer)))] if state["from_chat"] else [],
     }
+
+
+def notices_of(steps: Sequence[WorkflowStep]) -> list[str]:
+    return list(dict.fromkeys(notice for step in steps for notice in step.notices))
 
 
 def remote_contexts(state: State) -> dict[str, Dumped]:

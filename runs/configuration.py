@@ -1,4 +1,4 @@
-"""Writing down how a run was made, and making it again from that."""
+"""A run's configuration: storing how it was made, and making it again from that."""
 
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from ..runtime.services import Services
 from ..runtime.turn import check_query
 from ..settings import SOURCE_FIELDS, Settings
 from ..state import Dumped, WorkflowType
-from .records import Recipe, Run
+from .records import Run, RunConfig
 
 _OF_A_CALL = ("context_tokens", "output_tokens", "temperature")
 # A list of what is kept, not of what is left out, so that no new secret can slip into the store.
@@ -25,13 +25,13 @@ _ADDRESSES = ("mcp_url", "openai_base_url", "azure_openai_endpoint")
 _SET_NOW = {"openai_base_url", "azure_openai_endpoint", "temporal", *_OF_A_CALL}
 
 
-def recipe_for(graph: Graph, services: Services, **options: Any) -> Recipe:
+def config_for(graph: Graph, services: Services, **options: Any) -> RunConfig:
     for budget, least in (("max_tokens", 1), ("max_model_calls", 0)):
         if options.get(budget) is not None:
             check_count(budget, options[budget], least)
     members, name = members_of(graph), graph.get_name()
     ours = name in WORKFLOWS and bool(members) and members[0].built_in and graph is built_in(name)
-    recipe = Recipe(
+    config = RunConfig(
         built_in=name if ours else None,
         crew_file=getattr(graph.builder, "crew_file", None),
         nodes=nodes_of(graph),
@@ -41,10 +41,10 @@ def recipe_for(graph: Graph, services: Services, **options: Any) -> Recipe:
         **options,
     )
     names = [member.name for member in _step_takers(graph)]
-    for name in recipe.pause_before:
+    for name in config.pause_before:
         if name not in names:
             raise unknown("agent to pause before", name, dict.fromkeys(names))
-    return recipe
+    return config
 
 
 def type_of(graph: Graph) -> WorkflowType:
@@ -57,17 +57,17 @@ def nodes_of(graph: Graph) -> list[str]:
 
 def graph_of(run: Run) -> Graph | None:
     """None for a graph that was made in Python."""
-    if run.recipe.built_in:
-        return built_in(run.recipe.built_in)
-    if run.recipe.crew_file:
+    if run.config.built_in:
+        return built_in(run.config.built_in)
+    if run.config.crew_file:
         from ..graphs.crew_file import load_crew
 
-        return load_crew(run.recipe.crew_file)
+        return load_crew(run.config.crew_file)
     return None
 
 
 def check_fits(run: Run, graph: Graph) -> None:
-    if (run.workflow_type, run.recipe.nodes) != (type_of(graph), nodes_of(graph)):
+    if (run.workflow_type, run.config.nodes) != (type_of(graph), nodes_of(graph)):
         raise InputError(
             f"The run {run.run_id} began on '{run.workflow}' when it had another pattern or other agents. "
             "Resume it with the crew as it was, or start a new run."
@@ -80,7 +80,7 @@ def settings_of(run: Run, current: Settings, **given: Any) -> Settings:
     A model's server may have moved, or refused a long prompt, so its address and limits come first if they
     are set now. So does an MCP server's address, if it is the run's but for credentials.
     """
-    stored = dict(run.recipe.settings)
+    stored = dict(run.config.settings)
     if current.mcp_url and stored.get("mcp_url") == _without_credentials(current.mcp_url):
         stored["mcp_url"] = current.mcp_url
     for name in current.model_fields_set & _SET_NOW:
