@@ -1,137 +1,148 @@
-"""PDF, page by page. PDFium reads the text; pdfplumber, which is far slower, only pages with ruled tables."""
+"""PDF, read by PDFium. A large file can be read in parts, by several processes."""
 
-import io
 import threading
-import unicodedata
-from contextlib import closing, suppress
-from itertools import islice, pairwise
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import islice
+from typing import NamedTuple
 
-import pdfplumber
 import pypdfium2 as pdfium
-from pdfplumber.page import Page
-from pdfplumber.utils.exceptions import MalformedPDFException, PdfminerException
 
-from .contents import Body, Contents, Excerpt, UnreadableError
-from .passages import split_prose
-from .pdf_columns import split_at_tables
+from . import ocr
+from .contents import Body, Contents, UnreadableError
+from .pdf_cells import Page
+from .pdf_layout import arrange
+from .pdf_passages import Outline, excerpts_of, outline_key
 from .pdf_streams import check_streams
-from .rows import name_columns_or_labels
-from .text import label, normalize
+from .pdf_text import read_text
 
 # PDFium may not be called from two threads at once, even for different files.
-_PDFIUM = threading.Lock()
-# Fewer drawn lines than this make no table; more are a chart or a map, and slow to search for one.
-_TABLE_LINES = range(4, 2000)
-# A table that ends this near the foot of a page may go on this near the top of the next.
-_MARGIN = 0.2
-_FULL_LINE = 0.75
-_NARROWEST_COLUMN = 30
-_PAGES_NAMED = 10
-_BULLETS = ("•", "◦", "▪", "- ", "\uf0b7")
-_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+PDFIUM_LOCK = threading.RLock()
 
-# The column names of tables that may go on, by the next page's number and the columns' left edges.
-_Headers = dict[tuple[int, tuple[int, ...]], list[str]]
+_PAGES_IN_A_PART = 40
+_PAGES_NAMED = 10
+_LONGEST_OUTLINE = 10_000
+# A scan may carry a stamp or a page number as real text.
+_STAMP_CHARACTERS = 100
+_SCAN_SHARE = 0.5
+_NEEDS_OCR = f"a picture with no text. If it is a scan, reading it takes the ocr extra: {ocr.INSTALL}"
+_NOTHING_FOUND = "a picture in which OCR found no text."
+
+
+class Part(NamedTuple):
+    """Some pages of a file. The part with the first page also has what describes the whole."""
+
+    pages: list[Page]
+    outline: Outline
+    metadata: dict[str, str]
 
 
 def read_pdf(data: bytes) -> Contents:
     check_streams(data)
-    with _PDFIUM, closing(_open(data)) as document:
-        pages = [_read_page(document, number) for number in range(len(document))]
-    texts = [text for text, _, _ in pages]
-    if ruled := [
-        number for number, (text, lines, _) in enumerate(pages, 1) if text and lines in _TABLE_LINES
-    ]:
-        # PDFium mends faults that stop pdfplumber, and the plain text is worth more than its tables.
-        with (
-            suppress(PdfminerException, MalformedPDFException),
-            pdfplumber.open(io.BytesIO(data), ruled) as plumbed,
-        ):
-            headers: _Headers = {}
-            for page in plumbed.pages:
-                with closing(page):
-                    texts[page.page_number - 1] = _with_tables(page, headers) or texts[page.page_number - 1]
-    if not any(texts):
-        raise UnreadableError("It has no text, so it may be a scan. Add a text layer with OCR.")
-    excerpts = [
-        Excerpt((), f"page {number}", text[start:end])
-        for number, text in enumerate(texts, 1)
-        for start, end in split_prose(text)
-    ]
-    scans = [str(number) for number, (text, _, pictured) in enumerate(pages, 1) if pictured and not text]
-    named = ", ".join(scans[:_PAGES_NAMED]) + (" and more" if len(scans) > _PAGES_NAMED else "")
-    problem = f"Left out page {named}: a picture with no text. If it is a scan, add a text layer with OCR."
-    return Contents([Body(excerpts)], (problem,) if scans else ())
+    return join_pages([read_pages(data)])
 
 
-def _open(data: bytes) -> pdfium.PdfDocument:
+def page_ranges(data: bytes) -> list[range]:
+    """The parts in which to read a file, once it has passed the limits."""
+    check_streams(data)
+    with _opened(data) as document, PDFIUM_LOCK:
+        count = len(document)
+    parts = max(1, count // _PAGES_IN_A_PART)
+    return [range(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
+
+
+def read_pages(data: bytes, indexes: range | None = None) -> Part:
+    with _opened(data) as document:
+        with PDFIUM_LOCK:
+            indexes = range(len(document)) if indexes is None else indexes
+            outline, metadata = (_outline(document), _metadata(document)) if 0 in indexes else ({}, {})
+        return Part([_read_page(document, index) for index in indexes], outline, metadata)
+
+
+def join_pages(parts: Sequence[Part]) -> Contents:
+    pages = [page for part in parts for page in part.pages]
+    left_out = defaultdict(list)
+    for page in pages:
+        if page.problem:
+            left_out[page.problem].append(str(page.number))
+    problems = tuple(f"Left out page {_listed(numbers)}: {why}" for why, numbers in left_out.items())
+    excerpts = excerpts_of(pages, parts[0].outline)
+    if not excerpts:
+        return Contents([], problems or ("It has no text, and no scan to read by OCR.",))
+    return Contents([Body(excerpts)], problems)
+
+
+def _listed(numbers: list[str]) -> str:
+    more = len(numbers) - _PAGES_NAMED
+    return ", ".join(numbers[:_PAGES_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+@contextmanager
+def _opened(data: bytes) -> Iterator[pdfium.PdfDocument]:
+    with PDFIUM_LOCK:
+        try:
+            document = pdfium.PdfDocument(data)
+        except pdfium.PdfiumError as error:
+            if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
+                raise UnreadableError("It is locked by a password. Save a copy without one.") from None
+            raise
     try:
-        return pdfium.PdfDocument(data)
-    except pdfium.PdfiumError as error:
-        if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
-            raise UnreadableError("It is locked by a password. Save a copy without one.") from None
-        raise
+        with PDFIUM_LOCK:
+            document.init_forms()
+        yield document
+    finally:
+        with PDFIUM_LOCK:
+            document.close()
 
 
-def _read_page(document: pdfium.PdfDocument, number: int) -> tuple[str, int, bool]:
-    """A page's paragraphs, the number of lines drawn on it, and whether it has a picture."""
-    with closing(document[number]) as page:
-        with closing(page.get_textpage()) as words:
-            parts = split_at_tables(words) or [words.get_text_bounded()]
-        text = "\n\n".join(_paragraphs(part) if isinstance(part, str) else str(part) for part in parts)
-        drawn = page.get_objects(filter=[pdfium.raw.FPDF_PAGEOBJ_PATH])
-        pictures = page.get_objects(filter=[pdfium.raw.FPDF_PAGEOBJ_IMAGE])
-        return text, len(list(islice(drawn, _TABLE_LINES.stop))), not text and any(True for _ in pictures)
+def _outline(document: pdfium.PdfDocument) -> Outline:
+    outline = {}
+    for bookmark in islice(document.get_toc(), _LONGEST_OUTLINE):
+        target = bookmark.get_dest()
+        if (
+            target
+            and (index := target.get_index()) is not None
+            and (key := outline_key(bookmark.get_title()))
+        ):
+            outline[index + 1, key] = bookmark.level
+    return outline
 
 
-def _paragraphs(text: str) -> str:
-    """Undo the line breaks of layout: only a line that stops short ends a paragraph."""
-    # PDFium marks a hyphen that only broke a word over two lines, and joins the lines itself.
-    text = normalize(text).replace("\x02", "").replace("\ufffe", "")
-    lines = [line for line in map(str.strip, text.translate(_LIGATURES).split("\n")) if line]
-    lengths = sorted(map(len, lines))
-    full = max(_NARROWEST_COLUMN, _FULL_LINE * lengths[len(lengths) * 3 // 4]) if lines else 0
-    joined = []
-    for line, following in pairwise([*lines, ""]):
-        joined += [line, " " if _wraps(line, following, full) else "\n\n"]
-    return "".join(joined).strip()
+def _metadata(document: pdfium.PdfDocument) -> dict[str, str]:
+    return dict(document.get_metadata_dict(skip_empty=True))
 
 
-def _wraps(line: str, following: str, full: float) -> bool:
-    if following.startswith(_BULLETS) or following.isdecimal():
+def _read_page(document: pdfium.PdfDocument, index: int) -> Page:
+    """The lock is held for one page, and not during OCR, so that a server can draw pages meanwhile."""
+    picture = None
+    with PDFIUM_LOCK:
+        try:
+            page = document[index]
+        except pdfium.PdfiumError:
+            return Page(index + 1, 0, [], problem="it is damaged.")
+        with closing(page):
+            with closing(page.get_textpage()) as words:
+                cells, asides, height = read_text(page, words)
+            is_scan = _is_scan(page, sum(len(cell.text) for cell in cells))
+            if is_scan and ocr.is_installed():
+                with closing(page.render(scale=ocr.LONGEST_SIDE / max(page.get_size()))) as bitmap:
+                    picture = bitmap.to_pil().copy()
+    read = Page(index + 1, height, arrange(cells), asides)
+    if picture is None:
+        return read._replace(problem=_NEEDS_OCR) if is_scan else read
+    scanned = ocr.recognize(picture, index + 1, height)
+    if sum(len(cell.text) for line in scanned.lines for cell in line) > 1.2 * sum(len(c.text) for c in cells):
+        return scanned
+    return read if cells else read._replace(problem=_NOTHING_FOUND)
+
+
+def _is_scan(page: pdfium.PdfPage, characters: int) -> bool:
+    """Whether the page may show words that it does not store: in a picture, or drawn as outlines."""
+    if characters > _STAMP_CHARACTERS:
         return False
-    if line.endswith((".", ":")):
-        return len(line) >= full and not following[:1].isdigit()
-    return len(line) >= full or following[:1].islower()
-
-
-def _with_tables(page: Page, headers: _Headers) -> str:
-    """The page from top to bottom with each row under its column names, or "" if it has no table."""
-    parts = []
-    top = page.bbox[1]
-    rest = page
-    tables = [(table, table.extract()) for table in page.find_tables()]
-    tables = [(table, grid) for table, grid in tables if len(grid[0]) > 1 and len(grid) > 1]
-    if not tables:
-        return ""
-    for table, _ in tables:
-        rest = rest.outside_bbox(table.bbox, strict=False)
-    for table, grid in sorted(tables, key=lambda pair: pair[0].bbox[1]):
-        parts.append(_between(rest, top, table.bbox[1]))
-        top, bottom = table.bbox[1], table.bbox[3]
-        cells = [[normalize(cell or "") for cell in row] for row in grid]
-        edges = tuple(round(column.bbox[0]) for column in table.columns)
-        header = headers.pop((page.page_number, edges), None)
-        if header and top < page.bbox[1] + _MARGIN * page.height and header != list(map(label, cells[0])):
-            cells.insert(0, header)
-        notes, rows = name_columns_or_labels(cells)
-        parts += map(str, [*notes, *rows])
-        if rows and bottom > page.bbox[3] - _MARGIN * page.height:
-            headers[page.page_number + 1, edges] = [name for name, _ in rows[0].fields]
-    parts.append(_between(rest, top, page.bbox[3]))
-    return "\n\n".join(filter(None, parts))
-
-
-def _between(page: Page, top: float, bottom: float) -> str:
-    band = page.filter(lambda item: top <= item["top"] < bottom)
-    return _paragraphs(band.extract_text(use_text_flow=True, x_tolerance_ratio=0.15))
+    pictures = [picture.get_bounds() for picture in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE])]
+    if characters:
+        covered = sum((right - left) * (top - bottom) for left, bottom, right, top in pictures)
+        return bool(covered > _SCAN_SHARE * page.get_width() * page.get_height())
+    return bool(pictures) or len(list(islice(page.get_objects([pdfium.raw.FPDF_PAGEOBJ_PATH]), 10))) == 10

@@ -1,4 +1,4 @@
-"""Measuring what a PDF unpacks to, as PDFium and pdfplumber would hold all of it in memory."""
+"""Measuring what a PDF unpacks to, as PDFium would hold all of it in memory."""
 
 import base64
 import re

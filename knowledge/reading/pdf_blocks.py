@@ -1,0 +1,164 @@
+"""From a page's lines to its headings, paragraphs and tables. Distances are in ems."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from .pdf_cells import FIGURE, LINE_END_HYPHEN, Cell, Line, join_wrapped, merged, reads_leftward, text_of
+from .pdf_tables import Table, has_data, is_year_line, tidied
+
+ENDS_SENTENCE = re.compile(r"[.!?:。！？؟][\"'”’)\]]*(\^\S+)?$")
+_BULLETS = "•◦▪■●○‣∙·\uf0b7\uf0a7\uf0d8\uf0fc"
+_MARKER = re.compile(
+    rf"[-–—*†{_BULLETS}o]|\(?(\d{{1,2}}|[A-Za-z]|[ivx]+)[.)]|\d{{1,2}}(\.\d{{1,2}})+\.?|\[\d+\]"
+)
+_ITEM = re.compile(rf"[{_BULLETS}]|([-–*]|\(?(\d{{1,2}}|[a-z]|[ivx]+)[.)]|\d+(\.\d+)+\.?|\[[\dx ]+\]) ")
+_WIDE_GAP = 2.5
+_LONGEST_LABEL = 90
+
+
+@dataclass(slots=True)
+class Paragraph:
+    """`is_open` if its last line is full, so that it may go on in the next column or on the next page."""
+
+    text: str
+    size: float
+    bold: bool
+    lines: int = 1
+    is_open: bool = False
+
+
+Block = Paragraph | Table
+
+
+def blocks_of(lines: list[Line]) -> list[Block]:
+    lines = _with_labels_whole(_cells_settled(lines))
+    blocks: list[Block] = []
+    done = 0
+    for start, end in _table_spans(lines):
+        blocks += _paragraphs([line[0] for line in lines[done:start]])
+        blocks.append(Table([], lines[start:end]))
+        done = end
+    return blocks + _paragraphs([line[0] for line in lines[done:]])
+
+
+def _cells_settled(lines: list[Line]) -> list[Line]:
+    """Make one cell of a line whose gaps only follow a bullet or stretch justified text."""
+    lines = [line for line in (tidied(line) if len(line) > 1 else line for line in lines) if line]
+    settled = []
+    for at, line in enumerate(lines):
+        if len(line) > 1 and not _is_row(line, lines[max(0, at - 2) : at] + lines[at + 1 : at + 3]):
+            settled.append([merged(line, text_of(line))])
+        elif len(line) > 1 or line[0].text.strip("_-–—=. "):
+            settled.append(line)
+    return settled
+
+
+def _is_row(line: Line, around: list[Line]) -> bool:
+    if len(line) == 2 and _MARKER.fullmatch(line[0].text) and not FIGURE.fullmatch(line[1].text):
+        return False
+    if any(max(b.left - a.right, a.left - b.right) > _WIDE_GAP * a.size for a, b in pairwise(line)):
+        return True
+    return bool(FIGURE.fullmatch(line[-1].text)) or any(
+        abs(cell.left - other.left) < 0.5 for cell in line[1:] for row in around for other in row[1:]
+    )
+
+
+def _with_labels_whole(lines: list[Line]) -> list[Line]:
+    """Join a row's label that wraps, with its figures on the last line, to that row."""
+    result: list[Line] = []
+    for line in lines:
+        while len(line) > 1 and result and len(result[-1]) == 1:
+            above, label = result[-1][0], line[0]
+            room = line[1].left - above.right
+            close = 0 < label.y - above.y < 1.5 * label.size and above.overlaps(label)
+            goes_on = label.text[0].islower() or above.text.endswith((",", LINE_END_HYPHEN))
+            wraps = 0 < room < 0.6 * (above.right - above.left) and not ENDS_SENTENCE.search(above.text)
+            if not (close and goes_on and wraps):
+                break
+            line[0] = merged([label, above], join_wrapped([above.text, label.text]))
+            result.pop()
+        result.append(line)
+    return result
+
+
+def _table_spans(lines: list[Line]) -> Iterator[tuple[int, int]]:
+    """Runs of rows, which a label or two on lines of their own do not interrupt."""
+    start = end = -1
+    data = False
+    for at, line in enumerate(lines):
+        if len(line) == 1:
+            continue
+        goes_on = start >= 0 and at - end <= 3 and not (data and is_year_line(line))
+        goes_on = goes_on and (at == end or not data or has_data(line))
+        if goes_on:
+            between = lines[end - 1 : at + 1]
+            goes_on = all(-2 < (b[0].y - a[0].y) / b[0].size < 6 for a, b in pairwise(between)) and all(
+                len(label.text) <= _LONGEST_LABEL and not label.text.endswith(".")
+                for (label,) in between[1:-1]
+            )
+        if not goes_on:
+            if start >= 0:
+                yield start, end
+            start, data = at, False
+        end, data = at + 1, data or has_data(line)
+    if start >= 0:
+        yield start, end
+
+
+def _paragraphs(cells: list[Cell]) -> list[Paragraph]:
+    """Undo the line breaks of layout."""
+    if not cells:
+        return []
+    steps = Counter(round((b.y - a.y) / b.size, 1) for a, b in pairwise(cells) if b.text[0].islower())
+    leading = max((step for step in steps if 0.8 < step < 2.6), key=steps.__getitem__, default=1.5)
+    full = [_is_full(cells, at) for at in range(len(cells))]
+    paragraphs, start = [], 0
+    for at, cell in enumerate(cells):
+        if at + 1 == len(cells) or not _wraps(cell, cells[at + 1], full[at], leading):
+            group = cells[start : at + 1]
+            text = join_wrapped([line.text for line in group])
+            if text[0] in _BULLETS:
+                text = "- " + text[1:].lstrip()
+            paragraphs.append(
+                Paragraph(text, group[0].size, all(c.bold for c in group), len(group), full[at])
+            )
+            start = at + 1
+    return paragraphs
+
+
+def _is_full(cells: list[Cell], at: int) -> bool:
+    """Whether the next line's first word would not have fitted on this one."""
+    cell = cells[at]
+    width = cell.right - cell.left
+    if width < 10 * cell.size:
+        return False
+    around = [other for other in cells[max(0, at - 3) : at + 4] if other is cell or other.overlaps(cell)]
+    if reads_leftward(cell.text):
+        room = cell.left - min(other.left for other in around)
+    else:
+        room = max(other.right for other in around) - cell.right
+    word = cells[at + 1].text.partition(" ")[0] if at + 1 < len(cells) else "average"
+    return room < (min(len(word), 15) + 3) * width / len(cell.text)
+
+
+def _wraps(cell: Cell, following: Cell, full: bool, leading: float) -> bool:
+    if cell.text.endswith(LINE_END_HYPHEN):
+        return True
+    if abs(cell.size - following.size) > 0.12 * cell.size:
+        return False
+    step = (following.y - cell.y) / following.size
+    ended = bool(ENDS_SENTENCE.search(cell.text))
+    item = bool(_ITEM.match(following.text))
+    goes_on = following.text[0].islower() and not ended and not item
+    if step < 0:
+        return full and not ended and not item and cell.bold == following.bold  # In the next column.
+    if step > leading + 0.25 or not cell.overlaps(following):
+        return goes_on and full and step < 3
+    if goes_on:
+        return full or not cell.text[-1].isdigit()
+    if item and (ended or not full or not following.text[0].isalnum() or cell.text[-1] in ";,"):
+        return False
+    return full and cell.bold == following.bold

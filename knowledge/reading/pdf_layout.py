@@ -1,0 +1,239 @@
+"""From a page's cells to its lines, in reading order, with each row of a table on one.
+
+The order in which a file stores its text is nearly always its author's, so it stands unless the page shows
+it to be wrong. Distances are in ems.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from itertools import pairwise
+
+from .pdf_cells import FIGURE, Cell, Line, join_wrapped, merged, reads_leftward
+
+_LEADING = 1.5
+# How far above its neighbour a cell may begin, when it has more lines and they share a middle or a foot.
+_REACH = 2.8
+_TALLEST_CELL = 14
+_PROSE_CHARACTERS = 25
+# A page with more is a map or a chart, whose labels have no order to find.
+_MOST_LINES = 1500
+
+
+def arrange(cells: list[Cell]) -> list[Line]:
+    lines = [line for band in _bands(_by_column(_with_marks(cells))) for line in _lines(band)]
+    if len(lines) <= _MOST_LINES:
+        lines = _downward(_rejoined(_runs(lines)))
+    leftward = reads_leftward("".join(cell.text for cell in cells))
+    for line in lines:
+        line.sort(key=lambda cell: cell.left, reverse=leftward)
+    return lines
+
+
+def _with_marks(cells: list[Cell]) -> list[Cell]:
+    """Attach the footnote marks that are stored apart from their words."""
+    by_height = sorted(cells, key=lambda cell: cell.y)
+    heights = [cell.y for cell in by_height]
+    kept = []
+    for mark in cells:
+        first, last = (
+            bisect_left(heights, mark.y + 0.2 * mark.size),
+            bisect_right(heights, mark.y + mark.size),
+        )
+        for cell in by_height[first : min(last, first + 50)] if len(mark.text) <= 6 else ():
+            if mark.size < 0.9 * cell.size and mark.y > cell.y - 0.6 * cell.size:
+                if abs(mark.left - cell.right) < 0.4 * cell.size:
+                    cell.text += f"^{mark.text}"
+                    break
+                if abs(cell.left - mark.right) < cell.size:
+                    cell.text, cell.left = f"{mark.text} {cell.text}", mark.left
+                    break
+        else:
+            kept.append(mark)
+    return kept
+
+
+def _by_column(cells: list[Cell]) -> list[Cell]:
+    """Separate columns of prose that are stored line by line across the page, as OCR delivers them."""
+    across = [
+        at
+        for at, (a, b) in enumerate(pairwise(cells))
+        if a.right < b.left and abs(a.y - b.y) < 1.3 * a.size and _is_long(a) and _is_long(b)
+    ]
+    result: list[Cell] = []
+    done = tried = 0
+    for at in across if len(across) >= 3 else ():
+        if at < tried:
+            continue
+        gutter = cells[at + 1].left - min(1.5 * cells[at].size, (cells[at + 1].left - cells[at].right) / 2)
+        start = end = at
+        while start > done and not cells[start - 1].left < gutter < cells[start - 1].right:
+            start -= 1
+        while end < len(cells) and not cells[end].left < gutter < cells[end].right:
+            end += 1
+        tried = end
+        left = [cell for cell in cells[start:end] if cell.left < gutter]
+        right = [cell for cell in cells[start:end] if cell.left >= gutter]
+        crossings = sum(start <= i < end and cells[i].left < gutter <= cells[i + 1].left for i in across)
+        if crossings >= max(3, min(len(left), len(right)) / 3) and _flows(left) and _flows(right):
+            result += [*cells[done:start], *_by_column(left), *_by_column(right)]
+            done = end
+    return result + cells[done:]
+
+
+def _is_long(cell: Cell) -> bool:
+    return cell.right - cell.left > 8 * cell.size and len(cell.text) >= _PROSE_CHARACTERS * 0.6
+
+
+def _flows(cells: list[Cell]) -> bool:
+    """Whether these are lines of prose: many are long, and go on with a sentence."""
+    going_on = sum(_is_long(cell) and cell.text[0].isalpha() and not cell.text[0].isupper() for cell in cells)
+    return going_on >= 0.3 * len(cells)
+
+
+def _bands(cells: list[Cell]) -> Iterator[list[list[Cell]]]:
+    """Stacks of lines that are stored in turn and stand side by side, as the cells of a row do."""
+    band: list[list[Cell]] = []
+    top = bottom = 0.0
+    for cell in cells:
+        stack = band[-1] if band else []
+        if stack and _goes_under(cell, band):
+            stack.append(cell)
+            bottom = max(bottom, cell.y)
+        elif (
+            stack and top - _REACH * cell.size < cell.y < bottom + 0.7 * cell.size and _is_beside(cell, band)
+        ):
+            band.append([cell])
+            top, bottom = min(top, cell.y), max(bottom, cell.y)
+        else:
+            if band:
+                yield band
+            band, top, bottom = [[cell]], cell.y, cell.y
+    if band:
+        yield band
+
+
+def _goes_under(cell: Cell, band: list[list[Cell]]) -> bool:
+    last = band[-1][-1]
+    if not (0.7 * cell.size < cell.y - last.y < _LEADING * cell.size and cell.overlaps(last)):
+        return False
+    return len(band) == 1 or not cell.overlaps(band[-2][-1])
+
+
+def _is_beside(cell: Cell, band: list[list[Cell]]) -> bool:
+    """Whether the cell carries on in the direction of the band, clear of the stack before it."""
+    level = [other for other in band[-1] if other.y > cell.y - 0.7 * cell.size] or band[-1][-1:]
+    if any(map(cell.overlaps, level)):
+        return False
+    return len(band) == 1 or (cell.left > level[0].left) == (band[1][0].left > band[0][-1].left)
+
+
+def _lines(band: list[list[Cell]]) -> list[Line]:
+    if len(band) == 1:
+        return [[cell] for cell in band[0]]
+    top = min(stack[0].y - 0.7 * stack[0].size for stack in band[1:])
+    above = [[cell] for cell in band[0][:-1] if cell.y < top]
+    stacks = [band[0][len(above) :], *band[1:]]
+    tall = [stack for stack in stacks if len(stack) > 1]
+    if not tall:
+        return above + _by_baseline([stack[0] for stack in stacks])
+    if _are_table_columns(tall, len(stacks)):
+        return above + _by_baseline([cell for stack in stacks for cell in stack])
+    if sum(len(stack) > 5 and _flows(stack) for stack in tall) > 1 or max(map(len, tall)) > _TALLEST_CELL:
+        return above + [[cell] for stack in stacks for cell in stack]
+    row = [merged(stack, join_wrapped([cell.text for cell in stack])) for stack in stacks]
+    return [*above, row]
+
+
+def _are_table_columns(tall: list[list[Cell]], count: int) -> bool:
+    """Whether the lines of these stacks are cells of several rows, and not the wrapped cells of one."""
+    if any(_flows(stack) and len(stack) > _TALLEST_CELL for stack in tall):
+        return False
+    if any(FIGURE.fullmatch(a.text) and FIGURE.fullmatch(b.text) for s in tall for a, b in pairwise(s)):
+        return True
+    even = len(tall) == count and len({len(stack) for stack in tall}) == 1 and len(tall[0]) > 3
+    return even and not any(map(_flows, tall))
+
+
+def _by_baseline(cells: list[Cell]) -> list[Line]:
+    lines: list[Line] = []
+    for cell in sorted(cells, key=lambda cell: cell.y):
+        if lines and cell.y - lines[-1][0].y < 0.7 * cell.size and not any(map(cell.overlaps, lines[-1])):
+            lines[-1].append(cell)
+        else:
+            lines.append([cell])
+    return lines
+
+
+def _runs(lines: list[Line]) -> list[list[Line]]:
+    """The lines, cut wherever the stored order goes back up the page."""
+    runs: list[list[Line]] = []
+    for line in lines:
+        if runs and line[0].y > runs[-1][-1][0].y + 0.3 * line[0].size:
+            runs[-1].append(line)
+        else:
+            runs.append([line])
+    return runs
+
+
+def _rejoined(runs: list[list[Line]]) -> list[list[Line]]:
+    """Give rows the cells that are stored apart from them, as when a table is stored column by column."""
+    if len(runs) < 2:
+        return runs
+    rows: dict[int, list[Line]] = {}
+    kept = []
+    for run in runs:
+        prose = _prose(run)
+        pairs = [(line, None if at in prose else _row_for(line, rows)) for at, line in enumerate(run)]
+        # Lines beside a table, such as a chart's labels, meet a few of its rows by chance.
+        hosts = [at for at, (_, row) in enumerate(pairs) if row]
+        if hosts and (len(hosts) == len(run) or len(hosts) >= max(2, 0.7 * (hosts[-1] - hosts[0] + 1))):
+            for line, row in pairs:
+                if row:
+                    row += line
+        else:
+            pairs = [(line, None) for line in run]
+        for at, (line, row) in enumerate(pairs):
+            if not row and at not in prose:
+                rows.setdefault(round(line[0].y), []).append(line)
+        if rest := [line for line, row in pairs if not row]:
+            kept.append(rest)
+    return kept
+
+
+def _prose(run: list[Line]) -> set[int]:
+    """The places of the lines that have lines of prose around them."""
+    wraps = [
+        at
+        for at, (a, b) in enumerate(pairwise(run))
+        if len(a) == len(b) == 1 and len(a[0].text) >= _PROSE_CHARACTERS and _is_long(a[0])
+        if b[0].text[0].isalpha() and not b[0].text[0].isupper()
+    ]
+    return {at + step for at in wraps for step in range(-2, 4)}
+
+
+def _row_for(line: Line, rows: dict[int, list[Line]]) -> Line | None:
+    y = line[0].y
+    for height in (round(y), round(y) - 1, round(y) + 1):
+        for row in rows.get(height, ()):
+            level = abs(row[0].y - y) < 0.15 * line[0].size and 0.8 < row[0].size / line[0].size < 1.25
+            clear = level and not any(a.overlaps(b) for a in row for b in line)
+            if clear and not (_is_whole_row(row) and _is_whole_row(line)):
+                return row
+    return None
+
+
+def _is_whole_row(line: Line) -> bool:
+    """Two tables may stand side by side."""
+    return len(line) > 1 and line[0].text[0].isalpha() and bool(FIGURE.fullmatch(line[-1].text))
+
+
+def _downward(runs: list[list[Line]]) -> list[Line]:
+    """Move each run in front of any line that is stored before it but stands under it."""
+    placed: list[tuple[Cell, Line]] = []
+    for run in runs:
+        spans = [(merged(line, "") if len(line) > 1 else line[0], line) for line in run]
+        whole = merged([span for span, _ in spans], "")
+        under = (at for at, (span, _) in enumerate(placed) if span.y > whole.y and span.overlaps(whole))
+        at = next(under, len(placed))
+        placed[at:at] = spans
+    return [line for _, line in placed]

@@ -1,0 +1,160 @@
+"""What a page shows besides its text: lines that strike words out, and what was filled in on a form."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from ctypes import c_float, c_ushort, pointer
+from functools import partial
+from typing import Any, NamedTuple
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from .pdf_cells import Cell
+
+_THICKEST_STRIKE = 3
+# A page with more objects is a map or a chart, or has one for each letter.
+_MOST_OBJECTS = 5000
+_HIDDEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
+
+
+class Box(NamedTuple):
+    """`top` and `bottom` count down from the page's top."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+# From PDF's left, bottom, right and top.
+Place = Callable[[float, float, float, float], Box]
+
+
+class Strikes:
+    """The thin level lines of a page, by their height on it."""
+
+    def __init__(self, page: pdfium.PdfPage, words: pdfium.PdfTextPage, place: Place) -> None:
+        self.rows: dict[int, list[tuple[Box, tuple[float, ...] | None]]] = defaultdict(list)
+        self._words = words
+        self._verdicts: dict[tuple[float, ...] | None, bool] = {None: True}
+        for bounds in _drawn(page):
+            box = place(*bounds)
+            if box.bottom - box.top <= _THICKEST_STRIKE < box.right - box.left:
+                self.rows[round((box.top + box.bottom) / 2)].append((box, bounds))
+        for annotation in _annotations(page, raw.FPDF_ANNOT_STRIKEOUT):
+            quad = raw.FS_QUADPOINTSF()
+            for number in range(raw.FPDFAnnot_CountAttachmentPoints(annotation)):
+                raw.FPDFAnnot_GetAttachmentPoints(annotation, number, quad)
+                xs, ys = (quad.x1, quad.x2, quad.x3, quad.x4), (quad.y1, quad.y2, quad.y3, quad.y4)
+                box = place(min(xs), min(ys), max(xs), max(ys))
+                self.rows[round((box.top + box.bottom) / 2)].append((box, None))
+
+    def near(self, left: float, right: float, y: float, size: float) -> bool:
+        """Whether a line strikes out any of the text from `left` to `right` on the baseline `y`."""
+        for height in range(round(y - 0.48 * size), round(y - 0.17 * size) + 1):
+            if height in self.rows:
+                for box, bounds in self.rows[height]:
+                    if box.left <= right and left <= box.right and self._ends_in_text(bounds, size):
+                        return True
+        return False
+
+    def crosses(self, x: float, y: float, size: float) -> bool:
+        return bool(self.rows) and self.near(x, x, y, size)
+
+    def _ends_in_text(self, bounds: tuple[float, ...] | None, size: float) -> bool:
+        """A table's rule or a chart's grid may also cross words, but goes on past them."""
+        if bounds and bounds not in self._verdicts:
+            self._verdicts[bounds] = all(
+                self._words.get_index(x, y, size, size / 2) is not None for x, y in (bounds[:2], bounds[2:])
+            )
+        return self._verdicts[bounds]
+
+
+def _drawn(page: pdfium.PdfPage) -> Iterator[tuple[float, float, float, float]]:
+    handle, count = page.raw, raw.FPDFPage_CountObjects(page)
+    left, bottom, right, top = edges = c_float(), c_float(), c_float(), c_float()
+    pointers = [pointer(edge) for edge in edges]
+    for number in range(count if count <= _MOST_OBJECTS else 0):
+        drawn = raw.FPDFPage_GetObject(handle, number)
+        if raw.FPDFPageObj_GetType(drawn) == raw.FPDF_PAGEOBJ_PATH:
+            raw.FPDFPageObj_GetBounds(drawn, *pointers)
+            if min(top.value - bottom.value, right.value - left.value) <= _THICKEST_STRIKE:
+                yield left.value, bottom.value, right.value, top.value
+
+
+def _annotations(page: pdfium.PdfPage, *kinds: int) -> Iterator[Any]:
+    for number in range(raw.FPDFPage_GetAnnotCount(page)):
+        if annotation := raw.FPDFPage_GetAnnot(page, number):
+            try:
+                shown = not raw.FPDFAnnot_GetFlags(annotation) & _HIDDEN
+                if shown and raw.FPDFAnnot_GetSubtype(annotation) in kinds:
+                    yield annotation
+            finally:
+                raw.FPDFPage_CloseAnnot(annotation)
+
+
+def filled_in(page: pdfium.PdfPage, cells: list[Cell], place: Place) -> list[Cell]:
+    """The cells, with the value of each form field and text box beside its label."""
+    values = []
+    for annotation in _annotations(page, raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT):
+        if text := " ".join(_value(page, annotation).split()):
+            rect = raw.FS_RECTF()
+            raw.FPDFAnnot_GetRect(annotation, rect)
+            values.append((place(rect.left, rect.bottom, rect.right, rect.top), text))
+    for box, text in sorted(values):
+        _insert(cells, box, text)
+    return cells
+
+
+def _value(page: pdfium.PdfPage, annotation: Any) -> str:
+    if raw.FPDFAnnot_GetSubtype(annotation) == raw.FPDF_ANNOT_FREETEXT:
+        return _string(partial(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"))
+    form = page.pdf.formenv
+    if not form:
+        return ""
+    kind = raw.FPDFAnnot_GetFormFieldType(form, annotation)
+    if kind in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON):
+        return "[x]" if raw.FPDFAnnot_IsChecked(form, annotation) else "[ ]"
+    if kind in (raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX):
+        # The value of a choice may be a code, where the page shows its label.
+        chosen = [
+            _string(partial(raw.FPDFAnnot_GetOptionLabel, form, annotation, option))
+            for option in range(raw.FPDFAnnot_GetOptionCount(form, annotation))
+            if raw.FPDFAnnot_IsOptionSelected(form, annotation, option)
+        ]
+        if chosen:
+            return ", ".join(chosen)
+    elif kind != raw.FPDF_FORMFIELD_TEXTFIELD:
+        return ""
+    if raw.FPDFAnnot_GetFormFieldFlags(form, annotation) & raw.FPDF_FORMFLAG_TEXT_PASSWORD:
+        return ""
+    return _string(partial(raw.FPDFAnnot_GetFormFieldValue, form, annotation))
+
+
+def _string(read: Callable[[Any, int], int]) -> str:
+    length = read(None, 0)
+    buffer = (c_ushort * (length // 2))()
+    read(buffer, length)
+    return bytes(buffer).decode("utf-16-le", "replace").rstrip("\0")
+
+
+def _insert(cells: list[Cell], box: Box, text: str) -> None:
+    level = [at for at, cell in enumerate(cells) if box.top < cell.y - 0.3 * cell.size < box.bottom]
+    before = max(
+        (at for at in level if cells[at].left < box.left), key=lambda at: cells[at].left, default=None
+    )
+    after = min(
+        (at for at in level if cells[at].left >= box.left), key=lambda at: cells[at].left, default=None
+    )
+    gap_before = box.left - cells[before].right if before is not None else float("inf")
+    gap_after = cells[after].left - box.right if after is not None else float("inf")
+    if text in ("[x]", "[ ]") and after is not None and gap_after < gap_before:
+        cells[after].text, cells[after].left = f"{text} {cells[after].text}", box.left
+    elif before is not None:
+        label = cells[before]
+        label.text, label.right = f"{label.text.rstrip('_ ')} {text}".strip(), max(label.right, box.right)
+    else:
+        # Under its label, or with none.
+        value = Cell(text, box.left, box.right, min(box.bottom, box.top + 12), 10)
+        above = [at for at, cell in enumerate(cells) if cell.y < value.y and cell.overlaps(value)]
+        cells.insert(max(above, key=lambda at: cells[at].y, default=-1) + 1, value)

@@ -1,0 +1,242 @@
+"""From the pages of a PDF or a scan to passages, each on one page and under its headings."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from itertools import pairwise
+
+from ...language.sentences import sentence_spans
+from .contents import Excerpt
+from .passages import ENOUGH, LARGEST, SCRAP, size, split_prose
+from .pdf_blocks import ENDS_SENTENCE, Block, Paragraph, blocks_of
+from .pdf_cells import LINE_END_HYPHEN, Page, join_wrapped
+from .pdf_margins import without_margins
+from .pdf_tables import Table, write_rows
+from .text import label, normalize
+
+# The level of each title in the file's outline, by page and `outline_key`.
+Outline = Mapping[tuple[int, str], int]
+
+_LONGEST_HEADING = 120
+_LONGEST_CAPTION = 250
+_CAPTION_LINES = 5
+_BROKEN = re.compile(rf"{LINE_END_HYPHEN}(\w*)")
+_LAST_WORD = re.compile(r"\w*$")
+_ODD = re.compile("[\x00-\x08\x0b-\x1f\xad\ufb00-\ufb06\ufb50-\ufdff\ufe70-\ufefc\ue000-\uf8ff]")
+
+
+def outline_key(title: str) -> str:
+    """An outline often leaves out the numbers of sections."""
+    return "".join(filter(str.isalpha, unicodedata.normalize("NFKC", title).casefold()))
+
+
+def excerpts_of(pages: list[Page], outline: Outline) -> list[Excerpt]:
+    pages = without_margins(pages)
+    blocks = [blocks_of(page.lines) for page in pages]
+    sizes: Counter[float] = Counter()
+    for page in pages:
+        for line in page.lines:
+            sizes[round(line[0].size, 1)] += len(line[0].text)
+    body = max(sizes, key=sizes.__getitem__, default=0)
+    for page_blocks in blocks:
+        _caption_tables(page_blocks)
+    for before, after in pairwise(blocks):
+        _finish_sentence(before, after, body)
+        _continue_table(before, after)
+    headings = _Headings(body, outline)
+    excerpts = []
+    for page, page_blocks in zip(pages, blocks, strict=True):
+        asides = [Paragraph(text, 0, False) for text in page.asides]
+        for path, text in _passages([*page_blocks, *asides], headings, page.number):
+            excerpts.append(Excerpt(path, f"page {page.number}", text))
+    clean = _cleaner("\n".join(excerpt.text for excerpt in excerpts))
+    return [Excerpt(tuple(map(clean, path)), place, clean(text)) for path, place, text in excerpts]
+
+
+def _caption_tables(blocks: list[Block]) -> None:
+    for at, table in enumerate(blocks):
+        if not isinstance(table, Table):
+            continue
+        write_rows(table)
+        for above in reversed(blocks[max(0, at - _CAPTION_LINES) : at]):
+            if isinstance(above, Table):
+                if not table.caption and table.header:
+                    table.caption = above.caption
+                break
+            text = above.text
+            if text.endswith(":") and len(text) > _LONGEST_HEADING:
+                text = text[sentence_spans(text)[-1][0] :]
+            is_prose = text.endswith(".") and (table.caption or above.lines > 2)
+            if is_prose or len(text) > _LONGEST_CAPTION:
+                break
+            table.caption = [text, *table.caption]
+            if text != above.text:
+                break
+
+
+def _finish_sentence(before: list[Block], after: list[Block], body: float) -> None:
+    """Move the rest of a sentence that crosses a page break to the page where it begins."""
+    first = after[0] if after else None
+    if not isinstance(first, Paragraph):
+        return
+    # Footnotes may stand between its parts.
+    smallest = 0.92 * min(body, first.size)
+    last = next((b for b in reversed(before) if isinstance(b, Table) or b.size > smallest), None)
+    if not isinstance(last, Paragraph) or ENDS_SENTENCE.search(last.text):
+        return
+    alike = abs(last.size - first.size) < 0.1 * last.size and last.bold == first.bold
+    is_sentence = first.lines > 1 or ENDS_SENTENCE.search(first.text)
+    goes_on = first.text[0].islower() or (last.is_open and is_sentence and not first.text.startswith("- "))
+    if alike and goes_on:
+        spans = sentence_spans(first.text)
+        end = spans[1][0] if len(spans) > 1 else len(first.text)
+        last.text, first.text = join_wrapped([last.text, first.text[:end].rstrip()]), first.text[end:]
+        if not first.text:
+            del after[0]
+
+
+def _continue_table(before: list[Block], after: list[Block]) -> None:
+    """Give a table at the top of a page the caption and header of the one that it continues."""
+    last, table = before[-1] if before else None, after[0] if after else None
+    if not isinstance(last, Table) or not isinstance(table, Table):
+        return
+    a, b = max(last.lines, key=len), max(table.lines, key=len)
+    if table.header and table.header == last.header:
+        table.caption = last.caption
+    elif len(a) == len(b) and all(x.overlaps(y) for x, y in zip(a[1:], b[1:], strict=True)):
+        if table.header and (table.has_figures or table.lines[0][0].bold or last.has_figures):
+            return
+        table.caption, table.header, table.rows = last.caption, last.header, table.header + table.rows
+
+
+class _Headings:
+    """The headings in force. A line is one if the outline lists it, or if its type stands out."""
+
+    def __init__(self, body: float, outline: Outline) -> None:
+        self._body, self._outline = body, outline
+        self._open: list[tuple[tuple[float, int], str]] = []
+        self._in_a_row = 0
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        return tuple(text for _, text in self._open)
+
+    def take(self, block: Block, page: int) -> bool:
+        """Whether the block is a heading."""
+        rank = self._rank(block, page) if isinstance(block, Paragraph) else None
+        if rank is None or isinstance(block, Table):
+            self._in_a_row = 0
+            return False
+        # A heading directly under another of its rank goes on with it.
+        kept = len(self._open) if self._in_a_row in (1, 2) and self._open[-1][0] == rank else 0
+        self._open = [entry for at, entry in enumerate(self._open) if entry[0] > rank or at < kept]
+        self._open.append((rank, label(block.text)))
+        self._in_a_row += 1
+        return True
+
+    def _rank(self, block: Paragraph, page: int) -> tuple[float, int] | None:
+        text = block.text
+        if len(text) > _LONGEST_HEADING or block.lines > 3 or not block.size:
+            return None
+        key = outline_key(text)
+        if (page, key) in self._outline:
+            return round(block.size), 100 - self._outline[page, key]
+        stands_out = block.size > 1.15 * self._body or (block.bold and block.size > 0.95 * self._body)
+        is_words = len(key) > max(1, len(text) / 3) and (text[0].isalnum() and not text[0].islower())
+        return (round(block.size), 0) if stands_out and is_words and text[-1] not in ".,;" else None
+
+
+def _passages(blocks: list[Block], headings: _Headings, page: int) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Headings stay in the text too, since a line may only look like one."""
+    parts: list[str] = []
+    path, has_body = headings.path, False
+    for at, block in enumerate(blocks):
+        if headings.take(block, page):
+            if has_body and sum(map(len, parts)) >= SCRAP:
+                yield from _split(path, parts)
+                parts, has_body = [], False
+            path = tuple(a for a, b in zip(path, headings.path, strict=False) if a == b)
+            path = path if has_body else headings.path
+        else:
+            has_body = True
+        if isinstance(block, Paragraph):
+            parts.append(block.text)
+            continue
+        whole = "\n".join(block.header + block.rows)
+        if size("\n\n".join([*parts, whole])) <= LARGEST:
+            parts.append(whole)
+            continue
+        for line in reversed(block.caption):
+            if parts and parts[-1] == line:
+                parts.pop()
+        yield from _split(path, parts)
+        *texts, last = _table_passages(block)
+        path = headings.path
+        yield from ((path, text) for text in texts)
+        # Notes of a few words under the table stay with it.
+        rest = blocks[at + 1 :]
+        if all(isinstance(b, Paragraph) for b in rest) and size(last) <= LARGEST and len(rest) <= 2:
+            parts = [last]
+        else:
+            yield path, last
+            parts, has_body = [], False
+    yield from _split(path, parts)
+
+
+def _split(path: tuple[str, ...], parts: list[str]) -> Iterator[tuple[tuple[str, ...], str]]:
+    text = "\n\n".join(parts)
+    return ((path, text[start:end]) for start, end in split_prose(text))
+
+
+def _table_passages(table: Table) -> list[str]:
+    """Passages of about one size, each with whole rows under the caption and header."""
+    head = "".join(f"{line}\n\n" for line in table.caption) + "".join(f"{line}\n" for line in table.header)
+    rows = table.rows
+    if size(head) > ENOUGH or not rows:
+        head, rows = "", [*table.caption, *table.header, *rows]
+    total = sum(map(size, rows)) + len(rows)
+    share = total / -(-total // (LARGEST - size(head)))
+    groups: list[list[str]] = [[]]
+    filled = 0
+    for row in rows:
+        if groups[-1] and (filled >= share or size(head) + filled + size(row) > LARGEST + SCRAP):
+            # A label on a line of its own stays with the rows under it.
+            held = [groups[-1].pop()] if groups[-1][-1].count("|") == 2 and len(groups[-1]) > 1 else []
+            groups.append(held)
+            filled = 0
+        groups[-1].append(row)
+        filled += size(row) + 1
+    texts = [head + "\n".join(group) for group in groups]
+    return [
+        part
+        for text in texts
+        for part in ([text] if size(text) <= 2 * LARGEST else [text[a:b] for a, b in split_prose(text)])
+    ]
+
+
+def _cleaner(document: str) -> Callable[[str], str]:
+    """Makes a text final. The document's own spelling decides on each hyphen at a line's end."""
+    document = document.lower() if LINE_END_HYPHEN in document else ""
+    words = set(re.findall(r"\w+", _BROKEN.sub("_", document)))
+    compounds = {(_word_before(m), m[1]) for m in re.finditer(r"-(?=(\w+))", document)}
+    broken = [(_word_before(match), match[1]) for match in _BROKEN.finditer(document)]
+    hyphenates = sum(a + b in words for a, b in broken) > sum(pair in compounds for pair in broken)
+
+    def mend(match: re.Match[str]) -> str:
+        a, b = _word_before(match).lower(), match[1]
+        if not (a.isalpha() and b.islower() and b.isalpha()) or (a, b) in compounds:
+            return f"-{b}"
+        both_words = a in words and b in words and min(len(a), len(b)) > 2
+        return b if a + b in words or (hyphenates and not both_words) else f"-{b}"
+
+    def plain(match: re.Match[str]) -> str:
+        """Ligatures are spelled out. Controls and a font's private symbols show nothing that can be read."""
+        return unicodedata.normalize("NFKC", match[0]) if match[0] >= "\ufb00" else ""
+
+    return lambda text: normalize(_BROKEN.sub(mend, _ODD.sub(plain, text)))
+
+
+def _word_before(match: re.Match[str]) -> str:
+    word = _LAST_WORD.search(match.string, max(0, match.start() - 30), match.start())
+    return word[0] if word else ""

@@ -1,0 +1,254 @@
+"""A page's text from PDFium, as cells in the order in which they are stored.
+
+A call into PDFium costs about as much as its own reading of a character. So only the ends of each word are
+measured, and single characters only where the ends disagree.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from ctypes import c_double, create_string_buffer, pointer
+from typing import NamedTuple
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from .pdf_bidi import Glyph, logical_text
+from .pdf_cells import LINE_END_HYPHEN, RIGHT_TO_LEFT, Cell
+from .pdf_marks import Box, Strikes, filled_in
+
+# In ems. A space is about 0.3, and seldom 1 in justified text.
+_CELL_GAP = 1.0
+_FIGURE_GAP = 0.6
+_RAISED = 0.15
+_SMALLER = 0.9
+_WORD = re.compile(f"[^\\s{LINE_END_HYPHEN}]+{LINE_END_HYPHEN}?")
+_LINE = re.compile(r"[^\r\n]+")
+_LAST_DIGIT = re.compile(r"\d(?=\D*$)")
+_BOLD = re.compile(rb"(?i)bold|black|heavy|demi|cmbx|sfbx|-medi\b")
+# Raised, but part of the word.
+_ENDING = re.compile(r"(st|nd|rd|th|e|er|re|ème|[ºª°®™©*†‡]+)\W*")
+
+
+class PageText(NamedTuple):
+    cells: list[Cell]
+    asides: list[str]
+    height: float
+
+
+def read_text(page: pdfium.PdfPage, words: pdfium.PdfTextPage) -> PageText:
+    text = _characters(words)
+    ruler = _Ruler(page, words, text)
+    writer = _Writer(ruler, text, Strikes(page, words, ruler.place))
+    if RIGHT_TO_LEFT.search(text):
+        for line in _LINE.finditer(text):
+            (writer.add_leftward if RIGHT_TO_LEFT.search(line[0]) else writer.add_words)(*line.span())
+    else:
+        writer.add_words(0, len(text))
+    cells = writer.finish()
+    for cell in cells:
+        cell.text = _whole(cell.text)
+    asides = [_whole(" ".join(text[start:end].split())) for start, end in writer.asides]
+    return PageText(filled_in(page, cells, ruler.place), asides, ruler.height)
+
+
+def _characters(words: pdfium.PdfTextPage) -> str:
+    """The page's text, with each character at PDFium's own index for it."""
+    count = words.count_chars()
+    text: str = words.get_text_range(errors="replace") if count > 0 else ""
+    if len(text) != count:
+        text = "".join(chr(min(raw.FPDFText_GetUnicode(words.raw, at), 0x10FFFF)) for at in range(count))
+    return text.replace("\x02", LINE_END_HYPHEN).replace("\0", " ")
+
+
+def _whole(text: str) -> str:
+    """PDFium gives a rare character as two halves."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+class _Ruler:
+    """Measures characters with the page turned so that most of its text is upright."""
+
+    def __init__(self, page: pdfium.PdfPage, words: pdfium.PdfTextPage, text: str) -> None:
+        self._words = words.raw
+        self._x, self._y = c_double(), c_double()
+        self._xy = pointer(self._x), pointer(self._y)
+        self._box, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()
+        self._box_at, self._matrix_at = pointer(self._box), pointer(self._matrix)
+        self._font = create_string_buffer(128)
+        samples = (at for at in range(0, len(text), len(text) // 16 + 1) if not text[at].isspace())
+        turns = Counter(round(self._angle(at) / 90) % 4 for at in samples)
+        self._turn = max(turns, key=turns.__getitem__, default=0)
+        self._cos, self._sin = ((1, 0), (0, 1), (-1, 0), (0, -1))[self._turn]
+        self._top = 0.0
+        _, self._top, _, bottom = self.place(*page.get_bbox())
+        self.height = bottom - self._top
+
+    def _angle(self, at: int) -> float:
+        raw.FPDFText_GetMatrix(self._words, at, self._matrix_at)
+        return math.degrees(math.atan2(self._matrix.b, self._matrix.a))
+
+    def place(self, left: float, bottom: float, right: float, top: float) -> Box:
+        cos, sin = self._cos, self._sin
+        xs = sorted((left * cos + bottom * sin, right * cos + top * sin))
+        ys = sorted((left * sin - bottom * cos, right * sin - top * cos))
+        return Box(xs[0], ys[0] - self._top, xs[1], ys[1] - self._top)
+
+    def origin(self, at: int) -> tuple[float, float]:
+        raw.FPDFText_GetCharOrigin(self._words, at, *self._xy)
+        x, y = self._x.value, self._y.value
+        return x * self._cos + y * self._sin, x * self._sin - y * self._cos - self._top
+
+    def corner(self, at: int) -> tuple[float, float]:
+        """The right and lower edges of the room that a character takes."""
+        box = self._box
+        raw.FPDFText_GetLooseCharBox(self._words, at, self._box_at)
+        if self._turn:
+            return self.place(box.left, box.bottom, box.right, box.top)[2:]
+        return box.right, -box.bottom - self._top
+
+    def size(self, at: int) -> float | None:
+        """None for a character that is not upright."""
+        if abs((self._angle(at) - 90 * self._turn + 180) % 360 - 180) > 10:
+            return None
+        scale = math.hypot(self._matrix.c, self._matrix.d)
+        return max(1.0, abs(float(raw.FPDFText_GetFontSize(self._words, at))) * scale)
+
+    def is_bold(self, at: int) -> bool:
+        self._font.value = b""
+        raw.FPDFText_GetFontInfo(self._words, at, self._font, 128, None)
+        return bool(_BOLD.search(self._font.value))
+
+    def is_generated(self, at: int) -> bool:
+        return bool(raw.FPDFText_IsGenerated(self._words, at) == 1)
+
+
+class _Writer:
+    """Gathers words into cells by where they stand. PDFium's own line breaks split rows and figures."""
+
+    def __init__(self, ruler: _Ruler, text: str, strikes: Strikes) -> None:
+        self.asides: list[tuple[int, int]] = []
+        self._ruler, self._text, self._strikes = ruler, text, strikes
+        self._cells: list[Cell] = []
+        self._cell = Cell("", math.inf, math.inf, math.inf, 1)
+        self._end = 0
+        self._raised = False
+
+    def add_words(self, first: int, last: int) -> None:
+        origin, corner, text = self._ruler.origin, self._ruler.corner, self._text
+        for match in _WORD.finditer(text, first, last):
+            start, end = match.span()
+            word = match[0]
+            left, y = origin(start)
+            right, bottom = corner(end - 1)
+            cell = self._cell
+            uneven = not 0 <= bottom - y < 0.5 * cell.size
+            if not word.isalpha() and (digit := _LAST_DIGIT.search(word)) and digit.start():
+                uneven = uneven or abs(origin(start + digit.start())[1] - y) > 0.5
+            if uneven or (self._strikes.rows and self._strikes.near(left, right, y, cell.size)):
+                self._add_by_character(start, end)
+            elif y == cell.y and 0.1 < (left - cell.right) / cell.size < _FIGURE_GAP and not self._raised:
+                cell.text += " " + word
+                cell.right, self._end = right, end
+            else:
+                self._add(start, end, word, left, right, y)
+
+    def _add_by_character(self, start: int, end: int) -> None:
+        """Add a word in parts that are each on one baseline, and either struck out or not."""
+        size = self._ruler.size(start)
+        if size is None:
+            self._add_aside(start, end)
+            return
+        parts: list[tuple[int, float, float, bool]] = []
+        for at in range(start, end):
+            left, y = self._ruler.origin(at)
+            struck = self._strikes.crosses(left + 0.15 * size, y, size)
+            if not parts or abs(y - parts[-1][2]) > 0.1 * size or struck != parts[-1][3]:
+                parts.append((at, left, y, struck))
+        for (first, left, y, struck), last in zip(parts, [*(p[0] for p in parts[1:]), end], strict=True):
+            word = self._text[first:last]
+            self._add(
+                first, last, f"~~{word}~~" if struck else word, left, self._ruler.corner(last - 1)[0], y
+            )
+
+    def _add(self, start: int, end: int, word: str, left: float, right: float, y: float) -> None:
+        cell = self._cell
+        size = self._ruler.size(start)
+        if size is None:
+            self._add_aside(start, end)
+            return
+        em = max(size, cell.size)
+        gap, rise = (left - cell.right) / em, (cell.y - y) / em
+        widest = _FIGURE_GAP if word[0].isdigit() and cell.text[-1:].isdigit() else _CELL_GAP
+        if not (-0.6 < gap < widest and abs(rise) < 0.6):
+            if not (abs(rise) < 0.1 and abs(left - cell.left) < 0.1 * em and word == cell.text):
+                self._open(Cell(word, left, right, y, size, self._ruler.is_bold(start)))
+            self._end = end
+            return
+        between = self._text[self._end : start]
+        space = " " if gap > 0.15 or (between == " " and not self._raised) else ""
+        raised = rise > _RAISED and size < _SMALLER * cell.size
+        if raised and not self._raised and not _ENDING.fullmatch(word):
+            space = "^"
+        elif size > cell.size and len(cell.text) <= 4:
+            # The cell began with a footnote's mark, a bullet or a small capital.
+            space = " " if rise < -_RAISED else space
+            cell.y, cell.size = y, size
+        elif self._raised and not raised and word[0].isalnum():
+            space = " "
+        cell.text += space + word
+        cell.right, self._end, self._raised = max(right, cell.right), end, raised
+
+    def _open(self, cell: Cell) -> None:
+        last = self._cell
+        last.bold = last.bold and self._ruler.is_bold(self._end - 1)
+        self._cells.append(cell)
+        self._cell, self._raised = cell, False
+
+    def _add_aside(self, start: int, end: int) -> None:
+        if self.asides and not self._text[self.asides[-1][1] : start].strip():
+            start = self.asides.pop()[0]
+        self.asides.append((start, end))
+
+    def add_leftward(self, first: int, last: int) -> None:
+        """Add a line with right-to-left letters, whose order PDFium gets only partly right."""
+        ruler = self._ruler
+        inked = [at for at in range(first, last) if not (self._text[at] == " " and ruler.is_generated(at))]
+        letter = next(at for at in inked if RIGHT_TO_LEFT.match(self._text[at]))
+        size = ruler.size(letter)
+        if size is None:
+            self._add_aside(first, last)
+            return
+        glyphs = [Glyph(self._text[at], *ruler.origin(at), ruler.corner(at)[0]) for at in inked]
+        for run in _runs(glyphs, size):
+            if text := logical_text(run, size):
+                y = sorted(glyph.y for glyph in run)[len(run) // 2]
+                self._open(Cell(text, run[-1].left, run[0].right, y, size, ruler.is_bold(letter)))
+                self._end = letter + 1
+
+    def finish(self) -> list[Cell]:
+        self._open(Cell("", 0, 0, 0, 1))
+        cells = self._cells[:-1]
+        if self._strikes.rows:
+            for cell in cells:
+                cell.text = cell.text.replace("~~ ~~", " ").replace("~~~~", "")
+        return cells
+
+
+def _runs(glyphs: list[Glyph], size: float) -> Iterator[list[Glyph]]:
+    """The glyphs of each cell, from right to left."""
+    lines: list[list[Glyph]] = []
+    for glyph in glyphs:
+        line = next((line for line in lines[-4:] if abs(line[0].y - glyph.y) < 0.8 * size), None)
+        if line is None:
+            lines.append(line := [])
+        line.append(glyph)
+    for line in lines:
+        run: list[Glyph] = []
+        for glyph in sorted(line, key=lambda glyph: -glyph.left):
+            if run and run[-1].left - glyph.right > _CELL_GAP * size:
+                yield run
+                run = []
+            run.append(glyph)
+        yield run
