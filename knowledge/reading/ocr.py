@@ -7,8 +7,9 @@ from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from .contents import Body, Contents, UnreadableError
+from .contents import Contents, UnreadableError
 from .pdf_cells import Cell, Page
+from .pdf_facts import describe
 from .pdf_layout import arrange
 from .pdf_passages import excerpts_of
 
@@ -52,7 +53,7 @@ def read_image(data: bytes) -> Contents:
             pages.append(recognize(paper, number, paper.height))
     if not any(page.lines for page in pages):
         raise UnreadableError("OCR found no text in it.")
-    return Contents([Body(excerpts_of(pages, {}))])
+    return Contents([describe(excerpts_of(pages, {}), {})])
 
 
 def recognize(picture: "Image", number: int, height: float) -> Page:

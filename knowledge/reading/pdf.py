@@ -1,5 +1,6 @@
 """PDF, read by PDFium. A large file can be read in parts, by several processes."""
 
+import re
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,8 +11,9 @@ from typing import NamedTuple
 import pypdfium2 as pdfium
 
 from . import ocr
-from .contents import Body, Contents, UnreadableError
+from .contents import Contents, UnreadableError
 from .pdf_cells import Page
+from .pdf_facts import describe
 from .pdf_layout import arrange
 from .pdf_passages import Outline, excerpts_of, outline_key
 from .pdf_streams import check_streams
@@ -27,6 +29,9 @@ _LONGEST_OUTLINE = 10_000
 _STAMP_CHARACTERS = 100
 _SCAN_SHARE = 0.5
 _NEEDS_OCR = f"a picture with no text. If it is a scan, reading it takes the ocr extra: {ocr.INSTALL}"
+_GARBLED = f"its fonts do not say which letters they show. Reading it takes the ocr extra: {ocr.INSTALL}"
+_GARBLED_SHARE = 0.3
+_MEANINGLESS = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
 _NOTHING_FOUND = "a picture in which OCR found no text."
 
 
@@ -70,7 +75,7 @@ def join_pages(parts: Sequence[Part]) -> Contents:
     excerpts = excerpts_of(pages, parts[0].outline)
     if not excerpts:
         return Contents([], problems or ("It has no text, and no scan to read by OCR.",))
-    return Contents([Body(excerpts)], problems)
+    return Contents([describe(excerpts, parts[0].metadata)], problems)
 
 
 def _listed(numbers: list[str]) -> str:
@@ -124,15 +129,18 @@ def _read_page(document: pdfium.PdfDocument, index: int) -> Page:
         with closing(page):
             with closing(page.get_textpage()) as words:
                 cells, asides, height = read_text(page, words)
-            is_scan = _is_scan(page, sum(len(cell.text) for cell in cells))
+            text = "".join(cell.text for cell in cells)
+            if is_garbled := len(_MEANINGLESS.findall(text)) > _GARBLED_SHARE * len(text):
+                cells, asides, text = [], [], ""
+            is_scan = is_garbled or _is_scan(page, len(text))
             if is_scan and ocr.is_installed():
                 with closing(page.render(scale=ocr.LONGEST_SIDE / max(page.get_size()))) as bitmap:
                     picture = bitmap.to_pil().copy()
     read = Page(index + 1, height, arrange(cells), asides)
     if picture is None:
-        return read._replace(problem=_NEEDS_OCR) if is_scan else read
+        return read._replace(problem=_GARBLED if is_garbled else _NEEDS_OCR) if is_scan else read
     scanned = ocr.recognize(picture, index + 1, height)
-    if sum(len(cell.text) for line in scanned.lines for cell in line) > 1.2 * sum(len(c.text) for c in cells):
+    if sum(len(cell.text) for line in scanned.lines for cell in line) > 1.2 * len(text):
         return scanned
     return read if cells else read._replace(problem=_NOTHING_FOUND)
 

@@ -53,6 +53,8 @@ def _letters(glyphs: list[Glyph], size: float) -> list[str]:
         last = bases[-1] if bases else None
         if unicodedata.combining(glyph.text):
             marks.append(glyph)
+        elif glyph.text == " " and glyph.right <= glyph.left:
+            continue
         elif last and last.left == glyph.left and " " not in (last.text, glyph.text):
             # PDFium turns a ligature's letters round with the line's, unless it spelled them out itself.
             in_order = (last.text == "ل" and glyph.text in _ALEFS) or not RIGHT_TO_LEFT.match(glyph.text)

@@ -6,17 +6,32 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from .pdf_cells import FIGURE, LINE_END_HYPHEN, Cell, Line, join_wrapped, merged, reads_leftward, text_of
-from .pdf_tables import Table, has_data, is_year_line, tidied
+from .pdf_cells import (
+    FIGURE,
+    LINE_END_HYPHEN,
+    UNSPACED,
+    Cell,
+    Line,
+    join_wrapped,
+    merged,
+    reads_leftward,
+    starts_small,
+    text_of,
+)
+from .pdf_tables import Table, has_data, is_header, tidied
 
 ENDS_SENTENCE = re.compile(r"[.!?:。！？؟][\"'”’)\]]*(\^\S+)?$")
 _BULLETS = "•◦▪■●○‣∙·\uf0b7\uf0a7\uf0d8\uf0fc"
 _MARKER = re.compile(
-    rf"[-–—*†{_BULLETS}o]|\(?(\d{{1,2}}|[A-Za-z]|[ivx]+)[.)]|\d{{1,2}}(\.\d{{1,2}})+\.?|\[\d+\]"
+    rf"[-–—*†☐☑☒✓{_BULLETS}o]|\(?(\d{{1,2}}|[A-Za-z]|[ivx]+)[.)]|\d{{1,2}}(\.\d{{1,2}})+\.?|\[\d+\]"
 )
 _ITEM = re.compile(rf"[{_BULLETS}]|([-–*]|\(?(\d{{1,2}}|[a-z]|[ivx]+)[.)]|\d+(\.\d+)+\.?|\[[\dx ]+\]) ")
+_FIELD = re.compile(r"[^\W\d]+( \w+){0,2}: ")
 _WIDE_GAP = 2.5
-_LONGEST_LABEL = 90
+_SURELY_FULL = 24
+_TABLE_GAP = 5
+_LONGEST_LABEL = 120
+_MOST_LABELS = 5
 
 
 @dataclass(slots=True)
@@ -73,7 +88,7 @@ def _with_labels_whole(lines: list[Line]) -> list[Line]:
         while len(line) > 1 and result and len(result[-1]) == 1:
             above, label = result[-1][0], line[0]
             room = line[1].left - above.right
-            close = 0 < label.y - above.y < 1.5 * label.size and above.overlaps(label)
+            close = 0 < label.y - label.depth - above.y < 1.5 * label.size and above.overlaps(label)
             goes_on = label.text[0].islower() or above.text.endswith((",", LINE_END_HYPHEN))
             wraps = 0 < room < 0.6 * (above.right - above.left) and not ENDS_SENTENCE.search(above.text)
             if not (close and goes_on and wraps):
@@ -85,21 +100,13 @@ def _with_labels_whole(lines: list[Line]) -> list[Line]:
 
 
 def _table_spans(lines: list[Line]) -> Iterator[tuple[int, int]]:
-    """Runs of rows, which a label or two on lines of their own do not interrupt."""
+    """Runs of rows, which a few labels on lines of their own do not interrupt."""
     start = end = -1
     data = False
     for at, line in enumerate(lines):
         if len(line) == 1:
             continue
-        goes_on = start >= 0 and at - end <= 3 and not (data and is_year_line(line))
-        goes_on = goes_on and (at == end or not data or has_data(line))
-        if goes_on:
-            between = lines[end - 1 : at + 1]
-            goes_on = all(-2 < (b[0].y - a[0].y) / b[0].size < 6 for a, b in pairwise(between)) and all(
-                len(label.text) <= _LONGEST_LABEL and not label.text.endswith(".")
-                for (label,) in between[1:-1]
-            )
-        if not goes_on:
+        if start < 0 or not _goes_on(lines[end - 1 : at + 1], data):
             if start >= 0:
                 yield start, end
             start, data = at, False
@@ -108,11 +115,24 @@ def _table_spans(lines: list[Line]) -> Iterator[tuple[int, int]]:
         yield start, end
 
 
+def _goes_on(lines: list[Line], after_data: bool) -> bool:
+    """Whether the last of the lines is a row of the same table as the first."""
+    first, *labels, row = lines
+    if len(labels) > (_MOST_LABELS if has_data(row) and row[-1].overlaps(first[-1]) else 2):
+        return False
+    if after_data and not has_data(row) and (labels or is_header(row, first)):
+        return False
+    if any(len(label.text) > _LONGEST_LABEL or label.text.endswith(".") for (label,) in labels):
+        return False
+    gaps = (min(c.y - c.depth for c in b) - max(c.y for c in a) for a, b in pairwise(lines))
+    return all(-2 * row[0].size < gap < _TABLE_GAP * row[0].size for gap in gaps)
+
+
 def _paragraphs(cells: list[Cell]) -> list[Paragraph]:
     """Undo the line breaks of layout."""
     if not cells:
         return []
-    steps = Counter(round((b.y - a.y) / b.size, 1) for a, b in pairwise(cells) if b.text[0].islower())
+    steps = Counter(round((b.y - a.y) / b.size, 1) for a, b in pairwise(cells) if _is_cut(a, b))
     leading = max((step for step in steps if 0.8 < step < 2.6), key=steps.__getitem__, default=1.5)
     full = [_is_full(cells, at) for at in range(len(cells))]
     paragraphs, start = [], 0
@@ -129,6 +149,10 @@ def _paragraphs(cells: list[Cell]) -> list[Paragraph]:
     return paragraphs
 
 
+def _is_cut(cell: Cell, following: Cell) -> bool:
+    return starts_small(following.text) and not ENDS_SENTENCE.search(cell.text[-12:])
+
+
 def _is_full(cells: list[Cell], at: int) -> bool:
     """Whether the next line's first word would not have fitted on this one."""
     cell = cells[at]
@@ -136,12 +160,18 @@ def _is_full(cells: list[Cell], at: int) -> bool:
     if width < 10 * cell.size:
         return False
     around = [other for other in cells[max(0, at - 3) : at + 4] if other is cell or other.overlaps(cell)]
-    if reads_leftward(cell.text):
-        room = cell.left - min(other.left for other in around)
-    else:
-        room = max(other.right for other in around) - cell.right
+    ends = (
+        sorted(-other.left for other in around)
+        if (leftward := reads_leftward(cell.text))
+        else sorted(other.right for other in around)
+    )
+    room = ends[-1] - (-cell.left if leftward else cell.right)
+    # The longest of some short lines marks no margin.
+    is_margin = width > _SURELY_FULL * cell.size or (len(ends) > 1 and ends[-1] - ends[-2] < 0.15 * width)
+    if not is_margin and not (at + 1 < len(cells) and _is_cut(cell, cells[at + 1])):
+        return False
     word = cells[at + 1].text.partition(" ")[0] if at + 1 < len(cells) else "average"
-    return room < (min(len(word), 15) + 3) * width / len(cell.text)
+    return room < (3 if UNSPACED.match(word) else min(len(word), 15) + 3) * width / len(cell.text)
 
 
 def _wraps(cell: Cell, following: Cell, full: bool, leading: float) -> bool:
@@ -150,7 +180,7 @@ def _wraps(cell: Cell, following: Cell, full: bool, leading: float) -> bool:
     if abs(cell.size - following.size) > 0.12 * cell.size:
         return False
     step = (following.y - cell.y) / following.size
-    ended = bool(ENDS_SENTENCE.search(cell.text))
+    ended = bool(ENDS_SENTENCE.search(cell.text[-12:]))
     item = bool(_ITEM.match(following.text))
     goes_on = following.text[0].islower() and not ended and not item
     if step < 0:
@@ -159,6 +189,8 @@ def _wraps(cell: Cell, following: Cell, full: bool, leading: float) -> bool:
         return goes_on and full and step < 3
     if goes_on:
         return full or not cell.text[-1].isdigit()
+    if _FIELD.match(cell.text) and _FIELD.match(following.text):
+        return False
     if item and (ended or not full or not following.text[0].isalnum() or cell.text[-1] in ";,"):
         return False
     return full and cell.bold == following.bold

@@ -9,12 +9,16 @@ from typing import NamedTuple
 LINE_END_HYPHEN = "\ufffe"
 RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 FIGURE = re.compile(r"[^\w]{0,4}\d[\d\W]*(?:[eE][-+]?\d+)?[A-Za-z]{0,2}\W{0,2}")
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+_JOINED = re.compile(rf"{LINE_END_HYPHEN}$|\S[–—/@]$")
+UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 
 
 @dataclass(slots=True)
 class Cell:
-    """Words with no wide gap between them. `y` is the baseline, down from the page's top, in points."""
+    """Words with no wide gap between them.
+
+    `y` is the baseline, in points from the page's top. If the cell wraps, its first is `depth` higher.
+    """
 
     text: str
     left: float
@@ -22,6 +26,7 @@ class Cell:
     y: float
     size: float
     bold: bool = False
+    depth: float = 0
 
     def overlaps(self, other: "Cell") -> bool:
         return min(self.right, other.right) - max(self.left, other.left) > 0.2 * min(self.size, other.size)
@@ -47,17 +52,23 @@ def join_wrapped(texts: Sequence[str]) -> str:
         before = parts[-1]
         if before.endswith("\xad") or (before.endswith(("-", "\u2010")) and before[-2:-1].isalnum()):
             parts[-1] = before[:-1] + ("" if before[-1] == "\xad" else LINE_END_HYPHEN)
-        elif before[-1] != LINE_END_HYPHEN and not (_UNSPACED.match(before[-1]) and _UNSPACED.match(text)):
+        elif not (_JOINED.search(before[-2:]) or (UNSPACED.match(before[-1]) and UNSPACED.match(text))):
             parts.append(" ")
         parts.append(text)
     return "".join(parts)
 
 
 def merged(cells: Sequence[Cell], text: str) -> Cell:
-    """One cell in the place of several, on the last one's baseline."""
+    """One cell in the place of several."""
     left, right = min(cell.left for cell in cells), max(cell.right for cell in cells)
     size = max(cell.size for cell in cells)
-    return Cell(text, left, right, cells[-1].y, size, all(cell.bold for cell in cells))
+    y, top = max(cell.y for cell in cells), min(cell.y - cell.depth for cell in cells)
+    return Cell(text, left, right, y, size, all(cell.bold for cell in cells), y - top)
+
+
+def starts_small(text: str) -> bool:
+    """Whether a line may go on with a sentence: it starts with a letter that is not a capital."""
+    return text[0].isalpha() and not text[0].isupper()
 
 
 def text_of(line: Line) -> str:

@@ -8,9 +8,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 
-from .pdf_cells import FIGURE, Cell, Line, join_wrapped, merged, reads_leftward
+from .pdf_cells import FIGURE, Cell, Line, join_wrapped, merged, reads_leftward, starts_small
 
 _LEADING = 1.5
+_WIDE_LEADING = 2.1
 # How far above its neighbour a cell may begin, when it has more lines and they share a middle or a foot.
 _REACH = 2.8
 _TALLEST_CELL = 14
@@ -44,7 +45,7 @@ def _with_marks(cells: list[Cell]) -> list[Cell]:
                 if abs(mark.left - cell.right) < 0.4 * cell.size:
                     cell.text += f"^{mark.text}"
                     break
-                if abs(cell.left - mark.right) < cell.size:
+                if -0.2 < (cell.left - mark.right) / cell.size < 3:
                     cell.text, cell.left = f"{mark.text} {cell.text}", mark.left
                     break
         else:
@@ -86,7 +87,7 @@ def _is_long(cell: Cell) -> bool:
 
 def _flows(cells: list[Cell]) -> bool:
     """Whether these are lines of prose: many are long, and go on with a sentence."""
-    going_on = sum(_is_long(cell) and cell.text[0].isalpha() and not cell.text[0].isupper() for cell in cells)
+    going_on = sum(_is_long(cell) and starts_small(cell.text) for cell in cells)
     return going_on >= 0.3 * len(cells)
 
 
@@ -114,7 +115,8 @@ def _bands(cells: list[Cell]) -> Iterator[list[list[Cell]]]:
 
 def _goes_under(cell: Cell, band: list[list[Cell]]) -> bool:
     last = band[-1][-1]
-    if not (0.7 * cell.size < cell.y - last.y < _LEADING * cell.size and cell.overlaps(last)):
+    leading = _WIDE_LEADING if _is_long(last) and starts_small(cell.text) else _LEADING
+    if not (0.7 * cell.size < cell.y - last.y < leading * cell.size and cell.overlaps(last)):
         return False
     return len(band) == 1 or not cell.overlaps(band[-2][-1])
 
@@ -122,7 +124,8 @@ def _goes_under(cell: Cell, band: list[list[Cell]]) -> bool:
 def _is_beside(cell: Cell, band: list[list[Cell]]) -> bool:
     """Whether the cell carries on in the direction of the band, clear of the stack before it."""
     level = [other for other in band[-1] if other.y > cell.y - 0.7 * cell.size] or band[-1][-1:]
-    if any(map(cell.overlaps, level)):
+    alike = 0.7 < cell.size / level[-1].size < 1.4 or abs(cell.y - level[-1].y) < 0.7 * level[-1].size
+    if not alike or any(map(cell.overlaps, level)):
         return False
     return len(band) == 1 or (cell.left > level[0].left) == (band[1][0].left > band[0][-1].left)
 
@@ -206,7 +209,7 @@ def _prose(run: list[Line]) -> set[int]:
         at
         for at, (a, b) in enumerate(pairwise(run))
         if len(a) == len(b) == 1 and len(a[0].text) >= _PROSE_CHARACTERS and _is_long(a[0])
-        if b[0].text[0].isalpha() and not b[0].text[0].isupper()
+        if starts_small(b[0].text)
     ]
     return {at + step for at in wraps for step in range(-2, 4)}
 
@@ -217,23 +220,32 @@ def _row_for(line: Line, rows: dict[int, list[Line]]) -> Line | None:
         for row in rows.get(height, ()):
             level = abs(row[0].y - y) < 0.15 * line[0].size and 0.8 < row[0].size / line[0].size < 1.25
             clear = level and not any(a.overlaps(b) for a in row for b in line)
-            if clear and not (_is_whole_row(row) and _is_whole_row(line)):
+            if clear and not (
+                _is_whole_row(row) and _is_whole_row(line) and (len(row) > 1) == (len(line) > 1)
+            ):
                 return row
     return None
 
 
 def _is_whole_row(line: Line) -> bool:
-    """Two tables may stand side by side."""
-    return len(line) > 1 and line[0].text[0].isalpha() and bool(FIGURE.fullmatch(line[-1].text))
+    """Two tables, or two headings, may stand side by side."""
+    return line[0].text[0].isalpha() and (len(line) > 1 or len(line[0].text) >= _PROSE_CHARACTERS)
 
 
 def _downward(runs: list[list[Line]]) -> list[Line]:
-    """Move each run in front of any line that is stored before it but stands under it."""
+    """Move lines into the gap where they stand, if they are stored after lines that stand under them."""
+    if len(runs) < 2:
+        return [line for run in runs for line in run]
     placed: list[tuple[Cell, Line]] = []
     for run in runs:
         spans = [(merged(line, "") if len(line) > 1 else line[0], line) for line in run]
-        whole = merged([span for span, _ in spans], "")
-        under = (at for at, (span, _) in enumerate(placed) if span.y > whole.y and span.overlaps(whole))
-        at = next(under, len(placed))
-        placed[at:at] = spans
+        jumps = [at for at, ((a, _), (b, _)) in enumerate(pairwise(spans), 1) if b.y - a.y > 10 * a.size]
+        for start, end in pairwise([0, *jumps, len(spans)]):
+            whole = merged([span for span, _ in spans[start:end]], "")
+            under = (at for at, (span, _) in enumerate(placed) if span.y > whole.y and span.overlaps(whole))
+            at = next(under, len(placed))
+            before = placed[at - 1][0] if at else None
+            if before and before.overlaps(whole) and whole.y - whole.depth < before.y:
+                at = len(placed)
+            placed[at:at] = spans[start:end]
     return [line for _, line in placed]

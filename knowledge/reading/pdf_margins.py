@@ -35,12 +35,12 @@ def without_margins(pages: list[Page]) -> list[Page]:
                 if running[keys[0]] == page.number and not (
                     numbered and _PAGE_NUMBER.fullmatch(text_of(line))
                 ):
-                    if not foot and not numbered:
+                    if not foot and not numbered and page.number == 1:
                         continue  # It may be the title.
                     asides.append(text_of(line))
                 gone.add(id(line))
         lines = [line for line in page.lines if id(line) not in gone]
-        result.append(page._replace(lines=lines, asides=asides) if lines else page)
+        result.append(page._replace(lines=lines, asides=asides))
     return result
 
 

@@ -1,14 +1,16 @@
 """From the pages of a PDF or a scan to passages, each on one page and under its headings."""
 
+import math
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from itertools import pairwise
+from itertools import accumulate, pairwise, takewhile
+from typing import NamedTuple, TypeGuard
 
 from ...language.sentences import sentence_spans
 from .contents import Excerpt
-from .passages import ENOUGH, LARGEST, SCRAP, size, split_prose
+from .passages import ENOUGH, LARGEST, SCRAP, pack, size
 from .pdf_blocks import ENDS_SENTENCE, Block, Paragraph, blocks_of
 from .pdf_cells import LINE_END_HYPHEN, Page, join_wrapped
 from .pdf_margins import without_margins
@@ -22,8 +24,12 @@ _LONGEST_HEADING = 120
 _LONGEST_CAPTION = 250
 _CAPTION_LINES = 5
 _BROKEN = re.compile(rf"{LINE_END_HYPHEN}(\w*)")
+# Endings that are no words, for documents too short to show their spelling.
+_ENDING = re.compile(
+    r"[a-z]?(a?tions?|sions?|ments?|ity|ities|ances?|ences?|ously|ally)|ings?|ed|ly|ness|ung(en)?"
+)
 _LAST_WORD = re.compile(r"\w*$")
-_ODD = re.compile("[\x00-\x08\x0b-\x1f\xad\ufb00-\ufb06\ufb50-\ufdff\ufe70-\ufefc\ue000-\uf8ff]")
+_ODD = re.compile("[\x00-\x08\x0b-\x1f\xad\ufb00-\ufb06\ufb50-\ufdff\ufe70-\ufefc]")
 
 
 def outline_key(title: str) -> str:
@@ -122,71 +128,75 @@ class _Headings:
     def path(self) -> tuple[str, ...]:
         return tuple(text for _, text in self._open)
 
-    def take(self, block: Block, page: int) -> bool:
+    def take(self, block: Block, page: int, table_size: float) -> TypeGuard[Paragraph]:
         """Whether the block is a heading."""
-        rank = self._rank(block, page) if isinstance(block, Paragraph) else None
+        rank = self._rank(block, page, table_size) if isinstance(block, Paragraph) else None
         if rank is None or isinstance(block, Table):
             self._in_a_row = 0
             return False
         # A heading directly under another of its rank goes on with it.
-        kept = len(self._open) if self._in_a_row in (1, 2) and self._open[-1][0] == rank else 0
+        kept = len(self._open) if 0 < self._in_a_row < 4 and self._open[-1][0] == rank else 0
         self._open = [entry for at, entry in enumerate(self._open) if entry[0] > rank or at < kept]
         self._open.append((rank, label(block.text)))
         self._in_a_row += 1
         return True
 
-    def _rank(self, block: Paragraph, page: int) -> tuple[float, int] | None:
+    def _rank(self, block: Paragraph, page: int, table_size: float) -> tuple[float, int] | None:
         text = block.text
         if len(text) > _LONGEST_HEADING or block.lines > 3 or not block.size:
             return None
         key = outline_key(text)
+        # Lines that are only bold have one rank, so that none outlasts the next.
+        large = round(block.size) if block.size > 1.15 * self._body else 0
         if (page, key) in self._outline:
-            return round(block.size), 100 - self._outline[page, key]
-        stands_out = block.size > 1.15 * self._body or (block.bold and block.size > 0.95 * self._body)
+            return large, 100 - self._outline[page, key]
+        stands_out = large or (block.bold and block.size > 0.95 * min(self._body, table_size))
         is_words = len(key) > max(1, len(text) / 3) and (text[0].isalnum() and not text[0].islower())
-        return (round(block.size), 0) if stands_out and is_words and text[-1] not in ".,;" else None
+        return (large, 0) if stands_out and is_words and text[-1] not in ".,;" else None
+
+
+class _Piece(NamedTuple):
+    """Text that stays in one passage if it fits. A heading's `path` is None."""
+
+    text: str
+    path: tuple[str, ...] | None
 
 
 def _passages(blocks: list[Block], headings: _Headings, page: int) -> Iterator[tuple[tuple[str, ...], str]]:
     """Headings stay in the text too, since a line may only look like one."""
-    parts: list[str] = []
-    path, has_body = headings.path, False
-    for at, block in enumerate(blocks):
-        if headings.take(block, page):
-            if has_body and sum(map(len, parts)) >= SCRAP:
-                yield from _split(path, parts)
-                parts, has_body = [], False
-            path = tuple(a for a, b in zip(path, headings.path, strict=False) if a == b)
-            path = path if has_body else headings.path
+    body = _body_size(blocks)
+    pieces: list[_Piece] = []
+    for block in blocks:
+        before = headings.path
+        if headings.take(block, page, body):
+            if pieces and pieces[-1].path is not None and sum(len(piece.text) for piece in pieces) >= SCRAP:
+                yield from _packed(pieces, before)
+                pieces = []
+            pieces.append(_Piece(block.text, None))
+        elif isinstance(block, Paragraph):
+            pieces.append(_Piece(block.text, headings.path))
         else:
-            has_body = True
-        if isinstance(block, Paragraph):
-            parts.append(block.text)
-            continue
-        whole = "\n".join(block.header + block.rows)
-        if size("\n\n".join([*parts, whole])) <= LARGEST:
-            parts.append(whole)
-            continue
-        for line in reversed(block.caption):
-            if parts and parts[-1] == line:
-                parts.pop()
-        yield from _split(path, parts)
-        *texts, last = _table_passages(block)
-        path = headings.path
-        yield from ((path, text) for text in texts)
-        # Notes of a few words under the table stay with it.
-        rest = blocks[at + 1 :]
-        if all(isinstance(b, Paragraph) for b in rest) and size(last) <= LARGEST and len(rest) <= 2:
-            parts = [last]
-        else:
-            yield path, last
-            parts, has_body = [], False
-    yield from _split(path, parts)
+            for line in reversed(block.caption):
+                if pieces and pieces[-1].text == line:
+                    pieces.pop()
+            pieces += [_Piece(text, headings.path) for text in _table_passages(block)]
+    yield from _packed(pieces, headings.path)
 
 
-def _split(path: tuple[str, ...], parts: list[str]) -> Iterator[tuple[tuple[str, ...], str]]:
-    text = "\n\n".join(parts)
-    return ((path, text[start:end]) for start, end in split_prose(text))
+def _body_size(blocks: list[Block]) -> float:
+    """The type size of a page's tables, which may be set smaller than the document, headings and all."""
+    return min((block.lines[-1][0].size for block in blocks if isinstance(block, Table)), default=math.inf)
+
+
+def _packed(pieces: list[_Piece], path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Passages, each under the headings that hold for all of it."""
+    text = "\n\n".join(piece.text for piece in pieces)
+    spans = [(a, b - 2) for a, b in pairwise(accumulate((len(p.text) + 2 for p in pieces), initial=0))]
+    for start, end in pack(text, spans):
+        inside = (piece for piece, (a, b) in zip(pieces, spans, strict=True) if a < end and start < b)
+        paths = [piece.path for piece in inside if piece.path is not None] or [path]
+        shared = takewhile(lambda names: len(set(names)) == 1, zip(*paths, strict=False))
+        yield tuple(names[0] for names in shared), text[start:end]
 
 
 def _table_passages(table: Table) -> list[str]:
@@ -196,23 +206,18 @@ def _table_passages(table: Table) -> list[str]:
     if size(head) > ENOUGH or not rows:
         head, rows = "", [*table.caption, *table.header, *rows]
     total = sum(map(size, rows)) + len(rows)
-    share = total / -(-total // (LARGEST - size(head)))
+    share = total / math.ceil(total / (LARGEST - size(head)))
     groups: list[list[str]] = [[]]
     filled = 0
     for row in rows:
-        if groups[-1] and (filled >= share or size(head) + filled + size(row) > LARGEST + SCRAP):
+        if groups[-1] and (filled >= share or size(head) + filled + size(row) > LARGEST):
             # A label on a line of its own stays with the rows under it.
             held = [groups[-1].pop()] if groups[-1][-1].count("|") == 2 and len(groups[-1]) > 1 else []
             groups.append(held)
-            filled = 0
+            filled = sum(map(size, held))
         groups[-1].append(row)
         filled += size(row) + 1
-    texts = [head + "\n".join(group) for group in groups]
-    return [
-        part
-        for text in texts
-        for part in ([text] if size(text) <= 2 * LARGEST else [text[a:b] for a, b in split_prose(text)])
-    ]
+    return [head + "\n".join(group) for group in groups]
 
 
 def _cleaner(document: str) -> Callable[[str], str]:
@@ -228,10 +233,11 @@ def _cleaner(document: str) -> Callable[[str], str]:
         if not (a.isalpha() and b.islower() and b.isalpha()) or (a, b) in compounds:
             return f"-{b}"
         both_words = a in words and b in words and min(len(a), len(b)) > 2
-        return b if a + b in words or (hyphenates and not both_words) else f"-{b}"
+        is_split = a + b in words or _ENDING.fullmatch(b) or (hyphenates and not both_words)
+        return b if is_split else f"-{b}"
 
     def plain(match: re.Match[str]) -> str:
-        """Ligatures are spelled out. Controls and a font's private symbols show nothing that can be read."""
+        """Ligatures are spelled out. Control characters show nothing."""
         return unicodedata.normalize("NFKC", match[0]) if match[0] >= "\ufb00" else ""
 
     return lambda text: normalize(_BROKEN.sub(mend, _ODD.sub(plain, text)))

@@ -1,7 +1,6 @@
 """A table's rows as lines of text, and the lines that every passage of it repeats. No column is named."""
 
 import re
-from bisect import bisect_right
 from dataclasses import dataclass, field
 
 from .pdf_cells import FIGURE, Cell, Line, merged
@@ -54,9 +53,13 @@ def has_data(line: Line) -> bool:
     return len(line) > 1 and any(FIGURE.fullmatch(c.text) and not _YEAR.fullmatch(c.text) for c in line)
 
 
-def is_year_line(line: Line) -> bool:
-    """Whether two or more cells end in a year and none is another figure, as when a new table begins."""
-    return not has_data(line) and sum(bool(_YEAR.fullmatch(c.text.split()[-1])) for c in line[1:]) >= 2
+def is_header(line: Line, above: Line) -> bool:
+    """Whether a line with no figures, under a row, begins a new table: it names years, or stands apart."""
+    years = sum(bool(_YEAR.fullmatch(cell.text.split()[-1])) for cell in line[1:])
+    if years and (years > 1 or line[0].left > above[0].right):
+        return has_data(above) and years != sum(bool(_YEAR.fullmatch(c.text.split()[-1])) for c in above[1:])
+    is_apart = line[0].y - line[0].depth - above[0].y > 2.5 * line[0].size
+    return has_data(above) and (is_apart or (all(c.bold for c in line) and not any(c.bold for c in above)))
 
 
 def write_rows(table: Table) -> None:
@@ -65,42 +68,55 @@ def write_rows(table: Table) -> None:
     if first > _MOST_HEADER_LINES or first == len(lines):
         first = 1
     # A label alone on a line under the header belongs to the next rows only.
-    while first and len(lines[first - 1]) == 1 and lines[first - 1][0].left < _second_column(lines):
+    labels_end = min(line[0].right for line in lines if len(line) > 1)
+    while first and len(lines[first - 1]) == 1 and lines[first - 1][0].left < labels_end:
         first -= 1
-    columns = _columns([line for line in lines[first:] if len(line) > 1])
-    texts = [_row(line, columns) for line in lines]
-    table.header, table.rows = texts[:first], texts[first:]
+    columns = _columns(
+        [line for line in lines[first:] if len(line) > 1], max(map(len, lines[:first] or lines))
+    )
+    # A header's cell may span columns, and would seem to name only the one that it is centred on.
+    table.header = [_row(_cornered(line, columns)) for line in lines[:first]]
+    table.rows = [_row(_placed(line, columns) or _cornered(line, columns)) for line in lines[first:]]
 
 
-def _second_column(lines: list[Line]) -> float:
-    return min(line[0].right for line in lines if len(line) > 1)
+def _columns(rows: list[Line], named: int) -> list[Cell]:
+    """The stretches of the page's width that the rows cover, if there are as many as a line has cells."""
+    most = max(map(len, rows), default=0)
+    for sample in (rows, [row for row in rows if len(row) == most]):
+        columns: list[Cell] = []
+        for cell in sorted((cell for row in sample for cell in row), key=lambda cell: cell.left):
+            if columns and cell.left < columns[-1].right:
+                columns[-1].right = max(columns[-1].right, cell.right)
+            else:
+                columns.append(Cell("", cell.left, cell.right, 0, cell.size))
+        if len(columns) == max(most, named) or len(columns) == most:
+            return columns[::-1] if rows and rows[0][0].left > rows[0][1].left else columns
+    return []
 
 
-def _columns(rows: list[Line]) -> list[list[float]]:
-    """The stretches of the page's width that cells cover."""
-    columns: list[list[float]] = []
-    for left, right in sorted((cell.left, cell.right) for row in rows for cell in row):
-        if columns and left < columns[-1][1]:
-            columns[-1][1] = max(columns[-1][1], right)
-        else:
-            columns.append([left, right])
-    # Unless some row fills them all, two stretches may be one column whose cells are not aligned alike.
-    return columns if rows and len(columns) <= 2 * max(map(len, rows)) else []
+def _placed(line: Line, columns: list[Cell]) -> list[str] | None:
+    """The row with its empty cells, if each of the others stands in a column of its own."""
+    if not 1 < len(line) < len(columns):
+        return None
+    texts = [""] * len(columns)
+    for cell in line:
+        places = [at for at, column in enumerate(columns) if cell.overlaps(column)]
+        if len(places) != 1 or texts[places[0]]:
+            return None
+        texts[places[0]] = cell.text
+    return texts
 
 
-def _row(line: Line, columns: list[list[float]]) -> str:
-    """The cells between bars. Empty cells are shown if each of the others stands in a column of its own."""
-    texts = [cell.text.replace("|", "\\|") for cell in line]
-    if len(line) == 2 and texts[0].endswith(":"):
-        return f"| {texts[0]} {texts[1]} |"
-    if 1 < len(line) < len(columns) and line[0].left < line[1].left:
-        lefts = [left for left, _ in columns]
-        places = [bisect_right(lefts, cell.right - 0.01) - 1 for cell in line]
-        alone = all(
-            at >= 0 and cell.left < columns[at][1] and (at == 0 or cell.left >= columns[at - 1][1])
-            for at, cell in zip(places, line, strict=True)
-        )
-        if alone and len(set(places)) == len(line):
-            by_place = dict(zip(places, texts, strict=True))
-            texts = [by_place.get(at, "") for at in range(len(columns))]
-    return "|" + "|".join(f" {text} " if text else " " for text in texts) + "|"
+def _cornered(line: Line, columns: list[Cell]) -> list[str]:
+    """The cells, after an empty one if none stands in the column of the rows' labels."""
+    texts = [cell.text for cell in line]
+    if len(line) >= len(columns) or line[0].overlaps(columns[0]):
+        return texts
+    is_past = (line[0].left > columns[0].left) == (columns[1].left > columns[0].left)
+    return ["", *texts] if is_past else texts
+
+
+def _row(texts: list[str]) -> str:
+    if len(texts) == 2 and texts[0].endswith(":"):
+        texts = [" ".join(texts)]
+    return "|" + "|".join(" {} ".format(text.replace("|", "\\|")) if text else " " for text in texts) + "|"

@@ -15,15 +15,20 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from .pdf_bidi import Glyph, logical_text
-from .pdf_cells import LINE_END_HYPHEN, RIGHT_TO_LEFT, Cell
+from .pdf_cells import FIGURE, LINE_END_HYPHEN, RIGHT_TO_LEFT, Cell
 from .pdf_marks import Box, Strikes, filled_in
+from .pdf_symbols import symbol
 
 # In ems. A space is about 0.3, and seldom 1 in justified text.
 _CELL_GAP = 1.0
 _FIGURE_GAP = 0.6
 _RAISED = 0.15
 _SMALLER = 0.9
+# A longer line may begin with words in small capitals.
+_LEAD_IN = 15
+_CURRENCIES = frozenset("$£¥")
 _WORD = re.compile(f"[^\\s{LINE_END_HYPHEN}]+{LINE_END_HYPHEN}?")
+_PRIVATE = re.compile("[\uf020-\uf0ff]")
 _LINE = re.compile(r"[^\r\n]+")
 _LAST_DIGIT = re.compile(r"\d(?=\D*$)")
 _BOLD = re.compile(rb"(?i)bold|black|heavy|demi|cmbx|sfbx|-medi\b")
@@ -40,6 +45,7 @@ class PageText(NamedTuple):
 def read_text(page: pdfium.PdfPage, words: pdfium.PdfTextPage) -> PageText:
     text = _characters(words)
     ruler = _Ruler(page, words, text)
+    text = _PRIVATE.sub(lambda found: symbol(found[0], ruler.font(found.start())), text)
     writer = _Writer(ruler, text, Strikes(page, words, ruler.place))
     if RIGHT_TO_LEFT.search(text):
         for line in _LINE.finditer(text):
@@ -115,10 +121,13 @@ class _Ruler:
         scale = math.hypot(self._matrix.c, self._matrix.d)
         return max(1.0, abs(float(raw.FPDFText_GetFontSize(self._words, at))) * scale)
 
-    def is_bold(self, at: int) -> bool:
+    def font(self, at: int) -> bytes:
         self._font.value = b""
         raw.FPDFText_GetFontInfo(self._words, at, self._font, 128, None)
-        return bool(_BOLD.search(self._font.value))
+        return self._font.value
+
+    def is_bold(self, at: int) -> bool:
+        return bool(_BOLD.search(self.font(at)))
 
     def is_generated(self, at: int) -> bool:
         return bool(raw.FPDFText_IsGenerated(self._words, at) == 1)
@@ -148,7 +157,11 @@ class _Writer:
                 uneven = uneven or abs(origin(start + digit.start())[1] - y) > 0.5
             if uneven or (self._strikes.rows and self._strikes.near(left, right, y, cell.size)):
                 self._add_by_character(start, end)
-            elif y == cell.y and 0.1 < (left - cell.right) / cell.size < _FIGURE_GAP and not self._raised:
+            elif (
+                y == cell.y
+                and 0.1 < (left - cell.right) / cell.size < _FIGURE_GAP
+                and not (self._raised or word in _CURRENCIES)
+            ):
                 cell.text += " " + word
                 cell.right, self._end = right, end
             else:
@@ -181,6 +194,12 @@ class _Writer:
         em = max(size, cell.size)
         gap, rise = (left - cell.right) / em, (cell.y - y) / em
         widest = _FIGURE_GAP if word[0].isdigit() and cell.text[-1:].isdigit() else _CELL_GAP
+        if (
+            word in _CURRENCIES
+            and FIGURE.fullmatch(cell.text)
+            and self._text[end : end + 3].strip()[:1].isdigit()
+        ):
+            widest = 0  # Accounts set the sign at the left of its column, close to the figure before.
         if not (-0.6 < gap < widest and abs(rise) < 0.6):
             if not (abs(rise) < 0.1 and abs(left - cell.left) < 0.1 * em and word == cell.text):
                 self._open(Cell(word, left, right, y, size, self._ruler.is_bold(start)))
@@ -190,7 +209,7 @@ class _Writer:
         space = " " if gap > 0.15 or (between == " " and not self._raised) else ""
         raised = rise > _RAISED and size < _SMALLER * cell.size
         if raised and not self._raised and not _ENDING.fullmatch(word):
-            space = "^"
+            space = " ^" if gap > 0.2 and " " in between else "^"
         elif size > cell.size and len(cell.text) <= 4:
             # The cell began with a footnote's mark, a bullet or a small capital.
             space = " " if rise < -_RAISED else space
@@ -203,6 +222,8 @@ class _Writer:
     def _open(self, cell: Cell) -> None:
         last = self._cell
         last.bold = last.bold and self._ruler.is_bold(self._end - 1)
+        if len(last.text) > _LEAD_IN:
+            last.size = max(last.size, self._ruler.size(self._end - 1) or 0)
         self._cells.append(cell)
         self._cell, self._raised = cell, False
 
