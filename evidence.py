@@ -50,6 +50,7 @@ class Passage(BaseModel):
     score: float = 0.0
     relevance: float | None = Field(None, description="The reranker's logit, if it read the passage.")
     via: Link | None = Field(None, description="Null when the passage matched the question itself.")
+    amends: str | None = Field(None, description="The id of the passage that this later one changes.")
     entities: list[str] = Field([], description="The main entities that it mentions.")
 
     @property
@@ -87,6 +88,7 @@ class SearchContext(BaseModel):
     unknown_names: dict[str, list[str]] = Field(
         {}, description="Names in the question that no document holds, each with its near matches."
     )
+    corrections: dict[str, str] = Field({}, description="Typos in the question, each with the word searched.")
     term_weights: dict[str, float] = Field(
         {}, description="Inverse document frequency of each of the question's terms that the documents hold."
     )
@@ -105,6 +107,7 @@ class Citation(BaseModel):
     document: str
     passage_id: str
     quote: str = Field(description="A verbatim part of the passage.")
+    parts: list[str] = Field([], description="The sentences or rows that were used. `quote` spans them.")
     location: str
     title: str = ""
     date: str | None = None

@@ -1,0 +1,77 @@
+"""A BERT or XLM-RoBERTa checkpoint as an 8-bit CTranslate2 model, with no PyTorch."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ctranslate2.specs import Activation, EmbeddingsMerge, TransformerEncoderModelSpec, TransformerEncoderSpec
+from safetensors.numpy import load_file, save_file
+
+from .hub import WEIGHTS
+
+_ACTIVATIONS = {"gelu": Activation.GELU, "gelu_new": Activation.GELUTanh, "relu": Activation.RELU}
+# A cross-encoder's two last layers, by the names that BERT and RoBERTa give them.
+_HEAD_LAYERS = {
+    "pooler.dense": "hidden",
+    "classifier": "output",
+    "classifier.dense": "hidden",
+    "classifier.out_proj": "output",
+}
+
+
+def convert(checkpoint: Path, config: dict[str, Any], target: Path, head_file: str) -> None:
+    """Fill the empty folder `target`. A checkpoint of another shape raises `KeyError`."""
+    weights = {
+        name.removeprefix("bert.").removeprefix("roberta."): value.astype(np.float32)
+        for name, value in load_file(checkpoint / WEIGHTS).items()
+    }
+
+    def linear(spec: Any, *names: str) -> None:
+        spec.weight = np.concatenate([weights[f"{name}.weight"] for name in names])
+        spec.bias = np.concatenate([weights[f"{name}.bias"] for name in names])
+
+    def norm(spec: Any, name: str) -> None:
+        spec.gamma, spec.beta = weights[f"{name}.LayerNorm.weight"], weights[f"{name}.LayerNorm.bias"]
+
+    encoder = TransformerEncoderSpec(
+        config["num_hidden_layers"],
+        config["num_attention_heads"],
+        pre_norm=False,
+        activation=_ACTIVATIONS[config["hidden_act"]],
+        layernorm_embedding=True,
+        num_source_embeddings=2,
+        embeddings_merge=EmbeddingsMerge.ADD,
+    )
+    encoder.scale_embeddings = False
+    for spec, kind in zip(encoder.embeddings, ("word", "token_type"), strict=True):
+        spec.weight = weights[f"embeddings.{kind}_embeddings.weight"]
+    # RoBERTa counts positions from just after its padding token.
+    first = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
+    encoder.position_encodings.encodings = weights["embeddings.position_embeddings.weight"][first:]
+    norm(encoder.layernorm_embedding, "embeddings")
+    for number, layer in enumerate(encoder.layer):
+        at = f"encoder.layer.{number}"
+        linear(
+            layer.self_attention.linear[0], *(f"{at}.attention.self.{p}" for p in ("query", "key", "value"))
+        )
+        linear(layer.self_attention.linear[1], f"{at}.attention.output.dense")
+        norm(layer.self_attention.layer_norm, f"{at}.attention.output")
+        linear(layer.ffn.linear_0, f"{at}.intermediate.dense")
+        linear(layer.ffn.linear_1, f"{at}.output.dense")
+        norm(layer.ffn.layer_norm, f"{at}.output")
+
+    model = TransformerEncoderModelSpec(encoder)
+    # It is always given token ids, so the vocabulary only has to be of the right size.
+    model.register_vocabulary(list(map(str, range(len(encoder.embeddings[0].weight)))))
+    model.config.unk_token = "0"
+    model.config.layer_norm_epsilon = config["layer_norm_eps"]
+    model.validate()
+    model.optimize("int8")
+    model.save(str(target))
+    head = {
+        f"{role}.{part}": weights[f"{name}.{part}"]
+        for name, role in _HEAD_LAYERS.items()
+        for part in ("weight", "bias")
+        if f"{name}.{part}" in weights
+    }
+    save_file(head, target / head_file)
