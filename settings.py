@@ -1,10 +1,11 @@
 """Settings from a flag, the environment, `.env` or `graphcrew.toml`, in that order."""
 
 import hashlib
+import json
 import os
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from dotenv import dotenv_values
 from pydantic import (
@@ -19,6 +20,7 @@ from pydantic import (
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
+    NoDecode,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
 )
@@ -71,7 +73,7 @@ class Settings(BaseSettings):
     )
 
     home: Path = Field(default_factory=_default_home)
-    docs: Path | None = None
+    docs: Annotated[Path | tuple[Path, ...] | None, NoDecode] = None
     index: Path | None = None
     mcp_url: str | None = None
     default_docs: Path | None = Field(None, description="The docs of a bare graph that is given no source.")
@@ -88,6 +90,7 @@ class Settings(BaseSettings):
     output_tokens: int | None = Field(None, ge=1)
     temperature: float | None = Field(None, ge=0, le=2)
     model_timeout: float = Field(120, gt=0)
+    model_streaming: bool = True
     model_retries: int = Field(3, ge=0)
     model_concurrency: int = Field(8, ge=1)
     step_retries: int = Field(1, ge=0)
@@ -98,15 +101,35 @@ class Settings(BaseSettings):
     temporal_queue: str = "graphcrew"
     token: SecretStr | None = None
     allowed_hosts: list[str] = []
+    allow_uploads: bool = False
+    max_upload_mb: int = Field(100, ge=1)
+    watch: bool = False
     max_runs: int = Field(128, ge=1, description="The most runs that one server has in flight.")
 
     openai_api_key: SecretStr | None = _usual("OPENAI_API_KEY")
     openai_base_url: str | None = _usual("OPENAI_BASE_URL")
     azure_openai_api_key: SecretStr | None = _usual("AZURE_OPENAI_API_KEY")
+    azure_openai_ad_token: SecretStr | None = _usual("AZURE_OPENAI_AD_TOKEN")
     azure_openai_endpoint: str | None = _usual("AZURE_OPENAI_ENDPOINT")
-    azure_openai_api_version: str = _usual("AZURE_OPENAI_API_VERSION", "2024-10-21")
+    azure_openai_api_version: str = _usual("AZURE_OPENAI_API_VERSION", "2025-04-01-preview")
 
-    @field_validator("home", "docs", "index", mode="before")
+    @property
+    def sources(self) -> list[Path]:
+        """The folders and files of `docs`, which holds one path or several."""
+        return [self.docs] if isinstance(self.docs, Path) else list(self.docs or ())
+
+    @field_validator("docs", mode="before")
+    @classmethod
+    def _one_or_several(cls, given: Any) -> Any:
+        if isinstance(given, str) and given.startswith('["'):
+            given = json.loads(given)
+        each = given if isinstance(given, list | tuple) else [] if given is None else [given]
+        if not all(isinstance(path, str | os.PathLike) for path in each):
+            raise ValueError("give a path or a list of paths. Documents in memory go to add_documents")
+        paths = tuple(dict.fromkeys(Path(cls._refuse_blank(path)).expanduser() for path in each))
+        return paths[0] if len(paths) == 1 else paths or None
+
+    @field_validator("home", "index", mode="before")
     @classmethod
     def _refuse_blank(cls, path: Any) -> Any:
         # It would mean the working folder, so a variable left unset in a script would index all of that.
@@ -114,7 +137,7 @@ class Settings(BaseSettings):
             raise ValueError("the path is empty")
         return path
 
-    @field_validator("home", "docs", "index")
+    @field_validator("home", "index")
     @classmethod
     def _expand_user(cls, path: Path | None) -> Path | None:
         return path and path.expanduser()

@@ -1,7 +1,7 @@
-"""Named arrays in one memory-mapped file, and the few array operations that the index is built from."""
+"""Named arrays in one file, and the few array operations that the index is built from."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -126,16 +126,22 @@ def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
         writer.write_batch(pa.record_batch(columns, schema=schema))
 
 
-def load_arrays(path: Path) -> dict[str, Any]:
-    """What `save_arrays` wrote, read-only. It stays readable after the file is deleted."""
-    with pa.memory_map(str(path)) as file:
-        batch = pa.ipc.open_file(file).get_batch(0)
+def load_arrays(path: Path, only: Container[str] | None = None) -> dict[str, Any]:
+    """What `save_arrays` wrote, read-only.
+
+    It is read, not mapped: the system kills a process whose mapped file is cut short or copied over.
+    """
+    with pa.OSFile(str(path)) as file:
+        names = [name.removesuffix("/offsets") for name in pa.ipc.open_file(file).schema.names]
+        wanted = [place for place, name in enumerate(names) if only is not None and name in only]
+        options = pa.ipc.IpcReadOptions(included_fields=wanted, use_threads=False)
+        batch = pa.ipc.open_file(file, options=options).get_batch(0)
     arrays: dict[str, Any] = {}
     for field, column in zip(batch.schema, batch.columns, strict=True):
         array = column.values
         if field.metadata:
             description, shape = json.loads(field.metadata[b"numpy"])
-            content = memoryview(array.buffers()[1] or b"")[: len(array)]
+            content = memoryview(array.buffers()[1] or b"").toreadonly()[: len(array)]
             array = np.frombuffer(content, descr_to_dtype(description)).reshape(shape)
         arrays[field.name] = array
     for name in [name.removesuffix("/offsets") for name in arrays if name.endswith("/offsets")]:

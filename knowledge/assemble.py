@@ -1,5 +1,6 @@
 """From documents to a finished index: GraphRAG's tables, and our search structures beside them."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .arrays import Array, Ragged
+from .catalog import details_from_name, write_catalog
 from .graph.analysis import Analysis, analyse
 from .graph.entities import Entities, find_entities
 from .graph.extraction import Relationships, find_relationships, graph_tables
@@ -16,7 +18,7 @@ from .graph.reports import community_tables
 from .records import Document, Progress, Tables, no_progress
 from .retrieval.structures import write_structures
 from .retrieval.theme_index import write_theme_index
-from .tables import SCHEMAS, write_tables
+from .tables import DETAILS, SCHEMAS, with_details, write_tables
 
 
 def write_fast_index(
@@ -49,7 +51,7 @@ def write_fast_index(
         "covariate_ids": pa.array([[]] * len(units), pa.list_(pa.string())),
     }
     tables = Tables(
-        document_table,
+        with_details(document_table, documents),
         pa.table(columns, SCHEMAS["text_units"]),
         entity_table,
         relationship_table,
@@ -81,6 +83,20 @@ def _write_for_search(
     analysis.save(folder)
     write_structures(tables, analysis, entities, relationships, documents, folder)
     write_theme_index(tables, folder)
+    _write_catalog(tables, documents, folder)
+
+
+def _write_catalog(tables: Tables, documents: Array, folder: Path) -> None:
+    first = tables.text_units.select(["document_id", "document", "title"])
+    ids, names, titles = first.take(np.unique(documents, return_index=True)[1]).to_pydict().values()
+    stored = {}
+    if DETAILS in tables.documents.column_names:
+        stored = dict(zip(*tables.documents.select(["id", DETAILS]).to_pydict().values(), strict=True))
+    details = [
+        json.loads(stored[key]) if stored.get(key) else details_from_name(name, title)
+        for key, name, title in zip(ids, names, titles, strict=True)
+    ]
+    write_catalog(names, details, folder)
 
 
 def _document_table(documents: Sequence[Document], passage_ids: pa.Array) -> pa.Table:

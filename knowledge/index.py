@@ -4,9 +4,12 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from ..evidence import Link, Passage
+from ..filters import Filters
 from .arrays import Array, Ragged, find, load_arrays
+from .catalog import Catalog
 from .graph import analysis
 from .graph.phrases import text_keys
 from .retrieval.entity_graph import EntityGraph
@@ -21,13 +24,13 @@ _FEW_TERMS = 10
 class Index:
     """Passages and entities are known by their rows in the tables.
 
-    Every file is mapped at once, so the index stays readable after an update has deleted its folder.
+    Every file is read at once, so the index stays whole whatever then happens to its folder.
     """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._arrays = arrays = load_arrays(folder / STRUCTURES_FILE)
-        analysed = load_arrays(folder / analysis.FILE)
+        analysed = load_arrays(folder / analysis.FILE, only=("vectors", "terms"))
         self.passage_count = len(arrays["id"])
         self.document_numbers: Array = arrays["document_numbers"]
         # For each passage but the last: whether the next one goes on with the same text.
@@ -41,6 +44,7 @@ class Index:
         self.lexicon = Lexicon(arrays, self.passage_count)
         self.graph = EntityGraph(arrays)
         self.themes = ThemeIndex(folder)
+        self.catalog = Catalog(folder, arrays)
 
     @cached_property
     def relative_lengths(self) -> Array:
@@ -48,10 +52,22 @@ class Index:
         lengths = self.term_keys.sizes + _FEW_TERMS
         return np.asarray(np.log(lengths / lengths.mean()))
 
+    def allowed(self, filters: Filters | None) -> Array | None:
+        """A mask of the passages in scope, or None when there is no filter."""
+        chosen = self.catalog.select(filters)
+        return None if chosen is None else chosen[self.document_numbers]
+
+    def column(self, name: str) -> pa.Array:
+        """Every passage's `id`, `document`, `title`, `location` or `text`."""
+        return self._arrays[name]
+
     def passage(self, row: int, score: float = 0.0, via: Link | None = None) -> Passage:
         texts = {name: str(self._arrays[name][row]) for name in ("document", "location", "title", "text")}
         entities = [self.graph.name(entity) for entity in self.graph.mentions[row][:_MAIN_ENTITIES]]
-        return Passage(passage_id=self.passage_id(row), score=score, via=via, entities=entities, **texts)
+        date = self.catalog.date(self.document_numbers[row])
+        return Passage(
+            passage_id=self.passage_id(row), date=date, score=score, via=via, entities=entities, **texts
+        )
 
     def passage_id(self, row: int) -> str:
         return str(self._arrays["id"][row])

@@ -38,11 +38,15 @@ class Document:
     date: str | None = None
     date_source: Literal["document", "name"] | None = None
     fields: dict[str, str | list[str]] = field(default_factory=dict)
+    file: str = ""  # Empty for a document that was added with no file.
 
 
 @dataclass(frozen=True, slots=True)
 class Tables:
-    """GraphRAG 3's output tables. `text_units` also has our `document`, `title` and `location`."""
+    """GraphRAG 3's output tables.
+
+    `text_units` also has our `document`, `title` and `location`, and `documents` may have our `details`.
+    """
 
     documents: pa.Table
     text_units: pa.Table

@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -147,7 +147,7 @@ def read_sources(listing: Listing, sources: Sources, previous: Path | None, prog
             contents = read_contents(file.name, data)
             known[key] = json.dumps(contents).encode()
         reading.encoded[key] = known[key]
-        reading.documents += name_documents(file.name, contents)
+        reading.documents += [replace(each, file=file.name) for each in name_documents(file.name, contents)]
         reading.sources.versions[file.name] = version
         if contents.problems:
             reading.sources.problems[file.name] = list(contents.problems)
@@ -166,8 +166,8 @@ def _decode(encoded: bytes) -> Contents:
     bodies, problems = json.loads(encoded)
     return Contents(
         [
-            Body([Excerpt(tuple(headings), *rest) for headings, *rest in excerpts], title, row)
-            for excerpts, title, row in bodies
+            Body([Excerpt(tuple(headings), *rest) for headings, *rest in excerpts], *about)
+            for excerpts, *about in bodies
         ],
         tuple(problems),
     )

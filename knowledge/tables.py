@@ -1,12 +1,17 @@
 """GraphRAG 3's output tables on disk."""
 
+import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .records import Tables
+from .records import Document, Tables
+
+DETAILS = "details"
+_DETAILED = ("file", "title", "kind", "date", "date_source", "fields")
 
 _TEXT, _NUMBER, _IDS = pa.string(), pa.int64(), pa.list_(pa.string())
 _PLACE = {"community": _NUMBER, "level": _NUMBER, "parent": _NUMBER, "children": pa.list_(_NUMBER)}
@@ -64,6 +69,15 @@ SCHEMAS: dict[str, pa.Schema] = {
         size=_NUMBER,
     ),
 }
+
+
+def with_details(table: pa.Table, documents: Sequence[Document]) -> pa.Table:
+    """GraphRAG's documents, with a column of JSON for what we know of each."""
+    known = {document.id: document for document in documents}
+    details = (
+        json.dumps({name: getattr(known[key], name) for name in _DETAILED}) for key in table["id"].to_pylist()
+    )
+    return table.append_column(DETAILS, pa.array(details, pa.large_string()))
 
 
 def read_tables(folder: Path) -> Tables:
