@@ -19,7 +19,7 @@ def begin(transaction: Transaction, run: Run) -> None:
     _require_free_thread(transaction, run)
     columns = run.columns()
     sql = f"INSERT INTO graphcrew_runs ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
-    if not transaction.rows(f"{sql} ON CONFLICT DO NOTHING RETURNING run_id", *columns.values()):
+    if not transaction.count(f"{sql} ON CONFLICT DO NOTHING", *columns.values()):
         raise InputError(f"There is already a run {run.run_id}. Resume it, or choose another id.")
 
 
@@ -31,9 +31,9 @@ def begin_again(transaction: Transaction, run: Run) -> None:
     run.status, run.error = "running", None
     run.attempt += 1
     columns = run.columns()
-    if not transaction.rows(
+    if not transaction.count(
         f"UPDATE graphcrew_runs SET {', '.join(f'{name} = ?' for name in columns)} "
-        f"WHERE run_id = ? AND attempt = ? AND status IN {RESUMABLE} RETURNING run_id",
+        f"WHERE run_id = ? AND attempt = ? AND status IN {RESUMABLE}",
         *columns.values(),
         run.run_id,
         run.attempt - 1,

@@ -62,6 +62,10 @@ class Transaction(ABC):
         """Run a statement with `?` for each value. Its rows are read by column name."""
 
     @abstractmethod
+    def count(self, sql: str, *values: object) -> int:
+        """Run a statement, and say how many rows it changed. RETURNING would need SQLite 3.35."""
+
+    @abstractmethod
     def forget_before(self, run_id: str, namespace: str, checkpoint: Checkpoint) -> None:
         """Delete what only earlier checkpoints of the same graph need."""
 
@@ -114,6 +118,13 @@ class Database(ABC):
     async def reclaim_space(self) -> None:
         await self._off_loop(self._reclaim_space)
 
+    async def check(self) -> str:
+        """The state of a store that is not open, in one line. A fault raises, and nothing is created."""
+        try:
+            return await self._off_loop(self._check_stored)
+        finally:
+            await self.close()
+
     def _transact(self, work: Callable[[Transaction], T], writes: bool) -> T:
         with self._transaction(writes) as transaction:
             return work(transaction)
@@ -135,7 +146,16 @@ class Database(ABC):
             for statement in _TABLES:
                 transaction.rows(statement)
             transaction.rows("INSERT INTO graphcrew_format VALUES (?)", FORMAT)
-        elif (version := stored[0]["version"]) > FORMAT:
+        else:
+            self._require_format(stored[0]["version"])
+
+    def _state(self, transaction: Transaction) -> str:
+        self._require_format(transaction.rows("SELECT version FROM graphcrew_format")[0]["version"])
+        runs = transaction.rows("SELECT count(*) AS runs FROM graphcrew_runs")[0]["runs"]
+        return f"{runs:,} run{'' if runs == 1 else 's'} in {self.name}"
+
+    def _require_format(self, version: int) -> None:
+        if version > FORMAT:
             raise InputError(
                 f"The runs in {self.name} are in format {version}, and this graphcrew reads up to format "
                 f"{FORMAT}. Upgrade graphcrew, or keep your runs in another place."
@@ -143,6 +163,9 @@ class Database(ABC):
 
     @abstractmethod
     def _open(self) -> None: ...
+
+    @abstractmethod
+    def _check_stored(self) -> str: ...
 
     @abstractmethod
     def _close(self) -> None: ...

@@ -1,12 +1,15 @@
 """`Runs`: the stored runs, whichever process made them."""
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncGenerator, Sequence
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Self, get_args
+
+from pydantic import Field
 
 from ..errors import InputError
 from ..events import Event, RunCompleted
@@ -26,6 +29,16 @@ __all__ = ["RunSummary", "Runs", "ThreadBusy", "UnknownRun"]
 
 KEPT_FOR = timedelta(days=30)
 _PRUNED_AT_ONCE = 100
+_READ_AT_ONCE = 200
+_ALL = 2**62
+_NEWEST = "ORDER BY started_at DESC, run_id DESC"
+
+
+class ThreadSummary(RunSummary):
+    """A thread, as its newest run or its newest that matches a search."""
+
+    title: str = Field(description="Its first question.")
+    turns: int
 
 
 class Runs:
@@ -65,6 +78,7 @@ class Runs:
         thread_id: str | None = None,
         workflow: str | None = None,
         status: Status | None = None,
+        offset: int = 0,
     ) -> Sequence[RunSummary]:
         """The newest first."""
         if status not in (None, *get_args(Status)):
@@ -74,14 +88,29 @@ class Runs:
         if not all(value.isprintable() for value in wanted.values()):
             return []
         sql = (
-            f"SELECT {', '.join(RunSummary.model_fields)} FROM graphcrew_runs "
-            f"WHERE {' AND '.join(['TRUE', *(f'{name} = ?' for name in wanted)])} ORDER BY started_at DESC"
+            f"WHERE {' AND '.join(['TRUE', *(f'{name} = ?' for name in wanted)])} {_NEWEST} LIMIT ? OFFSET ?"
         )
-        if limit is not None:
-            sql += f" LIMIT {min(max(limit, 0), 2**62):d}"
+        bounds = [min(max(bound, 0), _ALL) for bound in (_ALL if limit is None else limit, offset)]
         await self._free_the_dead()
-        rows = await self.database.read(lambda transaction: transaction.rows(sql, *wanted.values()))
-        return [RunSummary(**decoded(row)) for row in rows]
+        return await self.database.read(partial(_summaries, sql, [*wanted.values(), *bounds]))
+
+    async def threads(self, limit: int = 50, *, offset: int = 0, search: str = "") -> Sequence[ThreadSummary]:
+        """The threads with a question that holds each word of `search`, the last asked first."""
+        # Questions are stored as JSON and SQLite folds only ASCII, so the matching is done here.
+        words = search.casefold().split()
+        newest: dict[str, RunSummary] = {}
+        older = f"WHERE started_at <= ? AND (started_at < ? OR run_id < ?) {_NEWEST} LIMIT {_READ_AT_ONCE}"
+        bound: Sequence[object] = [math.inf, math.inf, ""]
+        await self._free_the_dead()
+        while len(newest) < offset + limit and (
+            runs := await self.database.read(partial(_summaries, older, bound))
+        ):
+            for run in runs:
+                if all(word in run.query.casefold() for word in words):
+                    newest.setdefault(run.thread_id, run)
+            bound = [runs[-1].started_at, runs[-1].started_at, runs[-1].run_id]
+        wanted = [*newest.values()][offset : offset + limit]
+        return await self.database.read(lambda transaction: [_thread(transaction, run) for run in wanted])
 
     async def get(self, run_id: str) -> WorkflowResult:
         """A run's result or, if it has not finished, its steps so far."""
@@ -127,25 +156,32 @@ class Runs:
             await lease.released.wait()
         return await self.get(run_id)
 
+    async def refuse(self, run_id: str) -> WorkflowResult:
+        """Turn down what a paused run waits for. It ends as cancelled, and a resume would ask again."""
+        run = await self.record(run_id)
+        if run.status != "paused":
+            raise InputError(f"The run {run_id} is {run.status}. Only a paused run can be refused.")
+        await self.database.write(run.refuse)
+        return await self.get(run_id)
+
     async def prune(self, older_than: timedelta = KEPT_FOR, *, unfinished: bool = False) -> int:
         """Delete old runs, and say how many. Those that could be resumed go only with `unfinished`."""
         if not isinstance(older_than, timedelta):
             raise InputError(f"older_than is {older_than!r}. Give a timedelta, such as timedelta(days=7).")
         kept = "('running')" if unfinished else str(("running", *RESUMABLE))
-        sql = (
-            f"DELETE FROM graphcrew_runs WHERE status NOT IN {kept} AND run_id IN ("
-            f"SELECT run_id FROM graphcrew_runs WHERE status NOT IN {kept} AND updated_at <= ? LIMIT ?"
-            ") RETURNING run_id"
-        )
+        old = f"FROM graphcrew_runs WHERE status NOT IN {kept} AND updated_at <= ?"
         before = time.time() - older_than.total_seconds()
 
         # In small transactions, so that running runs are not kept waiting.
         def delete_some(transaction: Transaction) -> int:
-            rows = transaction.rows(sql, before, _PRUNED_AT_ONCE)
-            for row in rows:
-                transaction.rows("DELETE FROM graphcrew_journal WHERE run_id = ?", row["run_id"])
-                transaction.checkpoints.delete_thread(row["run_id"])
-            return len(rows)
+            deleted = 0
+            for row in transaction.rows(f"SELECT run_id {old} LIMIT ?", before, _PRUNED_AT_ONCE):
+                # On PostgreSQL another process may have resumed the run since it was selected.
+                if transaction.count(f"DELETE {old} AND run_id = ?", before, row["run_id"]):
+                    transaction.rows("DELETE FROM graphcrew_journal WHERE run_id = ?", row["run_id"])
+                    transaction.checkpoints.delete_thread(row["run_id"])
+                    deleted += 1
+            return deleted
 
         await self._free_the_dead()
         total = 0
@@ -171,6 +207,23 @@ class Runs:
     async def _free_the_dead(self) -> None:
         if dead := await self.database.read(dead_owners):
             await self.database.write(partial(free_runs_of, owners=dead))
+
+
+async def check_store(settings: Settings) -> str:
+    """One line on the stored runs. Damage, a newer format or too old an SQLite raises, with the fix."""
+    return await _database(settings).check()
+
+
+def _summaries(clauses: str, values: Sequence[object], transaction: Transaction) -> list[RunSummary]:
+    sql = f"SELECT {', '.join(RunSummary.model_fields)} FROM graphcrew_runs {clauses}"
+    return [RunSummary(**decoded(row)) for row in transaction.rows(sql, *values)]
+
+
+def _thread(transaction: Transaction, run: RunSummary) -> ThreadSummary:
+    first = _summaries("WHERE thread_id = ? ORDER BY started_at LIMIT 1", [run.thread_id], transaction)
+    count = "SELECT count(*) AS turns FROM graphcrew_runs WHERE thread_id = ?"
+    turns = transaction.rows(count, run.thread_id)[0]["turns"]
+    return ThreadSummary(**run.model_dump(), title=(first or [run])[0].query, turns=turns)
 
 
 def _database(settings: Settings) -> Database:

@@ -54,8 +54,8 @@ class Lease:
         return await self.database.write(fenced)
 
     def save_journal(self, transaction: Transaction) -> bool:
-        sql = "UPDATE graphcrew_runs SET updated_at = ? WHERE run_id = ? AND lease = ? RETURNING run_id"
-        if held := bool(transaction.rows(sql, time.time(), self.run_id, self.token)):
+        sql = "UPDATE graphcrew_runs SET updated_at = ? WHERE run_id = ? AND lease = ?"
+        if held := bool(transaction.count(sql, time.time(), self.run_id, self.token)):
             self.journal.save(transaction)
         return held
 
@@ -93,9 +93,9 @@ class Lease:
         columns = {"status": status} | {name: json.dumps(v) for name, v in values.items() if v is not None}
         # `interrupted` is what others make of a holder that lost its connection for a moment.
         return bool(
-            transaction.rows(
+            transaction.count(
                 f"UPDATE graphcrew_runs SET {', '.join(f'{name} = ?' for name in columns)} "
-                "WHERE run_id = ? AND lease = ? AND status IN ('running', 'interrupted') RETURNING run_id",
+                "WHERE run_id = ? AND lease = ? AND status IN ('running', 'interrupted')",
                 *columns.values(),
                 self.run_id,
                 self.token,

@@ -38,6 +38,9 @@ class _Transaction(Transaction):
         cursor = self._connection.execute(sql.replace("?", "%s"), values)
         return cursor.fetchall() if cursor.description else []
 
+    def count(self, sql: str, *values: object) -> int:
+        return self._connection.execute(sql.replace("?", "%s"), values).rowcount
+
     def forget_before(self, run_id: str, namespace: str, checkpoint: Checkpoint) -> None:
         ours = "thread_id = %(run)s AND checkpoint_ns = %(namespace)s"
         self._connection.execute(
@@ -111,6 +114,13 @@ class PostgresDatabase(Database):
         except psycopg.OperationalError:
             self._pool.drain()
             raise
+
+    def _check_stored(self) -> str:
+        with self._explained(), Connection.connect(**self._options) as connection:
+            stored = _Transaction(connection)
+            if stored.rows("SELECT to_regclass('graphcrew_format') AS made")[0]["made"]:
+                return self._state(stored)
+        return f"no runs yet in {self.name}"
 
     def _close(self) -> None:
         self._stack.close()

@@ -1,8 +1,9 @@
 """Runs in one SQLite file, which the processes of one machine share."""
 
+import json
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,10 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 
 from ..errors import GraphcrewError, InputError
 from .database import Database, Transaction
+from .records import decoded
 
 FILE_NAME = "runs.sqlite"
+OLDEST_SQLITE = (3, 24, 0)  # The first with ON CONFLICT DO NOTHING.
 _WAIT_SECONDS = 60
 
 
@@ -50,6 +53,9 @@ class _Transaction(Transaction):
         cursor.row_factory = sqlite3.Row
         return cursor.execute(sql, values).fetchall()
 
+    def count(self, sql: str, *values: object) -> int:
+        return self.connection.execute(sql, values).rowcount
+
     def forget_before(self, run_id: str, namespace: str, checkpoint: Checkpoint) -> None:
         for table in ("checkpoints", "writes"):
             sql = f"DELETE FROM {table} WHERE thread_id = ? AND checkpoint_ns = ? AND checkpoint_id < ?"
@@ -76,6 +82,7 @@ class SqliteDatabase(Database):
         self._stack = ExitStack()
 
     def _open(self) -> None:
+        _require_version()
         if self._owners:
             try:
                 self._owners.folder.mkdir(parents=True, exist_ok=True)
@@ -93,6 +100,21 @@ class SqliteDatabase(Database):
                 connection.execute(f"PRAGMA {pragma}")
             self._transact(self._set_up, writes=True)
             self._only.checkpoints.setup()
+
+    def _check_stored(self) -> str:
+        _require_version()
+        if self._path and self._path.exists():
+            with self._explained(), closing(sqlite3.connect(self.name, timeout=_WAIT_SECONDS)) as connection:
+                connection.row_factory = sqlite3.Row
+                stored = _Transaction(connection, None)
+                if (finding := stored.rows("PRAGMA integrity_check(1)")[0][0]) != "ok":
+                    raise self._damaged(finding.splitlines()[-1])
+                if stored.rows("SELECT name FROM sqlite_master WHERE name = 'graphcrew_format'"):
+                    state = self._state(stored)
+                    for row in connection.execute("SELECT * FROM graphcrew_runs"):
+                        decoded(row)
+                    return state
+        return f"no runs yet in {self.name}"
 
     def _close(self) -> None:
         self._stack.close()
@@ -123,13 +145,31 @@ class SqliteDatabase(Database):
     def _explained(self) -> Iterator[None]:
         try:
             yield
+        except (UnicodeDecodeError, json.JSONDecodeError) as error:
+            # SQLite has no checksums, so damage inside a value shows only when the value is read.
+            raise self._damaged("a stored value cannot be read") from error
         except sqlite3.OperationalError as error:
+            if str(error).startswith(("Could not decode to UTF-8", "no such table")):
+                raise self._damaged("a stored value or table cannot be read") from error
             raise GraphcrewError(
                 f"The run store {self.name} failed: {error}. Check its disk and its permissions."
             ) from error
         except sqlite3.DatabaseError as error:
             if type(error) is not sqlite3.DatabaseError:
                 raise
-            raise InputError(
-                f"The run store {self.name} is damaged: {error}. Move it away to start a new one."
-            ) from error
+            raise self._damaged(str(error)) from error
+
+    def _damaged(self, cause: str) -> InputError:
+        return InputError(
+            f"The run store {self.name} is damaged: {cause}. Restore it from a backup, or move it away "
+            "with its -wal and -shm files to start a new one. The index is not affected."
+        )
+
+
+def _require_version() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise InputError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and storing runs needs "
+            f"{'.'.join(map(str, OLDEST_SQLITE))}. Use a newer Python, as `uv python install` gives, "
+            "or set GRAPHCREW_DATABASE_URL to PostgreSQL."
+        )

@@ -13,6 +13,8 @@ from langchain_openai import ChatOpenAI
 
 from graphcrew import InputError, Runs, Workflow, pipeline
 from graphcrew.runs.database import FORMAT
+from graphcrew.runs.history import check_store
+from graphcrew.settings import Settings
 from support.durable import CREWS, calls, graph_of, named
 from support.models import Agent, PlainModel, agent
 from support.research import FACT, PLAN, QUESTION
@@ -60,6 +62,62 @@ async def test_runs_are_listed_followed_and_pruned(store):
     for closed in (runs, Runs()):
         with pytest.raises(RuntimeError, match="async with"):
             await closed.list()
+
+
+async def test_threads_are_paged_and_searched_in_any_script(store, monkeypatch):
+    monkeypatch.setattr("graphcrew.runs.history._READ_AT_ONCE", 2)
+    asked = [("a", "Où est l'ÉCLUSE?"), ("b", "100% sure?"), ("a", "And the ferry?"), ("c", "The ferry")]
+    async with Workflow(agent("a")) as workflow:
+        for thread_id, query in asked:
+            await workflow.run(query, thread_id=thread_id)
+
+        async def threads(*limit, **options):
+            return [(t.title, t.query, t.turns) for t in await workflow.runs.threads(*limit, **options)]
+
+        everything = await threads()
+        assert everything == [
+            ("The ferry", "The ferry", 1),
+            ("Où est l'ÉCLUSE?", "And the ferry?", 2),
+            ("100% sure?", "100% sure?", 1),
+        ]
+        assert await threads(2) + await threads(2, offset=2) == everything
+        assert await threads(search="écluse où") == [("Où est l'ÉCLUSE?", "Où est l'ÉCLUSE?", 2)]
+        assert await threads(search="%") == everything[2:]
+        assert [run.query for run in await workflow.runs.list(None, offset=3)] == [asked[0][1]]
+
+
+async def test_checking_a_store_counts_its_runs_and_creates_nothing(store):
+    assert (await check_store(Settings.load())).startswith("no runs yet")
+    assert not list(Path().iterdir())
+    async with Workflow(agent("a")) as workflow:
+        await workflow.run("Go")
+        assert (await check_store(Settings.load())).startswith("1 run in")
+
+
+@pytest.mark.parametrize("harm", ["cut", "zeroed", "garbled"])
+async def test_a_damaged_store_is_named_with_the_fix(harm):
+    async with Workflow(agent("a")) as workflow:
+        await workflow.run("A question", run_id="one")
+    data = STORE.read_bytes()
+    harmed = {
+        "cut": data[: len(data) // 3],
+        "zeroed": data[:8192].ljust(len(data), b"\0"),
+        "garbled": data.replace(b'"A question"', b"\xff" * 12),
+    }
+    STORE.write_bytes(harmed[harm])
+
+    with pytest.raises(InputError, match=r"runs\.sqlite is damaged.*move it away"):
+        await check_store(Settings.load())
+    with pytest.raises(InputError, match=r"runs\.sqlite is damaged.*move it away"):
+        async with Runs() as runs:
+            await runs.get("one")
+
+
+async def test_too_old_an_sqlite_is_named(monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 22, 0))
+    for opening in (check_store(Settings.load()), Runs().__aenter__()):
+        with pytest.raises(InputError, match=r"needs 3\.24"):
+            await opening
 
 
 async def test_a_running_run_is_never_pruned(script, model):
@@ -175,6 +233,8 @@ async def test_a_newer_format_is_refused_and_left_as_it_is(store):
     for _ in range(2):
         with pytest.raises(InputError, match=f"format {FORMAT + 1}.*Upgrade graphcrew"):
             await Runs().__aenter__()
+    with pytest.raises(InputError, match="Upgrade graphcrew"):
+        await check_store(Settings.load())
 
 
 async def test_a_store_that_cannot_be_used_says_why():
