@@ -9,6 +9,13 @@ ABBREVIATIONS = frozenset({
     "feb", "fig", "ft", "gen", "gov", "hon", "inc", "jan", "jr", "lt", "ltd", "mr", "mrs", "ms", "mt", "nov",
     "oct", "pp", "prof", "rep", "rev", "sen", "sep", "sept", "sgt", "sr", "st", "vol", "vs",
 })
+_GERMAN_ABBREVIATIONS = frozenset({
+    "abs", "bzw", "evtl", "ggf", "inkl", "mio", "mrd", "nr", "sog", "str", "tel", "vgl", "zzgl",
+})
+_GERMAN_MONTHS = frozenset({
+    "januar", "jänner", "februar", "märz", "april", "mai", "juni", "juli", "august", "september", "oktober",
+    "november", "dezember", "okt", "dez",
+})
 # fmt: on
 
 _LINE = re.compile(r"[^\r\n]+")
@@ -17,7 +24,15 @@ _LABEL = re.compile(r"\*\*|[A-Z][\w .'’-]{0,40}:\s")
 _HAS_WORD = re.compile(r"[^\W_]")
 _STOP = re.compile(r"""[.!?।؟]["'”’)\]*_]{0,4}(?=\s)|[。！？][」』”）]{0,2}""")
 _NEXT = re.compile(r"""\s+["'“‘(\[*_]{0,3}(\S)(\w*)""")
+_WORD = re.compile(r"\w+")
+_DAY = re.compile(r"(?<![\w.,])[0-3]?\d\.\s+\Z")
 _LAST_WORD = re.compile(r"\w*\Z")
+# German writes "third" as "3.", mostly after an article or a preposition that holds one.
+_ORDINAL = re.compile(
+    r"\b(?:am|im|vom|zum|zur|beim|ins|ab|d(?:er|ie|as|en|em|es)|(?:[sm]?ein|ihr|unser|jed)e[mnrs]?)\s\d{1,3}\Z",
+    re.IGNORECASE,
+)
+_ENDS_LIKE_A_ROW = re.compile(r"[\d)%]\s*\Z")
 _OPENERS = frozenset({"The", "It", "He", "She", "They", "We", "This", "In", "Its", "His", "Her"})
 # A line this long that stops in mid-sentence was wrapped by an editor or a PDF.
 _WRAPPED_CHARS = 45
@@ -43,11 +58,16 @@ def _blocks(text: str) -> Iterator[tuple[int, int]]:
     for line in _LINE.finditer(text):
         marker = _MARKER.match(line[0])
         assert marker is not None
+        if _is_day(line[0], marker.end()):
+            marker = _MARKER.match(line[0], 0, marker[0].rindex("."))
+            assert marker is not None
         body = line[0][marker.end() :]
         if not body.strip():
             continue
         follows = text[end : line.start()] in ("\n", "\r\n") and not marker[0].strip()
-        if not (wrapped and follows and body[0] != "|" and not _LABEL.match(body)):
+        # Rows of a table may have no bars, but a sentence goes on in lower case.
+        is_row = _ENDS_LIKE_A_ROW.search(text, max(start, end - 4), end) and not body[0].islower()
+        if is_row or not (wrapped and follows and body[0] != "|" and not _LABEL.match(body)):
             if end:
                 yield start, end
             start = line.start() + marker.end()
@@ -57,6 +77,14 @@ def _blocks(text: str) -> Iterator[tuple[int, int]]:
         )
     if end:
         yield start, end
+
+
+def _is_day(text: str, word_start: int) -> bool:
+    """Whether the number and stop before this word are the day of a date, as in "3. Oktober"."""
+    word = _WORD.match(text, word_start)
+    if word is None or word[0].lower() not in _GERMAN_MONTHS:
+        return False
+    return _DAY.search(text, max(0, word_start - 6), word_start) is not None
 
 
 def _ends_sentence(text: str, stop: re.Match[str], end: int) -> bool:
@@ -70,7 +98,10 @@ def _ends_sentence(text: str, stop: re.Match[str], end: int) -> bool:
     last = _LAST_WORD.search(text, max(0, stop.start() - 8), stop.start())
     assert last is not None
     word = last[0].lower()
-    if word in ABBREVIATIONS or (len(word) == 1 and word.isalpha()):
+    if word.isdecimal():
+        is_ordinal = _ORDINAL.search(text, max(0, stop.start() - 14), stop.start())
+        return not (is_ordinal or _is_day(text, following.start(1)))
+    if word in ABBREVIATIONS or word in _GERMAN_ABBREVIATIONS or (len(word) == 1 and word.isalpha()):
         return following[1] + following[2] in _OPENERS
     return not (word == "no" and following[1].isdigit())
 

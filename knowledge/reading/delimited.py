@@ -4,14 +4,17 @@ import csv
 import io
 import re
 from collections import Counter
-from itertools import islice
+from itertools import islice, zip_longest
 
-from .contents import Contents, UnreadableError
-from .rows import name_columns, row_bodies
-from .text import decode
+from .contents import Body, Contents, UnreadableError
+from .grids import Grid, Row, find_grids, grid_excerpts
+from .records import Record, record_bodies
+from .text import decode, label
 
 _DELIMITERS = "\t;,|"
 _ROWS_SAMPLED = 50
+_MOST_GROWTH = 8
+_SHORT_NAME = 20
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n')
 
 # The default refuses a cell over 128 KB, and a `text` cell may hold a whole report.
@@ -19,11 +22,44 @@ csv.field_size_limit(2**31 - 1)
 
 
 def read_delimited(data: bytes) -> Contents:
-    notes, rows = name_columns(read_grid(data))
-    return Contents(row_bodies(rows, "row", notes))
+    rows, _ = read_rows(data)
+    for at, header in enumerate(rows[:_ROWS_SAMPLED]):
+        names = [label(cell or "") for cell in header.cells]
+        is_widest = len(header.filled) >= len(rows[min(at + 1, len(rows) - 1)].filled) - 1
+        if is_widest and "text" in map(str.lower, names) and rows[at + 1 :]:
+            notes = Body(grid_excerpts(Grid(rows[:at]), "row"))
+            return Contents([notes, *record_bodies(_records(names, rows[at + 1 :], len(data)), "row")[1:]])
+        if is_widest and len(header.filled) > 2:
+            break
+    return Contents([Body([excerpt for grid in _grids(rows) for excerpt in grid_excerpts(grid, "row")])])
+
+
+def read_rows(data: bytes) -> tuple[list[Row], str]:
+    """The filled rows, and the delimiter."""
+    grid, delimiter = _split(data)
+    return [Row(at, cells) for at, cells in enumerate(grid, 1) if any(map(str.strip, cells))], delimiter
+
+
+def _grids(rows: list[Row]) -> list[Grid]:
+    """A CSV file has no way to mark a header but to put names above columns of figures."""
+    return [grid.with_header(grid.has_names_over_figures()) for grid in find_grids(rows)]
+
+
+def _records(names: list[str], rows: list[Row], file_size: int) -> list[Record]:
+    """Every record repeats the names, so names as long as a survey's questions give way to numbers."""
+    if len(rows) * sum(map(len, names)) > _MOST_GROWTH * file_size + 2**18:
+        names = [name if len(name) <= _SHORT_NAME else f"column {at}" for at, name in enumerate(names, 1)]
+    return [
+        Record(row.number, [(name, cell or "") for name, cell in zip_longest(names, row.cells, fillvalue="")])
+        for row in rows
+    ]
 
 
 def read_grid(data: bytes) -> list[list[str]]:
+    return _split(data)[0]
+
+
+def _split(data: bytes) -> tuple[list[list[str]], str]:
     text = decode(data)
     if hint := _EXCEL_HINT.match(text):
         text, delimiter = text[hint.end() :], hint[1]
@@ -35,7 +71,7 @@ def read_grid(data: bytes) -> list[list[str]]:
         raise UnreadableError(
             f'A quotation mark (") opens in row {len(grid) + 1} and never closes. Close it.'
         )
-    return grid
+    return grid, delimiter
 
 
 def _regularity(text: str, delimiter: str) -> tuple[int, int]:

@@ -5,10 +5,10 @@ import unicodedata
 from collections import Counter
 from pathlib import PurePosixPath
 
-from ...language.dates import date_in_name
 from ..records import Document, TextUnit
 from .contents import Body, Contents
 from .formats import kind_of
+from .metadata import dated
 
 
 def name_documents(file_name: str, contents: Contents) -> list[Document]:
@@ -27,9 +27,7 @@ def _document(file_name: str, body: Body) -> Document:
         repeats[path, text] += 1
         units.append(TextUnit(_id(name, path, text, str(repeats[path, text])), name, path, location, text))
     text = "\n\n".join(unit.text for unit in units)
-    named = date_in_name(file_name)
-    # "2031" on a title page says less than the 2031-04-09 of the file's name.
-    is_own = body.date is not None and not (named and named != body.date and named.startswith(body.date))
+    date, date_source = dated(file_name, body)
     return Document(
         _id(name),
         name,
@@ -37,8 +35,8 @@ def _document(file_name: str, body: Body) -> Document:
         text,
         tuple(units),
         kind=kind_of(file_name),
-        date=body.date if is_own else named,
-        date_source="document" if is_own else "name" if named else None,
+        date=date,
+        date_source=date_source,
         fields=body.fields or {},
     )
 

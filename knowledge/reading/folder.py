@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import InputError
-from .formats import refusal
+from .exclusions import Ignored
+from .formats import is_always_read, refusal
 
 _LEFT_OUT_PREFIXES = (".", "~$")
 _LEFT_OUT_NAMES = {"node_modules", "site-packages", "__pycache__", "__MACOSX", "Thumbs.db", "desktop.ini"}
@@ -59,9 +60,9 @@ def _walk(
 ) -> None:
     # A link to a folder above the source is a loop too, and would bring in all its neighbours.
     visited = set(source.resolve().parents)
-    folders = deque([(source, "")])
+    folders = deque([(source, "", Ignored())])
     while folders:
-        folder, prefix = folders.popleft()
+        folder, prefix, ignored = folders.popleft()
         real = folder.resolve()
         if real in visited:
             continue
@@ -74,6 +75,8 @@ def _walk(
         except OSError as error:
             listing.skipped[prefix or "./"] = cannot_open(error)
             continue
+        if any(entry.name == ".gitignore" and entry.is_file() for entry in entries):
+            ignored = ignored.with_file(folder / ".gitignore", prefix)
         for entry in entries:
             name = prefix + _printable(entry.name)
             if entry.name.startswith(_LEFT_OUT_PREFIXES) or entry.name in _LEFT_OUT_NAMES or excluded(name):
@@ -85,11 +88,12 @@ def _walk(
                     listing.skipped[name] = cannot_open(error)
                 continue
             if not stat.S_ISDIR(status.st_mode):
-                if included(name):
+                if included(name) and (is_always_read(name) or not ignored.names(name)):
                     _add(listing, name, entry.path, status)
             elif not excluded(f"{name}/"):
                 # Links wait until last, so a folder that is also reached directly keeps its own name.
-                (folders.append if entry.is_symlink() else folders.appendleft)((Path(entry), f"{name}/"))
+                add = folders.append if entry.is_symlink() else folders.appendleft
+                add((Path(entry), f"{name}/", ignored.inside(f"{name}/")))
 
 
 def _add(listing: Listing, name: str, path: str, status: os.stat_result) -> None:

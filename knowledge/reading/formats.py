@@ -1,43 +1,78 @@
 """Which reader takes which file."""
 
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import PurePosixPath
+from typing import TypeVar
 
 from .contents import Contents, UnreadableError
+from .exclusions import excluded_by_content, excluded_by_name
+
+_T = TypeVar("_T")
 
 # Raise it when any reader's output changes: the next `index` then reads every file again.
-READER_VERSION = 2
+READER_VERSION = 3
 MAX_FILE_BYTES = 200 * 2**20
 
-# Readers are named, not imported: some take seconds to load, and most runs read nothing.
-_READERS = {
-    suffix: reader
-    for reader, suffixes in {
-        ("markdown", "read_markdown"): ".md .markdown .mdx .txt .text",
-        ("markdown", "read_restructured"): ".rst",
-        ("markdown", "read_plain"): ".adoc .org .log .vtt .srt",
-        ("json_files", "read_json"): ".json",
-        ("json_files", "read_json_lines"): ".jsonl .ndjson",
-        ("delimited", "read_delimited"): ".csv .tsv",
-        ("converted", "read_html"): ".html .htm .xhtml",
-        ("converted", "read_word"): ".docx .docm",
-        ("converted", "read_slides"): ".pptx .pptm",
-        ("workbook", "read_workbook"): ".xlsx .xlsm",
-        ("pdf", "read_pdf"): ".pdf",
-    }.items()
-    for suffix in suffixes.split()
+# Readers are named, not imported: most runs read nothing.
+_DOCUMENTS = {
+    ("markdown", "read_markdown"): ".md .markdown .mdx .txt .text",
+    ("markdown", "read_restructured"): ".rst",
+    ("markdown", "read_plain"): ".adoc .org .log .vtt .srt",
+    ("json_files", "read_json"): ".json",
+    ("json_files", "read_json_lines"): ".jsonl .ndjson",
+    ("delimited", "read_delimited"): ".csv .tsv",
+    ("html", "read_html"): ".html .htm .xhtml",
+    ("office", "read_office"): ".docx .docm .pptx .pptm",
+    ("workbook", "read_workbook"): ".xlsx .xlsm",
+    ("pdf", "read_pdf"): ".pdf",
 }
-_ADVICE = {
-    suffix: advice
-    for advice, suffixes in {
-        "Save it as .docx.": ".doc .odt .rtf .pages",
-        "Save it as .xlsx.": ".xls .xlsb .ods .numbers",
-        "Save it as .pptx.": ".ppt .odp",
-        "Only text is.": ".png .jpg .jpeg .gif .webp .heic .tif .tiff .bmp .svg .mp3 .wav .m4a .mp4 .mov",
+_FURTHER_DOCUMENTS = {
+    ("office", "read_office"): ".odt .odp .rtf",
+    ("workbook", "read_workbook"): ".xls .ods",
+    ("epub", "read_epub"): ".epub",
+    ("mail", "read_mail"): ".eml",
+    ("mail", "read_outlook"): ".msg",
+    ("mail", "read_mailbox"): ".mbox",
+    ("notebook", "read_notebook"): ".ipynb",
+    ("ocr", "read_image"): ".png .jpg .jpeg .tif .tiff .bmp .webp",
+}
+_SETTINGS = {
+    ("code", "read_settings"): ".yaml .yml .toml .ini .cfg",
+    ("xml_files", "read_xml"): ".xml",
+}
+_CODE = {
+    ("code", "read_python"): ".py .pyi",
+    ("code", "read_code"): (
+        ".js .mjs .cjs .jsx .ts .tsx .vue .svelte .css .scss .go .rs .c .h .cc .cpp .cxx .hpp .cs .java .kt "
+        ".kts .scala .groovy .gradle .swift .m .mm .dart .rb .php .pl .pm .lua .r .jl .ex .exs .erl .hs .ml "
+        ".clj .zig .sh .bash .zsh .ps1 .bat .sql .proto .graphql .tf .cmake"
+    ),
+}
+
+
+def _by_suffix(groups: Mapping[_T, str]) -> dict[str, _T]:
+    return {suffix: value for value, suffixes in groups.items() for suffix in suffixes.split()}
+
+
+_ALWAYS_READ = _by_suffix(_DOCUMENTS)
+_CODE_READERS = _by_suffix(_CODE)
+_TEXT_READERS = _by_suffix(_SETTINGS) | _CODE_READERS | {"": ("markdown", "read_plain")}
+_READERS = _ALWAYS_READ | _by_suffix(_FURTHER_DOCUMENTS) | _TEXT_READERS
+_ADVICE = _by_suffix(
+    {
+        "Save it as .docx.": ".doc .pages",
+        "Save it as .xlsx.": ".xlsb .numbers",
+        "Save it as .pptx.": ".ppt",
+        "Save it as .png.": ".gif .heic .svg",
+        "Export it as .mbox.": ".pst .ost",
+        "Only text is.": ".mp3 .wav .m4a .mp4 .mov",
         "Unpack the archive first.": ".zip .tar .gz .tgz .bz2 .xz .7z .rar",
-    }.items()
-    for suffix in suffixes.split()
-}
+    }
+)
+_NOT_TEXT = re.compile(r"[\ufffd\x01-\x08\x0e-\x1a]")
 
 
 def suffix_of(name: str) -> str:
@@ -49,9 +84,17 @@ def kind_of(name: str) -> str:
     return suffix_of(name).removeprefix(".") or "text"
 
 
+def is_always_read(name: str) -> bool:
+    """Whether it is of a kind that people write, which no .gitignore or telling name leaves out."""
+    return suffix_of(name) in _ALWAYS_READ
+
+
 def refusal(name: str, size: int) -> str | None:
     """Why a file won't be read, as far as its name and size tell."""
     suffix = suffix_of(name)
+    is_document = suffix in _READERS and suffix not in _TEXT_READERS
+    if not is_document and (reason := excluded_by_name(PurePosixPath(name).name, suffix in _CODE_READERS)):
+        return reason
     if suffix not in _READERS:
         advice = _ADVICE.get(suffix, "If it is text, add .txt to its name.")
         return f"This kind of file is not read. {advice}"
@@ -62,28 +105,37 @@ def refusal(name: str, size: int) -> str | None:
 
 def read_contents(name: str, data: bytes) -> Contents:
     """The documents in a file. One that can't be read has none, and the cause among its problems."""
+    suffix = suffix_of(name)
     if not data:
         return Contents([], ("It is empty.",))
-    module, function = _READERS[suffix_of(name)]
+    if suffix in _TEXT_READERS and (reason := excluded_by_content(data, is_code=suffix in _CODE_READERS)):
+        return Contents([], (reason,))
+    module, function = _READERS[suffix]
     reader = getattr(import_module(f".{module}", __package__), function)
     try:
-        found: Contents = reader(data)
+        with naming_damage(name):
+            return finish(reader(data))
     except UnreadableError as error:
         return Contents([], (str(error),))
-    except (ImportError, MemoryError):
+
+
+@contextmanager
+def naming_damage(name: str) -> Iterator[None]:
+    """Parsers fail on damaged files in more ways than they list, and one file must not stop the rest."""
+    try:
+        yield
+    except (UnreadableError, ImportError, MemoryError):
         raise
     except Exception as error:
-        # Parsers fail on damaged files in more ways than they list, and one file must not stop the rest.
         cause = " ".join(f"{type(error).__name__}: {error}".split())[:120]
-        fault = f"It is damaged, or is not a {suffix_of(name)} file. Save it again. ({cause})"
-        return Contents([], (fault,))
-    return finish(found)
+        fault = f"It is damaged, or is not a .{kind_of(name)} file. Save it again. ({cause})"
+        raise UnreadableError(fault) from error
 
 
 def finish(found: Contents) -> Contents:
     """What a reader found, without the passages that hold no word."""
     texts = [excerpt.text for body in found.bodies for excerpt in body.excerpts]
-    if sum(text.count("\ufffd") for text in texts) > sum(map(len, texts)) / 5:
+    if sum(_NOT_TEXT.subn("", text)[1] for text in texts) > sum(map(len, texts)) / 5:
         return Contents([], ("It holds binary data, not text. Save it as UTF-8 text.",))
     bodies = [
         body._replace(excerpts=excerpts)

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from .contents import Body, Contents, Excerpt, UnreadableError
-from .rows import Row, row_bodies, table_excerpts
+from .records import Record, record_bodies, record_excerpts
 from .text import decode, label, normalize
 
 _Tables = list[tuple[str, list[Any]]]
@@ -20,7 +20,7 @@ _SHORTEST_VECTOR = 64
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
 _ARRAY_OF_RECORDS = re.compile(r"\s*\[\s*\{")
 _FRACTION = re.compile(r"-?(?:0(?:\.\d+)?|\d(?:\.\d+)?[eE]-\d+)")
-_TOO_DEEP = f"It is nested more than {MAX_DEPTH} levels deep. Flatten it."
+TOO_DEEP = f"It is nested more than {MAX_DEPTH} levels deep. Flatten it."
 
 
 def read_json(data: bytes) -> Contents:
@@ -36,19 +36,20 @@ def read_json(data: bytes) -> Contents:
         return _read_lines(text)
     if isinstance(whole, dict):
         return Contents([Body(_object_excerpts(whole))])
-    return Contents(row_bodies(_rows(whole if isinstance(whole, list) else [whole]), "item"))
+    return Contents(record_bodies(_rows(whole if isinstance(whole, list) else [whole]), "item"))
 
 
 def read_json_lines(data: bytes) -> Contents:
     text = decode(data)
-    return read_json(data) if _ARRAY_OF_RECORDS.match(text) else _read_lines(text)
+    is_array = _ARRAY_OF_RECORDS.match(text) and text.rstrip().endswith("]")
+    return read_json(data) if is_array else _read_lines(text)
 
 
 def _parse(text: str) -> Any:
     try:
         return _DECODER.decode(text)
     except RecursionError:
-        raise UnreadableError(_TOO_DEEP) from None
+        raise UnreadableError(TOO_DEEP) from None
 
 
 def _opens_with_record(text: str) -> bool:
@@ -62,30 +63,35 @@ def _read_lines(text: str) -> Contents:
         if line.strip():
             try:
                 rows.append(_row(number, _parse(line)))
-            except json.JSONDecodeError:
+            except (json.JSONDecodeError, UnreadableError):
                 bad.append(number)
                 # It keeps its place, so that mending it does not renumber the rows below.
-                rows.append(Row(number, []))
+                rows.append(Record(number, []))
     if not bad:
-        return Contents(row_bodies(rows, "line"))
+        return Contents(record_bodies(rows, "line"))
     named = ", ".join(map(str, bad[:_BAD_LINES_NAMED]))
     more = f" and {len(bad) - _BAD_LINES_NAMED} more" if len(bad) > _BAD_LINES_NAMED else ""
-    problem = f"Left out line {named}{more}: not valid JSON. Put one whole object on each line."
-    return Contents(row_bodies(rows, "line"), (problem,))
+    problem = f"Left out line {named}{more}: not valid JSON, or nested too deep. Put one object on each line."
+    return Contents(record_bodies(rows, "line"), (problem,))
 
 
-def _row(number: int, value: Any) -> Row:
-    return Row(number, list(_fields(value, ())))
+def _row(number: int, value: Any) -> Record:
+    lists = {
+        _name((key,)): [normalize(item) for item in items]
+        for key, items in (value.items() if isinstance(value, dict) else ())
+        if isinstance(items, list) and all(isinstance(item, str) for item in items)
+    }
+    return Record(number, list(_fields(value, ())), lists)
 
 
-def _rows(items: list[Any]) -> list[Row]:
+def _rows(items: list[Any]) -> list[Record]:
     return [_row(number, item) for number, item in enumerate(items, 1)]
 
 
 def _fields(value: Any, path: tuple[str, ...], tables: _Tables | None = None) -> Iterator[tuple[str, str]]:
     """Each plain value, named by the keys that lead to it. Lists of records go to `tables`, if given."""
     if len(path) > MAX_DEPTH:
-        raise UnreadableError(_TOO_DEEP)
+        raise UnreadableError(TOO_DEEP)
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _fields(inner, (*path, key), tables)
@@ -119,8 +125,8 @@ def _is_fraction(item: Any) -> bool:
 def _object_excerpts(whole: dict[str, Any]) -> list[Excerpt]:
     """An object's plain values together, then each list of records as a table under its key."""
     tables: _Tables = []
-    own = [Row(number, list(_fields(whole[key], (key,), tables))) for number, key in enumerate(whole, 1)]
-    excerpts = table_excerpts(own, "key")
+    own = [Record(number, list(_fields(whole[key], (key,), tables))) for number, key in enumerate(whole, 1)]
+    excerpts = record_excerpts(own, "key")
     for name, items in tables:
-        excerpts += table_excerpts(_rows(items), f"{name}, item", (name,))
+        excerpts += record_excerpts(_rows(items), f"{name}, item", (name,))
     return excerpts

@@ -2,15 +2,18 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
 from .contents import Body, Contents, Excerpt
+from .grids import captions_among
+from .metadata import date_of, front_matter_fields, sole_top_heading, title_of
 from .passages import LARGEST, Span, pack, size, trim
-from .text import LONGEST_LABEL, decode, label, one_line
+from .text import LONGEST_LABEL, decode, one_line
 
 
 def _outliner(*without: str) -> MarkdownIt:
@@ -24,8 +27,11 @@ _RESTRUCTURED = _outliner("heading", "fence")
 # In these, `#` opens a comment, and a line of dashes a listing.
 _PLAIN = _outliner("heading", "lheading", "fence")
 _INLINE = MarkdownIt("commonmark")
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w-]+:)(.{0,5000}?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
-_TITLE_FIELD = re.compile(r"^title:(.*)", re.MULTILINE | re.IGNORECASE)
+_FRONT_MATTER = re.compile(
+    r"(---|\+\+\+)[ \t]*\n(?=\n*(?:#.*\n)*[\"']?\w[\w -]*[\"']?[:=])"
+    r"((?s:.{0,20000}?)\n)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)"
+)
+_MEANS = re.compile(r"</?(?:su[bp]|s|del|strike)>")
 _LINE = re.compile(".+")
 
 
@@ -55,12 +61,10 @@ def read_plain(data: bytes) -> Contents:
     return Contents([split_markdown(decode(data), parser=_PLAIN)])
 
 
-def split_markdown(text: str, place: str | None = None, parser: MarkdownIt = _MARKDOWN) -> Body:
-    """Passages located by heading and line.
-
-    The lines of converted text mean nothing to its reader, so give its `place`, such as "slide 3",
-    or "" to have the heading alone.
-    """
+def split_markdown(
+    text: str, parser: MarkdownIt = _MARKDOWN, place: Callable[[int], str] = "line {}".format
+) -> Body:
+    """Passages located by their heading, and by the `place` of their first line."""
     line_starts = [0, *(match.end() for match in re.finditer("\n", text)), len(text)]
     front_matter = _FRONT_MATTER.match(text)
     blocks = list(_blocks(parser, text, line_starts, front_matter.end() if front_matter else 0))
@@ -68,13 +72,11 @@ def split_markdown(text: str, place: str | None = None, parser: MarkdownIt = _MA
     for section in _sections(blocks):
         heading = section.headings[-1] if section.headings else ""
         for start, passage in _passages(text, section.blocks):
-            if place is None:
-                location = f"{heading}, line {bisect_right(line_starts, start)}".removeprefix(", ")
-            else:
-                location = place or heading or f"part {len(excerpts) + 1}"
+            location = f"{heading}, {place(bisect_right(line_starts, start))}".removeprefix(", ")
             excerpts.append(Excerpt(section.headings, location, passage))
-    declared = front_matter and _TITLE_FIELD.search(front_matter[1])
-    return Body(excerpts, label(declared[1]).strip("\"'>|") if declared else _sole_top_heading(blocks))
+    fields = front_matter_fields(front_matter[2], front_matter[1] == "+++") if front_matter else {}
+    headings = [(block.level, block.heading) for block in blocks if block.kind == "heading"]
+    return Body(excerpts, title_of(fields) or sole_top_heading(headings), None, date_of(fields), fields)
 
 
 def _blocks(parser: MarkdownIt, text: str, line_starts: list[int], body_start: int) -> Iterator[_Block]:
@@ -99,7 +101,9 @@ def _without_markup(heading: str) -> str:
     if not any(mark in heading for mark in "*_`[<&\\"):
         return one_line(heading)
     parts = _INLINE.parseInline(heading)[0].children or []
-    return one_line("".join(part.content for part in parts if part.type in ("text", "code_inline")))
+    # Struck and raised text keeps its marks, without which it would mean something else.
+    kept = (part for part in parts if part.type in ("text", "code_inline") or _MEANS.match(part.content))
+    return one_line("".join(part.content for part in kept))
 
 
 def _sections(blocks: list[_Block]) -> list[_Section]:
@@ -120,24 +124,22 @@ def _sections(blocks: list[_Block]) -> list[_Section]:
     return sections
 
 
-def _sole_top_heading(blocks: list[_Block]) -> str:
-    """The opening heading, if all others are below it."""
-    opening, *others = [block for block in blocks if block.kind == "heading"] or [_Block((0, 0), "heading")]
-    return opening.heading if all(other.level > opening.level for other in others) else ""
-
-
 def _passages(text: str, blocks: list[_Block]) -> Iterator[tuple[int, str]]:
-    """Each passage with its offset. One that starts inside a table gets the column names on top."""
+    """Each passage with its offset. One that starts inside a table gets its caption and header on top."""
     spans: list[Span] = []
     headers: dict[int, str] = {}
-    for block in blocks:
+    for number, block in enumerate(blocks):
         start, end = block.span
         if block.kind != "table" or size(text[start:end]) <= LARGEST:
             spans.append(block.span)
             continue
         _, rule, *rows = (trim(text, line.span()) for line in _LINE.finditer(text, start, end))
         spans += [(start, rows[0][1] if rows else end), *rows[1:]]
-        if size(header := text[start : rule[1]] + "\n") <= LARGEST:
+        above = takewhile(lambda block: block.kind == "text", reversed(blocks[max(number - 3, 0) : number]))
+        lines = captions_among([text[slice(*block.span)] for block in above][::-1])
+        caption = "".join(f"{line}\n\n" for line in lines)
+        headers[start] = caption
+        if size(header := f"{caption}{text[start : rule[1]]}\n") <= LARGEST:
             headers.update((row_start, header) for row_start, _ in rows[1:])
     for start, end in pack(text, spans):
         yield start, headers.get(start, "") + text[start:end]

@@ -15,6 +15,7 @@ _ENCODINGS = (
     *("iso8859-2", "iso8859-5", "iso8859-7"),
 )
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
+_RAISED_IN_WORDS = re.compile(r"st|nd|rd|th|e|er|re|ème|[oa]|[^\w*]+|[\[(].*")
 
 
 def decode(data: bytes) -> str:
@@ -36,3 +37,30 @@ def one_line(text: str) -> str:
 def label(text: str) -> str:
     """A title or a name, kept short because it is repeated for every passage or row below it."""
     return one_line(text)[:LONGEST_LABEL]
+
+
+def raised(text: str) -> str:
+    """A superscript. Run together, ten to the sixth would read 106, and 40 with footnote 2 would read 402."""
+    core = text.strip()
+    if not core or _RAISED_IN_WORDS.fullmatch(core):
+        return text
+    return text.replace(core, f"^{core}" if re.fullmatch(r"[-−–+]?[\w*,.]+", core) else f"^({core})")
+
+
+def struck(text: str) -> str:
+    """Text that is shown with a line through it."""
+    core = text.strip()
+    return text.replace(core, f"~~{core.replace('~~', '')}~~") if core else text
+
+
+def numeral(number: int, style: str) -> str:
+    """An item's number in a list that counts 1, a, A, i or I."""
+    if style not in ("a", "A", "i", "I") or not 0 < number < 400:
+        return str(number)
+    if style in "aA":
+        text = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
+    else:
+        units = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+        tens = units[number // 10 % 10].translate(str.maketrans("ivx", "xlc"))
+        text = "c" * (number // 100) + tens + units[number % 10]
+    return text.upper() if style.isupper() else text

@@ -1,78 +1,231 @@
-"""Excel workbooks, with each value written as its cell shows it."""
+"""Excel and OpenDocument workbooks, with each value written as its cell shows it."""
 
+import io
+import posixpath
 import re
+import zipfile
+from collections.abc import Iterable, Iterator
 from contextlib import closing
-from datetime import datetime, time
-from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
-import openpyxl
-from openpyxl.utils import column_index_from_string
+from .contents import Body, Contents, Excerpt, UnreadableError
+from .grids import Grid, Row, find_grids, grid_excerpts
+from .number_formats import shown
+from .office import Writer, convert, properties
+from .office_marks import marked_package, part
+from .passages import Part, pack_parts
+from .text import label, normalize, one_line, raised, struck
+from .unpacking import COMPOUND_FILE, LOCKED, check_unlocked, open_package
 
-from .contents import Body, Contents, Excerpt
-from .office import open_package
-from .rows import name_columns_or_labels, table_excerpts
-from .text import normalize
+MAX_CELLS = 20_000_000
+NOT_CALCULATED = "(not calculated)"
+_CELLS_NAMED = 5
 
-_CURRENCIES = "€£¥₹₩$"
-# Not before an exponent or a comma, which scale the figure.
-_DECIMALS = re.compile(r"[0#]\.([0#]+)(?![0#,Ee])")
-_MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]{1,3})([1-9]\d{0,6}):\1(\d{1,7})"')
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"')
+_FILTERED = re.compile(rb'autoFilter [^>]*?ref="\$?[A-Z]+\$?(\d+)')
+_FROZEN = re.compile(rb'pane (?=[^>]*state="frozen)[^>]*ySplit="(\d+)')
+_FORMULA = re.compile(
+    rb'<(?:\w+:)?c r="(\w+)"([^>]*)>\s*<(?:\w+:)?f\b[^>]*?(?:/>|>[^<]*</[\w:]+>)\s*(?:<(?:\w+:)?v>([^<]*))?'
+)
+
+
+class Sheet(NamedTuple):
+    """`notes` are its comments and text boxes, and `uncalculated` the cells of formulas with no value."""
+
+    name: str
+    grids: list[Grid]
+    notes: tuple[str, ...] = ()
+    uncalculated: tuple[str, ...] = ()
+
+
+class _Cell(NamedTuple):
+    text: str
+    value: object = None
+    is_bold: bool = False
+
+
+_EMPTY = _Cell("")
 
 
 def read_workbook(data: bytes) -> Contents:
     excerpts: list[Excerpt] = []
-    with closing(openpyxl.load_workbook(open_package(data), read_only=True, data_only=True)) as workbook:
+    problems = []
+    for name, grids, notes, uncalculated in read_sheets(data):
+        for grid in grids:
+            excerpts += grid_excerpts(grid, f"sheet {name}, row", (name,))
+        excerpts += [Excerpt((name,), f"sheet {name}", text) for *_, text in pack_parts([*map(Part, notes)])]
+        if uncalculated:
+            more = len(uncalculated) - _CELLS_NAMED
+            cells = ", ".join(uncalculated[:_CELLS_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+            problems.append(
+                f"Left out {cells} of sheet {name}: a formula that was never calculated has no value. "
+                "Open the file in Excel or LibreOffice, and save it."
+            )
+    fields = {} if data.startswith(COMPOUND_FILE) else properties(open_package(data))
+    return Contents([Body(excerpts, label(str(fields.pop("title", ""))), fields=fields)], tuple(problems))
+
+
+def read_sheets(data: bytes) -> Iterator[Sheet]:
+    """By what the file is, since each kind is often saved under another's suffix."""
+    check_unlocked(data)
+    if data.startswith(COMPOUND_FILE):
+        return _xls_sheets(data)
+    package = open_package(data)
+    return _ods_sheets(package) if "content.xml" in package.namelist() else _xlsx_sheets(data, package)
+
+
+def _grids(rows: list[Row]) -> list[Grid]:
+    return [
+        grid.with_header(any(row.marked for row in grid.rows[grid.top :][:1])) for grid in find_grids(rows)
+    ]
+
+
+def _rows(lines: Iterable[list[_Cell]], merged: list[tuple[int, ...]], headers: set[int]) -> list[Row]:
+    """The filled rows. `merged` has ranges as (left, top, right, bottom), counted from 1."""
+    rows: dict[int, Row] = {}
+    cells: dict[int, tuple[list[str | None], list[object]]] = {}
+    room = MAX_CELLS
+    for number, line in enumerate(lines, 1):
+        if (room := room - len(line)) < 0:
+            raise UnreadableError(f"A sheet spans more than the limit of {MAX_CELLS:,} cells. Split it.")
+        while line and not line[-1].text:
+            line.pop()
+        if filled := [cell for cell in line if cell.text.strip()]:
+            texts, values = cells[number] = [cell.text for cell in line], [cell.value for cell in line]
+            is_bold = len(filled) > 1 and all(cell.is_bold for cell in filled)
+            rows[number] = Row(number, texts, is_bold or number in headers, values)
+    reached: dict[int, int] = {}
+    for left, top, right, bottom in sorted(merged):
+        if top in rows and reached.get(left, 0) < top and (text := label(rows[top].cell(left - 1))):
+            reached[left] = bottom
+            for number in filter(cells.__contains__, range(top, min(bottom, next(reversed(rows))) + 1)):
+                texts, values = cells[number]
+                room -= max(left - len(texts), 0)
+                if number > top and room > 0:
+                    # In each row that it spans, so that a row can be quoted alone.
+                    texts += [""] * (left - len(texts))
+                    values += [None] * (left - len(values))
+                    texts[left - 1], values[left - 1] = text, cells[top][1][left - 1]
+                texts[left:right] = [cell or None for cell in texts[left:right]]
+    return list(rows.values())
+
+
+def _xlsx_sheets(data: bytes, package: zipfile.ZipFile) -> Iterator[Sheet]:
+    import openpyxl
+    from openpyxl.utils import range_boundaries
+
+    # Programs that can't calculate store 0 for every formula, and ask Excel to do it on opening.
+    is_stale = part(package, "xl/workbook.xml").find("{*}calcPr[@fullCalcOnLoad='1']") is not None
+    with closing(
+        openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, rich_text=True)
+    ) as workbook:
         for sheet in workbook.worksheets:
             # The size that a sheet declares is often wrong, by a million empty rows or by all but one cell.
             sheet.reset_dimensions()
-            grid = [[_shown(cell) for cell in row] for row in sheet.iter_rows()]
-            _repeat_merged(sheet, grid)
-            notes, rows = name_columns_or_labels(grid)
-            excerpts += table_excerpts([*notes, *rows], f"sheet {sheet.title}, row", (sheet.title,))
-    return Contents([Body(excerpts)])
+            # openpyxl tells of merged cells and tables only when it holds the whole workbook in memory.
+            path = sheet._worksheet_path
+            source = package.read(path)
+            merged = [range_boundaries(cells.decode()) for cells in _MERGED.findall(source)]
+            headers = {int(number) for number in _FILTERED.findall(source) + _FROZEN.findall(source)}
+            uncalculated = _uncalculated(source, is_stale)
+            notes = []
+            for related in _related(package, path):
+                if related.tag.endswith("}table") and related.get("headerRowCount") != "0":
+                    headers.add(range_boundaries(related.get("ref"))[1])
+                notes += _notes(related)
+            lines = ([_xlsx_cell(cell, uncalculated) for cell in row] for row in sheet.iter_rows())
+            yield Sheet(sheet.title, _grids(_rows(lines, merged, headers)), tuple(notes), tuple(uncalculated))
 
 
-def _repeat_merged(sheet: Any, grid: list[list[str]]) -> None:
-    """Put a cell that spans rows into each, so that a row can be quoted alone."""
-    # openpyxl tells of merged cells only when it holds the whole workbook in memory.
-    with sheet._get_source() as source:
-        merged = _MERGED_DOWN.findall(source.read())
-    reached: dict[int, int] = {}
-    for column, first, last in sorted(
-        (column_index_from_string(letters.decode()) - 1, int(first), int(last))
-        for letters, first, last in merged
-    ):
-        if reached.get(column, 0) < first <= len(grid) and column < len(grid[first - 1]):
-            reached[column] = last
-            for cells in filter(any, grid[first:last]):
-                cells += [""] * (column + 1 - len(cells))
-                cells[column] = grid[first - 1][column]
+def _uncalculated(source: bytes, is_stale: bool) -> dict[str, None]:
+    formulas = _FORMULA.findall(source)
+    is_stale = is_stale and all(value in (b"", b"0") for *_, value in formulas)
+    return dict.fromkeys(
+        cell.decode() for cell, kind, value in formulas if (is_stale if value else b't="str"' not in kind)
+    )
 
 
-def _shown(cell: Any) -> str:
-    value = cell.value
+def _related(package: zipfile.ZipFile, path: str) -> Iterator[Any]:
+    folder, name = posixpath.split(path)
+    for link in part(package, f"{folder}/_rels/{name}.rels"):
+        if link.get("Type", "").endswith(("/table", "/comments", "/drawing")):
+            yield part(package, posixpath.normpath(posixpath.join(folder, link.get("Target"))).lstrip("/"))
+
+
+def _notes(root: Any) -> Iterator[str]:
+    for note in root.iter("{*}comment", "{*}p"):
+        if text := one_line(normalize("".join(node.text or "" for node in note.iter("{*}t")))):
+            yield f"Comment on {note.get('ref')}: {text}" if note.get("ref") else text
+
+
+def _xlsx_cell(cell: Any, uncalculated: dict[str, None]) -> _Cell:
+    if uncalculated and hasattr(cell, "row") and cell.coordinate in uncalculated:
+        return _Cell(NOT_CALCULATED)
+    value, font = cell.value, cell.font
     if value is None:
-        return ""
-    if isinstance(value, datetime) and value.time() == time():
-        return value.date().isoformat()
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return normalize(str(value))
-    # In a format, "[$" only opens a currency or a locale; the dollar itself is "[$$".
-    style = (cell.number_format or "").replace("[$", "")
-    if "%" in style:
-        return f"{_rounded(value * 100, style):.12g}%"
-    if isinstance(value, int) and set(style) == {"0"}:
-        return str(value).zfill(len(style))
-    currency = next((sign for sign in _CURRENCIES if sign in style), "")
-    return f"{currency}{value}" if isinstance(value, int) else f"{currency}{_rounded(value, style):.15g}"
+        return _EMPTY
+    if isinstance(value, list):
+        value = "".join(map(_rich_text, value))
+    return _cell(value, cell.number_format or "", bool(font.b), bool(font.strike))
 
 
-def _rounded(value: float, style: str) -> float:
-    """To the decimals that the format shows, so that a formula's €33.33 is not €33.3333333333333."""
-    decimals = _DECIMALS.search(style)
-    if decimals is None:
-        return value
-    # Excel rounds the figure as typed, and a half upwards.
-    unit = Decimal(1).scaleb(-len(decimals[1]))
-    return float(Decimal(f"{value:.15g}").quantize(unit, ROUND_HALF_UP, Context(prec=MAX_PREC)))
+def _rich_text(run: Any) -> str:
+    if isinstance(run, str):
+        return run
+    text: str = raised(run.text) if run.font.vertAlign == "superscript" else run.text
+    return struck(text) if run.font.strike else text
+
+
+def _cell(value: object, style: str, is_bold: bool, is_struck: bool) -> _Cell:
+    text = normalize(value) if isinstance(value, str) else shown(value, style)
+    return _Cell(struck(text) if is_struck else text, value, is_bold)
+
+
+def _xls_sheets(data: bytes) -> Iterator[Sheet]:
+    import xlrd
+    from openpyxl.styles.numbers import is_timedelta_format
+    from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
+
+    try:
+        book = xlrd.open_workbook(
+            file_contents=data, formatting_info=True, ragged_rows=True, logfile=io.StringIO()
+        )
+    except xlrd.XLRDError as error:
+        if "encrypted" in str(error):
+            raise UnreadableError(LOCKED) from None
+        raise
+
+    def converted(cell: Any) -> _Cell:
+        look, value = book.xf_list[cell.xf_index], cell.value
+        font, style = book.font_list[look.font_index], book.format_map[look.format_key].format_str or ""
+        if cell.ctype == xlrd.XL_CELL_DATE and 0 <= value < 2_958_466:
+            value = from_excel(
+                value, MAC_EPOCH if book.datemode else WINDOWS_EPOCH, is_timedelta_format(style)
+            )
+        elif cell.ctype == xlrd.XL_CELL_BOOLEAN:
+            value = bool(value)
+        elif cell.ctype == xlrd.XL_CELL_ERROR:
+            value = xlrd.error_text_from_code.get(value, "#N/A")
+        return _EMPTY if value == "" else _cell(value, style, font.weight > 500, bool(font.struck_out))
+
+    for sheet in book.sheets():
+        merged: list[tuple[int, ...]] = [
+            (c + 1, r + 1, right, end) for r, end, c, right in sheet.merged_cells
+        ]
+        frozen = {sheet.horz_split_pos} if sheet.panes_are_frozen else set()
+        lines = ([converted(cell) for cell in row] for row in sheet.get_rows())
+        yield Sheet(normalize(sheet.name), _grids(_rows(lines, merged, frozen)))
+
+
+def _ods_sheets(package: zipfile.ZipFile) -> Iterator[Sheet]:
+    """OpenDocument stores each cell's text as it is shown."""
+    document = convert(marked_package(package))
+    writer = Writer(document)
+    # anydoc heads a sheet with its name only when there are several.
+    first = part(package, "content.xml").find(".//{*}spreadsheet/{*}table")
+    name = next((value for key, value in first.items() if key.endswith("}name")), "")
+    for block in document.blocks:
+        if block.kind == "heading":
+            name = "".join(inline.text or "" for inline in block.content or ())
+        elif block.table:
+            yield Sheet(label(normalize(name)), _grids(writer.rows(block.table)))

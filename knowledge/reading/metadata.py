@@ -1,0 +1,101 @@
+"""What a document says of itself: its title, its date and its own fields."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, Literal
+
+from ...language.dates import date_in_name, dates_in
+from .contents import Body, Fields
+from .text import label, normalize
+
+LONGEST_FIELD = 2000
+_MOST_FIELDS = 1000
+_LINES_SEARCHED = 15
+
+# In order of trust. A due date or a date of birth is not the document's.
+_DATE_NAMES = (
+    *("date", "dated", "datum", "fecha", "published", "date published", "publish date", "publication date"),
+    *("published at", "published date", "pubdate", "publishdate", "release date", "released", "issued"),
+    *("issue date", "date issued", "meeting date", "effective date", "sent", "timestamp", "created at"),
+    *("createdat", "created date", "date created", "last updated", "updated", "updated at", "lastmod"),
+    "year",
+)
+_LABELLED = re.compile(rf"[\W_]*(?:(?:{'|'.join(_DATE_NAMES[:-1])})(?: on)?[\W_]+)?(?:\w+day,? )?", re.I)
+_SIMPLE_FIELD = re.compile(r"^(\w[\w -]*):[ \t]+(.+)", re.MULTILINE)
+
+
+def sole_top_heading(headings: Sequence[tuple[int, str]]) -> str:
+    """The opening heading, if all others are below it. Each comes after its level."""
+    return headings[0][1] if headings and all(level > headings[0][0] for level, _ in headings[1:]) else ""
+
+
+def front_matter_fields(source: str, is_toml: bool) -> Fields:
+    """Values stay as typed: `no` is not false, nor 1.10 a number. Nested keys are joined with dots."""
+    import yaml
+
+    try:
+        found = tomllib.loads(source) if is_toml else yaml.load(source, yaml.BaseLoader)
+    except (yaml.YAMLError, ValueError, RecursionError):
+        # People type `title: Tides: a guide`, which is no YAML.
+        found = {name: value.strip().strip("\"'") for name, value in _SIMPLE_FIELD.findall(source)}
+    return dict(islice(_flat(found, ""), _MOST_FIELDS)) if isinstance(found, dict) else {}
+
+
+def _flat(found: dict[str, Any], prefix: str) -> Iterator[tuple[str, str | list[str]]]:
+    for key, value in found.items():
+        name = label(normalize(prefix + key))
+        if isinstance(value, list):
+            yield name, [label(_typed(item)) for item in value if not isinstance(item, dict | list)]
+        elif not isinstance(value, dict):
+            yield name, _typed(value)[:LONGEST_FIELD]
+        elif not prefix:
+            yield from _flat(value, f"{key}.")
+
+
+def _typed(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else normalize(str(value)).strip()
+
+
+def title_of(fields: Fields) -> str:
+    return next((label(v) for key, v in fields.items() if key.lower() == "title" and isinstance(v, str)), "")
+
+
+def date_of(fields: Fields, names: Sequence[str] = _DATE_NAMES) -> str | None:
+    values = {re.sub(r"[\W_]+", " ", key.lower()).removeprefix("metadata "): v for key, v in fields.items()}
+    for name in names:
+        if isinstance(value := values.get(name), str):
+            found = [mention.period for mention in dates_in(value)]
+            if period := found[0] if found else date_in_name(value) if len(value) == 8 else None:
+                return period
+    return None
+
+
+def dated(file_name: str, body: Body) -> tuple[str | None, Literal["document", "name"] | None]:
+    """A document's date, and where it comes from."""
+    own = body.date or (_in_opening_lines(body) if body.row is None else None)
+    named = date_in_name(file_name)
+    # "2031" on a title page says less than the 2031-04-09 of the file's name.
+    if own and not (named and named != own and named.startswith(own)):
+        return own, "document"
+    # A file is often made from an older one, so the day of its creation counts last.
+    created = date_of(body.fields or {}, ["created"])
+    if named and not (created and created.startswith(named)):
+        return named, "name"
+    return (created, "document") if created else (None, None)
+
+
+def _in_opening_lines(body: Body) -> str | None:
+    """A line such as "Date: 9 April 2031" or a date alone, or else a day or month in the title."""
+    opening = "\n".join(excerpt.text for excerpt in body.excerpts[:2])
+    for line in islice(filter(str.strip, opening.split("\n")), _LINES_SEARCHED):
+        start = _LABELLED.match(line)
+        mentions = dates_in(line[:80])
+        if start and len(mentions) == 1 and mentions[0].start == start.end():
+            period, _, end = mentions[0]
+            is_labelled = any(map(str.isalpha, start[0]))
+            if is_labelled or (len(period) > 4 and not any(map(str.isalnum, line[end:]))):
+                return period
+    in_title = dates_in(body.title)
+    return in_title[0].period if len(in_title) == 1 and len(in_title[0].period) > 4 else None

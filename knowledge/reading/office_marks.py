@@ -1,0 +1,152 @@
+"""What anydoc would pass over, written into a document's text before it is converted.
+
+Its model has no superscripts, comments or slide bounds, and does not tell a marked header from a guessed one.
+"""
+
+import io
+import re
+import zipfile
+from collections.abc import Callable, Iterable
+from itertools import groupby
+from typing import Any
+
+from lxml import etree
+
+from .text import one_line, raised
+from .xml_files import parse_xml
+
+# Unicode keeps these for a program's own use, so no document holds them.
+SLIDE, HEADER, TITLE = "\ufdd0", "\ufdd1", "\ufdd2"
+
+_W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_OFF = ("0", "false", "off")
+_WORD_PART = re.compile(r"word/(?:document\d*|footnotes|endnotes)\.xml")
+_DRAWING_PART = re.compile(r"ppt/(?:slides|notesSlides)/[^/]+\.xml")
+_MEDIA = re.compile(r".*\.(?:png|jpe?g|gif|bmp|tiff?|[ew]mf|mp[34]|mov|wav|m4a)", re.IGNORECASE)
+_RTF_RAISED = re.compile(rb"\\(?:super|up[1-9]\d*)(?![a-z])(?:\\[a-z]++-?\d*+|\s)*+(?=[-+]?\d)")
+
+
+def marked_rtf(data: bytes) -> bytes:
+    return _RTF_RAISED.sub(rb"\g<0>^", data)
+
+
+def marked_package(package: zipfile.ZipFile) -> bytes:
+    """A copy with the marks, and without pictures and films."""
+    copy = io.BytesIO()
+    with zipfile.ZipFile(copy, "w") as written:
+        for name in dict.fromkeys(package.namelist()):
+            content = b"" if _MEDIA.fullmatch(name) else package.read(name)
+            if mark := _marker(name):
+                root = parse_xml(content)
+                mark(root, package)
+                content = etree.tostring(root, encoding="utf-8")
+            written.writestr(name, content)
+    return copy.getvalue()
+
+
+def _marker(name: str) -> Callable[[Any, zipfile.ZipFile], None] | None:
+    if _WORD_PART.fullmatch(name):
+        return _mark_word
+    if _DRAWING_PART.fullmatch(name):
+        return _mark_slide
+    return _mark_open_document if name == "content.xml" else None
+
+
+def part(package: zipfile.ZipFile, name: str) -> Any:
+    """The root of an XML part, or an empty element if the package has none."""
+    return parse_xml(package.read(name) if name in package.namelist() else b"<none/>")
+
+
+def word_text(element: Any) -> str:
+    lines = ("".join(text.text or "" for text in p.iter("{*}t")) for p in element.iter("{*}p"))
+    return one_line(" ".join(lines))
+
+
+def _mark_word(root: Any, package: zipfile.ZipFile) -> None:
+    styles = list(part(package, "word/styles.xml").iter(f"{_W}style"))
+    titles = {s.get(f"{_W}styleId") for s in styles if (_value(s, "name") or "").lower() == "title"}
+    raising = {s.get(f"{_W}styleId") for s in styles if _value(s, "rPr/vertAlign") == "superscript"}
+    comments = {comment.get(f"{_W}id"): comment for comment in part(package, "word/comments.xml")}
+
+    def is_raised(run: Any) -> bool:
+        return _value(run, "rPr/vertAlign") == "superscript" or _value(run, "rPr/rStyle") in raising
+
+    for paragraph in list(root.iter(f"{_W}p")):
+        _raise(paragraph.xpath("*[local-name()='r'] | */*[local-name()='r']"), is_raised)
+        if _value(paragraph, "pPr/pStyle") in titles:
+            _append(paragraph, TITLE)
+    for reference in list(root.iter(f"{_W}commentReference")):
+        if (comment := comments.pop(reference.get(f"{_W}id"), None)) is not None:
+            author = comment.get(f"{_W}author") or "a reader"
+            _append(next(reference.iterancestors(f"{_W}p")), f" [Comment by {author}: {word_text(comment)}]")
+    for row in root.iter(f"{_W}tr"):
+        if (
+            _value(row, "trPr/tblHeader") not in (None, *_OFF)
+            and (first := row.find(f".//{_W}p")) is not None
+        ):
+            _append(first, HEADER)
+
+
+def _value(element: Any, path: str) -> str | None:
+    found = element.find(_W + path.replace("/", f"/{_W}"))
+    return None if found is None else str(found.get(f"{_W}val", ""))
+
+
+def _append(paragraph: Any, text: str) -> None:
+    node = etree.SubElement(etree.SubElement(paragraph, f"{_W}r"), f"{_W}t")
+    node.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
+    node.text = text
+
+
+def _raise(runs: Iterable[Any], is_raised: Callable[[Any], bool]) -> None:
+    """Neighbouring raised runs are one superscript."""
+    for is_up, group in groupby(runs, is_raised):
+        if is_up and (nodes := [node for run in group for node in run.iterchildren("{*}t")]):
+            text = raised("".join(node.text or "" for node in nodes))
+            for node in nodes:
+                node.text, text = text, ""
+
+
+def _mark_slide(root: Any, package: zipfile.ZipFile) -> None:
+    def is_raised(run: Any) -> bool:
+        return any(style.get("baseline", "0")[:1] in "123456789" for style in run.iterchildren("{*}rPr"))
+
+    for paragraph in root.iter("{*}p"):
+        _raise(paragraph.iterchildren("{*}r"), is_raised)
+    if root.tag.endswith("}sld") and (shapes := root.find(".//{*}spTree")) is not None:
+        root.attrib.pop("show", None)
+        space = etree.QName(root).namespace
+        shapes.insert(
+            0,
+            etree.fromstring(
+                f'<sp xmlns="{space}"><txBody><p xmlns="{space.replace("presentationml", "drawingml")}">'
+                f"<r><t>{SLIDE}</t></r></p></txBody></sp>"
+            ),
+        )
+
+
+def _mark_open_document(root: Any, package: zipfile.ZipFile) -> None:
+    def attribute(element: Any, name: str) -> str:
+        return next((str(value) for key, value in element.items() if key.endswith(f"}}{name}")), "")
+
+    raising = {
+        attribute(properties.getparent(), "name")
+        for source in (root, part(package, "styles.xml"))
+        for properties in source.iter("{*}text-properties")
+        if re.match("super|[1-9]", attribute(properties, "text-position"))
+    }
+    for span in root.iter("{*}span"):
+        if span.text and attribute(span, "style-name") in raising:
+            span.text = raised(span.text)
+    for row in root.iterfind(".//{*}text//{*}table-header-rows/{*}table-row"):
+        if (first := row.find(".//{*}p")) is not None:
+            first.text = HEADER + (first.text or "")
+    for page in root.iterfind(".//{*}presentation/{*}page"):
+        space = etree.QName(page).namespace
+        page.insert(
+            0,
+            etree.fromstring(
+                f'<frame xmlns="{space}"><text-box><p xmlns="{space.replace("drawing", "text")}">'
+                f"{SLIDE}</p></text-box></frame>"
+            ),
+        )
