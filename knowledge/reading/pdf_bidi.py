@@ -9,6 +9,11 @@ from .pdf_cells import RIGHT_TO_LEFT, reads_leftward
 _ALEFS = "اأإآ"
 # Of the bidirectional classes below: Latin words with what lies between them, or one number.
 _RIGHTWARD = re.compile(r"[dt]*L(?:[^R]*[Ld])?|t*d+(?:[.,]d+)*t*")
+# Among Arabic letters, a hyphen or a sign to its left is not part of a number: 2030-2031 shows as 2031-2030.
+_RIGHTWARD_IN_ARABIC = re.compile(r"[dt]*L(?:[^R]*[Ld])?|d+(?:,d+)*t*")
+# A mirrored bracket may be stored as what it shows or as what it means, so its neighbours decide.
+_BACKWARD_BRACKET = re.compile(r"(?<!\S)[)\]»](?=\w)|(?<=[^\s(\[])[(\[«](?![\w(\[])")
+_MIRRORS = str.maketrans("()[]«»", ")(][»«")
 _LEFTWARD = re.compile(r"R(?:[^L]*R)?")
 _CLASSES = {"L": "L", "R": "R", "AL": "R", "EN": "d", "AN": "d", "ET": "t", "CS": ",", "ES": "."}
 
@@ -27,13 +32,16 @@ def logical_text(glyphs: list[Glyph], size: float) -> str:
         letters.reverse()
         for run in _LEFTWARD.finditer(_classes(letters)):
             letters[run.start() : run.end()] = _rightward_restored(letters[run.start() : run.end()][::-1])
-        return " ".join("".join(letters).split())
-    return " ".join("".join(_rightward_restored(letters)).split())
+    else:
+        letters = _rightward_restored(letters)
+    text = " ".join("".join(letters).split())
+    return _BACKWARD_BRACKET.sub(lambda bracket: bracket[0].translate(_MIRRORS), text)
 
 
 def _rightward_restored(letters: list[str]) -> list[str]:
     shown = letters[::-1]
-    for run in _RIGHTWARD.finditer(_classes(shown)):
+    is_arabic = any(unicodedata.bidirectional(letter[0]) == "AL" for letter in letters)
+    for run in (_RIGHTWARD_IN_ARABIC if is_arabic else _RIGHTWARD).finditer(_classes(shown)):
         shown[run.start() : run.end()] = shown[run.start() : run.end()][::-1]
     return shown[::-1]
 

@@ -76,9 +76,16 @@ def _is_row(line: Line, around: list[Line]) -> bool:
         return False
     if any(max(b.left - a.right, a.left - b.right) > _WIDE_GAP * a.size for a, b in pairwise(line)):
         return True
+    if any(len(row) == len(line) and _share_gaps(line, row) for row in around):
+        return True
     return bool(FIGURE.fullmatch(line[-1].text)) or any(
         abs(cell.left - other.left) < 0.5 for cell in line[1:] for row in around for other in row[1:]
     )
+
+
+def _share_gaps(a: Line, b: Line) -> bool:
+    columns = [merged(cells, "") for cells in zip(a, b, strict=True)]
+    return not any(x.overlaps(y) for x, y in pairwise(columns))
 
 
 def _with_labels_whole(lines: list[Line]) -> list[Line]:
@@ -87,11 +94,15 @@ def _with_labels_whole(lines: list[Line]) -> list[Line]:
     for line in lines:
         while len(line) > 1 and result and len(result[-1]) == 1:
             above, label = result[-1][0], line[0]
-            room = line[1].left - above.right
+            room = max(line[1].left - above.right, above.left - line[1].right)
             close = 0 < label.y - label.depth - above.y < 1.5 * label.size and above.overlaps(label)
             goes_on = label.text[0].islower() or above.text.endswith((",", LINE_END_HYPHEN))
-            wraps = 0 < room < 0.6 * (above.right - above.left) and not ENDS_SENTENCE.search(above.text)
-            if not (close and goes_on and wraps):
+            width = above.right - above.left
+            word = (len(label.text.partition(" ")[0]) + 3) * width / len(above.text)
+            wraps = 0 < room < (1.5 * width if goes_on else word) and above.bold == label.bold
+            # A centred line may be a header that spans columns.
+            flush = min(abs(label.left - above.left), abs(label.right - above.right)) < 2 * label.size
+            if not (close and wraps and (flush or goes_on)) or ENDS_SENTENCE.search(above.text):
                 break
             line[0] = merged([label, above], join_wrapped([above.text, label.text]))
             result.pop()

@@ -12,8 +12,7 @@ from .pdf_cells import FIGURE, Cell, Line, join_wrapped, merged, reads_leftward,
 
 _LEADING = 1.5
 _WIDE_LEADING = 2.1
-# How far above its neighbour a cell may begin, when it has more lines and they share a middle or a foot.
-_REACH = 2.8
+_REACH = 8
 _TALLEST_CELL = 14
 _PROSE_CHARACTERS = 25
 # A page with more is a map or a chart, whose labels have no order to find.
@@ -94,23 +93,27 @@ def _flows(cells: list[Cell]) -> bool:
 def _bands(cells: list[Cell]) -> Iterator[list[list[Cell]]]:
     """Stacks of lines that are stored in turn and stand side by side, as the cells of a row do."""
     band: list[list[Cell]] = []
-    top = bottom = 0.0
+    top = bottom = floor = 0.0
     for cell in cells:
         stack = band[-1] if band else []
         if stack and _goes_under(cell, band):
             stack.append(cell)
             bottom = max(bottom, cell.y)
-        elif (
-            stack and top - _REACH * cell.size < cell.y < bottom + 0.7 * cell.size and _is_beside(cell, band)
-        ):
+        elif stack and _is_level(cell, top, bottom, floor) and _is_beside(cell, band):
             band.append([cell])
             top, bottom = min(top, cell.y), max(bottom, cell.y)
         else:
             if band:
                 yield band
-            band, top, bottom = [[cell]], cell.y, cell.y
+            band, top, bottom, floor = [[cell]], cell.y, cell.y, bottom
     if band:
         yield band
+
+
+def _is_level(cell: Cell, top: float, bottom: float, floor: float) -> bool:
+    """A cell with more lines than its neighbours may begin above them, but under the row before."""
+    reach = _REACH if floor + 0.7 * cell.size < cell.y else 1.3
+    return top - reach * cell.size < cell.y < bottom + 0.7 * cell.size
 
 
 def _goes_under(cell: Cell, band: list[list[Cell]]) -> bool:
@@ -141,10 +144,15 @@ def _lines(band: list[list[Cell]]) -> list[Line]:
         return above + _by_baseline([stack[0] for stack in stacks])
     if _are_table_columns(tall, len(stacks)):
         return above + _by_baseline([cell for stack in stacks for cell in stack])
-    if sum(len(stack) > 5 and _flows(stack) for stack in tall) > 1 or max(map(len, tall)) > _TALLEST_CELL:
+    if any(_are_prose_columns(a, b) for a, b in pairwise(tall)) or max(map(len, tall)) > _TALLEST_CELL:
         return above + [[cell] for stack in stacks for cell in stack]
     row = [merged(stack, join_wrapped([cell.text for cell in stack])) for stack in stacks]
     return [*above, row]
+
+
+def _are_prose_columns(a: list[Cell], b: list[Cell]) -> bool:
+    runs_on = len(a) > 2 and a[-1].text[-1].isalpha() and b[0].text[0].islower()
+    return _flows(a) and _flows(b) and (runs_on or min(len(a), len(b)) > 8)
 
 
 def _are_table_columns(tall: list[list[Cell]], count: int) -> bool:
@@ -245,7 +253,7 @@ def _downward(runs: list[list[Line]]) -> list[Line]:
             under = (at for at, (span, _) in enumerate(placed) if span.y > whole.y and span.overlaps(whole))
             at = next(under, len(placed))
             before = placed[at - 1][0] if at else None
-            if before and before.overlaps(whole) and whole.y - whole.depth < before.y:
+            if before and before.overlaps(whole) and whole.y - whole.depth < before.y - 3 * before.size:
                 at = len(placed)
             placed[at:at] = spans[start:end]
     return [line for _, line in placed]

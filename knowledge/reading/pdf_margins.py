@@ -10,7 +10,11 @@ from .pdf_cells import Line, Page, text_of
 _MARGIN = 0.15
 _MOST_LINES = 4
 _NUMBER = re.compile(r"(?<![\d.,])\d{1,5}(?![.,]?\d)")
-_PAGE_NUMBER = re.compile(r"\W*(\w{1,7}\.? )?\d+( ?(/|\w{1,3}) ?\d+)?\W*")
+_PAGE = r"(?:p|pg|p[aá]g(?:e|ina)?|seite|sid[ae]|strona|стр|slide|صفحة|第)\.? ?"
+_PAGE_NUMBER = re.compile(
+    rf"\W*({_PAGE}|[A-Z]-)?\d+( ?(/|[^\W\d]{{1,3}}) ?\d+)?( ?[页頁])?\W*", re.IGNORECASE
+)
+_BEFORE_NUMBER = re.compile(rf"(\b{_PAGE}|\s[-–—|·•] )$", re.IGNORECASE)
 
 
 def without_margins(pages: list[Page]) -> list[Page]:
@@ -35,7 +39,7 @@ def without_margins(pages: list[Page]) -> list[Page]:
                 if running[keys[0]] == page.number and not (
                     numbered and _PAGE_NUMBER.fullmatch(text_of(line))
                 ):
-                    if not foot and not numbered and page.number == 1:
+                    if not foot and not numbered and page.number == len(line) == 1:
                         continue  # It may be the title.
                     asides.append(text_of(line))
                 gone.add(id(line))
@@ -54,7 +58,7 @@ def _edge(page: Page, foot: bool) -> Iterator[Line]:
         # A page that is not full may have its number just under its text.
         if inside and not (foot and line is lines[0] and text_of(line).isdecimal()):
             return
-        if following and len(line) > 1 and len(following) > 1 and abs(following[0].y - y) < 3 * size:
+        if following and _is_of_table(line, following):
             return  # A table's header, or its last row.
         held.append(line)
         if not following or abs(following[0].y - y) > 1.6 * size or _PAGE_NUMBER.fullmatch(text_of(line)):
@@ -62,13 +66,22 @@ def _edge(page: Page, foot: bool) -> Iterator[Line]:
             held = []
 
 
+def _is_of_table(line: Line, neighbour: Line) -> bool:
+    if min(len(line), len(neighbour)) < 2 or abs(neighbour[0].y - line[0].y) > 3 * line[0].size:
+        return False
+    in_columns = sum(any(map(cell.overlaps, neighbour)) for cell in line)
+    return in_columns >= 0.75 * len(line) and (len(line) > 3 or line[0].size > 0.85 * neighbour[0].size)
+
+
 def _keys(line: Line, page: Page, foot: int) -> Iterator[tuple[object, ...]]:
     """What a line has in common with its repeats: all its text, or all but a number that counts pages."""
     text, size = text_of(line), round(line[0].size)
     for number in _NUMBER.finditer(text):
-        rest = text[: number.start()] + text[number.end() :]
-        if foot or line[0].y < _MARGIN * page.height / 2 or _PAGE_NUMBER.fullmatch(text) or len(line) > 1:
-            yield foot, size, rest.strip(), int(number[0]) - page.number
+        before, offset = text[: number.start()], int(number[0]) - page.number
+        # The numbers of invoices may also go up by one a page.
+        alone = any(number[0] in cell.text and _PAGE_NUMBER.fullmatch(cell.text) for cell in line)
+        if alone or _BEFORE_NUMBER.search(before) or (foot and offset <= 0):
+            yield foot, size, (before + text[number.end() :]).strip(), offset
     yield foot, size, text
 
 

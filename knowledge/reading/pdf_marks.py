@@ -1,5 +1,6 @@
-"""What a page shows besides its text: lines that strike words out, and what was filled in on a form."""
+"""What a page shows besides its text: ruled lines, and what was filled in on a form."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from ctypes import c_float, c_ushort, pointer
@@ -11,7 +12,7 @@ from pypdfium2 import raw
 
 from .pdf_cells import Cell
 
-_THICKEST_STRIKE = 3
+_THICKEST_RULE = 3
 # A page with more objects is a map or a chart, or has one for each letter.
 _MOST_OBJECTS = 5000
 _HIDDEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
@@ -30,17 +31,22 @@ class Box(NamedTuple):
 Place = Callable[[float, float, float, float], Box]
 
 
-class Strikes:
-    """The thin level lines of a page, by their height on it."""
+class Rules:
+    """The thin lines of a page: level ones may strike words out, and upright ones part cells."""
 
     def __init__(self, page: pdfium.PdfPage, words: pdfium.PdfTextPage, place: Place) -> None:
         self.rows: dict[int, list[tuple[Box, tuple[float, ...] | None]]] = defaultdict(list)
+        self.upright: list[Box] = []
         self._words = words
         self._verdicts: dict[tuple[float, ...] | None, bool] = {None: True}
         for bounds in _drawn(page):
             box = place(*bounds)
-            if box.bottom - box.top <= _THICKEST_STRIKE < box.right - box.left:
+            if box.bottom - box.top <= _THICKEST_RULE < box.right - box.left:
                 self.rows[round((box.top + box.bottom) / 2)].append((box, bounds))
+            elif box.right - box.left <= _THICKEST_RULE < box.bottom - box.top:
+                self.upright.append(box._replace(left=(box.left + box.right) / 2))
+        self.upright.sort()
+        self._xs = [box.left for box in self.upright]
         for annotation in _annotations(page, raw.FPDF_ANNOT_STRIKEOUT):
             quad = raw.FS_QUADPOINTSF()
             for number in range(raw.FPDFAnnot_CountAttachmentPoints(annotation)):
@@ -48,6 +54,11 @@ class Strikes:
                 xs, ys = (quad.x1, quad.x2, quad.x3, quad.x4), (quad.y1, quad.y2, quad.y3, quad.y4)
                 box = place(min(xs), min(ys), max(xs), max(ys))
                 self.rows[round((box.top + box.bottom) / 2)].append((box, None))
+
+    def parts(self, left: float, right: float, y: float) -> bool:
+        """Whether a line runs through the gap from `left` to `right` above the baseline `y`."""
+        first, last = bisect_left(self._xs, left), bisect_left(self._xs, right)
+        return first < last and any(box.top < y - 2 < box.bottom for box in self.upright[first:last])
 
     def near(self, left: float, right: float, y: float, size: float) -> bool:
         """Whether a line strikes out any of the text from `left` to `right` on the baseline `y`."""
@@ -78,7 +89,7 @@ def _drawn(page: pdfium.PdfPage) -> Iterator[tuple[float, float, float, float]]:
         drawn = raw.FPDFPage_GetObject(handle, number)
         if raw.FPDFPageObj_GetType(drawn) == raw.FPDF_PAGEOBJ_PATH:
             raw.FPDFPageObj_GetBounds(drawn, *pointers)
-            if min(top.value - bottom.value, right.value - left.value) <= _THICKEST_STRIKE:
+            if min(top.value - bottom.value, right.value - left.value) <= _THICKEST_RULE:
                 yield left.value, bottom.value, right.value, top.value
 
 

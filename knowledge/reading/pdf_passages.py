@@ -14,7 +14,7 @@ from .passages import ENOUGH, LARGEST, SCRAP, pack, size
 from .pdf_blocks import ENDS_SENTENCE, Block, Paragraph, blocks_of
 from .pdf_cells import LINE_END_HYPHEN, Page, join_wrapped
 from .pdf_margins import without_margins
-from .pdf_tables import Table, write_rows
+from .pdf_tables import Table, same_columns, write_rows
 from .text import label, normalize
 
 # The level of each title in the file's outline, by page and `outline_key`.
@@ -67,7 +67,7 @@ def _caption_tables(blocks: list[Block]) -> None:
         write_rows(table)
         for above in reversed(blocks[max(0, at - _CAPTION_LINES) : at]):
             if isinstance(above, Table):
-                if not table.caption and table.header:
+                if not table.caption and table.header and table.has_figures and same_columns(above, table):
                     table.caption = above.caption
                 break
             text = above.text
@@ -107,10 +107,9 @@ def _continue_table(before: list[Block], after: list[Block]) -> None:
     last, table = before[-1] if before else None, after[0] if after else None
     if not isinstance(last, Table) or not isinstance(table, Table):
         return
-    a, b = max(last.lines, key=len), max(table.lines, key=len)
     if table.header and table.header == last.header:
         table.caption = last.caption
-    elif len(a) == len(b) and all(x.overlaps(y) for x, y in zip(a[1:], b[1:], strict=True)):
+    elif same_columns(last, table):
         if table.header and (table.has_figures or table.lines[0][0].bold or last.has_figures):
             return
         table.caption, table.header, table.rows = last.caption, last.header, table.header + table.rows

@@ -20,6 +20,7 @@ class Table:
     lines: list[Line]
     header: list[str] = field(default_factory=list)
     rows: list[str] = field(default_factory=list)
+    columns: list[Cell] = field(default_factory=list)
 
     @property
     def has_figures(self) -> bool:
@@ -62,6 +63,12 @@ def is_header(line: Line, above: Line) -> bool:
     return has_data(above) and (is_apart or (all(c.bold for c in line) and not any(c.bold for c in above)))
 
 
+def same_columns(a: Table, b: Table) -> bool:
+    """Whether the tables have as many columns, in the same places."""
+    first, second = (table.columns or max(table.lines, key=len) for table in (a, b))
+    return len(first) == len(second) and sum(map(Cell.overlaps, first, second)) >= 0.75 * len(first)
+
+
 def write_rows(table: Table) -> None:
     lines = table.lines
     first = next((at for at, line in enumerate(lines) if has_data(line)), len(lines))
@@ -74,6 +81,7 @@ def write_rows(table: Table) -> None:
     columns = _columns(
         [line for line in lines[first:] if len(line) > 1], max(map(len, lines[:first] or lines))
     )
+    table.columns = columns
     # A header's cell may span columns, and would seem to name only the one that it is centred on.
     table.header = [_row(_cornered(line, columns)) for line in lines[:first]]
     table.rows = [_row(_placed(line, columns) or _cornered(line, columns)) for line in lines[first:]]

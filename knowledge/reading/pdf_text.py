@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from ctypes import c_double, create_string_buffer, pointer
+from itertools import islice
 from typing import NamedTuple
 
 import pypdfium2 as pdfium
@@ -16,12 +17,12 @@ from pypdfium2 import raw
 
 from .pdf_bidi import Glyph, logical_text
 from .pdf_cells import FIGURE, LINE_END_HYPHEN, RIGHT_TO_LEFT, Cell
-from .pdf_marks import Box, Strikes, filled_in
+from .pdf_marks import Box, Rules, filled_in
 from .pdf_symbols import symbol
 
 # In ems. A space is about 0.3, and seldom 1 in justified text.
 _CELL_GAP = 1.0
-_FIGURE_GAP = 0.6
+_NARROW_GAP = 0.5
 _RAISED = 0.15
 _SMALLER = 0.9
 # A longer line may begin with words in small capitals.
@@ -29,6 +30,7 @@ _LEAD_IN = 15
 _CURRENCIES = frozenset("$£¥")
 _WORD = re.compile(f"[^\\s{LINE_END_HYPHEN}]+{LINE_END_HYPHEN}?")
 _PRIVATE = re.compile("[\uf020-\uf0ff]")
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d]) (?=[a-z])")
 _LINE = re.compile(r"[^\r\n]+")
 _LAST_DIGIT = re.compile(r"\d(?=\D*$)")
 _BOLD = re.compile(rb"(?i)bold|black|heavy|demi|cmbx|sfbx|-medi\b")
@@ -46,7 +48,7 @@ def read_text(page: pdfium.PdfPage, words: pdfium.PdfTextPage) -> PageText:
     text = _characters(words)
     ruler = _Ruler(page, words, text)
     text = _PRIVATE.sub(lambda found: symbol(found[0], ruler.font(found.start())), text)
-    writer = _Writer(ruler, text, Strikes(page, words, ruler.place))
+    writer = _Writer(ruler, text, Rules(page, words, ruler.place))
     if RIGHT_TO_LEFT.search(text):
         for line in _LINE.finditer(text):
             (writer.add_leftward if RIGHT_TO_LEFT.search(line[0]) else writer.add_words)(*line.span())
@@ -136,16 +138,19 @@ class _Ruler:
 class _Writer:
     """Gathers words into cells by where they stand. PDFium's own line breaks split rows and figures."""
 
-    def __init__(self, ruler: _Ruler, text: str, strikes: Strikes) -> None:
+    def __init__(self, ruler: _Ruler, text: str, rules: Rules) -> None:
         self.asides: list[tuple[int, int]] = []
-        self._ruler, self._text, self._strikes = ruler, text, strikes
+        self._ruler, self._text, self._rules = ruler, text, rules
         self._cells: list[Cell] = []
         self._cell = Cell("", math.inf, math.inf, math.inf, 1)
         self._end = 0
         self._raised = False
+        # If the file stores its spaces, a gap with none is the edge of a cell. Some files store no spaces.
+        spaces = [space.start() for space in islice(_BETWEEN_WORDS.finditer(text), 12)]
+        self._stores_spaces = 2 * sum(map(ruler.is_generated, spaces)) < len(spaces)
 
     def add_words(self, first: int, last: int) -> None:
-        origin, corner, text = self._ruler.origin, self._ruler.corner, self._text
+        origin, corner, text, rules = self._ruler.origin, self._ruler.corner, self._text, self._rules
         for match in _WORD.finditer(text, first, last):
             start, end = match.span()
             word = match[0]
@@ -155,12 +160,16 @@ class _Writer:
             uneven = not 0 <= bottom - y < 0.5 * cell.size
             if not word.isalpha() and (digit := _LAST_DIGIT.search(word)) and digit.start():
                 uneven = uneven or abs(origin(start + digit.start())[1] - y) > 0.5
-            if uneven or (self._strikes.rows and self._strikes.near(left, right, y, cell.size)):
+            if uneven or (rules.rows and rules.near(left, right, y, cell.size)):
                 self._add_by_character(start, end)
             elif (
                 y == cell.y
-                and 0.1 < (left - cell.right) / cell.size < _FIGURE_GAP
-                and not (self._raised or word in _CURRENCIES)
+                and 0.1 < (left - cell.right) / cell.size < _NARROW_GAP
+                and not (
+                    self._raised
+                    or word in _CURRENCIES
+                    or (rules.upright and rules.parts(cell.right, left, y))
+                )
             ):
                 cell.text += " " + word
                 cell.right, self._end = right, end
@@ -176,7 +185,7 @@ class _Writer:
         parts: list[tuple[int, float, float, bool]] = []
         for at in range(start, end):
             left, y = self._ruler.origin(at)
-            struck = self._strikes.crosses(left + 0.15 * size, y, size)
+            struck = self._rules.crosses(left + 0.15 * size, y, size)
             if not parts or abs(y - parts[-1][2]) > 0.1 * size or struck != parts[-1][3]:
                 parts.append((at, left, y, struck))
         for (first, left, y, struck), last in zip(parts, [*(p[0] for p in parts[1:]), end], strict=True):
@@ -193,14 +202,7 @@ class _Writer:
             return
         em = max(size, cell.size)
         gap, rise = (left - cell.right) / em, (cell.y - y) / em
-        widest = _FIGURE_GAP if word[0].isdigit() and cell.text[-1:].isdigit() else _CELL_GAP
-        if (
-            word in _CURRENCIES
-            and FIGURE.fullmatch(cell.text)
-            and self._text[end : end + 3].strip()[:1].isdigit()
-        ):
-            widest = 0  # Accounts set the sign at the left of its column, close to the figure before.
-        if not (-0.6 < gap < widest and abs(rise) < 0.6):
+        if not (-0.6 < gap < _CELL_GAP and abs(rise) < 0.6) or self._is_parted(start, end, left, y, gap):
             if not (abs(rise) < 0.1 and abs(left - cell.left) < 0.1 * em and word == cell.text):
                 self._open(Cell(word, left, right, y, size, self._ruler.is_bold(start)))
             self._end = end
@@ -218,6 +220,22 @@ class _Writer:
             space = " "
         cell.text += space + word
         cell.right, self._end, self._raised = max(right, cell.right), end, raised
+
+    def _is_parted(self, start: int, end: int, left: float, y: float, gap: float) -> bool:
+        """Whether a word begins a new cell although it is close to the last."""
+        cell, text = self._cell, self._text
+        if gap < 0.1:
+            return False
+        if self._rules.parts(cell.right, left, y):
+            return True
+        if text[start:end] in _CURRENCIES and FIGURE.fullmatch(cell.text):
+            # Accounts set the sign at the left of its column, close to the figure before.
+            return text[end : end + 3].strip()[:1].isdigit()
+        if gap < _NARROW_GAP:
+            return False
+        if self._stores_spaces and self._ruler.is_generated(self._end):
+            return True
+        return gap > 0.6 and text[start].isdigit() and cell.text[-1].isdigit()
 
     def _open(self, cell: Cell) -> None:
         last = self._cell
@@ -242,7 +260,7 @@ class _Writer:
             self._add_aside(first, last)
             return
         glyphs = [Glyph(self._text[at], *ruler.origin(at), ruler.corner(at)[0]) for at in inked]
-        for run in _runs(glyphs, size):
+        for run in _runs(glyphs, size, self._rules):
             if text := logical_text(run, size):
                 y = sorted(glyph.y for glyph in run)[len(run) // 2]
                 self._open(Cell(text, run[-1].left, run[0].right, y, size, ruler.is_bold(letter)))
@@ -251,13 +269,13 @@ class _Writer:
     def finish(self) -> list[Cell]:
         self._open(Cell("", 0, 0, 0, 1))
         cells = self._cells[:-1]
-        if self._strikes.rows:
+        if self._rules.rows:
             for cell in cells:
                 cell.text = cell.text.replace("~~ ~~", " ").replace("~~~~", "")
         return cells
 
 
-def _runs(glyphs: list[Glyph], size: float) -> Iterator[list[Glyph]]:
+def _runs(glyphs: list[Glyph], size: float, rules: Rules) -> Iterator[list[Glyph]]:
     """The glyphs of each cell, from right to left."""
     lines: list[list[Glyph]] = []
     for glyph in glyphs:
@@ -268,7 +286,8 @@ def _runs(glyphs: list[Glyph], size: float) -> Iterator[list[Glyph]]:
     for line in lines:
         run: list[Glyph] = []
         for glyph in sorted(line, key=lambda glyph: -glyph.left):
-            if run and run[-1].left - glyph.right > _CELL_GAP * size:
+            gap = run[-1].left - glyph.right if run else 0
+            if gap > _CELL_GAP * size or (gap > 0 and rules.parts(glyph.right, run[-1].left, glyph.y)):
                 yield run
                 run = []
             run.append(glyph)
