@@ -26,7 +26,7 @@ class Check(TypedDict):
 @options.model
 @options.as_json
 def command(as_json: bool, **flags: Any) -> None:
-    """Check the index, the MCP server and the model, and name the fix for each fault."""
+    """Check the index, the stored runs and the models, and name the fix for each fault."""
     checks = asyncio.run(_examine(flags))
     healthy = all(check["ok"] for check in checks)
     if as_json:
@@ -39,6 +39,8 @@ def command(as_json: bool, **flags: Any) -> None:
 
 
 async def _examine(flags: dict[str, Any]) -> list[Check]:
+    from ..models.tracing import tracing_notice
+    from ..runs.history import check_store
     from ..runtime.step import describe
     from ..settings import Settings
 
@@ -56,10 +58,16 @@ async def _examine(flags: dict[str, Any]) -> list[Check]:
     names = dict.fromkeys(
         filter(None, [settings.model, *(agent.model for agent in settings.agents.values())])
     )
-    checks += [await check("Model", _model(name, settings)) for name in names]
+    for name in names:
+        checks += await _model(name, settings)
     if not names:
         detail = "none is named, so answers are quotations. Name one with --model or GRAPHCREW_MODEL."
         checks.append(Check(name="Model", ok=True, detail=detail))
+    for setting in () if settings.mcp_url else ("embedder", "reranker"):
+        checks.append(await check(setting.title(), _search_model(setting, settings)))
+    checks.append(await check("Runs", check_store(settings)))
+    if notice := tracing_notice():
+        checks.append(Check(name="Tracing", ok=True, detail=notice))
     if settings.agents and all(each["ok"] for each in checks):
         checks.append(await check("Agents", _agents(flags)))
     return checks
@@ -70,6 +78,7 @@ async def _index(settings: "Settings") -> str:
 
     with progress_bar() as progress:
         library = await asyncio.to_thread(open_library, settings, progress)
+    await asyncio.to_thread(library.check)
     index = library.current()
     return f"{index.passage_count:,} passages and {index.graph.entity_count:,} entities in {library.folder}"
 
@@ -83,6 +92,30 @@ async def _mcp_server(settings: "Settings") -> str:
     return f"{len(await client.tools())} tools answer {'at its address' if settings.mcp_url else 'in memory'}"
 
 
+async def _search_model(setting: str, settings: "Settings") -> str:
+    """One that is yet to be fetched is no fault, since search works without it."""
+    from ..models import hub
+    from ..models.embedder import load_embedder
+    from ..models.reranker import load_reranker
+
+    name, variable = getattr(settings, setting), f"GRAPHCREW_{setting.upper()}"
+    if name.lower() == hub.NONE:
+        return f"none, so search is weaker. Unset {variable} to use the default."
+    is_local = setting in hub.local_models(settings)
+    if is_local and hub.on_disk(setting, name) is None:
+        return (
+            f"{name} is not here yet, and search is weaker without it. The next search downloads it, as does "
+            f"`hf download {name}`. Offline, copy its folder here and set {variable} to it."
+        )
+    if setting == "reranker":
+        await asyncio.to_thread(lambda: load_reranker(settings).score("ready", ["ready"]))
+    else:
+        await asyncio.to_thread(
+            lambda: (embedder := load_embedder(settings)) and embedder.embed_query("ready")
+        )
+    return f"{name} works{' on this machine' if is_local else ''}."
+
+
 async def _agents(flags: dict[str, Any]) -> str:
     from ..graphs.catalog import DEFAULT_WORKFLOW
     from ..runs.workflow import Workflow
@@ -91,15 +124,7 @@ async def _agents(flags: dict[str, Any]) -> str:
         return f"settings of their own for {', '.join(workflow.settings.agents)}"
 
 
-async def _model(name: str, settings: "Settings") -> str:
-    from ..errors import GraphcrewError
-    from ..models.chat import chat_model, close_chat_model, explain_model_error
+async def _model(name: str, settings: "Settings") -> list[Check]:
+    from ..models.probing import probe
 
-    model = chat_model(name, settings.model_copy(update={"model_retries": 0}))
-    try:
-        await model.ainvoke("Reply with the one word: ready")
-    except Exception as error:
-        raise GraphcrewError(explain_model_error(error, name, settings)) from error
-    finally:
-        await close_chat_model(model)
-    return f"{name} replies. GRAPHCREW_CONTEXT_TOKENS keeps prompts to {settings.context_tokens:,} tokens."
+    return [Check(name=each.name, ok=each.ok, detail=each.detail) for each in await probe(name, settings)]

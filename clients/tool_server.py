@@ -1,5 +1,6 @@
 """Another MCP server's tools, for an agent."""
 
+import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -54,7 +55,28 @@ class ToolServer:
                 # Some servers refuse bad arguments this way. The model can mend them; the server is well.
                 raise GraphcrewError(str(error)) from None
 
-        return await self._server.exchange(call)
+        return _as_one_text(await self._server.exchange(call))
+
+
+def _as_one_text(result: types.CallToolResult) -> types.CallToolResult:
+    """LangChain joins a result's blocks with nothing between them, and shows a model no structured part."""
+    texts = [text for block in result.content if (text := _text_of(block))]
+    if not texts and result.structuredContent is not None:
+        texts = [json.dumps(result.structuredContent, ensure_ascii=False)]
+    text = "\n".join(texts) or "The tool returned nothing."
+    return result.model_copy(update={"content": [types.TextContent(type="text", text=text)]})
+
+
+def _text_of(block: types.ContentBlock) -> str:
+    match block:
+        case (
+            types.TextContent(text=text)
+            | types.EmbeddedResource(resource=types.TextResourceContents(text=text))
+        ):
+            return text
+        case types.ResourceLink():
+            return f"{block.name}: {block.uri}"
+    return f"({block.type} content, which cannot be shown)"
 
 
 async def _every_tool(session: ClientSession) -> list[types.Tool]:

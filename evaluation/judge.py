@@ -1,17 +1,16 @@
 """Scores that a model gives. A judgement that fails is raised, to be reported and never scored."""
 
-import json
 import re
 from typing import Literal, TypeVar
 
 from langchain_core.messages import HumanMessage, SystemMessage
-from langchain_core.utils.json import parse_json_markdown
 from pydantic import BaseModel
 
 from ..errors import GraphcrewError
 from ..evidence import Cited
 from ..language.tokens import count_tokens
-from ..models.chat import chat_model, close_chat_model, explain_model_error, request_options
+from ..models.calling import ChatClient
+from ..models.chat import check_model
 from ..settings import Settings
 from .journal import Journal
 from .questions import Question
@@ -52,13 +51,13 @@ _FORMS = {
 
 class Judge:
     def __init__(self, name: str, settings: Settings, fresh: bool = False) -> None:
-        self._name = name
+        check_model(name, settings)
         self._settings = settings
-        self._model = chat_model(name, settings)
+        self._client = ChatClient(name, settings)
         self._journal = Journal(settings.home, "judge", name, settings.openai_base_url, fresh=fresh)
 
     async def aclose(self) -> None:
-        await close_chat_model(self._model)
+        await self._client.aclose()
 
     async def correctness(self, question: Question, answer: Cited) -> float:
         material = {
@@ -95,14 +94,11 @@ class Judge:
             raise JudgementFailed(
                 "The judge's prompt is over the context budget. Raise GRAPHCREW_CONTEXT_TOKENS."
             )
-        options = request_options(self._name, self._settings, schema=form.model_json_schema())
         try:
-            reply = await self._model.ainvoke([SystemMessage(system), HumanMessage(prompt)], **options)
-        except Exception as error:
-            raise JudgementFailed(explain_model_error(error, self._name, self._settings)) from error
-        try:
-            ruling = form.model_validate(parse_json_markdown(reply.text, parser=json.loads))
-        except (ValueError, RecursionError):
-            raise JudgementFailed(f"The judge gave no verdict: {reply.text[:100]!r}") from None
+            reply = await self._client.ask([SystemMessage(system), HumanMessage(prompt)], schema=form)
+        except GraphcrewError as error:
+            raise JudgementFailed(str(error)) from None
+        if reply.unfinished or (ruling := reply.parsed(form)) is None:
+            raise JudgementFailed(f"The judge gave no verdict: {reply.unfinished or repr(reply.text[:100])}")
         self._journal.put([system, prompt], ruling.model_dump())
         return ruling

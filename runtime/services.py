@@ -1,15 +1,14 @@
 """The connections that runs share: the knowledge graph and the models."""
 
-import asyncio
 from collections.abc import Callable
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from ..clients.knowledge import KnowledgeClient
-from ..models.chat import chat_model, close_chat_model
+from ..models.calling import ChatClient
 from ..settings import Settings
 
 Model = str | BaseChatModel
@@ -24,10 +23,13 @@ class Services:
         self.model = model or settings.model
         self.knowledge = KnowledgeClient(settings, progress)
         self._tool_specs: dict[str, dict[str, Any]] = {}
-        # A model's connections belong to the event loop that opened them.
-        self._models: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, BaseChatModel]] = (
-            WeakKeyDictionary()
-        )
+        self._tools: dict[str, BaseTool] = {}
+        self._clients: dict[str | int, ChatClient] = {}
+
+    async def knowledge_tools(self) -> dict[str, BaseTool]:
+        if not self._tools:
+            self._tools = {tool.name: tool for tool in await self.knowledge.tools()}
+        return self._tools
 
     async def knowledge_tool_specs(self) -> dict[str, dict[str, Any]]:
         """The server's tools by name, as a model is shown them."""
@@ -36,15 +38,15 @@ class Services:
             self._tool_specs = {tool.name: convert_to_openai_tool(tool) for tool in tools}
         return self._tool_specs
 
-    async def chat_model(self, model: Model) -> BaseChatModel:
-        if not isinstance(model, str):
-            return model
-        made = self._models.setdefault(asyncio.get_running_loop(), {})
-        if model not in made:
-            made.setdefault(model, await asyncio.to_thread(chat_model, model, self.settings))
-        return made[model]
+    async def chat_model(self, model: Model) -> ChatClient:
+        """The model's one client, connected, so that what a call learns of its server serves all others."""
+        key = model if isinstance(model, str) else id(model)
+        if key not in self._clients:
+            self._clients[key] = ChatClient(model, self.settings)
+        await self._clients[key].connect()
+        return self._clients[key]
 
     async def close(self) -> None:
         """Close this loop's connections to named models. A later call opens them again."""
-        for model in self._models.pop(asyncio.get_running_loop(), {}).values():
-            await close_chat_model(model)
+        for client in list(self._clients.values()):
+            await client.aclose()

@@ -1,8 +1,6 @@
 """`--engine graphrag`: GraphRAG's own local, global, DRIFT and basic search, with our citations."""
 
 import asyncio
-import threading
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +11,7 @@ from ...settings import Settings
 from ..library import Library
 from ..retrieval.question import check_question
 from ..store import Store
+from .loops import background_loop
 
 if TYPE_CHECKING:
     from .upstream.searches import Searches
@@ -50,7 +49,10 @@ class GraphRagEngines:
         async def run() -> SearchResult:
             return await self._searches().search(query, search_type, level, response_type)
 
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(run(), _engine_loop()))
+        # GraphRAG builds a context without yielding, and scribbles on shared records while it does.
+        # So all searches share one loop, which is never the caller's.
+        loop = background_loop("graphrag-engines")
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(run(), loop))
 
     def _searches(self) -> "Searches":
         generation = self._library.tables_folder()
@@ -63,14 +65,3 @@ class GraphRagEngines:
             model_cache = Store(self._library.folder).model_cache
             self._built = generation, Searches(read_tables(generation), claims, model_cache, self._settings)
         return self._built[1]
-
-
-@cache
-def _engine_loop() -> asyncio.AbstractEventLoop:
-    """GraphRAG builds a context without yielding, and scribbles on shared records while it does.
-
-    So all searches share one loop, which is never the caller's.
-    """
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="graphrag-engines", daemon=True).start()
-    return loop

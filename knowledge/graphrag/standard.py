@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...errors import InputError
 from ...models.chat import check_model
+from ...models.providers import check_embedding_name, read_name
 from ...settings import Settings
 from ..records import Document, Progress, Tables, no_progress
 from .cache import PaidCache
@@ -45,3 +46,5 @@ def _check_models(settings: Settings) -> None:
         raise InputError("The standard method needs a model. Name one with --model or GRAPHCREW_MODEL.")
     for name in filter(None, (settings.model, settings.embedding_model)):
         check_model(name, settings)
+    if settings.embedding_model:
+        check_embedding_name(read_name(settings.embedding_model, settings))

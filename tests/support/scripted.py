@@ -12,6 +12,7 @@ import json
 import threading
 import time
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -20,7 +21,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Request:
     path: str
     headers: dict
-    body: dict
+    body: dict  # In the shape of chat completions, whatever the protocol.
+    sent: dict | None = None  # As it came, if that differs.
     started: float = field(default_factory=time.monotonic)
     ended: float | None = None
 
@@ -63,6 +65,9 @@ class Reply:
     chunks: int = 4
     finish_reason: str | None = None
     cut: bool = False  # drop the connection in the middle of the stream
+    unended: bool = False  # end the stream in good order, but with no finish reason
+    headers: dict = field(default_factory=lambda: {"Retry-After-Ms": "1"})
+    code: str | None = None  # an error's
 
 
 def call(name, **arguments):
@@ -73,8 +78,8 @@ class ScriptedServer(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 512
 
-    def __init__(self, script, port=0):
-        super().__init__(("127.0.0.1", port), _Handler)
+    def __init__(self, script, port=0, handler=None):
+        super().__init__(("127.0.0.1", port), handler or Handler)
         self.script = script
         self.requests = []
         self.embedding_requests = []
@@ -118,9 +123,12 @@ def _check(request):
     assert not waiting, "a tool call was left unanswered"
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
+    """Chat completions. The subclasses in `provider_protocols` speak other protocols to the same scripts."""
+
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    stream_type = "text/event-stream"
 
     def log_message(self, *args):
         pass
@@ -133,7 +141,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(200, _embeddings(body))
         self.server.requests.append(request)
         try:
-            assert "/chat/completions" in self.path, f"unexpected path {self.path}"
+            self.read(request)
             _check(request)
             reply = self.server.script(request)
             assert reply is not None, f"unexpected call: {request.text[:300]}"
@@ -142,9 +150,20 @@ class _Handler(BaseHTTPRequestHandler):
             reply = Reply(repr(fault), status=400)
         if not isinstance(reply, Reply):
             reply = Reply(reply if isinstance(reply, str) else json.dumps(reply))
-        return self._reply(request, reply)
+        if reply.status == 200 and request.body.get("stream"):
+            return self._stream(request, reply)
+        time.sleep(reply.delay)
+        request.ended = time.monotonic()
+        body = self.whole(request, reply) if reply.status == 200 else self.error(reply)
+        return self._send(reply.status, body, reply.headers)
 
-    def _reply(self, request, reply):
+    def read(self, request):
+        assert "/chat/completions" in self.path, f"unexpected path {self.path}"
+
+    def error(self, reply):
+        return {"error": {"message": reply.text or "planted", "type": "error", "code": reply.code}}
+
+    def message(self, request, reply):
         message = {"role": "assistant", "content": reply.text}
         if reply.tool_calls:
             message["tool_calls"] = [
@@ -156,55 +175,69 @@ class _Handler(BaseHTTPRequestHandler):
                 }
                 for index, (name, arguments) in enumerate(reply.tool_calls)
             ]
-        finish = reply.finish_reason or ("tool_calls" if reply.tool_calls else "stop")
-        usage = {"prompt_tokens": request.prompt_tokens, "completion_tokens": len(reply.text) // 4 + 1}
-        usage["total_tokens"] = sum(usage.values())
-        if reply.status == 200 and request.body.get("stream"):
-            return self._stream(request, reply, message, finish, usage)
-        time.sleep(reply.delay)
-        request.ended = time.monotonic()
-        if reply.status != 200:
-            return self._send(reply.status, {"error": {"message": reply.text or "planted", "type": "error"}})
-        choice = {"index": 0, "message": message, "finish_reason": finish}
-        return self._send(200, _envelope(request, "chat.completion", choices=[choice], usage=usage))
+        return message
 
-    def _stream(self, request, reply, message, finish, usage):
+    def whole(self, request, reply):
+        choice = {"index": 0, "message": self.message(request, reply), "finish_reason": _finish(reply)}
+        return _envelope(request, "chat.completion", choices=[choice], usage=_usage(request, reply))
+
+    def events(self, request, reply, pieces):
+        def chunk(delta, finish_reason=None):
+            choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
+            return _envelope(request, "chat.completion.chunk", choices=[choice])
+
+        yield chunk({**self.message(request, reply), "content": ""})
+        yield from (chunk({"content": piece}) for piece in pieces)
+        yield chunk({}, _finish(reply))
+        if request.body.get("stream_options", {}).get("include_usage"):
+            yield _envelope(request, "chat.completion.chunk", choices=[], usage=_usage(request, reply))
+        yield "[DONE]"
+
+    def framed(self, event):
+        return f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode()
+
+    def _stream(self, request, reply):
         self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Content-Type", self.stream_type)
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
 
-        def send(data):
-            line = f"data: {data}\n\n".encode()
-            self.wfile.write(b"%x\r\n%s\r\n" % (len(line), line))
+        def pieces():
+            began, size = time.monotonic(), len(reply.text)
+            for part in range(reply.chunks):
+                time.sleep(max(0, began + reply.delay * (part + 1) / reply.chunks - time.monotonic()))
+                yield reply.text[size * part // reply.chunks : size * (part + 1) // reply.chunks]
+                request.ended = time.monotonic()
+                if reply.cut:
+                    raise ConnectionAbortedError
+            if reply.unended:
+                raise EOFError
 
-        def chunk(delta, finish_reason=None):
-            choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
-            send(json.dumps(_envelope(request, "chat.completion.chunk", choices=[choice])))
-
-        chunk({**message, "content": ""})
-        began, size = time.monotonic(), len(reply.text)
-        for part in range(reply.chunks):
-            time.sleep(max(0, began + reply.delay * (part + 1) / reply.chunks - time.monotonic()))
-            chunk({"content": reply.text[size * part // reply.chunks : size * (part + 1) // reply.chunks]})
-            request.ended = time.monotonic()
-            if reply.cut:
-                self.close_connection = True
-                return
-        chunk({}, finish)
-        if request.body.get("stream_options", {}).get("include_usage"):
-            send(json.dumps(_envelope(request, "chat.completion.chunk", choices=[], usage=usage)))
-        send("[DONE]")
+        with suppress(EOFError):
+            for data in map(self.framed, self.events(request, reply, pieces())):
+                self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
         self.wfile.write(b"0\r\n\r\n")
 
-    def _send(self, status, value):
+    def _send(self, status, value, headers=()):
         data = json.dumps(value).encode()
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(data)))
-        self.send_header("Retry-After-Ms", "1")
+        for name, text in {
+            "Content-Type": "application/json",
+            "Content-Length": len(data),
+            **dict(headers),
+        }.items():
+            self.send_header(name, str(text))
         self.end_headers()
         self.wfile.write(data)
+
+
+def _finish(reply):
+    return reply.finish_reason or ("tool_calls" if reply.tool_calls else "stop")
+
+
+def _usage(request, reply):
+    usage = {"prompt_tokens": request.prompt_tokens, "completion_tokens": len(reply.text) // 4 + 1}
+    return {**usage, "total_tokens": sum(usage.values())}
 
 
 def _envelope(request, kind, **fields):

@@ -15,15 +15,15 @@ from ....errors import GraphcrewError
 from ....evidence import SearchContext, SearchResult, SearchType
 from ....settings import Settings
 from ...records import Tables
-from ..meter import CallFailed, Messages, Meter
+from ..meter import CallFailed, Clients, Messages, Meter
 from ..references import Records
 from ..vectors import Vectors
 from .engines import Engines
 
 
 class _Watch(NoopQueryCallbacks):
-    def __init__(self, settings: Settings) -> None:
-        self.meter = Meter(settings)
+    def __init__(self, meter: Meter) -> None:
+        self.meter = meter
         self.calls = 0
         self.causes: Counter[str] = Counter()
         self.shown: dict[int, None] = {}
@@ -50,6 +50,7 @@ class Searches:
     ) -> None:
         claims = pd.read_parquet(claims_file) if claims_file and claims_file.is_file() else None
         self._settings = settings
+        self._clients = Clients(settings)
         self._records = Records(tables, [] if claims is None else claims.to_dict("records"))
         self._engines = Engines(tables, claims, model_cache, settings, self._ask, self._embed)
         self._threads = ThreadPoolExecutor(settings.model_concurrency, "graphrag-calls")
@@ -57,7 +58,7 @@ class Searches:
     async def search(
         self, query: str, search_type: SearchType, level: int, response_type: str
     ) -> SearchResult:
-        watch = _Watch(self._settings)
+        watch = _Watch(Meter(self._settings, clients=self._clients))
         _watch.set(watch)
         engine = self._engines.for_one_search(search_type, level, response_type, watch)
         try:
