@@ -12,6 +12,7 @@ from mcp.shared.memory import create_connected_server_and_client_session
 
 from ..errors import GraphcrewError, InputError
 from ..evidence import SearchResult, SearchType
+from ..filters import Filters
 from ..mcp_server.guard import bearer_header
 from ..mcp_server.protocol import SERVER_FAULT
 from ..settings import Settings
@@ -47,6 +48,7 @@ class KnowledgeClient:
         self._opening = threading.Lock()
         self._remote: RemoteServer | None = None
         self._has_graphrag_engines = settings.engine == "graphrag"
+        self._ignores_filters = False
         self.server: FastMCP | None = None
         self.library: Library | None = None
 
@@ -67,11 +69,17 @@ class KnowledgeClient:
         limit: int | None = None,
         max_tokens: int | None = None,
         community_level: int | None = None,
+        filters: Filters | None = None,
     ) -> SearchResult:
         """The evidence for a question. Only GraphRAG's own engines also write an answer."""
         options = {"limit": limit, "max_tokens": max_tokens, "community_level": community_level}
         arguments = {name: value for name, value in options.items() if value is not None}
-        given = {"query": query, "response_type": "evidence", **arguments}
+        given = {
+            "query": query,
+            "response_type": "evidence",
+            **arguments,
+            **(filters or Filters()).arguments(),
+        }
         if search_type in ("local", "global"):
             reply = await self.call(f"{search_type}_search", given)
         else:
@@ -80,14 +88,10 @@ class KnowledgeClient:
 
     async def call(self, tool_name: str, arguments: dict[str, Any]) -> dict[str, Any]:
         """A tool's structured result. Arguments that the tool refuses raise `InputError`."""
-        result = await self._call(tool_name, arguments)
-        if result.isError:
-            message = " ".join(block.text for block in result.content if block.type == "text")
-            raise (GraphcrewError if SERVER_FAULT in (result.meta or {}) else InputError)(message)
-        return result.structuredContent or {}
+        return (await self._call(tool_name, arguments)).structuredContent or {}
 
     async def tools(self) -> "list[BaseTool]":
-        """The server's tools for LangChain. A tool's error goes back to the model, as its result."""
+        """The server's tools for LangChain. They work on any event loop, and raise as `call` does."""
         from langchain_mcp_adapters.tools import convert_mcp_tool_to_langchain_tool
 
         listed = await self._exchange(ClientSession.list_tools)
@@ -101,13 +105,19 @@ class KnowledgeClient:
             raise InputError(
                 "The question holds bytes that are not UTF-8. Set the terminal to UTF-8."
             ) from None
+        if self._ignores_filters and any(arguments.get(part) for part in Filters.model_fields):
+            raise InputError("The MCP server is too old to keep to a filter. Upgrade its graphcrew.")
         # `ClientSession.call_tool` would first fetch every tool's schema, again for each new session.
         call = types.CallToolRequest(params=types.CallToolRequestParams(name=name, arguments=arguments))
         request = types.ClientRequest(call)
         extra_time = _ENGINE_SECONDS if self._has_graphrag_engines and "search" in name else 0
-        return await self._exchange(
+        result = await self._exchange(
             lambda session: session.send_request(request, types.CallToolResult), extra_time
         )
+        if result.isError:
+            message = " ".join(block.text for block in result.content if block.type == "text")
+            raise (GraphcrewError if SERVER_FAULT in (result.meta or {}) else InputError)(message)
+        return result
 
     async def _check_server(self, session: ClientSession) -> None:
         if self._remote is None:
@@ -117,6 +127,8 @@ class KnowledgeClient:
             raise InputError(
                 f"{self._remote.address} has no graphcrew tools. Start one with `graphcrew mcp`."
             )
+        if "documents" not in tools["search_knowledge_graph"].inputSchema["properties"]:
+            self._ignores_filters = True
         search_types = tools["search_knowledge_graph"].inputSchema["properties"]["search_type"]["enum"]
         self._has_graphrag_engines = "drift" in search_types
         if self._settings.engine == "graphrag" and not self._has_graphrag_engines:

@@ -1,16 +1,20 @@
 """FastMCP, set up as a stateless server whose every error is one plain line."""
 
+import inspect
 import logging
+from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from typing import Any
 
 from mcp.server.fastmcp import FastMCP
 from mcp.server.fastmcp.exceptions import ToolError
+from mcp.server.fastmcp.tools import Tool
 from mcp.server.transport_security import TransportSecuritySettings
-from mcp.types import CallToolResult, TextContent
-from pydantic import BaseModel, ValidationError
+from mcp.types import CallToolResult, TextContent, ToolAnnotations
+from pydantic import ValidationError
 
 from ..errors import GraphcrewError, InputError, root_cause
+from ..evidence import SearchResult
 
 # Set in a failed result's `_meta` when the fault is the server's, so that other arguments would not help.
 SERVER_FAULT = "graphcrew/server-fault"
@@ -19,37 +23,51 @@ _log = logging.getLogger(__name__)
 
 
 class ToolServer(FastMCP):
-    """A server for tools that return pydantic models."""
+    """A server for read-only tools that return pydantic models with `notices`."""
 
-    def __init__(self, name: str, instructions: str) -> None:
+    def __init__(self, name: str, instructions: str, functions: Iterable[Callable[..., Any]]) -> None:
+        self._tools = {function.__name__: _tool(function) for function in functions}
         # FastMCP configures the root logger unless it has a handler, and that logger is the application's.
         placeholder = logging.NullHandler()
         logging.getLogger().addHandler(placeholder)
         super().__init__(
             name,
             instructions,
+            tools=list(self._tools.values()),
             stateless_http=True,
             json_response=True,
             # `Guard` makes these checks, for every route and on any address.
             transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         )
         logging.getLogger().removeHandler(placeholder)
-        self._mcp_server.version = version("graphcrew")
+        self._mcp_server.version = version("graphcrew")  # FastMCP has no argument for it.
 
     async def call_tool(self, name: str, arguments: dict[str, Any]) -> Any:
-        tool = self._tool_manager.get_tool(name)
+        tool = self._tools.get(name)
         if tool is None:
-            names = ", ".join(known.name for known in self._tool_manager.list_tools())
-            return _failure(f"There is no tool named {name[:80]!r}. Use: {names}.")
+            return _failure(f"There is no tool named {name[:80]!r}. Use: {', '.join(self._tools)}.")
         try:
-            reply: BaseModel = await tool.run(arguments)
+            reply = await tool.run(arguments)
         except ToolError as error:
             return _explained(name, root_cause(error.__cause__ or error))
+        known = tool.parameters["properties"]
+        if unknown := [repr(argument[:80]) for argument in arguments if argument not in known]:
+            notices = (reply.context if isinstance(reply, SearchResult) else reply).notices
+            notices.append(f"{name} ignored {', '.join(unknown[:10])}. Its arguments: {', '.join(known)}.")
         # A finished result spares the library's second check by jsonschema, which costs more than a search.
         return CallToolResult(
             content=[TextContent(type="text", text=reply.model_dump_json())],
             structuredContent=reply.model_dump(mode="json"),
         )
+
+
+def _tool(function: Callable[..., Any]) -> Tool:
+    return Tool.from_function(
+        function,
+        title=function.__name__.replace("_", " ").capitalize(),
+        description=inspect.getdoc(function),
+        annotations=ToolAnnotations(readOnlyHint=True, idempotentHint=True, openWorldHint=False),
+    )
 
 
 def _explained(tool: str, error: BaseException) -> CallToolResult:

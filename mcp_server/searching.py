@@ -1,15 +1,18 @@
 """One search, by the engine that the settings name."""
 
-import asyncio
 from typing import TYPE_CHECKING
 
-from ..answers.writing import within
+from ..answers.context import fit
 from ..errors import InputError
 from ..evidence import SearchResult, SearchType
+from ..filters import Filters
 from ..knowledge.library import Library
 from ..knowledge.retrieval.local import local_search
 from ..knowledge.retrieval.question import check_question
 from ..knowledge.retrieval.themes import EVIDENCE_TOKENS, global_search
+from ..knowledge.vectors import PassageVectors
+from ..models.encoder import in_model_thread
+from ..models.reranker import load_reranker
 from ..settings import Settings
 from .answering import DEFAULT_RESPONSE, Answerer
 
@@ -25,7 +28,8 @@ MAX_EVIDENCE_TOKENS = 500_000
 
 class Searcher:
     def __init__(self, library: Library, settings: Settings) -> None:
-        self._library = library
+        self._library, self._settings = library, settings
+        self._vectors = PassageVectors(library.folder, settings)
         self._answerer = Answerer(settings)
         self._graphrag: GraphRagEngines | None = None
         if settings.engine == "graphrag":
@@ -41,19 +45,22 @@ class Searcher:
         response_type: str,
         limit: int | None,
         max_tokens: int | None,
+        filters: Filters | None = None,
     ) -> SearchResult:
         check_question(query)
         evidence_only = response_type.strip().lower() == EVIDENCE
         form = DEFAULT_RESPONSE if evidence_only else response_type.strip() or DEFAULT_RESPONSE
         if self._graphrag:
+            if filters:
+                raise InputError("GraphRAG's engines cannot keep to a filter. Drop it, or --engine graphrag.")
             # GraphRAG's engines find their evidence by writing an answer, so it is always returned.
             return await self._graphrag.search(query, search_type, community_level, form)
         if search_type not in OWN_SEARCHES:
             raise InputError(
                 f"The {search_type} search is GraphRAG's own. Use --engine graphrag, or local or global."
             )
-        result = await asyncio.to_thread(
-            self._evidence, query, search_type, community_level, limit, max_tokens
+        result = await in_model_thread(
+            lambda: self._evidence(query, search_type, community_level, limit, max_tokens, filters)
         )
         return result if evidence_only else await self._answerer.answer(result, form)
 
@@ -64,11 +71,19 @@ class Searcher:
         level: int | None,
         limit: int | None,
         max_tokens: int | None,
+        filters: Filters | None,
     ) -> SearchResult:
         index = self._library.current()
         if search_type == "global":
-            return global_search(index, query, level, max_tokens or EVIDENCE_TOKENS, limit)
-        result = local_search(index, query, limit or LOCAL_PASSAGES)
+            return global_search(index, query, level, max_tokens or EVIDENCE_TOKENS, limit, filters=filters)
+        vectors, reranker = self._vectors, load_reranker(self._settings)
+        result = local_search(
+            index, query, limit or LOCAL_PASSAGES, filters=filters, vectors=vectors, reranker=reranker
+        )
+        if vectors.failure:
+            result.context.notices.append(vectors.failure)
         if max_tokens:
-            result.sources = within(result.sources, max_tokens)
+            fitted = fit(result.sources, max_tokens)
+            result.context.complete &= fitted == result.sources
+            result.sources = fitted
         return result

@@ -51,7 +51,8 @@ async def test_langchain_tools_return_structured_content_or_the_error(example_in
         return await tools["get_entity"].ainvoke(call)
 
     assert (await use("Maren Okafor")).artifact["structured_content"]["entity"]["name"] == "Maren Okafor"
-    assert (await use("")).status == "error"
+    with pytest.raises(InputError, match="name is empty"):
+        await use("")
 
 
 async def test_a_server_that_is_down_is_a_connection_error_and_is_used_again_once_back(example_index):

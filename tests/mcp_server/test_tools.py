@@ -36,7 +36,7 @@ async def call(server, tool, **arguments):
     return reply.structuredContent
 
 
-async def test_seven_described_read_only_tools_need_only_the_query_or_name(server):
+async def test_described_read_only_tools_need_only_the_query_or_name(server):
     tools = await server.list_tools()
 
     assert {tool.name: tool.inputSchema.get("required", []) for tool in tools} == {
@@ -47,10 +47,15 @@ async def test_seven_described_read_only_tools_need_only_the_query_or_name(serve
         "get_entity": ["entity_name"],
         "get_passage": ["passage_id"],
         "find_path": ["source", "target"],
+        "list_documents": [],
+        "read_document": ["document"],
+        "find_text": ["text"],
+        "query_table": ["document"],
     }
     for tool in tools:
         assert len(tool.description) > 80 and tool.annotations.readOnlyHint and tool.outputSchema
         assert all(argument["description"] for argument in tool.inputSchema["properties"].values())
+        assert tool.inputSchema["properties"].keys() >= {"documents", "where", "since", "until"}
 
 
 @pytest.mark.parametrize(("tool", "query"), [("local_search", LEADER), ("global_search", THEMES)])
@@ -144,7 +149,7 @@ async def test_a_mistake_gets_one_short_line(server, tool, arguments, expected):
 
 
 async def test_an_unforeseen_error_keeps_its_text_on_the_server(server, monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise OSError("/home/someone/private")
 
     monkeypatch.setattr("graphcrew.mcp_server.searching.local_search", fail)

@@ -1,0 +1,1 @@
+"""Working with whole documents: listing, reading, exact matches and SQL over tables."""

@@ -1,0 +1,177 @@
+"""One read-only SQL query over a CSV file or a sheet."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import BaseModel, Field, RootModel
+
+from ...errors import InputError
+from ...filters import Filters
+from ..library import Library
+from .naming import named
+from .results import PAGE_BYTES, Paged, clipped, computed, one_page
+
+MAX_SECONDS = 10
+MAX_BYTES = 2**30
+MAX_ROWS = 200
+MAX_COLUMNS = 200
+_SAMPLE = "SELECT * FROM t LIMIT 3"
+_EXACT_DECIMALS = 6
+_NAME_CHARS = 200
+
+_running = threading.Semaphore(2)
+
+
+class Column(BaseModel):
+    name: str
+    type: str
+
+
+class QueryResult(Paged):
+    document: str
+    table: str = Field(description="The sheet or table that `t` stands for.")
+    tables: list[str] = Field(description="All those of the file.")
+    table_rows: int = Field(description="How many rows `t` has.")
+    sql: str
+    columns: list[Column]
+    rows: list[list[Any]]
+
+
+def query_table(
+    library: Library,
+    document: str,
+    sql: str | None = None,
+    table: str | None = None,
+    offset: int = 0,
+    *,
+    filters: Filters | None = None,
+) -> QueryResult:
+    """With no `sql`, the columns and the first rows. The table is read from the indexed file itself."""
+    from ..reading.contents import UnreadableError
+    from ..reading.tables import SUFFIXES, read_tables
+
+    index = library.current()
+    name, numbers = named(index, document, filters)
+    file = index.catalog.file(int(numbers[0])) or name
+    if not file.lower().endswith(SUFFIXES):
+        raise InputError(
+            f"{file} is no table. Give a file of type {', '.join(SUFFIXES)}, or use read_document."
+        )
+    with _running:
+        try:
+            tables = read_tables(file, library.original(index.catalog.names[numbers[0]])[1])
+        except UnreadableError as error:
+            raise InputError(f"{file} cannot be queried. {error}") from None
+        if not tables:
+            raise InputError(f"{file} has no table to query. Give a CSV file or a spreadsheet.")
+        names = [each.name for each in tables]
+        place = _chosen(names, table, file, is_needed=bool(sql))
+        columns, rows = tables[place].columns, tables[place].rows
+        own = np.flatnonzero(pc.equal(index.catalog.column("file"), file))
+        if len(numbers) < len(own):  # Each row is a document, and only some are in scope.
+            if len(own) != len(rows):
+                raise InputError(f"Only some rows of {file} are in scope. Query it with no filter.")
+            rows = [rows[at] for at in np.searchsorted(own, numbers)]
+        statement = (sql or "").strip() or _SAMPLE
+        reply = _run(_typed(columns, rows), statement, offset)
+    if len(reply["columns"]) > MAX_COLUMNS:
+        raise InputError(f"A result has at most {MAX_COLUMNS} columns. Select fewer, or use DESCRIBE t.")
+    page = one_page(map(RootModel[list[Any]], reply["rows"][:MAX_ROWS]), PAGE_BYTES // 2)
+    result = QueryResult(
+        document=file,
+        table=names[place],
+        tables=names,
+        table_rows=len(rows),
+        sql=statement,
+        columns=[Column(name=clipped(name, _NAME_CHARS), type=kind) for name, kind in reply["columns"]],
+        rows=[row.root for row in page],
+        next_offset=offset + len(page) if len(page) < len(reply["rows"]) else None,
+    )
+    location = "SQL query" if len(names) == 1 else f"SQL query on {names[place]}"
+    result.sources = [computed(file, location, _as_text(result, offset))]
+    return result
+
+
+def _chosen(names: list[str], wanted: str | None, file: str, is_needed: bool) -> int:
+    folded = [name.casefold() for name in names]
+    if len(names) == 1 or not (wanted or is_needed):
+        if not wanted or wanted.strip().casefold() in ("t", file.casefold(), folded[0]):
+            return 0
+    elif wanted and wanted.strip().casefold() in folded:
+        return folded.index(wanted.strip().casefold())
+    raise InputError(f"Set `table` to one of the tables of {file}: {', '.join(names)}.")
+
+
+def _typed(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> pa.Table:
+    return pa.table({name: _column([row[at] for row in rows]) for at, name in enumerate(columns)})
+
+
+def _column(cells: list[Any]) -> pa.Array:
+    """Amounts are decimals, so sums are exact."""
+    kinds = set(map(type, cells)) - {type(None)}
+    try:
+        if kinds == {float}:
+            exact = [None if cell is None else Decimal(str(cell)) for cell in cells]
+            places = max(-int(cell.as_tuple().exponent) for cell in exact if cell is not None)
+            if places <= _EXACT_DECIMALS:
+                return pa.array(exact, pa.decimal128(38, max(places, 0)))
+        if kinds:
+            return pa.array(cells)
+    except (ValueError, OverflowError):  # A number that no type holds.
+        pass
+    return pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
+
+
+def _run(table: pa.Table, sql: str, offset: int) -> dict[str, Any]:
+    from pyarrow.parquet import write_table
+
+    with tempfile.TemporaryDirectory() as folder:
+        write_table(table, Path(folder, "t.parquet"))
+        limits = {"bytes": MAX_BYTES, "seconds": MAX_SECONDS, "rows": MAX_ROWS + 1}
+        try:
+            done = subprocess.run(
+                [sys.executable, "-P", str(Path(__file__).with_name("sql_process.py"))],
+                input=json.dumps({"table": "t.parquet", "sql": sql, "offset": offset, **limits}).encode(),
+                capture_output=True,
+                cwd=folder,
+                timeout=MAX_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise InputError(f"The query took more than the limit of {MAX_SECONDS} s. Simplify it.") from None
+    if done.returncode:
+        raise InputError(f"The query failed, most likely for the limit of {MAX_BYTES >> 20} MB. Simplify it.")
+    reply: dict[str, Any] = json.loads(done.stdout)
+    if "error" in reply:
+        known = ", ".join(f'"{name}"' for name in table.column_names)
+        raise InputError(f"The query failed. {reply['error']} The columns of t: {clipped(known, 1_000)}.")
+    return reply
+
+
+def _as_text(result: QueryResult, offset: int) -> str:
+    lines = [
+        "; ".join(
+            f"{column.name}: {'empty' if cell is None else ' '.join(str(cell).split())}"
+            for column, cell in zip(result.columns, row, strict=True)
+        )
+        for row in result.rows
+    ]
+    lines = lines or ["The result has no rows."]
+    while len(lines) > 1 and sum(map(len, lines)) > PAGE_BYTES // 2:  # Each line repeats the columns' names.
+        lines.pop()
+        result.rows.pop()
+        result.next_offset = offset + len(lines)
+    part = f", rows {offset + 1:,} to {offset + len(lines):,} of more" if result.next_offset else ""
+    heading = (
+        f"Result of `{' '.join(result.sql.split())}` over the {result.table_rows:,} rows of {result.document}"
+    )
+    return "\n\n".join([f"{heading}{part}:", *lines])

@@ -1,0 +1,86 @@
+"""The tools for whole documents. Their docstrings go into a small model's prompt, so they are short."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from ..filters import Filters
+from ..knowledge.library import Library
+from ..knowledge.tools import contents, listing, matches
+from ..knowledge.tools import sql as tables
+from .arguments import Offset, PageLimit
+
+Document = Annotated[str, Field(description="The document's name.", max_length=1000)]
+Search = Annotated[str | None, Field(description="Part of a name or title.", max_length=500)]
+Order = Annotated[listing.Order, Field(description="By name or by date.")]
+Section = Annotated[str | None, Field(description="A heading.", max_length=500)]
+Page = Annotated[int | None, Field(description="A page or slide number.")]
+Text = Annotated[str, Field(description="Plain text, not a pattern.", max_length=1000)]
+MatchCase = Annotated[bool, Field(description="Tell capitals from small letters.")]
+WholeWords = Annotated[bool, Field(description="Not inside longer words.")]
+Sql = Annotated[str | None, Field(description="DuckDB's SQL.", max_length=10_000)]
+Sheet = Annotated[str | None, Field(description="The sheet, if there are several.", max_length=500)]
+
+
+def document_tools(library: Library) -> list[Callable[..., Any]]:
+    async def list_documents(
+        search: Search = None,
+        sort: Order = "name",
+        offset: Offset = 0,
+        limit: PageLimit = 50,
+        *,
+        filters: Filters,
+    ) -> listing.DocumentList:
+        """List documents with their titles, dates and fields: to see what there is, or which is latest."""
+        return await asyncio.to_thread(
+            lambda: listing.list_documents(library.current(), search, sort, offset, limit, filters=filters)
+        )
+
+    async def read_document(
+        document: Document,
+        section: Section = None,
+        page: Page = None,
+        offset: Offset = 0,
+        limit: PageLimit = 8,
+        *,
+        filters: Filters,
+    ) -> contents.DocumentPart:
+        """Read a document in order: its outline and start, a `section` by its heading, or a `page`."""
+        return await asyncio.to_thread(
+            lambda: contents.read_document(
+                library.current(), document, section, page, offset, limit, filters=filters
+            )
+        )
+
+    async def find_text(
+        text: Text,
+        match_case: MatchCase = False,
+        whole_words: WholeWords = False,
+        offset: Offset = 0,
+        limit: PageLimit = 5,
+        *,
+        filters: Filters,
+    ) -> matches.Matches:
+        """Find every exact match of a word, phrase or identifier, with complete counts for each document."""
+        return await asyncio.to_thread(
+            lambda: matches.find_text(
+                library.current(), text, match_case, whole_words, offset, limit, filters=filters
+            )
+        )
+
+    async def query_table(
+        document: Document,
+        sql: Sql = None,
+        table: Sheet = None,
+        offset: Offset = 0,
+        *,
+        filters: Filters,
+    ) -> tables.QueryResult:
+        """Sum, count or sort a CSV file or sheet by one SELECT from `t`. With no `sql`, see its columns."""
+        return await asyncio.to_thread(
+            tables.query_table, library, document, sql, table, offset, filters=filters
+        )
+
+    return [list_documents, read_document, find_text, query_table]
