@@ -5,7 +5,7 @@ import math
 import threading
 from functools import cache
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .contents import Contents, UnreadableError
 from .pdf_cells import Cell, Page
@@ -22,7 +22,26 @@ INSTALL = "pip install 'graphcrew[ocr]'"
 LONGEST_SIDE = 2000
 MAX_PIXELS = 80_000_000
 _SMALLEST_SIDE = 16
+_SURE = 0.85
 _ENGINE_LOCK = threading.Lock()
+
+
+class _Reading(NamedTuple):
+    """Lines of text. The corners of their boxes run clockwise from the top left."""
+
+    boxes: list[list[list[float]]]
+    texts: list[str]
+    confidence: float
+    height: int
+
+    @property
+    def share_upended(self) -> float:
+        tall = sum(math.dist(a, d) > 2 * math.dist(a, b) for a, b, _, d in self.boxes)
+        return tall / max(1, len(self.boxes))
+
+    @property
+    def worth(self) -> float:
+        return self.confidence * (1 - self.share_upended) * sum(map(len, self.texts))
 
 
 def is_installed() -> bool:
@@ -60,12 +79,27 @@ def recognize(picture: "Image", number: int, height: float) -> Page:
     """The page in a picture, scaled to be `height` high."""
     if min(picture.size) < _SMALLEST_SIDE:
         return Page(number, height, [])
-    with _ENGINE_LOCK:
-        found = _engine()(picture.convert("RGB"))
-    if not getattr(found, "txts", None):
+    picture = picture.convert("RGB")
+    found = _read(picture)
+    if 2 * found.share_upended > 1 or (found.texts and found.confidence < _SURE):
+        # A sheet may have been fed in sideways or upside down.
+        turns = (90, 270) if 2 * found.share_upended > 1 else (180,)
+        turned = [_read(picture.rotate(degrees, expand=True)) for degrees in turns]
+        found = max([found, *turned], key=lambda reading: reading.worth)
+    if not found.texts:
         return Page(number, height, [])
-    boxes = (found.boxes * (height / picture.height)).tolist()
-    return Page(number, height, arrange(_cells(boxes, found.txts)))
+    scale = height / found.height
+    boxes = [[[scale * x, scale * y] for x, y in box] for box in found.boxes]
+    return Page(number, height, arrange(_cells(boxes, found.texts)))
+
+
+def _read(picture: "Image") -> _Reading:
+    with _ENGINE_LOCK:
+        found = _engine()(picture)
+    if not getattr(found, "txts", None):
+        return _Reading([], [], 0, picture.height)
+    confidence = sum(found.scores) / len(found.scores)
+    return _Reading(found.boxes.tolist(), list(found.txts), confidence, picture.height)
 
 
 @cache
@@ -77,7 +111,7 @@ def _engine() -> Any:
 
 
 def _cells(boxes: list[list[list[float]]], texts: list[str]) -> list[Cell]:
-    """The boxes row by row, with the page's slant taken out. Their corners run clockwise from top left."""
+    """The boxes row by row, with the page's slant taken out."""
     widest = sorted(boxes, key=lambda box: box[0][0] - box[1][0])[: len(boxes) // 3 + 1]
     slopes = sorted((b[1] - a[1]) / max(1, b[0] - a[0]) for a, b, _, _ in widest)
     slope = slopes[len(slopes) // 2]

@@ -1,5 +1,7 @@
 """PDF, read by PDFium. A large file can be read in parts, by several processes."""
 
+import logging
+import math
 import re
 import threading
 from collections import defaultdict
@@ -22,6 +24,9 @@ from .pdf_text import read_text
 # PDFium may not be called from two threads at once, even for different files.
 PDFIUM_LOCK = threading.RLock()
 
+# pypdfium2 tells users to rebuild it whenever a form also has an XFA copy, which we do not need.
+logging.getLogger("pypdfium2").addHandler(logging.NullHandler())
+
 _PAGES_IN_A_PART = 40
 _PAGES_NAMED = 10
 _LONGEST_OUTLINE = 10_000
@@ -32,6 +37,7 @@ _NEEDS_OCR = f"a picture with no text. If it is a scan, reading it takes the ocr
 _GARBLED = f"its fonts do not say which letters they show. Reading it takes the ocr extra: {ocr.INSTALL}"
 _GARBLED_SHARE = 0.3
 _MEANINGLESS = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
+_TOO_LARGE = f"its pictures have more than {2 * ocr.MAX_PIXELS // 10**6} million pixels. Scale them down."
 _NOTHING_FOUND = "a picture in which OCR found no text."
 
 
@@ -94,6 +100,8 @@ def _opened(data: bytes) -> Iterator[pdfium.PdfDocument]:
             raise
     try:
         with PDFIUM_LOCK:
+            if document.get_formtype() == pdfium.raw.FORMTYPE_XFA_FULL and len(document) == 1:
+                raise UnreadableError("It is an XFA form, which has no pages of its own. Print it to PDF.")
             document.init_forms()
         yield document
     finally:
@@ -134,6 +142,9 @@ def _read_page(document: pdfium.PdfDocument, index: int) -> Page:
                 cells, asides, text = [], [], ""
             is_scan = is_garbled or _is_scan(page, len(text))
             if is_scan and ocr.is_installed():
+                # Drawing the page unpacks its pictures, which the file's limit does not count.
+                if sum(math.prod(image.get_px_size()) for image in _pictures(page)) > 2 * ocr.MAX_PIXELS:
+                    return Page(index + 1, height, arrange(cells), asides, _TOO_LARGE)
                 with closing(page.render(scale=ocr.LONGEST_SIDE / max(page.get_size()))) as bitmap:
                     picture = bitmap.to_pil().copy()
     read = Page(index + 1, height, arrange(cells), asides)
@@ -145,11 +156,15 @@ def _read_page(document: pdfium.PdfDocument, index: int) -> Page:
     return read if cells else read._replace(problem=_NOTHING_FOUND)
 
 
+def _pictures(page: pdfium.PdfPage) -> list[pdfium.PdfImage]:
+    return list(page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
+
+
 def _is_scan(page: pdfium.PdfPage, characters: int) -> bool:
     """Whether the page may show words that it does not store: in a picture, or drawn as outlines."""
     if characters > _STAMP_CHARACTERS:
         return False
-    pictures = [picture.get_bounds() for picture in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE])]
+    pictures = [picture.get_bounds() for picture in _pictures(page)]
     if characters:
         covered = sum((right - left) * (top - bottom) for left, bottom, right, top in pictures)
         return bool(covered > _SCAN_SHARE * page.get_width() * page.get_height())

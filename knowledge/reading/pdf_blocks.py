@@ -23,9 +23,10 @@ from .pdf_tables import Table, has_data, is_header, tidied
 ENDS_SENTENCE = re.compile(r"[.!?:。！？؟][\"'”’)\]]*(\^\S+)?$")
 _BULLETS = "•◦▪■●○‣∙·\uf0b7\uf0a7\uf0d8\uf0fc"
 _MARKER = re.compile(
-    rf"[-–—*†☐☑☒✓{_BULLETS}o]|\(?(\d{{1,2}}|[A-Za-z]|[ivx]+)[.)]|\d{{1,2}}(\.\d{{1,2}})+\.?|\[\d+\]"
+    rf"[-–—†☐☑☒✓{_BULLETS}o]|\*+|\(?(\d{{1,2}}|[A-Za-z]|[ivx]+)[.)]|\d{{1,2}}(\.\d{{1,2}})+\.?|\[\d+\]"
 )
 _ITEM = re.compile(rf"[{_BULLETS}]|([-–*]|\(?(\d{{1,2}}|[a-z]|[ivx]+)[.)]|\d+(\.\d+)+\.?|\[[\dx ]+\]) ")
+_NUMBERED = re.compile(r"\w+ \d+[A-Z]?\.|\d{1,2}")
 _FIELD = re.compile(r"[^\W\d]+( \w+){0,2}: ")
 _WIDE_GAP = 2.5
 _SURELY_FULL = 24
@@ -74,6 +75,8 @@ def _cells_settled(lines: list[Line]) -> list[Line]:
 def _is_row(line: Line, around: list[Line]) -> bool:
     if len(line) == 2 and _MARKER.fullmatch(line[0].text) and not FIGURE.fullmatch(line[1].text):
         return False
+    if len(line) == 2 and line[0].bold and line[1].bold and _NUMBERED.fullmatch(line[0].text):
+        return bool(FIGURE.fullmatch(line[1].text))
     if any(max(b.left - a.right, a.left - b.right) > _WIDE_GAP * a.size for a, b in pairwise(line)):
         return True
     if any(len(row) == len(line) and _share_gaps(line, row) for row in around):
@@ -145,7 +148,8 @@ def _paragraphs(cells: list[Cell]) -> list[Paragraph]:
         return []
     steps = Counter(round((b.y - a.y) / b.size, 1) for a, b in pairwise(cells) if _is_cut(a, b))
     leading = max((step for step in steps if 0.8 < step < 2.6), key=steps.__getitem__, default=1.5)
-    full = [_is_full(cells, at) for at in range(len(cells))]
+    leftward = reads_leftward(cells[len(cells) // 2].text)
+    full = [_is_full(cells, at, leftward) for at in range(len(cells))]
     paragraphs, start = [], 0
     for at, cell in enumerate(cells):
         if at + 1 == len(cells) or not _wraps(cell, cells[at + 1], full[at], leading):
@@ -164,18 +168,14 @@ def _is_cut(cell: Cell, following: Cell) -> bool:
     return starts_small(following.text) and not ENDS_SENTENCE.search(cell.text[-12:])
 
 
-def _is_full(cells: list[Cell], at: int) -> bool:
+def _is_full(cells: list[Cell], at: int, leftward: bool) -> bool:
     """Whether the next line's first word would not have fitted on this one."""
     cell = cells[at]
     width = cell.right - cell.left
     if width < 10 * cell.size:
         return False
-    around = [other for other in cells[max(0, at - 3) : at + 4] if other is cell or other.overlaps(cell)]
-    ends = (
-        sorted(-other.left for other in around)
-        if (leftward := reads_leftward(cell.text))
-        else sorted(other.right for other in around)
-    )
+    around = [c for c in cells[max(0, at - 3) : at + 4] if c.left < cell.right and cell.left < c.right]
+    ends = sorted([-other.left if leftward else other.right for other in around])
     room = ends[-1] - (-cell.left if leftward else cell.right)
     # The longest of some short lines marks no margin.
     is_margin = width > _SURELY_FULL * cell.size or (len(ends) > 1 and ends[-1] - ends[-2] < 0.15 * width)

@@ -29,7 +29,8 @@ class Cell:
     depth: float = 0
 
     def overlaps(self, other: "Cell") -> bool:
-        return min(self.right, other.right) - max(self.left, other.left) > 0.2 * min(self.size, other.size)
+        slack = 0.2 * self.size
+        return self.left + slack < other.right and other.left + slack < self.right
 
 
 Line = list[Cell]

@@ -13,6 +13,7 @@ from .pdf_cells import FIGURE, Cell, Line, join_wrapped, merged, reads_leftward,
 _LEADING = 1.5
 _WIDE_LEADING = 2.1
 _REACH = 8
+_LONGEST_MARK = 6
 _TALLEST_CELL = 14
 _PROSE_CHARACTERS = 25
 # A page with more is a map or a chart, whose labels have no order to find.
@@ -35,11 +36,11 @@ def _with_marks(cells: list[Cell]) -> list[Cell]:
     heights = [cell.y for cell in by_height]
     kept = []
     for mark in cells:
-        first, last = (
-            bisect_left(heights, mark.y + 0.2 * mark.size),
-            bisect_right(heights, mark.y + mark.size),
-        )
-        for cell in by_height[first : min(last, first + 50)] if len(mark.text) <= 6 else ():
+        if len(mark.text) > _LONGEST_MARK:
+            kept.append(mark)
+            continue
+        first = bisect_left(heights, mark.y + 0.2 * mark.size)
+        for cell in by_height[first : min(bisect_right(heights, mark.y + mark.size), first + 50)]:
             if mark.size < 0.9 * cell.size and mark.y > cell.y - 0.6 * cell.size:
                 if abs(mark.left - cell.right) < 0.4 * cell.size:
                     cell.text += f"^{mark.text}"

@@ -3,18 +3,19 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from ctypes import c_float, c_ushort, pointer
+from ctypes import byref, c_float, c_ushort
 from functools import partial
 from typing import Any, NamedTuple
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
+from . import pdf_calls as calls
 from .pdf_cells import Cell
 
 _THICKEST_RULE = 3
-# A page with more objects is a map or a chart, or has one for each letter.
-_MOST_OBJECTS = 5000
+# A page with more objects is a map or a chart. A browser makes one for each letter.
+_MOST_OBJECTS = 20_000
 _HIDDEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
 
 
@@ -37,6 +38,8 @@ class Rules:
     def __init__(self, page: pdfium.PdfPage, words: pdfium.PdfTextPage, place: Place) -> None:
         self.rows: dict[int, list[tuple[Box, tuple[float, ...] | None]]] = defaultdict(list)
         self.upright: list[Box] = []
+        self._baseline = (0.0, 0.0)
+        self._level: list[tuple[Box, tuple[float, ...] | None]] = []
         self._words = words
         self._verdicts: dict[tuple[float, ...] | None, bool] = {None: True}
         for bounds in _drawn(page):
@@ -62,12 +65,14 @@ class Rules:
 
     def near(self, left: float, right: float, y: float, size: float) -> bool:
         """Whether a line strikes out any of the text from `left` to `right` on the baseline `y`."""
-        for height in range(round(y - 0.48 * size), round(y - 0.17 * size) + 1):
-            if height in self.rows:
-                for box, bounds in self.rows[height]:
-                    if box.left <= right and left <= box.right and self._ends_in_text(bounds, size):
-                        return True
-        return False
+        if self._baseline != (y, size):
+            heights = range(round(y - 0.48 * size), round(y - 0.17 * size) + 1)
+            self._baseline = y, size
+            self._level = [rule for height in heights for rule in self.rows.get(height, ())]
+        return bool(self._level) and any(
+            box.left <= right and left <= box.right and self._ends_in_text(bounds, size)
+            for box, bounds in self._level
+        )
 
     def crosses(self, x: float, y: float, size: float) -> bool:
         return bool(self.rows) and self.near(x, x, y, size)
@@ -82,14 +87,15 @@ class Rules:
 
 
 def _drawn(page: pdfium.PdfPage) -> Iterator[tuple[float, float, float, float]]:
+    """The bounds of each path that is long and thin."""
     handle, count = page.raw, raw.FPDFPage_CountObjects(page)
+    page_object, object_type, path = calls.page_object, calls.object_type, raw.FPDF_PAGEOBJ_PATH
     left, bottom, right, top = edges = c_float(), c_float(), c_float(), c_float()
-    pointers = [pointer(edge) for edge in edges]
+    references = [byref(edge) for edge in edges]
     for number in range(count if count <= _MOST_OBJECTS else 0):
-        drawn = raw.FPDFPage_GetObject(handle, number)
-        if raw.FPDFPageObj_GetType(drawn) == raw.FPDF_PAGEOBJ_PATH:
-            raw.FPDFPageObj_GetBounds(drawn, *pointers)
-            if min(top.value - bottom.value, right.value - left.value) <= _THICKEST_RULE:
+        if object_type(drawn := page_object(handle, number)) == path:
+            calls.object_bounds(drawn, *references)
+            if (top.value - bottom.value <= _THICKEST_RULE) != (right.value - left.value <= _THICKEST_RULE):
                 yield left.value, bottom.value, right.value, top.value
 
 

@@ -222,7 +222,7 @@ def _table_passages(table: Table) -> list[str]:
 def _cleaner(document: str) -> Callable[[str], str]:
     """Makes a text final. The document's own spelling decides on each hyphen at a line's end."""
     document = document.lower() if LINE_END_HYPHEN in document else ""
-    words = set(re.findall(r"\w+", _BROKEN.sub("_", document)))
+    words = set(re.findall(r"\w+", " ".join(set(_BROKEN.sub("_", document).split()))))
     compounds = {(_word_before(m), m[1]) for m in re.finditer(r"-(?=(\w+))", document)}
     broken = [(_word_before(match), match[1]) for match in _BROKEN.finditer(document)]
     hyphenates = sum(a + b in words for a, b in broken) > sum(pair in compounds for pair in broken)

@@ -8,13 +8,15 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
-from ctypes import c_double, create_string_buffer, pointer
+from ctypes import byref, c_double, c_ulong, create_string_buffer
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
+from . import pdf_calls as calls
 from .pdf_bidi import Glyph, logical_text
 from .pdf_cells import FIGURE, LINE_END_HYPHEN, RIGHT_TO_LEFT, Cell
 from .pdf_marks import Box, Rules, filled_in
@@ -27,11 +29,17 @@ _RAISED = 0.15
 _SMALLER = 0.9
 # A longer line may begin with words in small capitals.
 _LEAD_IN = 15
+_FONT_NAME = c_ulong(128)
 _CURRENCIES = frozenset("$£¥")
 _WORD = re.compile(f"[^\\s{LINE_END_HYPHEN}]+{LINE_END_HYPHEN}?")
 _PRIVATE = re.compile("[\uf020-\uf0ff]")
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d]) (?=[a-z])")
-_LINE = re.compile(r"[^\r\n]+")
+_LINE = re.compile(
+    f"[^\\s{LINE_END_HYPHEN}](?:[^\\r\\n{LINE_END_HYPHEN}]*[^\\s{LINE_END_HYPHEN}])?{LINE_END_HYPHEN}?"
+)
+_SMALL_WORD = re.compile(" [a-z]")
+_SHORTEST_PROSE = 30
+_WIDEST_LETTER = 0.52
 _LAST_DIGIT = re.compile(r"\d(?=\D*$)")
 _BOLD = re.compile(rb"(?i)bold|black|heavy|demi|cmbx|sfbx|-medi\b")
 # Raised, but part of the word.
@@ -49,11 +57,11 @@ def read_text(page: pdfium.PdfPage, words: pdfium.PdfTextPage) -> PageText:
     ruler = _Ruler(page, words, text)
     text = _PRIVATE.sub(lambda found: symbol(found[0], ruler.font(found.start())), text)
     writer = _Writer(ruler, text, Rules(page, words, ruler.place))
-    if RIGHT_TO_LEFT.search(text):
-        for line in _LINE.finditer(text):
-            (writer.add_leftward if RIGHT_TO_LEFT.search(line[0]) else writer.add_words)(*line.span())
-    else:
-        writer.add_words(0, len(text))
+    for line in _LINE.finditer(text):
+        if not line[0].isascii() and RIGHT_TO_LEFT.search(line[0]):
+            writer.add_leftward(*line.span())
+        elif not writer.add_prose(*line.span()):
+            writer.add_words(*line.span())
     cells = writer.finish()
     for cell in cells:
         cell.text = _whole(cell.text)
@@ -75,16 +83,21 @@ def _whole(text: str) -> str:
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+@lru_cache(maxsize=256)
+def _is_bold(font: bytes) -> bool:
+    return bool(_BOLD.search(font))
+
+
 class _Ruler:
     """Measures characters with the page turned so that most of its text is upright."""
 
     def __init__(self, page: pdfium.PdfPage, words: pdfium.PdfTextPage, text: str) -> None:
         self._words = words.raw
         self._x, self._y = c_double(), c_double()
-        self._xy = pointer(self._x), pointer(self._y)
+        self._xy = byref(self._x), byref(self._y)
         self._box, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()
-        self._box_at, self._matrix_at = pointer(self._box), pointer(self._matrix)
-        self._font = create_string_buffer(128)
+        self._box_at, self._matrix_at = byref(self._box), byref(self._matrix)
+        self._font = create_string_buffer(_FONT_NAME.value)
         samples = (at for at in range(0, len(text), len(text) // 16 + 1) if not text[at].isspace())
         turns = Counter(round(self._angle(at) / 90) % 4 for at in samples)
         self._turn = max(turns, key=turns.__getitem__, default=0)
@@ -94,24 +107,26 @@ class _Ruler:
         self.height = bottom - self._top
 
     def _angle(self, at: int) -> float:
-        raw.FPDFText_GetMatrix(self._words, at, self._matrix_at)
+        calls.char_matrix(self._words, at, self._matrix_at)
         return math.degrees(math.atan2(self._matrix.b, self._matrix.a))
 
     def place(self, left: float, bottom: float, right: float, top: float) -> Box:
+        if not self._turn:
+            return Box(left, -max(top, bottom) - self._top, right, -min(top, bottom) - self._top)
         cos, sin = self._cos, self._sin
         xs = sorted((left * cos + bottom * sin, right * cos + top * sin))
         ys = sorted((left * sin - bottom * cos, right * sin - top * cos))
         return Box(xs[0], ys[0] - self._top, xs[1], ys[1] - self._top)
 
     def origin(self, at: int) -> tuple[float, float]:
-        raw.FPDFText_GetCharOrigin(self._words, at, *self._xy)
+        calls.char_origin(self._words, at, *self._xy)
         x, y = self._x.value, self._y.value
         return x * self._cos + y * self._sin, x * self._sin - y * self._cos - self._top
 
     def corner(self, at: int) -> tuple[float, float]:
         """The right and lower edges of the room that a character takes."""
         box = self._box
-        raw.FPDFText_GetLooseCharBox(self._words, at, self._box_at)
+        calls.char_box(self._words, at, self._box_at)
         if self._turn:
             return self.place(box.left, box.bottom, box.right, box.top)[2:]
         return box.right, -box.bottom - self._top
@@ -121,15 +136,19 @@ class _Ruler:
         if abs((self._angle(at) - 90 * self._turn + 180) % 360 - 180) > 10:
             return None
         scale = math.hypot(self._matrix.c, self._matrix.d)
-        return max(1.0, abs(float(raw.FPDFText_GetFontSize(self._words, at))) * scale)
+        return max(1.0, abs(float(calls.font_size(self._words, at))) * scale)
 
     def font(self, at: int) -> bytes:
         self._font.value = b""
-        raw.FPDFText_GetFontInfo(self._words, at, self._font, 128, None)
+        calls.font_name(self._words, at, self._font, _FONT_NAME, None)
         return self._font.value
 
     def is_bold(self, at: int) -> bool:
-        return bool(_BOLD.search(self.font(at)))
+        return _is_bold(self.font(at))
+
+    def is_one_object(self, start: int, end: int) -> bool:
+        """Whether the characters were drawn at once, and so in one font on one baseline."""
+        return bool(calls.count_rects(self._words, start, end - start) == 1)
 
     def is_generated(self, at: int) -> bool:
         return bool(raw.FPDFText_IsGenerated(self._words, at) == 1)
@@ -148,6 +167,23 @@ class _Writer:
         # If the file stores its spaces, a gap with none is the edge of a cell. Some files store no spaces.
         spaces = [space.start() for space in islice(_BETWEEN_WORDS.finditer(text), 12)]
         self._stores_spaces = 2 * sum(map(ruler.is_generated, spaces)) < len(spaces)
+
+    def add_prose(self, start: int, end: int) -> bool:
+        """Add a line without measuring its words, if it is plainly prose and leaves no room for a gap."""
+        ruler, rules, line = self._ruler, self._rules, self._text[start:end]
+        if len(line) < _SHORTEST_PROSE or "  " in line or "\t" in line:
+            return False
+        if 2 * len(_SMALL_WORD.findall(line)) <= line.count(" ") or not ruler.is_one_object(start, end):
+            return False
+        left, y = ruler.origin(start)
+        right, _ = ruler.corner(end - 1)
+        size = ruler.size(start)
+        if not size or not 0.3 < (right - left) / size / len(line) < _WIDEST_LETTER:
+            return False
+        if (rules.rows and rules.near(left, right, y, size)) or rules.parts(left, right, y):
+            return False
+        self._add(start, end, line, left, right, y)
+        return True
 
     def add_words(self, first: int, last: int) -> None:
         origin, corner, text, rules = self._ruler.origin, self._ruler.corner, self._text, self._rules

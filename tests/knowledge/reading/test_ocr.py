@@ -80,3 +80,11 @@ def test_a_photograph_is_turned_as_its_camera_says():
 def test_an_image_that_is_too_large_or_too_small_says_so(size, cause):
     with pytest.raises(UnreadableError, match=cause):
         ocr.read_image(saved(Image.new("1", size)))
+
+
+@pytest.mark.usefixtures("with_extra")
+@pytest.mark.parametrize("degrees", [90, 180])
+def test_a_sheet_that_was_scanned_sideways_or_upside_down_is_turned(degrees):
+    texts = ["The ferry leaves at noon.", "Dogs travel free of charge."]
+    (body,) = ocr.read_image(saved(scan(lines(texts, step=30)).rotate(degrees, expand=True))).bodies
+    assert [excerpt.text for excerpt in body.excerpts] == ["\n\n".join(texts)]
