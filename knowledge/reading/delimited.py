@@ -7,13 +7,13 @@ from collections import Counter
 from itertools import islice, zip_longest
 
 from .contents import Body, Contents, UnreadableError
-from .grids import Grid, Row, find_grids, grid_excerpts
+from .grids import Grid, Row, find_grids, grid_excerpts, names_fit
+from .passages import Part, located
 from .records import Record, record_bodies
 from .text import decode, label
 
 _DELIMITERS = "\t;,|"
 _ROWS_SAMPLED = 50
-_MOST_GROWTH = 8
 _SHORT_NAME = 20
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n')
 
@@ -23,14 +23,10 @@ csv.field_size_limit(2**31 - 1)
 
 def read_delimited(data: bytes) -> Contents:
     rows, _ = read_rows(data)
-    for at, header in enumerate(rows[:_ROWS_SAMPLED]):
-        names = [label(cell or "") for cell in header.cells]
-        is_widest = len(header.filled) >= len(rows[min(at + 1, len(rows) - 1)].filled) - 1
-        if is_widest and "text" in map(str.lower, names) and rows[at + 1 :]:
-            notes = Body(grid_excerpts(Grid(rows[:at]), "row"))
-            return Contents([notes, *record_bodies(_records(names, rows[at + 1 :], len(data)), "row")[1:]])
-        if is_widest and len(header.filled) > 2:
-            break
+    for at in (0, Grid(rows).start) if rows else ():
+        names = [label(cell or "") for cell in rows[at].cells]
+        if "text" in map(str.lower, names) and rows[at + 1 :]:
+            return Contents(_documents(rows[:at], rows[at].number, names, rows[at + 1 :]))
     return Contents([Body([excerpt for grid in _grids(rows) for excerpt in grid_excerpts(grid, "row")])])
 
 
@@ -45,14 +41,19 @@ def _grids(rows: list[Row]) -> list[Grid]:
     return [grid.with_header(grid.has_names_over_figures()) for grid in find_grids(rows)]
 
 
-def _records(names: list[str], rows: list[Row], file_size: int) -> list[Record]:
-    """Every record repeats the names, so names as long as a survey's questions give way to numbers."""
-    if len(rows) * sum(map(len, names)) > _MOST_GROWTH * file_size + 2**18:
-        names = [name if len(name) <= _SHORT_NAME else f"column {at}" for at, name in enumerate(names, 1)]
-    return [
+def _documents(notes: list[Row], header: int, names: list[str], rows: list[Row]) -> list[Body]:
+    """Every row repeats the names, so names as long as a survey's questions are stated once, with numbers."""
+    own = sum(len(cell or "") + 1 for row in rows for cell in row.cells)
+    if not names_fit(len(rows) * sum(map(len, names)), own):
+        long = {at: name for at, name in enumerate(names, 1) if len(name) > _SHORT_NAME}
+        notes = [*notes, *(Row(header, [f"column {at}: {name}"]) for at, name in long.items())]
+        names = [f"column {at}" if at in long else name for at, name in enumerate(names, 1)]
+    records = [
         Record(row.number, [(name, cell or "") for name, cell in zip_longest(names, row.cells, fillvalue="")])
         for row in rows
     ]
+    above = located([Part(" ".join(map(row.cell, row.filled)), row.number) for row in notes], "row")
+    return [Body(above), *record_bodies(records, "row")[1:]]
 
 
 def read_grid(data: bytes) -> list[list[str]]:

@@ -16,12 +16,12 @@ _LOCK = "It is a lock file, which a tool wrote."
 
 _KEY_NAME = re.compile(
     r"id_(?:rsa|dsa|ecdsa|ed25519).*|.*\.(?:pem|p8|p12|pfx|ppk|jks|keystore|kdbx|env|tfvars|tfstate)"
-    r"|(?:.*[._-])?secrets?(?:\.[\w.]+)?|authorized_keys|known_hosts|kubeconfig.*|_?netrc|(?:ht)?passwd|shadow"
+    r"|secrets\.\w+|authorized_keys|known_hosts|kubeconfig.*|_?netrc|(?:ht)?passwd|shadow"
     r"|pgpass.*|wp-config\.php"
 )
 _SETTINGS_NAME = re.compile(
-    r"(?:.*[._-])?(?:credentials?|creds|passwords?|tokens?|api[_-]?keys?|private[_-]?key|vault)(?:\.[\w.]+)?"
-    r"|.*\.key|env"
+    r"(?:.*[._-])?(?:secrets?|credentials?|creds|passwords?|tokens?|api[_-]?keys?|private[_-]?key|vault)"
+    r"(?:\.[\w.]+)?|.*\.key|env"
 )
 _LOCK_NAME = re.compile(r".*[.-]lock(?:\.\w+)?|pylock\..*|go\.sum|shrinkwrap\.yaml")
 _MINIFIED_NAME = re.compile(r".*[.-](?:min|bundle)\.(?:[cm]?js|css)|.*\.(?:js|css)\.map")

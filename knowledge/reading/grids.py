@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
+from statistics import median_high
 from typing import NamedTuple
 
 from .contents import Excerpt
@@ -12,10 +13,13 @@ from .text import label, one_line
 _LONGEST_CAPTION = 250
 _LARGEST_HEAD = 900
 _MOST_HEAD_ROWS = 5
+_ROWS_SAMPLED = 30
+_MOST_BESIDE = 20
 # Names are repeated in each row, and a survey's are whole questions above answers of one digit.
 _MOST_GROWTH = 6
 _ALWAYS_NAMED_BYTES = 100_000
 _FIGURE = re.compile(r"(?:[A-Z]{3} |[A-Z]{1,2}(?=\$))?[^\w]{0,4}\d[\d.,'’:  ]*[^\w]{0,3}[^\W\d]{0,3}\W?")
+_WORD = re.compile(r"[^\W\d]{2}|[^\W\d]\W?\d")
 _YEAR = re.compile(r"(?:19|20)\d\d(?:\D.{0,3})?")
 _DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}.{0,16}")
 
@@ -65,6 +69,16 @@ class Grid(NamedTuple):
         return next((at for at, row in enumerate(self.rows) if len(row.filled) > 1), len(self.rows))
 
     @property
+    def start(self) -> int:
+        """Where the first row that spans the table is. Titles above it fill a cell or two on the left."""
+        rows = [row.filled for row in self.rows[:_ROWS_SAMPLED]]
+        widest, right = max(map(len, rows), default=0), median_high([row[-1] for row in rows] or [0])
+        spans = (
+            len(row) > max(2, widest / 2) or (len(row) > widest / 2 and row[-1] >= right) for row in rows
+        )
+        return next((at for at, does in enumerate(spans) if does and (widest < 2 or len(rows[at]) > 1)), 0)
+
+    @property
     def columns(self) -> list[int]:
         return sorted({at for row in self.rows[self.top :] for at in row.filled})
 
@@ -76,10 +90,11 @@ class Grid(NamedTuple):
             return int(top > 1 and not self.rows[0].has_figures and len(self.rows[0].cell(0)) < 80)
         if self.header:
             return top + self.header
-        rows = self.rows[top : top + _MOST_HEAD_ROWS + 1]
+        start = max(top, self.start)
+        rows = self.rows[start : start + _MOST_HEAD_ROWS + 1]
         first_figures = next((at for at, row in enumerate(rows) if row.has_figures), 1)
         has_empty_corner = rows[0].filled[0] > self.columns[0]
-        return top + max(first_figures, has_empty_corner or rows[0].marked)
+        return start + max(first_figures, has_empty_corner or rows[0].marked)
 
     def with_header(self, is_marked: bool) -> "Grid":
         """Named by its first full row, if that is marked and gives every column a name of its own."""
@@ -144,12 +159,13 @@ def _side_by_side(grid: Grid) -> Iterator[Grid]:
     """An empty column may only be spacing, so what is right of it must have labels and figures of its own."""
     columns = grid.columns
     edge = 0
-    for left, right in pairwise(columns):
-        if right - left < 2 or sum(edge <= at <= left for at in columns) < 2:
+    gaps = ((left, right) for left, right in pairwise(columns) if right - left > 1)
+    for left, right in islice(gaps, _MOST_BESIDE):
+        if sum(edge <= at <= left for at in columns) < 2:
             continue
         beside = Grid(_cut(grid.rows, right, None))
         body = [row for row in beside.rows[beside.head :] if len(row.filled) > 1]
-        has_labels = all(row.cell(0) and not is_figure(row.cell(0)) for row in body)
+        has_labels = all(_WORD.search(row.cell(0)) and not is_figure(row.cell(0)) for row in body)
         is_apart = any(row.has_figures for row in body) or len(beside.rows) > len(
             _cut(grid.rows, edge, right)
         )
@@ -214,7 +230,12 @@ def _names(grid: Grid, columns: list[int]) -> dict[int, str]:
     names = {at: label(" ".join(dict.fromkeys(row.cell(at) for row in spread))) for at in columns}
     repeated = sum(len(names[at]) for row in body for at in row.filled)
     own = sum(len(cell or "") + 1 for row in body for cell in row.cells)
-    return names if repeated <= _MOST_GROWTH * own + _ALWAYS_NAMED_BYTES else {}
+    return names if names_fit(repeated, own) else {}
+
+
+def names_fit(repeated: int, own: int) -> bool:
+    """Whether names may be repeated in every row, given their total size and that of the cells."""
+    return repeated <= _MOST_GROWTH * own + _ALWAYS_NAMED_BYTES
 
 
 def _named(row: Row, names: dict[int, str]) -> str:

@@ -19,7 +19,9 @@ from .outline import Outline
 from .text import decode, label, normalize, one_line
 
 MAX_NESTING = 10
-_HEADERS = ("From", "To", "Cc", "Date", "Subject")
+_PEOPLE = ("From", "To", "Cc")
+_HEADERS = (*_PEOPLE, "Date", "Subject")
+_ENCODED_NAME = re.compile(r'(?<!")(?:=\?[^?\s]+\?\w\?[^?\s]*\?=\s*)+')
 _SEPARATOR = re.compile(rb"^From (?:\S+ +\w{3},? .*\d\d:\d\d.*|- .*|\S*\r?)\n(?=[\w-]+:)", re.MULTILINE)
 _ESCAPED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
 _SIGNATURES = ("smime.p7s", "signature.asc")
@@ -85,9 +87,19 @@ def _headers(message: EmailMessage) -> dict[str, str]:
     for name, raw in message.raw_items():
         if name.title() in _HEADERS:
             value = decode(raw.encode(errors="surrogateescape")) if not raw.isascii() else raw
-            # Read as plain text, as the parser of addresses fails on some that programs really send.
-            headers[name.title()] = str(email.policy.default.header_factory("Comments", one_line(value)))
-    return {name: headers[name] for name in _HEADERS if headers.get(name)}
+            headers[name.title()] = _ENCODED_NAME.sub(_quoted, value) if name.title() in _PEOPLE else value
+    return {name: _decoded(headers[name]) for name in _HEADERS if headers.get(name)}
+
+
+def _decoded(value: str) -> str:
+    """Read as plain text, as the parser of addresses fails on some that programs really send."""
+    return str(email.policy.default.header_factory("Comments", one_line(value)))
+
+
+def _quoted(encoded: re.Match[str]) -> str:
+    """A comma in a person's name must not pass for the one between two people."""
+    name = _decoded(encoded[0])
+    return f'"{name}" ' if "," in name and '"' not in name else encoded[0]
 
 
 def _parse(data: bytes) -> _Message:
@@ -194,7 +206,7 @@ def _contents(message: _Message) -> Contents:
 
 def _field(name: str, value: str) -> str | list[str]:
     """People are listed by address and by name, so that a filter can give either."""
-    if name not in ("From", "To", "Cc"):
+    if name not in _PEOPLE:
         return value
     people = [part for person, address in getaddresses([value]) for part in (address, person) if part]
     return list(dict.fromkeys(people)) or value

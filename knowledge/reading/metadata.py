@@ -79,9 +79,9 @@ def dated(file_name: str, body: Body) -> tuple[str | None, Literal["document", "
     # "2031" on a title page says less than the 2031-04-09 of the file's name.
     if own and not (named and named != own and named.startswith(own)):
         return own, "document"
-    # A file is often made from an older one, so the day of its creation counts last.
-    created = date_of(body.fields or {}, ["created"])
-    if named and not (created and created.startswith(named)):
+    # A file is often made from an older one, so its creation counts last. A PDF's is only that of an export.
+    created = None if file_name.lower().endswith(".pdf") else date_of(body.fields or {}, ["created"])
+    if named:
         return named, "name"
     return (created, "document") if created else (None, None)
 

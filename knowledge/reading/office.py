@@ -67,10 +67,11 @@ def properties(package: zipfile.ZipFile) -> Fields:
         value = next(filter(None, (root.findtext(f".//{{*}}{tag}") for tag in tags)), "").strip()
         if value and value not in _DEFAULTS:
             fields[name] = one_line(normalize(value))[:LONGEST_FIELD]
-    # A program that exports a sheet stamps it with the time of saving.
-    saved = (root.findtext("{*}modified") or "-")[:10]
-    if root.findtext("{*}creator") == "openpyxl" and str(fields.get("created")).startswith(saved):
-        del fields["created"]
+    # A file that lived for years was made from an older one, and an export is stamped when it is saved.
+    created, saved = str(fields.get("created", "")), root.findtext("{*}modified") or ""
+    is_export = root.findtext("{*}creator") == "openpyxl" and created[:10] == saved[:10]
+    if is_export or (created[:4].isdecimal() and saved[:4] > str(int(created[:4]) + 1)):
+        fields.pop("created", None)
     for name in package.namelist():
         if (margin := _MARGIN.fullmatch(name)) and any(
             map(str.isalpha, text := word_text(part(package, name)))

@@ -1,6 +1,6 @@
-"""What anydoc would pass over, written into a document's text before it is converted.
+"""What the libraries would pass over, written into a document's text before it is converted.
 
-Its model has no superscripts, comments or slide bounds, and does not tell a marked header from a guessed one.
+anydoc has no superscripts, comments or slide bounds, and does not tell a marked header from a guessed one.
 """
 
 import io
@@ -12,7 +12,7 @@ from typing import Any
 
 from lxml import etree
 
-from .text import one_line, raised
+from .text import one_line, raised, struck
 from .xml_files import parse_xml
 
 # Unicode keeps these for a program's own use, so no document holds them.
@@ -22,6 +22,9 @@ _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _OFF = ("0", "false", "off")
 _WORD_PART = re.compile(r"word/(?:document\d*|footnotes|endnotes)\.xml")
 _DRAWING_PART = re.compile(r"ppt/(?:slides|notesSlides)/[^/]+\.xml")
+_CELL_PART = re.compile(r"xl/(?:sharedStrings|worksheets/[^/]+)\.xml")
+_CELL_RUN = re.compile(rb"(<rPr>(?:\s*<[^<>]+/>){1,20}\s*</rPr>\s*<t(?: [^<>]*)?>)([^<]+)")
+_STRIKE = re.compile(rb'<strike(?: val="(?:1|true)")? ?/>')
 _MEDIA = re.compile(r".*\.(?:png|jpe?g|gif|bmp|tiff?|[ew]mf|mp[34]|mov|wav|m4a)", re.IGNORECASE)
 _RTF_RAISED = re.compile(rb"\\(?:super|up[1-9]\d*)(?![a-z])(?:\\[a-z]++-?\d*+|\s)*+(?=[-+]?\d)")
 
@@ -30,17 +33,38 @@ def marked_rtf(data: bytes) -> bytes:
     return _RTF_RAISED.sub(rb"\g<0>^", data)
 
 
+def marked_workbook(package: zipfile.ZipFile) -> bytes | None:
+    """A copy with marks for the raised and struck parts of cells, or None if there are none."""
+
+    def mark(run: re.Match[bytes]) -> bytes:
+        text = raised(run[2].decode()) if b'"superscript"' in run[1] else run[2].decode()
+        return run[1] + (struck(text) if _STRIKE.search(run[1]) else text).encode()
+
+    changed = {}
+    for name in filter(_CELL_PART.fullmatch, package.namelist()):
+        content = package.read(name)
+        if (marked := _CELL_RUN.sub(mark, content)) != content:
+            changed[name] = marked
+    return _copy(package, lambda name: changed.get(name) or package.read(name)) if changed else None
+
+
 def marked_package(package: zipfile.ZipFile) -> bytes:
-    """A copy with the marks, and without pictures and films."""
+    def content(name: str) -> bytes:
+        if (mark := _marker(name)) is None:
+            return package.read(name)
+        root = parse_xml(package.read(name))
+        mark(root, package)
+        return bytes(etree.tostring(root, encoding="utf-8"))
+
+    return _copy(package, content)
+
+
+def _copy(package: zipfile.ZipFile, content: Callable[[str], bytes]) -> bytes:
+    """Pictures and films are emptied."""
     copy = io.BytesIO()
     with zipfile.ZipFile(copy, "w") as written:
         for name in dict.fromkeys(package.namelist()):
-            content = b"" if _MEDIA.fullmatch(name) else package.read(name)
-            if mark := _marker(name):
-                root = parse_xml(content)
-                mark(root, package)
-                content = etree.tostring(root, encoding="utf-8")
-            written.writestr(name, content)
+            written.writestr(name, b"" if _MEDIA.fullmatch(name) else content(name))
     return copy.getvalue()
 
 

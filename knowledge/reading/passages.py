@@ -62,7 +62,8 @@ def pack_parts(parts: Sequence[Part]) -> Iterator[tuple[int, int, str]]:
     """Each passage, after the numbers of its first and last part."""
     strings = [("\n" if part.tight else "\n\n") + part.text for part in parts]
     text = "".join(strings)
-    starts, pieces = [], []
+    starts = []
+    pieces: list[Span] = []
     end = 0
     for part, string in zip(parts, strings, strict=True):
         end += len(string)

@@ -56,7 +56,7 @@ def read_tables(name: str, data: bytes) -> list[Table]:
 
 def _table(name: str, grid: Grid, has_decimal_commas: bool) -> Table:
     """A query needs names, so the last full row above the figures gives them even if it is not marked."""
-    top, head, columns = grid.top, grid.head, grid.columns
+    top, head, columns = grid.start, grid.head, grid.columns
     if not columns:
         top, head, columns = 0, int(not grid.rows[0].has_figures), grid.rows[0].filled
     # Rows of words that merely come before the first figure are data.
@@ -105,7 +105,7 @@ def _typed(cells: list[Cell], has_decimal_commas: bool) -> Sequence[Cell]:
 
 
 def _number_parser(form: re.Pattern[str]) -> Callable[[str], Cell]:
-    units = set()
+    units: set[str] = set()
 
     def parse(text: str) -> Cell:
         if re.fullmatch(r"-?\d\.\d+[eE][-+]?\d+", text):

@@ -12,9 +12,9 @@ from .contents import Body, Contents, Excerpt, UnreadableError
 from .grids import Grid, Row, find_grids, grid_excerpts
 from .number_formats import shown
 from .office import Writer, convert, properties
-from .office_marks import marked_package, part
+from .office_marks import marked_package, marked_workbook, part
 from .passages import Part, pack_parts
-from .text import label, normalize, one_line, raised, struck
+from .text import label, normalize, one_line, struck
 from .unpacking import COMPOUND_FILE, LOCKED, check_unlocked, open_package
 
 MAX_CELLS = 20_000_000
@@ -116,9 +116,8 @@ def _xlsx_sheets(data: bytes, package: zipfile.ZipFile) -> Iterator[Sheet]:
 
     # Programs that can't calculate store 0 for every formula, and ask Excel to do it on opening.
     is_stale = part(package, "xl/workbook.xml").find("{*}calcPr[@fullCalcOnLoad='1']") is not None
-    with closing(
-        openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, rich_text=True)
-    ) as workbook:
+    marked = io.BytesIO(marked_workbook(package) or data)
+    with closing(openpyxl.load_workbook(marked, read_only=True, data_only=True)) as workbook:
         for sheet in workbook.worksheets:
             # The size that a sheet declares is often wrong, by a million empty rows or by all but one cell.
             sheet.reset_dimensions()
@@ -128,7 +127,7 @@ def _xlsx_sheets(data: bytes, package: zipfile.ZipFile) -> Iterator[Sheet]:
             merged = [range_boundaries(cells.decode()) for cells in _MERGED.findall(source)]
             headers = {int(number) for number in _FILTERED.findall(source) + _FROZEN.findall(source)}
             uncalculated = _uncalculated(source, is_stale)
-            notes = []
+            notes: list[str] = []
             for related in _related(package, path):
                 if related.tag.endswith("}table") and related.get("headerRowCount") != "0":
                     headers.add(range_boundaries(related.get("ref"))[1])
@@ -164,16 +163,7 @@ def _xlsx_cell(cell: Any, uncalculated: dict[str, None]) -> _Cell:
     value, font = cell.value, cell.font
     if value is None:
         return _EMPTY
-    if isinstance(value, list):
-        value = "".join(map(_rich_text, value))
     return _cell(value, cell.number_format or "", bool(font.b), bool(font.strike))
-
-
-def _rich_text(run: Any) -> str:
-    if isinstance(run, str):
-        return run
-    text: str = raised(run.text) if run.font.vertAlign == "superscript" else run.text
-    return struck(text) if run.font.strike else text
 
 
 def _cell(value: object, style: str, is_bold: bool, is_struck: bool) -> _Cell:

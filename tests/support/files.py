@@ -1,4 +1,4 @@
-"""The bytes of small files in each format."""
+"""The bytes of small files in each format, and what the readers make of them."""
 
 import io
 import zipfile
@@ -9,8 +9,11 @@ import pptx
 from reportlab.lib.styles import getSampleStyleSheet
 from reportlab.platypus import PageBreak, Paragraph, SimpleDocTemplate, Spacer, Table
 
+from graphcrew.knowledge.reading.documents import name_documents
+from graphcrew.knowledge.reading.formats import read_contents
 
-def _saved(document):
+
+def saved(document):
     stream = io.BytesIO()
     document.save(stream)
     return stream.getvalue()
@@ -26,7 +29,7 @@ def word(*parts):
             document.add_heading(part[1], part[0])
         else:
             _fill(document.add_table(len(part), len(part[0])), part)
-    return _saved(document)
+    return saved(document)
 
 
 def slides(*pages):
@@ -42,7 +45,7 @@ def slides(*pages):
                 slide.shapes.add_table(len(body), len(body[0]), 0, 3_000_000, 5_000_000, 900_000).table, body
             )
         slide.notes_slide.notes_text_frame.text = notes
-    return _saved(deck)
+    return saved(deck)
 
 
 def _fill(table, rows):
@@ -63,7 +66,7 @@ def workbook(sheets, formats=None, merged=()):
         book.worksheets[0][cell].number_format = style
     for cells in merged:
         book.worksheets[0].merge_cells(cells)
-    return _saved(book)
+    return saved(book)
 
 
 def pdf(*pages, password=None, table_style=(("GRID", (0, 0), (-1, -1), 0.5, "black"),)):
@@ -92,3 +95,33 @@ def write_files(folder, files):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content.encode() if isinstance(content, str) else content)
     return folder
+
+
+def package(members):
+    """A ZIP file, as EPUB and OpenDocument are."""
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return stream.getvalue()
+
+
+def members(data):
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def contents_of(name, content):
+    return read_contents(name, content.encode() if isinstance(content, str) else content)
+
+
+def documents_of(name, content):
+    return name_documents(name, contents_of(name, content))
+
+
+def passages_of(name, content):
+    return [unit for document in documents_of(name, content) for unit in document.units]
+
+
+def text_of(name, content):
+    return "\n\n".join(unit.text for unit in passages_of(name, content))

@@ -60,3 +60,29 @@ def test_a_pipe_is_not_opened_and_a_name_in_a_legacy_encoding_is_kept(tmp_path):
     os.mkfifo(tmp_path / "pipe.txt")
     write_files(tmp_path, {os.fsdecode(b"caf\xe9.md"): "Words"})
     assert listed(tmp_path) == (["caf\\xe9.md"], {"pipe.txt": "It is not a regular file."})
+
+
+def test_keys_lock_files_and_minified_code_are_named_and_documents_of_like_names_stay(tmp_path):
+    left_out = ["id_rsa", "server.pem", "credentials", "db-secrets.yaml", "prod.env", "secrets.py"]
+    left_out += ["pnpm-lock.yaml", "uv.lock", "app.min.js"]
+    kept = [
+        "LICENSE",
+        "credentials.json",
+        "credentials.py",
+        "file_lock.go",
+        "package-lock.json",
+        "secrets.md",
+    ]
+    files, skipped = listed(write_files(tmp_path, dict.fromkeys(left_out + kept, "Words")))
+    assert (files, sorted(skipped)) == (kept, sorted(left_out))
+    assert "credentials" in skipped["id_rsa"]
+    assert "lock file" in skipped["uv.lock"]
+
+
+def test_gitignore_files_leave_out_code_but_no_documents(tmp_path):
+    names = ["build/out.py", "build/keep.py", "build/notes.md", "a.gen.py", "a.py", "local.yaml"]
+    names += ["app/b.gen.py", "app/c.gen.py", "app/local.yaml", "app/deep/local.yaml"]
+    rules = {".gitignore": "build/\r\n*.gen.py\r\n\\\r\n", "app/.gitignore": "!b.gen.py\n/local.yaml\n"}
+    write_files(tmp_path, dict.fromkeys(names, "Words") | rules | {"build/.gitignore": "!keep.py"})
+    kept = ["a.py", "app/b.gen.py", "app/deep/local.yaml", "build/notes.md", "local.yaml"]
+    assert listed(tmp_path) == (kept, {})

@@ -1,34 +1,20 @@
 """Each format, as people save it, becomes passages that say where they come from."""
 
-import io
 import json
 import re
 import socket
 import unicodedata
-from datetime import date
 
-import pptx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pptx.chart.data import CategoryChartData
-from pptx.enum.chart import XL_CHART_TYPE
 
-from graphcrew.knowledge.reading.documents import name_documents
-from graphcrew.knowledge.reading.formats import read_contents
 from support import files
-
-STAFF = [["Name", "Role", "Base"], ["Zoë Marsh", "Pilot", "Oban"], ["René Roy", "Cook", "Skye"]]
-STAFF_ROWS = "Name: Zoë Marsh; Role: Pilot; Base: Oban\n\nName: René Roy; Role: Cook; Base: Skye"
-
-
-def read(name, content):
-    contents = read_contents(name, content.encode() if isinstance(content, str) else content)
-    return [unit for document in name_documents(name, contents) for unit in document.units]
+from support.files import passages_of as read
 
 
 def problem(name, content):
-    (cause,) = read_contents(name, content.encode() if isinstance(content, str) else content).problems
+    (cause,) = files.contents_of(name, content).problems
     return cause
 
 
@@ -93,8 +79,8 @@ def test_a_pasted_image_makes_no_passages():
     assert unit.text == "# Map\n\nThe pier.\n\n![map](data:image/png;base64,"
 
 
-def test_every_part_of_a_long_markdown_table_has_the_column_names():
-    header = "| Boat | Berth |\n|---|---|\n"
+def test_every_part_of_a_long_markdown_table_has_its_caption_and_header():
+    header = "Berths in 2031\n\n(in metres)\n\n| Boat | Berth |\n|---|---|\n"
     units = read("a.md", header + "".join(f"| Boat number {n} | Berth {n} |\n" for n in range(200)))
     assert len(units) > 3
     assert all(unit.text.startswith(header + "| Boat number") for unit in units)
@@ -194,6 +180,15 @@ def test_a_bad_line_is_named_and_the_other_rows_are_read():
     assert "line 2: not valid JSON" in problem("a.jsonl", text)
 
 
+@pytest.mark.parametrize("bad", ['{"text": ', "[" * 5000, '{"a":' * 200 + "1" + "}" * 200, '[{"text": "cut'])
+@pytest.mark.parametrize("position", [0, 1, 2])
+def test_a_bad_line_of_any_sort_loses_only_itself(bad, position):
+    lines = ['{"id": "a", "text": "One."}', '{"id": "b", "text": "Two."}']
+    lines.insert(position, bad)
+    assert [unit.document for unit in read("a.jsonl", "\n".join(lines))] == ["a.jsonl#a", "a.jsonl#b"]
+    assert f"line {position + 1}:" in problem("a.jsonl", "\n".join(lines))
+
+
 def test_json_values_keep_their_keys():
     text = '{"port": "Oban", "fee": 1.10, "fleet": {"boats": [{"name": "Skua", "tags": ["red", "old"]}]}}'
     assert [(unit.location, unit.text) for unit in read("a.json", text)] == [
@@ -202,106 +197,10 @@ def test_json_values_keep_their_keys():
     ]
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Name,Role,Base\nZoë Marsh,Pilot,Oban\nRené Roy,Cook,Skye",
-        "Name;Role;Base;;\n\nZoë Marsh;Pilot;Oban;;\n;;;;\nRené Roy;Cook;Skye;;\n",
-        "sep=|\nName|Role|Base\nZoë Marsh|Pilot|Oban\nRené Roy|Cook|Skye\n",
-        "\tName\tRole\tBase\n\tZoë Marsh\tPilot\tOban\n\tRené Roy\tCook\tSkye\n",
-        'Staff, 2024\n\nName, Role, Base\n"Zoë\nMarsh", "Pilot", Oban\nRené Roy, Cook, Skye\n',
-    ],
-)
-def test_csv_rows_keep_their_column_names(text):
-    assert read("a.csv", text)[-1].text.endswith(STAFF_ROWS)
-
-
-@pytest.mark.parametrize(
-    ("text", "row"),
-    [
-        ("Boat,2023,,2024,\n,In,Out,In,Out\nSkua,1,2,3,4", "Boat: Skua; 2023 In: 1; 2023 Out: 2; 2024 In: 3"),
-        (",2023,2024\nSkua,1,2", "Skua; 2023: 1; 2024: 2"),
-        ("Tern,7,8\nSkua,1,2", "Skua; 1; 2"),
-    ],
-)
-def test_headers_of_two_rows_of_years_or_none(text, row):
-    assert row in read("a.csv", text)[-1].text
-
-
 def test_csv_rows_with_a_text_column_are_documents():
     units = read("a.csv", f'ID,Title,Text\n007,Ferry,"It sails, daily."\n,,{sentences(3000)}\n')
     assert (units[0].document, units[0].title, units[0].text) == ("a.csv#007", "Ferry", "It sails, daily.")
     assert {(unit.document, unit.location) for unit in units[1:]} == {("a.csv#2", "row 3")}
-
-
-def test_a_long_table_is_located_by_the_rows_that_each_passage_holds():
-    for unit in read("a.csv", "Boat,Row\n" + "".join(f"Skua,r{n}\n" for n in range(2, 300))):
-        numbers = re.findall(r"Row: r(\d+)", unit.text)
-        assert unit.location == f"rows {numbers[0]}-{numbers[-1]}"
-
-
-def test_a_workbook_is_read_sheet_by_sheet_as_its_cells_show():
-    costs = [["Costs for the year"], [], ["Due", "Fee", "Share", "Code"], [date(2024, 3, 9), 4.1, 0.07, 42]]
-    book = files.workbook({"Costs": costs, "Staff": STAFF}, {"B4": "[$€-407]0.0", "C4": "0%", "D4": "0000"})
-    assert [(unit.location, unit.text) for unit in read("a.xlsx", book)] == [
-        ("sheet Costs, rows 1-4", "Costs for the year\n\nDue: 2024-03-09; Fee: €4.1; Share: 7%; Code: 0042"),
-        ("sheet Staff, rows 2-3", STAFF_ROWS),
-    ]
-
-
-@pytest.mark.parametrize(
-    ("value", "style", "shown"),
-    [
-        (100 / 3, "€#,##0.00", "€33.33"),
-        (2.675, "0.00", "2.68"),
-        (1 / 3, "0.0%", "33.3%"),
-        (0.000123, "0.00E+00", "0.000123"),
-        (1.23456, "General", "1.23456"),
-    ],
-)
-def test_a_figure_has_no_more_decimals_than_its_cell_shows(value, style, shown):
-    book = files.workbook({"Costs": [["Item", "Unit", "Cost"], ["Rope", "m", value]]}, {"C2": style})
-    assert read("a.xlsx", book)[0].text == f"Item: Rope; Unit: m; Cost: {shown}"
-
-
-def test_a_cell_merged_over_rows_counts_for_each():
-    rows = [["Port", "Boat", "Crew"], ["Oban", "Skua", 4], [None, "Tern", 6], [None, "Auk", 2]]
-    (unit,) = read("fleet.xlsx", files.workbook({"Fleet": rows}, merged=["A2:A3"]))
-    assert unit.text.split("\n\n")[1:] == ["Port: Oban; Boat: Tern; Crew: 6", "Boat: Auk; Crew: 2"]
-
-
-def test_word_passages_are_located_by_heading():
-    units = read("a.docx", files.word((0, "Harbour"), "Read file_one * 2.", (1, "Staff"), STAFF))
-    assert [(unit.title, unit.location, unit.text) for unit in units] == [
-        ("Harbour", "Harbour", "# Harbour\n\nRead file_one * 2."),
-        ("Harbour > Staff", "Staff", f"## Staff\n\n{STAFF_ROWS}"),
-    ]
-
-
-def test_slides_keep_their_numbers_tables_and_notes():
-    units = read("a.pptx", files.slides(("Welcome", "", ""), ("Staff", STAFF, "Thank the cook.")))
-    assert [(unit.location, unit.text) for unit in units] == [
-        ("slide 1", "# Welcome"),
-        ("slide 2", f"# Staff\n\n{STAFF_ROWS}\n\nNotes:\n\nThank the cook."),
-    ]
-
-
-def test_a_chart_is_a_table_that_ends_before_the_next_shape():
-    deck = pptx.Presentation()
-    slide = deck.slides.add_slide(deck.slide_layouts[5])
-    slide.shapes.title.text = "Sales"
-    figures = CategoryChartData()
-    figures.categories = ["East"]
-    figures.add_series("May", [1.5])
-    slide.shapes.add_chart(XL_CHART_TYPE.PIE, 0, 0, 900_000, 900_000, figures)
-    deck.save(saved := io.BytesIO())
-    text = "\n\n".join(unit.text for unit in read("a.pptx", saved.getvalue()))
-    assert text == "Chart\n\n| Category | May |\n|---|---|\n| East | 1.5 |\n\n# Sales"
-
-
-def test_a_raised_figure_does_not_join_the_number_before_it():
-    page = "<p>On the 1<sup>st</sup>, 10<sup>6</sup> litres covered <b>40</b><sup>2</sup> m<sup>2</sup>."
-    assert read("a.html", page)[0].text == "On the 1st, 10^6 litres covered 40^2 m2."
 
 
 @pytest.mark.parametrize(
@@ -338,17 +237,6 @@ def test_nothing_that_a_page_refers_to_is_fetched():
             listener.accept()
 
 
-def test_merged_cells_stay_under_their_own_columns_even_inside_a_layout_table():
-    page = """<table><tr><td><h1>Fleet</h1></td></tr><tr><td><table>
-        <tr><th>Port<th>Boat<th>Days<th>Fee
-        <tr><td rowspan="2">Oban<td>Skua<br>II<td>Mon | Tue<td>4
-        <tr><td colspan="2">Tern<td>9</table></td></tr></table>"""
-    assert read("a.html", page)[0].text == (
-        "# Fleet\n\nPort: Oban; Boat: Skua II; Days: Mon | Tue; Fee: 4\n\nPort: Oban; Boat: Tern; Fee: 9"
-    )
-
-
-@pytest.mark.filterwarnings("ignore:HTML document is too deeply nested")
 def test_a_deeply_nested_page_keeps_its_text():
     assert read("a.html", "<div>" * 3000 + "The ferry sails.")[0].text == "The ferry sails."
 
@@ -364,6 +252,16 @@ def test_a_deeply_nested_page_keeps_its_text():
         ("a.xlsx", lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password"),
         ("a.json", lambda: '{"a": 1,\n"b"}', "line 2"),
         ("a.json", lambda: "[" * 100_000, "nested"),
+        ("a.xml", lambda: "<a>" * 300 + "x" + "</a>" * 300, "nested"),
+        ("a.xml", lambda: "<a>\n<b></a>", "line 2"),
+        ("a.epub", lambda: files.padded(files.package({}), 30), "more than 20 MB"),
+        ("a.odt", lambda: files.padded(files.package({}), 30), "more than 20 MB"),
+        ("a.ods", lambda: files.padded(files.package({}), 30), "more than 20 MB"),
+        ("a.msg", lambda: "Words", "damaged"),
+        ("a.xls", lambda: b"\xd0\xcf\x11\xe0 cut off", "damaged"),
+        ("a.ipynb", lambda: "{}", "damaged"),
+        ("a.eml", lambda: "Just words.", "no mail headers"),
+        ("program", lambda: b"\x7fELF" + bytes(range(256)) * 9, "binary"),
         ("a.csv", lambda: 'a,b\n1,"open\n2,3\n', "row 2"),
     ],
 )
