@@ -30,9 +30,12 @@ _NUMBERED = re.compile(r"\w+ \d+[A-Z]?\.|\d{1,2}")
 _FIELD = re.compile(r"[^\W\d]+( \w+){0,2}: ")
 _WIDE_GAP = 2.5
 _SURELY_FULL = 24
+# In points: over half a page, which a title fills with few words.
+_WIDE_LINE = 330
 _TABLE_GAP = 5
 _LONGEST_LABEL = 120
 _MOST_LABELS = 5
+_MOST_FOOTNOTES = 20
 
 
 @dataclass(slots=True)
@@ -161,7 +164,26 @@ def _paragraphs(cells: list[Cell]) -> list[Paragraph]:
                 Paragraph(text, group[0].size, all(c.bold for c in group), len(group), full[at])
             )
             start = at + 1
-    return paragraphs
+    return _past_footnotes(paragraphs)
+
+
+def _past_footnotes(paragraphs: list[Paragraph]) -> list[Paragraph]:
+    """Join the parts of a sentence that has a column's footnotes in its middle."""
+    result: list[Paragraph] = []
+    for paragraph in paragraphs:
+        if paragraph.text[0].islower():
+            last = next(
+                (p for p in reversed(result[-_MOST_FOOTNOTES:]) if p.size > 0.92 * paragraph.size), None
+            )
+            is_cut = (
+                last and last is not result[-1] and last.is_open and not ENDS_SENTENCE.search(last.text[-12:])
+            )
+            if last and is_cut and last.size < 1.08 * paragraph.size:
+                last.text, last.is_open = join_wrapped([last.text, paragraph.text]), paragraph.is_open
+                last.lines += paragraph.lines
+                continue
+        result.append(paragraph)
+    return result
 
 
 def _is_cut(cell: Cell, following: Cell) -> bool:
@@ -174,11 +196,17 @@ def _is_full(cells: list[Cell], at: int, leftward: bool) -> bool:
     width = cell.right - cell.left
     if width < 10 * cell.size:
         return False
-    around = [c for c in cells[max(0, at - 3) : at + 4] if c.left < cell.right and cell.left < c.right]
+    around = [
+        other
+        for other in cells[max(0, at - 3) : at + 4]
+        if other.left < cell.right and cell.left < other.right and other.size > 0.9 * cell.size
+    ]
     ends = sorted([-other.left if leftward else other.right for other in around])
     room = ends[-1] - (-cell.left if leftward else cell.right)
     # The longest of some short lines marks no margin.
-    is_margin = width > _SURELY_FULL * cell.size or (len(ends) > 1 and ends[-1] - ends[-2] < 0.15 * width)
+    is_margin = width > min(_SURELY_FULL * cell.size, _WIDE_LINE) or (
+        len(ends) > 2 and ends[-1] - ends[-3] < 0.2 * width
+    )
     if not is_margin and not (at + 1 < len(cells) and _is_cut(cell, cells[at + 1])):
         return False
     word = cells[at + 1].text.partition(" ")[0] if at + 1 < len(cells) else "average"

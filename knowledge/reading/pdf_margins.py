@@ -28,8 +28,10 @@ def without_margins(pages: list[Page]) -> list[Page]:
             seen[key].append(page.number)
     running = {key: numbers[0] for key, numbers in seen.items() if _recurs(key, numbers, len(pages))}
     result = []
+    stamped: set[str] = set()
     for page, both in zip(pages, edges, strict=True):
-        gone, asides = set(), list(page.asides)
+        gone, asides = set(), [text for text in page.asides if text not in stamped]
+        stamped.update(asides)
         for foot, edge in enumerate(both):
             for line in edge:
                 keys = [key for key in _keys(line, page, foot) if key in running]

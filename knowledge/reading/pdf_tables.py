@@ -7,6 +7,7 @@ from .pdf_cells import FIGURE, Cell, Line, merged
 
 _MOST_HEADER_LINES = 6
 _YEAR = re.compile(r"\W{0,2}(19|20)\d\d([-–/](19|20)?\d\d)?\W{0,2}(\^.*)?")
+_NOTHING = re.compile(r"[$€£]? ?[-–—]%?")
 _SIGN = re.compile(r"\(?[$€£¥₹]\(?")
 _CLOSING = re.compile(r"[%)]{1,3}")
 _LEADERS = re.compile(r"(?: ?[.·…_]){4,} ?")
@@ -50,8 +51,11 @@ def _joins(a: Cell, b: Cell) -> bool:
 
 
 def has_data(line: Line) -> bool:
-    """Whether a figure other than a year fills one of the cells."""
-    return len(line) > 1 and any(FIGURE.fullmatch(c.text) and not _YEAR.fullmatch(c.text) for c in line)
+    """Whether a figure other than a year fills one of the cells, or a dash that stands for nothing."""
+    return len(line) > 1 and any(
+        _NOTHING.fullmatch(cell.text) or (FIGURE.fullmatch(cell.text) and not _YEAR.fullmatch(cell.text))
+        for cell in line
+    )
 
 
 def is_header(line: Line, above: Line) -> bool:
@@ -82,8 +86,10 @@ def write_rows(table: Table) -> None:
         [line for line in lines[first:] if len(line) > 1], max(map(len, lines[:first] or lines))
     )
     table.columns = columns
-    # A header's cell may span columns, and would seem to name only the one that it is centred on.
+    # Cells that span columns would seem to name only the ones that they are centred on.
     table.header = [_row(_cornered(line, columns)) for line in lines[:first]]
+    if first and len(lines[first - 1]) > 0.7 * len(columns) and (names := _placed(lines[first - 1], columns)):
+        table.header[-1] = _row(names)
     table.rows = [_row(_placed(line, columns) or _cornered(line, columns)) for line in lines[first:]]
 
 

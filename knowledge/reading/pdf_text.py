@@ -194,8 +194,9 @@ class _Writer:
             right, bottom = corner(end - 1)
             cell = self._cell
             uneven = not 0 <= bottom - y < 0.5 * cell.size
-            if not word.isalpha() and (digit := _LAST_DIGIT.search(word)) and digit.start():
-                uneven = uneven or abs(origin(start + digit.start())[1] - y) > 0.5
+            if not uneven and not word.isalpha() and (digit := _LAST_DIGIT.search(word)):
+                probe = end - 1 if word[0].isdigit() and word[-1].isalpha() else start + digit.start()
+                uneven = probe > start and abs(origin(probe)[1] - y) > 0.5
             if uneven or (rules.rows and rules.near(left, right, y, cell.size)):
                 self._add_by_character(start, end)
             elif (

@@ -74,6 +74,12 @@ def test_a_sentence_over_a_page_break_is_whole_and_running_lines_are_left_out():
     assert third.text == "Any other business."
 
 
+def test_a_sentence_goes_on_past_the_footnotes_of_its_column():
+    wrapped = textwrap.wrap(STORY, 45)
+    page = [*lines(wrapped[:6]), (50, 260, "1 The bridge dates from 1904.", 7), *lines(wrapped[6:], x=320)]
+    assert lines_of(drawn(page)) == [STORY, "1 The bridge dates from 1904."]
+
+
 def test_lines_that_differ_from_page_to_page_are_kept():
     pages = [
         [(50, 70, f"Invoice {n}"), (50, 300, "Mooring."), (50, 760, f"Total {n * 7}")] for n in (11, 12, 13)
@@ -93,6 +99,7 @@ def test_lines_that_differ_from_page_to_page_are_kept():
             "On the 21st it gave off CO2 again.",
         ),
         ("The fee is <strike>£50 a day</strike> £65.", "The fee is ~~£50 a day~~ £65."),
+        ("<super>10</super>A boat is due.", "10 A boat is due."),
         ("The fee is <u>£50 a day</u>.", "The fee is £50 a day."),
         ("Take 5 μg if it is ≥ 3.", "Take 5 μg if it is ≥ 3."),
     ],

@@ -97,6 +97,12 @@ def test_a_second_table_does_not_get_the_years_of_the_first():
     assert "2031" not in excerpts[-1].text
 
 
+def test_labels_and_a_row_of_dashes_do_not_end_a_table():
+    labels = [["Commitments (note 13)"], ["Equity"], ["Members' equity"]]
+    rows = [["", "2031", "2030"], ["Debt", "16", "13"], *labels, ["Shares", "-", "-"], ["Total", "9", "8"]]
+    assert lines_of(drawn(cells(rows, width=150))) == list(map(row, rows))
+
+
 def test_tables_side_by_side_are_not_fused():
     beside = [(x + 280, y, text) for x, y, text in cells(STAFF)]
     fees = [line[:1] + line[-1:] for line in FLEET]
