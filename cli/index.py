@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
@@ -12,12 +13,15 @@ from .terminal import plain, print_json
 
 if TYPE_CHECKING:
     from ..knowledge.build import IndexSummary
+    from ..knowledge.records import Progress
+    from ..knowledge.sources import Skipped
+    from ..settings import Settings
 
 _NAMES_FOR_EACH_REASON = 10
 
 
 @click.command("index")
-@click.argument("docs", metavar="PATH", required=False)
+@click.argument("docs", metavar="[PATH]...", nargs=-1)
 @click.option("--index", metavar="DIR", help="Where to keep the index. Default: under the home folder.")
 @click.option(
     "--method",
@@ -29,71 +33,110 @@ _NAMES_FOR_EACH_REASON = 10
 @options.model
 @click.option("--embedding-model", metavar="NAME", help="For --method standard. Default: the built-in one.")
 @click.option("--max-tokens", type=click.IntRange(min=1), metavar="N", help="Never spend more tokens.")
+@click.option("--reread", is_flag=True, help="Read every file again, even for a model-built index.")
 @click.option("--dry-run", is_flag=True, help="Show what would change and what it would cost; write nothing.")
 @options.as_json
 def command(
     method: Literal["fast", "standard"] | None,
     max_tokens: int | None,
+    reread: bool,
     dry_run: bool,
     as_json: bool,
     **flags: Any,
 ) -> None:
-    """Index a folder or file, or bring its index up to date."""
+    """Index folders or files, or bring their index up to date.
+
+    With --index and no PATH, check that index, repair it, and make its missing vectors.
+    """
     from ..knowledge.build import build_index
+    from ..knowledge.library import Library
+    from ..knowledge.store import Store
     from ..settings import Settings
 
     settings = Settings.load(**flags)
     with progress_bar() as progress:
-        summary = build_index(
-            settings,
-            method=method,
-            max_tokens=max_tokens,
-            dry_run=dry_run,
-            announce=lambda line: click.echo(plain(line), err=as_json),
-            progress=progress,
+        if settings.index and not (settings.docs or method or reread or flags["include"] or flags["exclude"]):
+            summary = _mend(settings, dry_run, progress)
+        else:
+            summary = build_index(
+                settings,
+                method=method,
+                max_tokens=max_tokens,
+                dry_run=dry_run,
+                reread=reread,
+                announce=lambda line: click.echo(plain(line), err=as_json),
+                progress=progress,
+            )
+        if not dry_run:
+            summary.notices += Library(Store(Path(summary.index)), settings).prepare_search(progress, None)
+    if summary.outdated and summary.method == "standard":
+        summary.notices.append(
+            "Older readers read some of its files. Add --reread to read them again; "
+            "the model is paid for the text that then differs (--dry-run shows the cost)."
         )
+    for notice in summary.notices:
+        click.echo(plain(notice), err=True)
     if summary.method == "fast" and (flags["model"] or flags["embedding_model"]):
         click.echo("The fast method calls no model. To use the one named, add --method standard.", err=True)
     if as_json:
         print_json(summary.model_dump())
     else:
-        click.echo(plain("\n".join(_describe(summary, dry_run))))
+        click.echo(plain("\n".join(_describe(summary, dry_run, bool(settings.docs)))))
 
 
-def _describe(summary: "IndexSummary", dry_run: bool) -> Iterator[str]:
-    verb = "Would index" if dry_run else "Indexed" if summary.written else "Up to date:"
-    yield f"{verb} {_count(summary.documents, 'document')} in {_count(summary.passages, 'passage')}."
+def _mend(settings: "Settings", dry_run: bool, progress: "Progress") -> "IndexSummary":
+    from ..errors import InputError
+    from ..knowledge.adoption import adopt_foreign
+    from ..knowledge.build import mend_index
+    from ..knowledge.store import Store
+
+    assert settings.index
+    store = Store(settings.index)
+    if not store.exists():
+        if dry_run:
+            raise InputError("Name the documents to index: graphcrew index PATH --dry-run")
+        store = adopt_foreign(settings.index, settings.home, progress)
+    return mend_index(store, progress, dry_run)
+
+
+def _describe(summary: "IndexSummary", dry_run: bool, has_sources: bool) -> Iterator[str]:
+    if summary.repaired:
+        yield f"{'Would repair' if dry_run else 'Repaired'} the damaged {', '.join(summary.repaired)}."
+    unchanged = "Up to date:" if has_sources and not summary.repaired else "The index holds"
+    verb = "Would index" if dry_run else "Indexed" if summary.written else unchanged
+    yield f"{verb} {count(summary.documents, 'document')} in {count(summary.passages, 'passage')}."
     if not dry_run:
         graph = (
-            _count(summary.entities, "entity", "entities"),
-            _count(summary.relationships, "relationship"),
-            _count(summary.communities, "community", "communities"),
+            count(summary.entities, "entity", "entities"),
+            count(summary.relationships, "relationship"),
+            count(summary.communities, "community", "communities"),
         )
         yield f"Graph: {', '.join(graph)} (method {summary.method})."
     if summary.changes:
         yield f"Files: {summary.changes}."
-    if summary.method == "standard" and summary.written:
-        calls, tokens = _count(summary.usage.model_calls, "call"), _count(summary.usage.total_tokens, "token")
-        yield f"Model: {calls}, {tokens}; {_count(summary.cached_calls, 'reply', 'replies')} reused."
+    if summary.method == "standard" and summary.written and has_sources:
+        calls, tokens = count(summary.usage.model_calls, "call"), count(summary.usage.total_tokens, "token")
+        yield f"Model: {calls}, {tokens}; {count(summary.cached_calls, 'reply', 'replies')} reused."
     yield f"Index: {summary.index}"
-    if summary.skipped:
-        yield f"\nSkipped {_count(len(summary.skipped), 'file')}:"
-        yield from _describe_skipped(summary)
+    yield from describe_skipped(summary.skipped, _NAMES_FOR_EACH_REASON)
     if summary.failures:
-        failed = _count(len(summary.failures), "model call")
+        failed = count(len(summary.failures), "model call")
         yield f"\n{failed} failed. Run this again with --method standard to retry only those:"
         yield from (f"  {each['step']} of {each['name']}: {each['cause']}" for each in summary.failures)
 
 
-def _describe_skipped(summary: "IndexSummary") -> Iterator[str]:
+def describe_skipped(skipped: list["Skipped"], most: int | None) -> Iterator[str]:
+    """The files by cause, with at most `most` names for each."""
+    if skipped:
+        yield f"\nSkipped {count(len({each.path for each in skipped}), 'file')}:"
     paths = defaultdict(list)
-    for skipped in summary.skipped:
-        paths[skipped.reason].append(" ".join(skipped.path.splitlines()))
+    for each in skipped:
+        paths[each.reason].append(" ".join(each.path.splitlines()))
     for reason, alike in paths.items():
-        unnamed = len(alike) - _NAMES_FOR_EACH_REASON
-        more = f" and {unnamed:,} more (--json lists all)" if unnamed > 0 else ""
-        yield f"  {', '.join(alike[:_NAMES_FOR_EACH_REASON])}{more}: {reason}"
+        unnamed = len(alike) - len(alike[:most])
+        more = f" and {unnamed:,} more (--json lists all)" if unnamed else ""
+        yield f"  {', '.join(alike[:most])}{more}: {reason}"
 
 
-def _count(number: int, one: str, many: str = "") -> str:
+def count(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"

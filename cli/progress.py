@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 import click
@@ -34,12 +35,18 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
 class _Lines:
     def __init__(self) -> None:
         self._stage = ""
-        self._shown = 0.0
+        self._began = self._shown = 0.0
 
     def __call__(self, stage: str, done: int, total: int) -> None:
         if stage != self._stage or time.monotonic() - self._shown > _SECONDS_BETWEEN_LINES:
+            if stage != self._stage:
+                self._began = time.monotonic()
             self._stage, self._shown = stage, time.monotonic()
-            click.echo(f"{stage}: {done:,} of {total:,}" if done and total > 1 else f"{stage}...", err=True)
+            seconds = (self._shown - self._began) / max(done, 1) * (total - done)
+            left = f", about {timedelta(seconds=round(seconds))} left" if seconds >= 1 else ""
+            click.echo(
+                f"{stage}: {done:,} of {total:,}{left}" if done and total > 1 else f"{stage}...", err=True
+            )
 
 
 class _Bar:
@@ -63,9 +70,16 @@ class _Bar:
 
 def _start(stage: str) -> "Progress":
     from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeRemainingColumn
 
-    columns = SpinnerColumn(), "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    columns = (
+        SpinnerColumn(),
+        "{task.description}",
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        "left",
+    )
     bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
     bar.add_task(stage)
     bar.start()

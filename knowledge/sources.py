@@ -1,23 +1,20 @@
-"""The files behind a generation: what changed since, and what need not be read again."""
+"""The files behind a generation: their versions, what changed since, and what was left out."""
 
 import hashlib
 import json
 import time
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from .reading.contents import Body, Contents, Excerpt
-from .reading.documents import name_documents
 from .reading.folder import Listing, cannot_open
-from .reading.formats import read_contents, suffix_of
-from .records import Document, Progress
 from .store import SOURCES, replace_file
 
-_READINGS = "readings.parquet"
+_BACKUP = "sources.backup.json"
 
 # File systems round times to as much as two seconds, so a newer file may change and keep its stamp.
 _SETTLED_NS = 2 * 10**9
@@ -28,6 +25,13 @@ class Version(NamedTuple):
 
     digest: str
     stamp: list[int]
+
+
+class Skipped(BaseModel):
+    """A file that was left out, wholly or in part."""
+
+    path: str
+    reason: str
 
 
 class Changes(BaseModel):
@@ -47,24 +51,31 @@ class Changes(BaseModel):
 
 @dataclass
 class Sources:
-    """The version of each file, and what was wrong with those that could not be read whole."""
+    """Each file's version, what its reader left out, and the files that were not opened, with the cause."""
 
     versions: dict[str, Version] = field(default_factory=dict)
     problems: dict[str, list[str]] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def load(cls, generation: Path) -> "Sources":
         """With no usable record, every file counts as new."""
-        try:
-            stored = json.loads((generation / SOURCES).read_bytes())
-            return cls(
-                {name: Version(*kept) for name, kept in stored["versions"].items()}, stored["problems"]
-            )
-        except (OSError, ValueError):
-            return cls()
+        for file in (SOURCES, _BACKUP):
+            with suppress(OSError, ValueError, KeyError, TypeError):
+                stored = json.loads((generation / file).read_bytes())
+                versions = {name: Version(*kept) for name, kept in stored["versions"].items()}
+                return cls(versions, stored["problems"], stored.get("skipped", {}))
+        return cls()
 
-    def save(self, generation: Path) -> None:
-        replace_file(generation / SOURCES, json.dumps(vars(self)).encode())
+    def save(self, generation: Path, with_backup: bool = False) -> None:
+        content = json.dumps(vars(self)).encode()
+        replace_file(generation / SOURCES, content)
+        if with_backup:
+            (generation / _BACKUP).write_bytes(content)
+
+    def left_out(self) -> list[Skipped]:
+        problems = [(name, cause) for name, causes in self.problems.items() for cause in causes]
+        return [Skipped(path=name, reason=why) for name, why in sorted({*self.skipped.items(), *problems})]
 
     def changes_since(self, earlier: "Sources") -> Changes:
         changes = Changes()
@@ -86,7 +97,7 @@ class Sources:
 def survey(listing: Listing, earlier: Sources) -> Sources:
     """The present version of each file, hashing only those whose stamp is new."""
     settled = time.time_ns() - _SETTLED_NS
-    sources = Sources()
+    sources = Sources(skipped=listing.skipped)
     for file in listing.files:
         version = earlier.versions.get(file.name)
         if version is None or version.stamp != list(file.stamp):
@@ -101,73 +112,3 @@ def survey(listing: Listing, earlier: Sources) -> Sources:
         if file.name in earlier.problems and file.name in earlier.versions:
             sources.problems[file.name] = earlier.problems[file.name]
     return sources
-
-
-@dataclass
-class Reading:
-    """All documents of a source, and what a generation keeps so that no file is converted twice."""
-
-    sources: Sources
-    documents: list[Document] = field(default_factory=list)
-    encoded: dict[str, bytes] = field(default_factory=dict)
-
-    def save(self, generation: Path) -> None:
-        import pyarrow as pa
-        import pyarrow.parquet as pq
-
-        contents = pa.array(self.encoded.values(), pa.large_binary())
-        table = pa.table({"key": list(self.encoded), "contents": contents})
-        pq.write_table(
-            table, generation / _READINGS, compression="zstd", use_dictionary=False, write_statistics=False
-        )
-        self.sources.save(generation)
-
-
-def read_sources(listing: Listing, sources: Sources, previous: Path | None, progress: Progress) -> Reading:
-    """Read the files whose content the previous generation doesn't hold."""
-    known = _load_readings(previous) if previous else {}
-    unopened = {name: causes for name, causes in sources.problems.items() if name not in sources.versions}
-    reading = Reading(Sources(problems=unopened))
-    files = [file for file in listing.files if file.name in sources.versions]
-    for done, file in enumerate(files):
-        progress("Reading files", done, len(files))
-        version = sources.versions[file.name]
-        key = version.digest + suffix_of(file.name)
-        if key in known:
-            contents = _decode(known[key])
-        else:
-            try:
-                data = Path(file.path).read_bytes()
-            except OSError as error:
-                reading.sources.problems[file.name] = [cannot_open(error)]
-                continue
-            # The file may have been saved again since the survey.
-            version = version._replace(digest=hashlib.sha256(data).hexdigest())
-            key = version.digest + suffix_of(file.name)
-            contents = read_contents(file.name, data)
-            known[key] = json.dumps(contents).encode()
-        reading.encoded[key] = known[key]
-        reading.documents += [replace(each, file=file.name) for each in name_documents(file.name, contents)]
-        reading.sources.versions[file.name] = version
-        if contents.problems:
-            reading.sources.problems[file.name] = list(contents.problems)
-    progress("Reading files", len(files), len(files))
-    return reading
-
-
-def _load_readings(generation: Path) -> dict[str, bytes]:
-    from pyarrow.parquet import ParquetFile
-
-    with ParquetFile(generation / _READINGS) as file:
-        return dict(zip(*file.read().to_pydict().values(), strict=True))
-
-
-def _decode(encoded: bytes) -> Contents:
-    bodies, problems = json.loads(encoded)
-    return Contents(
-        [
-            Body([Excerpt(tuple(headings), *rest) for headings, *rest in excerpts], *about)
-            for excerpts, *about in bodies
-        ],
-        tuple(problems),
-    )

@@ -9,8 +9,10 @@ import json
 import os
 import re
 import secrets
+import shlex
 import shutil
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -23,10 +25,13 @@ from .records import Progress
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-FORMAT = 1
+FORMAT = 2
+_OLDEST_FORMAT = 1
 MANIFEST = "graphcrew-index.json"
 # The one file of a generation that is rewritten after it is published.
 SOURCES = "sources.json"
+ADDED = "added.json"
+_MANIFEST_COPY = "manifest.json"
 _LOCK = "graphcrew-index.lock"
 _TABLES_LINK = "output"
 _GENERATION = re.compile(r"generation-[0-9a-f]{16}")
@@ -39,11 +44,17 @@ class Origin(BaseModel):
     """What a generation was made from, and how."""
 
     method: Method | Literal["foreign"]
-    source: str
+    source: str = Field(description="Empty when every document was added by a program.")
+    more_sources: list[str] = []
     include: list[str] = []
     exclude: list[str] = []
     models: list[str] = Field([], description="The chat model that built it, then any embedding model.")
     fingerprint: str = Field("", description="The state of a foreign index's tables.")
+
+    @property
+    def paths(self) -> list[Path]:
+        """The folders and files of documents."""
+        return [Path(path) for path in (self.source, *self.more_sources) if path and self.method != "foreign"]
 
 
 class Manifest(BaseModel):
@@ -52,12 +63,18 @@ class Manifest(BaseModel):
     origin: Origin
     rows: dict[str, int] = Field(description="The length of each table.")
     sizes: dict[str, int] = Field(description="The bytes in each file of the generation.")
+    checksums: dict[str, int] = Field({}, description="Each file's CRC-32.")
+    touched: dict[str, int] = Field({}, description="When each file was last written, in nanoseconds.")
+    reader: int = Field(1, description="The oldest version of the readers that read any file.")
 
 
 class DamagedIndexError(InputError):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, files: Sequence[str] = ()) -> None:
+        state = f"damaged ({', '.join(files)})" if files else "damaged or unfinished"
+        path = "" if files else "PATH "
         super().__init__(
-            f"The index in {folder} is damaged or unfinished. Build it: graphcrew index PATH --index {folder}"
+            f"The index in {folder} is {state}. "
+            f"Repair it: graphcrew index {path}--index {shlex.quote(str(folder))}"
         )
 
 
@@ -67,38 +84,59 @@ class Store:
         self.model_cache = self.folder / "model-cache"
 
     @classmethod
-    def under(cls, home: Path, source: Path) -> "Store":
-        """The source's own index in the home folder."""
-        source = source.resolve()
-        label = re.sub(r"[^A-Za-z0-9]+", "-", source.name).strip("-")[:40] or "docs"
+    def under(cls, home: Path, *sources: Path) -> "Store":
+        """The sources' own index in the home folder, whatever their order."""
+        paths = sorted({source.resolve() for source in sources})
+        label = re.sub(r"[^A-Za-z0-9]+", "-", " ".join(path.name for path in paths)).strip("-")[:40] or "docs"
         # Relative to the home, so that a project which holds both can be moved without losing its index.
         project = home.resolve().parent
-        key = source.relative_to(project) if source.is_relative_to(project) else source
-        return cls(home / "indexes" / f"{label}-{hashlib.sha256(os.fsencode(key)).hexdigest()[:10]}")
+        keys = (path.relative_to(project) if path.is_relative_to(project) else path for path in paths)
+        digest = hashlib.sha256(b"\0".join(map(os.fsencode, keys))).hexdigest()
+        return cls(home / "indexes" / f"{label}-{digest[:10]}")
+
+    def is_unused(self) -> bool:
+        """Whether the folder is new or empty, or ours with no finished build."""
+        names = [path.name for path in self.folder.iterdir()] if self.folder.is_dir() else []
+        others = [name for name in names if name != _LOCK and not name.startswith(".")]
+        unfinished = _LOCK in names and MANIFEST not in names and self.last_manifest() is None
+        return not self.folder.is_file() and (not others or unfinished)
 
     def exists(self) -> bool:
         """Whether the folder is ours, even if its first build never finished."""
         return (self.folder / MANIFEST).exists() or (self.folder / _LOCK).exists()
 
     def manifest(self) -> Manifest:
-        try:
-            stored = json.loads((self.folder / MANIFEST).read_bytes())
-            version = int(stored["format"])
-            if version == FORMAT:
-                return Manifest.model_validate(stored)
-        except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
-            raise DamagedIndexError(self.folder) from None
-        raise InputError(
-            f"The index in {self.folder} has format {version}, and this graphcrew reads format {FORMAT}. "
-            "Upgrade graphcrew, or build another index with --index DIR."
-        )
+        return self._read_manifest(self.folder / MANIFEST)
 
-    def is_whole(self, manifest: Manifest) -> bool:
-        folder = self.folder / manifest.generation
+    def last_manifest(self) -> Manifest | None:
+        """The manifest, or if it is damaged or names a generation that is gone, the newest one's copy."""
+        manifest = None
+        with suppress(DamagedIndexError):
+            manifest = self.manifest()
+            if (self.folder / manifest.generation).exists():
+                return manifest
+        with suppress(FileNotFoundError):
+            for copy in sorted(self.folder.glob(f"generation-*/{_MANIFEST_COPY}"), key=os.path.getmtime)[
+                ::-1
+            ]:
+                with suppress(DamagedIndexError):
+                    return self._read_manifest(copy)
+        return manifest
+
+    def _read_manifest(self, path: Path) -> Manifest:
         try:
-            return all((folder / name).stat().st_size == size for name, size in manifest.sizes.items())
-        except FileNotFoundError:
-            return False
+            stored = json.loads(path.read_bytes())
+            version = int(stored["format"])
+            if _OLDEST_FORMAT <= version <= FORMAT:
+                return Manifest.model_validate(stored)
+        except (FileNotFoundError, NotADirectoryError):
+            raise DamagedIndexError(self.folder) from None
+        except (ValueError, KeyError, TypeError):
+            raise DamagedIndexError(self.folder, [MANIFEST]) from None
+        raise InputError(
+            f"The index in {self.folder} has format {version}, and this graphcrew reads formats "
+            f"{_OLDEST_FORMAT} to {FORMAT}. Upgrade graphcrew, or build another index with --index DIR."
+        )
 
     def refuse_if_not_ours(self) -> None:
         if not self.folder.exists():
@@ -143,25 +181,27 @@ class Store:
         folder.mkdir()
         return folder
 
-    def publish(self, generation: Path, origin: Origin) -> Manifest:
+    def publish(self, generation: Path, origin: Origin, reader: int = 1) -> Manifest:
         from pyarrow.parquet import read_metadata
 
-        files = sorted(path for path in generation.rglob("*") if path.is_file())
+        files = sorted(path for path in generation.iterdir() if path.is_file())
         for path in files:
             with path.open("r+b") as file:
                 os.fsync(file.fileno())
+        fixed = [path for path in files if path.name != SOURCES]
         manifest = Manifest(
             generation=generation.name,
             origin=origin,
             rows={table: read_metadata(generation / f"{table}.parquet").num_rows for table in _COUNTED},
-            sizes={
-                path.relative_to(generation).as_posix(): path.stat().st_size
-                for path in files
-                if path.name != SOURCES
-            },
+            sizes={path.name: path.stat().st_size for path in fixed},
+            checksums={path.name: checksum(path) for path in fixed},
+            touched={path.name: touched_ns(path.stat()) for path in fixed},
+            reader=reader,
         )
+        content = json.dumps(manifest.model_dump(), indent=1).encode()
+        replace_file(generation / _MANIFEST_COPY, content)
         self._link_tables(generation.name)
-        replace_file(self.folder / MANIFEST, json.dumps(manifest.model_dump(), indent=1).encode(), generation)
+        replace_file(self.folder / MANIFEST, content, generation)
         return manifest
 
     def tidy_if_idle(self) -> None:
@@ -183,8 +223,8 @@ class Store:
     def _tidy(self) -> None:
         """Remove all but the current generation, so that deleted text is gone from the disk."""
         current = None
-        with suppress(DamagedIndexError):
-            current = self.manifest().generation
+        if manifest := self.last_manifest():
+            current = manifest.generation
             self._link_tables(current)
         for path in self._generations():
             if path.name != current:
@@ -201,6 +241,18 @@ class Store:
             draft.unlink(missing_ok=True)
             draft.symlink_to(generation, target_is_directory=True)
             draft.replace(link)
+
+
+def checksum(path: Path) -> int:
+    total = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            total = zlib.crc32(block, total)
+    return total
+
+
+def touched_ns(status: os.stat_result) -> int:
+    return max(status.st_mtime_ns, status.st_ctime_ns)
 
 
 def replace_file(path: Path, content: bytes, drafts: Path | None = None) -> None:

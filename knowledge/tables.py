@@ -8,7 +8,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .records import Document, Tables
+from .catalog import details_from_name
+from .records import Document, Tables, TextUnit
 
 DETAILS = "details"
 _DETAILED = ("file", "title", "kind", "date", "date_source", "fields")
@@ -78,6 +79,20 @@ def with_details(table: pa.Table, documents: Sequence[Document]) -> pa.Table:
         json.dumps({name: getattr(known[key], name) for name in _DETAILED}) for key in table["id"].to_pylist()
     )
     return table.append_column(DETAILS, pa.array(details, pa.large_string()))
+
+
+def stored_documents(folder: Path) -> list[Document]:
+    """The documents as they were read, from the two tables that hold their text."""
+    units: dict[str, list[TextUnit]] = {}
+    columns = ["document_id", "id", "document", "title", "location", "text"]
+    for row in pq.read_table(folder / "text_units.parquet", columns=columns).to_pylist():
+        units.setdefault(row.pop("document_id"), []).append(TextUnit(**row))
+    documents = []
+    for row in pq.read_table(folder / "documents.parquet").to_pylist():
+        name, own = row["title"], tuple(units[row["id"]])
+        details = json.loads(row[DETAILS]) if DETAILS in row else details_from_name(name, own[0].title)
+        documents.append(Document(id=row["id"], name=name, text=row["text"], units=own, **details))
+    return documents
 
 
 def read_tables(folder: Path) -> Tables:

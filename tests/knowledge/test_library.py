@@ -60,10 +60,16 @@ def test_a_folder_with_no_index_names_the_fix(folder):
         open_library(Settings.load(index=folder))
 
 
-def test_skipped_files_are_mentioned_once():
-    settings = Settings.load(docs=write_files(Path("docs"), {"crew.md": OLD, "torn.json": "{"}))
-    assert open_library(settings).notices == ["Skipped torn.json. To see why: graphcrew index docs"]
-    assert open_library(settings).notices == []
+def test_skipped_files_are_mentioned_however_the_index_is_opened():
+    docs = write_files(Path("docs"), {"crew.md": OLD, "torn.json": "{"})
+    settings = Settings.load(docs=docs, index="kept")
+    assert open_library(settings).notices == [
+        "Skipped torn.json. To see why: graphcrew documents --index kept"
+    ]
+    write_files(docs, {"a.zip": "PK"})
+    for each in (settings, Settings.load(index="kept"), Settings.load()):
+        (notice,) = open_library(each).notices
+        assert notice.startswith("Skipped a.zip and 1 more.")
 
 
 def test_foreign_tables_are_opened_in_place_and_again_when_they_change():
