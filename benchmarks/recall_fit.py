@@ -23,9 +23,15 @@ from graphcrew.knowledge.retrieval.question import named_nodes
 from graphcrew.language.terms import terms, words
 from graphcrew.settings import Settings
 
-HERE = Path(__file__).parent
 # A question of a small or hard set counts for more.
-COUNTS_AS = {"2wiki": 0.6, "hotpotqa": 1, "musique": 2.5, "qmsum-committee": 0.7, "folder": 4, "keywords": 1}
+COUNTS_AS = {
+    "2wiki": 0.6,
+    "hotpotqa": 1,
+    "musique": 2.5,
+    "qmsum-committee": 0.7,
+    "one passage": 0.7,
+    "keywords": 1,
+}
 KEYWORD_QUESTIONS = 40
 # Without a reward for a path of gold passages alone, the longest paths would always win.
 EXACT_PATH = 0.3
@@ -59,16 +65,13 @@ def public_questions(data, home):
             yield from keyword_questions(index)
 
 
-def folder_questions(data, home):
-    """Most questions that people put to a folder need one passage: any that holds the answer."""
-    folders = {"techventure": data / "techventure/documents", "examples": HERE.parent / "examples/docs"}
-    for name, docs in folders.items():
-        index = opened(docs, home)
-        texts = [index.passage(row).text.lower() for row in range(index.passage_count)]
-        for q in read_rows(HERE / "questions" / f"{name}.jsonl"):
-            gold = [row for row, text in enumerate(texts) if any(x.lower() in text for x in q["answers"])]
-            if q["half"] == "tune":
-                yield Question(index, q["question"], [gold], "folder")
+def one_passage_questions(data, home):
+    """Most questions that people ask need one passage. Those that `recall.py` reports on are left out."""
+    for name in ("covidqa", "squad2", "tatqa"):
+        index = opened(data / name / "corpus.jsonl", home)
+        ids = np.array([index.passage(row).document.split("#")[1] for row in range(index.passage_count)])
+        for q in [q for q in read_rows(data / name / "questions.jsonl") if q["gold_ids"]][100:250]:
+            yield Question(index, q["question"], [np.flatnonzero(np.isin(ids, q["gold_ids"]))], "one passage")
         yield from keyword_questions(index)
 
 
@@ -87,7 +90,7 @@ def searched(question):
     features = np.concatenate([level.features for level in levels]).astype(np.float32)
     length = np.concatenate([np.full(len(level.rows), level.rows.shape[1]) for level in levels])
     held = [np.concatenate([np.isin(one.rows, gold).sum(axis=1) for one in levels]) for gold in question.gold]
-    if question.kind in ("folder", "keywords"):
+    if question.kind in ("one passage", "keywords"):
         return features, [((held[0] > 0) / length, 1)]
     exact = sum(held) == length
     if question.kind != "qmsum-committee":
@@ -129,7 +132,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         questions = [
             question
-            for kind in (public_questions, folder_questions)
+            for kind in (public_questions, one_passage_questions)
             for question in kind(options.data, Path(folder))
         ]
         for _ in range(options.rounds):

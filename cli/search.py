@@ -21,6 +21,7 @@ from .terminal import plain, print_json
 if TYPE_CHECKING:
     from ..clients.knowledge import KnowledgeClient
     from ..evidence import SearchResult, SearchType
+    from ..filters import Filters
     from ..settings import Settings
 
 _PREVIEW_CHARS = 320
@@ -46,6 +47,7 @@ _OPENING_HEADINGS = re.compile(r"\A(?:#{1,6} .*\n+)+(?=\S)")
     "--community-level", type=click.IntRange(min=0), metavar="N", help="0 gives the broadest themes."
 )
 @click.option("--thorough", is_flag=True, help="Global search over much more, read by the model in batches.")
+@options.filters
 @options.source
 @options.model
 @options.engine
@@ -58,6 +60,10 @@ def command(
     max_tokens: int | None,
     community_level: int | None,
     thorough: bool,
+    documents: tuple[str, ...],
+    where: dict[str, list[str]],
+    since: str | None,
+    until: str | None,
     as_json: bool,
     **flags: Any,
 ) -> None:
@@ -70,14 +76,16 @@ def command(
     if thorough and mode not in (None, "global"):
         raise InputError(f"--thorough is a global search. Leave out --mode {mode}.")
 
+    from ..filters import Filters
     from ..knowledge.retrieval.question import check_question
     from ..settings import Settings
 
     if question is not None:
         check_question(question)
     questions = _read_queries(queries) if queries else [{"query": question}]
+    filters = Filters.of(documents=documents, where=where, since=since, until=until)
     settings = Settings.load(**flags)
-    search = _Search(settings, mode or "local", limit, max_tokens, community_level, thorough)
+    search = _Search(settings, mode or "local", limit, max_tokens, community_level, thorough, filters)
     if not asyncio.run(search.print_each(questions, as_json)):
         sys.exit(1)
 
@@ -96,17 +104,22 @@ class _Search:
     max_tokens: int | None
     community_level: int | None
     thorough: bool
+    filters: "Filters"
 
     async def print_each(self, questions: list[dict[str, Any]], as_json: bool) -> bool:
         """Print each result as it comes, and say whether all were whole."""
         client = await self._connect()
-        whole = True
+        whole, told = True, set(client.notices)
         for asked in questions:
             result = await self._run(client, asked["query"])
             if as_json:
                 print_json(asked | _record(result))
             else:
                 click.echo("\n".join(_lines(result, headed=len(questions) > 1)))
+            for notice in result.context.notices:
+                if notice not in told:
+                    told.add(notice)
+                    click.echo(plain(notice), err=True)
             for failure in result.context.failures:
                 click.echo(plain(failure), err=True)
                 whole = False
@@ -130,7 +143,9 @@ class _Search:
         return client
 
     async def _run(self, client: "KnowledgeClient", query: str) -> "SearchResult":
-        search = partial(client.search, query, limit=self.limit, community_level=self.community_level)
+        search = partial(
+            client.search, query, limit=self.limit, community_level=self.community_level, filters=self.filters
+        )
         if not self.thorough:
             return await search(self.mode, max_tokens=self.max_tokens)
 
@@ -155,11 +170,14 @@ def _lines(result: "SearchResult", headed: bool) -> Iterator[str]:
     if result.answer:
         yield f"{plain(result.answer)}\n"
     for sentence in result.unsupported:
-        yield click.style(f"Not borne out by its passages: {_one_line(sentence)}", fg="yellow")
+        yield click.style(f"Not supported by its passages: {_one_line(sentence)}", fg="yellow")
     for name, near in result.context.unknown_names.items():
         hint = f" Did you mean {', '.join(near)}?" if near else ""
         yield click.style(_one_line(f'No document mentions "{name}".{hint}'), fg="yellow")
-    if not result.sources:
+    if result.context.corrections:
+        read_as = ", ".join(f'"{word}" for "{typo}"' for typo, word in result.context.corrections.items())
+        yield click.style(_one_line(f"Searched for {read_as}."), dim=True)
+    if not result.sources and not result.context.notices:
         yield "No passage matches. Try other words."
     numbers = {source.passage_id: number for number, source in enumerate(result.sources, 1)}
     opened_by = {theme.passage_ids[0]: theme for theme in result.context.themes if theme.passage_ids}
@@ -167,11 +185,15 @@ def _lines(result: "SearchResult", headed: bool) -> Iterator[str]:
         if theme := opened_by.get(source.passage_id):
             count = f"{theme.documents:,} document{'' if theme.documents == 1 else 's'}"
             yield f"{click.style(_one_line(theme.name), bold=True)} ({count})\n"
-        place = click.style(_one_line(source.location), dim=True)
+        place = click.style(
+            _one_line(source.location) + (f" ({source.date})" if source.date else ""), dim=True
+        )
         yield f"{click.style(f'[{number}]', fg='cyan')} {_one_line(source.document)}, {place}"
         if source.title and "#" in source.document:  # A row's id says nothing of what it is.
             yield click.style(f"    {_one_line(source.title)}", bold=True)
-        if source.via:
+        if source.amends in numbers:
+            yield click.style(f"    amends [{numbers[source.amends]}]", dim=True)
+        elif source.via:
             origin = f"[{numbers[source.via.passage_id]}]" if source.via.passage_id in numbers else "a match"
             yield click.style(f"    linked from {origin} through {_one_line(source.via.entity)}", dim=True)
         yield f"{_preview(source.text)}\n"

@@ -8,6 +8,9 @@ from .terms import STOP_WORDS, UNSPACED, words
 
 # fmt: off
 HONORIFICS = frozenset({"dame", "dr", "miss", "mr", "mrs", "ms", "mx", "prof", "professor", "rev", "sir"})
+PRONOUNS = frozenset({
+    "he", "her", "his", "it", "its", "she", "that", "their", "these", "they", "this", "those",
+})
 LEGAL_FORMS = frozenset({"corp", "gmbh", "inc", "llc", "ltd", "plc"})
 JOINERS = (
     "of the", "de la", "van der", "van den", "of", "the", "de", "del", "della", "der", "di", "da", "do",
@@ -23,24 +26,34 @@ _CALENDAR = frozenset({
 # Capitalised only because a sentence starts with them. "Will" is left out: it is also a given name.
 _OPENERS = (STOP_WORDS - {"will"}) | {"although", "despite", "following", "however", "since", "unlike"}
 
+FISCAL_YEAR = re.compile(r"\b[FC]Y ?['’]?(?P<year>(?:19|20)?[0-9]{2})(?![0-9])", re.IGNORECASE)
+
 _CAPITAL = "[" + "".join(letter for letter in map(chr, range(0x2000)) if letter.isupper()) + "]"
 _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0300-\u036f])"
 _SHORTENED = "|".join(sorted(word[1:] for word in ABBREVIATIONS - _CALENDAR))
 _WORD = (
-    rf"{_CAPITAL}(?:(?:{_SHORTENED})?\.(?:{_CAPITAL}\.)*+(?![a-z])"
+    rf"(?![FC]Y ?['’]?[0-9]{{2}}){_CAPITAL}(?:(?:{_SHORTENED})?\.(?:{_CAPITAL}\.)*+(?![a-z])"
     rf"|{_LETTER}*+(?:(?:[-&]|['’](?!(?:s|d|ll|re|ve|m|t)\b)){_LETTER}++|\.(?:js|io|ai|com)\b)*+(?:\+\+|#)?)"
+    r"(?!_[^\W_])"
 )
 _GAP = rf"(?:[ \u00a0](?:(?:{'|'.join(JOINERS)}) )?(?:d['’]|al-)?|(?<=\.))"
-_NAME = re.compile(rf"(?={_CAPITAL})(?<![^\W_{UNSPACED}])(?<![/@]){_WORD}(?:{_GAP}{_WORD}){{0,11}}")
+_NAME = re.compile(
+    rf"(?={_CAPITAL})(?<![^\W_{UNSPACED}])(?<![/@])(?<![^\W_]_){_WORD}(?:{_GAP}{_WORD}){{0,11}}"
+)
 # Chinese and Japanese have no capitals, but they bracket titles and write foreign names in katakana.
 _MARKED_NAME = re.compile(
     r"(?<=[《『])[^《》『』\n]{2,30}(?=[》』])|[\u30a1-\u30fa][\u30a1-\u30fa\u30fc]{2,20}(?:・[\u30a1-\u30fa\u30fc]{1,20}){0,3}"
+)
+# Such as wal_level, but not a part of a path, an address or a file's name.
+_IDENTIFIER = re.compile(
+    r"(?<![\w/\\.@%=?&#-])[A-Za-z][A-Za-z0-9]{0,30}+(?:_[A-Za-z0-9]{1,30}+){1,7}+(?![\w/@]|\.\w)"
 )
 _PIECE = re.compile(r"\S+")
 
 
 def name_spans(text: str) -> list[tuple[int, int]]:
-    """The start and end of each run of capitalised words, such as "Dr. Ada King" or "Bank of England".
+    """The start and end of each run of capitalised words, such as "Dr. Ada King" or "Bank of England",
+    and of each identifier, such as "max_speed".
 
     An ordinary word that opens a sentence is returned too, unless it is a stop word: see `opens_sentence`.
     """
@@ -55,6 +68,7 @@ def name_spans(text: str) -> list[tuple[int, int]]:
         else:
             spans += _trimmed(pieces)
     marked = [] if text.isascii() else [match.span() for match in _MARKED_NAME.finditer(text)]
+    marked += [match.span() for match in _IDENTIFIER.finditer(text)] if "_" in text else []
     return _without_overlaps(spans + marked) if marked else spans
 
 

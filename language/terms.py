@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from functools import lru_cache
 
 import Stemmer
@@ -59,12 +58,6 @@ def words(text: str) -> list[str]:
 def terms(text: str) -> list[str]:
     """Folded, stemmed words without stop words. Unspaced scripts give overlapping pairs of characters."""
     return [term for word in words(text) for term in _word_terms(word)]
-
-
-def guessed_terms(guesses: Iterable[str]) -> list[str]:
-    """The terms of lower-case English words. They bypass the cache, which made-up words would flood."""
-    stems: list[str] = Stemmer.Stemmer("english", 0).stemWords([g for g in guesses if g not in STOP_WORDS])
-    return stems
 
 
 def is_unspaced(word: str) -> bool:

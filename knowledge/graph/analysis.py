@@ -23,7 +23,7 @@ from .subjects import subject_candidates
 
 FILE = "analysis.arrow"
 # Part of every passage's key: raise it when the analysis changes, and no older result is reused.
-VERSION = 2
+VERSION = 3
 
 # Flags of a word.
 CAPITAL, BEGINS_NAME, OPENS, UNSPACED = 1, 2, 4, 8
@@ -121,7 +121,7 @@ class _Reading:
         self._add_plain(sentence[done:])
         bare = len(spans) == 1 and _BARE.fullmatch(sentence[: spans[0][0]] + sentence[spans[0][1] :])
         self.sentences.append((len(self.words) - before, heading, sentence[-1] in _STOPS, bool(bare)))
-        self.quotes.append(_quote(sentence))
+        self.quotes.append(quoted(sentence))
         self.candidates += sentence_candidates(sentence, spans, heading, following)
 
     def _add_plain(self, text: str) -> None:
@@ -188,7 +188,7 @@ def _name_rows(name: str, opens: bool) -> _Rows:
     return rows, term_keys
 
 
-def _quote(sentence: str) -> str:
+def quoted(sentence: str) -> str:
     """The sentence's words on one line, without Markdown's bold marks and table pipes."""
     if sentence[0] == "|":
         sentence = "; ".join(cell.strip() for cell in sentence.split("|") if cell.strip())

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from ...language.entity_types import NO_VOTE, EntityType, Vote, type_in_context, type_of_name
 from ...language.names import JOINERS, opens_sentence
-from ...language.terms import is_unspaced, terms
-from ...models.embedding import word_pieces
+from ...language.terms import is_unspaced
+from ...models.vocabulary import is_ordinary
 
 MAX_NAME_CHARS = 100
 _SHOUTED_WORDS = 6
@@ -39,6 +38,10 @@ def sentence_candidates(
         name = sentence[start:end]
         if len(name) > MAX_NAME_CHARS:
             continue
+        if "_" in name:
+            # An identifier that only ever labels a value is a table's column.
+            yield Candidate(name, sure=not sentence.startswith((":", '":'), end))
+            continue
         vote = type_in_context(sentence, start, end)
         if not start and " " in name and vote[0] in _MAY_BE_PERSON and _PRONOUN.match(following):
             vote = EntityType.PERSON, 3
@@ -61,7 +64,7 @@ def sentence_candidates(
             yield Candidate(acronym[1], sure=True, alias_of=name)
             sure = True
         short, _, last = name.rpartition(" ")
-        if short and last in _COMPANY_ENDINGS and not _is_ordinary(short.partition(" ")[0]):
+        if short and last in _COMPANY_ENDINGS and not is_ordinary(short.partition(" ")[0]):
             yield Candidate(short, alias_of=name)
         yield Candidate(name, vote, sure)
 
@@ -88,7 +91,7 @@ def _reads_as_place(sentence: str, start: int, end: int) -> bool:
     """Whether a word that English does not otherwise use is said as in "a yard in Oban."."""
     name = sentence[start:end]
     placed = sentence.endswith(" in ", 0, start) and sentence.startswith((".", ","), end)
-    return placed and name.isalpha() and name.istitle() and not _is_ordinary(name)
+    return placed and name.isalpha() and name.istitle() and not is_ordinary(name)
 
 
 def _is_sure(name: str, kind: EntityType, after: str, opens: bool, heading: bool) -> bool:
@@ -98,8 +101,8 @@ def _is_sure(name: str, kind: EntityType, after: str, opens: bool, heading: bool
     if kind is EntityType.PERSON or _has_inner_capital(name if heading else first):
         return True
     if heading:
-        return kind in (EntityType.ORGANIZATION, EntityType.GEO) and not _is_ordinary(first)
-    if not _is_ordinary(first):
+        return kind in (EntityType.ORGANIZATION, EntityType.GEO) and not is_ordinary(first)
+    if not is_ordinary(first):
         # One unknown word at the start of a sentence may be a verb that English has no single token for.
         return not opens or bool(rest) or kind is not EntityType.CONCEPT or bool(_VERB.match(after))
     if opens:
@@ -109,13 +112,3 @@ def _is_sure(name: str, kind: EntityType, after: str, opens: bool, heading: bool
 
 def _has_inner_capital(name: str) -> bool:
     return " " not in name and "-" not in name and not name[1:].islower()
-
-
-@lru_cache(maxsize=1 << 16)
-def _is_ordinary(word: str) -> bool:
-    """Whether English uses the word without a capital."""
-    word = word.lower().partition("-")[0]
-    if len(word) > 5 and word.endswith(("ed", "ing", "ly", "tion", "ity", "ment")):
-        return True
-    stem = "".join(terms(word)[:1])
-    return any(len(word_pieces(form)) == 1 for form in (word, stem, f"{stem}e") if len(form) > 2)

@@ -6,10 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...language.names import PRONOUNS
 from ..arrays import Array, Ragged, best_of_each, run_starts
 from ..tables import SCHEMAS
 from .analysis import Analysis
 from .entities import Entities, link_keys
+from .phrases import text_keys
 from .subjects import OUTER_TITLE
 
 _DESCRIPTION_SENTENCES = 2
@@ -127,6 +129,13 @@ def _fullness(analysis: Analysis) -> Array:
     return np.asarray(length * np.where(sentences["prose"], 1, 0.5))
 
 
+def _points_back(analysis: Analysis) -> Array:
+    """Which sentences open with a pronoun, and so are about something that an earlier one names."""
+    sizes = analysis.sentences.values["words"]
+    first_words = np.append(analysis.words.values["key"], np.uint64(0))[np.cumsum(sizes) - sizes]
+    return np.isin(first_words, text_keys(PRONOUNS))
+
+
 def _descriptions(analysis: Analysis, entities: Entities) -> pa.Array:
     """The sentences that best introduce each entity, one on each line."""
     mentions, links = entities.mentions, entities.links
@@ -144,7 +153,7 @@ def _descriptions(analysis: Analysis, entities: Entities) -> pa.Array:
     is_replaced &= sentences["heading"][sentence]
     sentence = sentence + is_replaced
     score += 2 * _fullness(analysis)[sentence] - 2 * is_replaced
-    telling = ~sentences["bare"][sentence]
+    telling = ~sentences["bare"][sentence] & (is_replaced | ~_points_back(analysis)[sentence])
     node, sentence, score = node[telling], sentence[telling], score[telling]
     # A sentence that several documents repeat is quoted once.
     wording = pc.dictionary_encode(analysis.quotes.values).indices.to_numpy()[sentence]

@@ -52,7 +52,7 @@ class Cover:
         self.features = self.start_features * ~np.char.startswith(NAMES, "start_")
         self.bm25 = self.total(self.start_features[:, PLACES["start_bm25"]])
         self.meaning = index.vectors @ embed([query])[0]
-        self.meaning -= self.meaning.max()
+        self.meaning -= self.meaning[index.lexicon.inside].max()
         held = self.total(self.features[:, PLACES["term"]])
         every = sum(part.values for part in parts if "term" in part.features)
         self.wholeness = np.square(np.square(held / max(every, 1e-9)))
@@ -64,6 +64,14 @@ class Cover:
     def rarity(self, frequency: Any) -> Any:
         """From 0 to 1, for whatever is in this many passages."""
         return self._lexicon.rarity(frequency) / self._unit
+
+    def term_weights(self) -> dict[int, float]:
+        """By key, the worth of the question's terms and of those related to them."""
+        likeness = dict.fromkeys(self._in_names, 1.0)
+        for related in self._related.values():
+            likeness |= {key: max(x**2, likeness.get(key, 0)) for key, x in related.items()}
+        rarity = self.rarity(self._lexicon.frequencies(np.array(list(likeness), np.uint64)))
+        return dict(zip(likeness, (rarity * list(likeness.values())).tolist(), strict=True))
 
     def total(self, weights: Array) -> Array:
         """For every passage, the sum of what it covers, given a weight for each part."""

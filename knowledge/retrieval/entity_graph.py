@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from difflib import SequenceMatcher
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from ...language.names import name_key
-from ...language.terms import fold
+from ...language.terms import fold, terms
 from ..arrays import Array, Ragged, find, top
-from ..graph.phrases import phrase_key
+from ..graph.phrases import phrase_key, text_keys
+from .lexicon import Lexicon
 
 _NEAR = 0.6
 _SHORTLIST = 60
@@ -38,13 +40,29 @@ class EntityGraph:
         # For a node with a one-word name, how many passages hold that word in any sense.
         self.word_uses: Array = arrays["word_uses"]
         self.places: Ragged = arrays["places"]
-        # Each row of these four has the most important first. `edges` runs parallel to `neighbours`.
+        # Each row of these two, and of `neighbours`, has the most important first.
         self.passages = Ragged(
             self.node_links.offsets[: self.entity_count + 1], self.node_links.values["passage"]
         )
         self.mentions: Ragged = arrays["passage_entities"]
-        self.neighbours: Ragged = arrays["neighbours"]
-        self.edges: Ragged = arrays["edges"]
+
+    @cached_property
+    def listed(self) -> Array:
+        """The rows of the entities in scope."""
+        return np.arange(self.entity_count)
+
+    @cached_property
+    def neighbours(self) -> Ragged:
+        return self._of_edges(self._arrays["neighbours"])
+
+    @cached_property
+    def edges(self) -> Ragged:
+        """Parallel to `neighbours`."""
+        return self._of_edges(self._arrays["edges"])
+
+    def is_whole(self, row: int) -> bool:
+        """Whether all the entity's passages are in scope, so that its stored description is too."""
+        return True
 
     def name(self, row: int) -> str:
         if row < self.entity_count:
@@ -104,7 +122,61 @@ class EntityGraph:
             np.isin(runs, _runs(f"{fold(wanted)} {wanted.title()} {wanted.upper()}".encode().lower()))
         )
         shared = np.bincount(np.searchsorted(offsets, hits, "right") - 1, minlength=len(names))
-        return top(shared / (np.diff(offsets) + len(wanted)), _SHORTLIST).tolist()  # type: ignore[no-any-return]
+        likeness = (shared / (np.diff(offsets) + len(wanted)))[self.listed]
+        return list(map(int, self.listed[top(likeness, _SHORTLIST)]))
+
+    def _of_edges(self, rows: Ragged) -> Ragged:
+        return rows
+
+
+class ScopedGraph(EntityGraph):
+    """The part of a graph that the passages in a lexicon's scope show, in their own spellings."""
+
+    def __init__(self, graph: EntityGraph, lexicon: Lexicon) -> None:
+        links = graph.node_links
+        super().__init__(
+            {**graph._arrays, "node_links": _kept(links, lexicon.inside[links.values["passage"]])}
+        )
+        self._whole: EntityGraph = graph._whole if isinstance(graph, ScopedGraph) else graph
+        self._lexicon = lexicon
+
+    @cached_property
+    def listed(self) -> Array:
+        return np.flatnonzero(self.passages.sizes)
+
+    def is_whole(self, row: int) -> bool:
+        return len(self.passages[row]) == len(self._whole.passages[row])
+
+    def name(self, row: int) -> str:
+        """Not "Ada King", if in scope she is only ever "Ada"."""
+        name = self._whole.name(row)
+        if self._is_written(name):
+            return name
+        return max(filter(self._is_written, self._whole.aliases(row)), key=len, default=name)
+
+    def aliases(self, row: int) -> list[str]:
+        return list(filter(self._is_written, super().aliases(row)))
+
+    def find(self, name: str) -> int | None:
+        row = super().find(name)
+        if row is None or not len(self.passages[row]):
+            return None
+        return row if self._is_written(name) or phrase_key(name) == phrase_key(self.name(row)) else None
+
+    def _is_written(self, name: str) -> bool:
+        own = terms(name_key(name))
+        return not own or len(self._lexicon.holders_of_all(text_keys(own))) > 0
+
+    def _of_edges(self, rows: Ragged) -> Ragged:
+        shown, edges = self._arrays["edge_passages"], self._arrays["edges"]
+        inside = np.bincount(shown.owners, self._lexicon.inside[shown.values], len(shown)) > 0
+        known = self.passages.sizes > 0
+        inside &= known[self._arrays["edge_sources"]] & known[self._arrays["edge_targets"]]
+        return _kept(rows, inside[edges.values])
+
+
+def _kept(rows: Ragged, kept: Array) -> Ragged:
+    return Ragged(np.concatenate([[0], np.cumsum(kept)])[rows.offsets], rows.values[kept])
 
 
 def _runs(text: bytes) -> Array:

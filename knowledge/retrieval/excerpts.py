@@ -31,14 +31,14 @@ class Excerpter:
 
         The run is the one that holds the most of the question's terms, and then of the theme's.
         """
-        spans = [piece.span() for span in sentence_spans(text) for piece in _PIECE.finditer(text, *span)]
+        spans = piece_spans(text)
         sentences = [text[start:end] for start, end in spans]
         fresh = np.array([sentence not in self._given for sentence in sentences], bool)
         first, last = 0, len(spans)
         size = count_tokens(text)
         if spans and size > tokens * _SLACK:
             worth = self._worth(sentences, theme_terms) * fresh
-            first, last = _best_run(worth, np.array(spans), len(text) * tokens // size)
+            first, last = best_run(worth, np.array(spans), len(text) * tokens // size)
             # From the start of its line, so that a heading, a bullet or a table row keeps its mark.
             line = text.rfind("\n", 0, spans[first][0]) + 1
             start = line if first == 0 or spans[first - 1][1] <= line else spans[first][0]
@@ -64,7 +64,11 @@ class Excerpter:
         return repeats and self._weights.keys().isdisjoint(terms(new))
 
 
-def _best_run(worth: Array, spans: Array, length: int) -> tuple[int, int]:
+def piece_spans(text: str) -> list[tuple[int, int]]:
+    return [piece.span() for span in sentence_spans(text) for piece in _PIECE.finditer(text, *span)]
+
+
+def best_run(worth: Array, spans: Array, length: int) -> tuple[int, int]:
     """The first sentence and the one after the last, of the run that is worth the most within `length`."""
     firsts = np.arange(len(spans))
     lasts = np.maximum(np.searchsorted(spans[:, 1], spans[:, 0] + length, side="right"), firsts + 1)

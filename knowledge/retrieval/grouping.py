@@ -57,7 +57,7 @@ def distinctive_terms(index: Index, rows: Array) -> dict[int, float]:
     """By key, the terms that these passages use more than the collection does, scored up to 1."""
     known, counts = _term_counts(index, rows)
     here = np.count_nonzero(counts, axis=0)
-    anywhere = index.lexicon.frequencies(known) / (index.passage_count + len(rows))
+    anywhere = index.lexicon.frequencies(known) / (index.lexicon.passage_count + len(rows))
     # A passage repeats the word for its subject, but not its figures of speech.
     scores = (here - 0.7) ** 0.7 * np.log(here / len(rows) / anywhere) * np.sqrt(counts.sum(axis=0) / here)
     scores[anywhere > 0.5] = 0

@@ -1,25 +1,28 @@
-"""Local search: the passages on the best paths through the graph."""
-
-from typing import Protocol
+"""Local search: candidates from words, vectors and graph paths, in an order that a reranker helps to set."""
 
 import numpy as np
 
-from ...evidence import Link, SearchResult
+from ...evidence import Link, Passage, SearchResult
 from ...filters import Filters
 from ...models.reranker import Reranker
-from ..arrays import Array, best_of_each, top
+from ..arrays import Array, top
 from ..index import Index
-from .cover import Cover
-from .paths import Paths, best_paths, start_scores
-from .question import check_question, named_nodes, search_context
-from .weights import WEIGHTS
+from .amendments import amendments_of
+from .candidates import Candidates, Vectors, find_candidates
+from .focus import focus_of
+from .fusion import log_odds
+from .identifiers import identifier_holders
+from .question import check_question, search_context
+from .scope import scope_notices, within
+from .variety import varied
+from .windows import windows
 
-# Of passages on the same paths, the one that is reached first stands first.
-_EACH_STEP_LESS = 0.01
-
-
-class Vectors(Protocol):
-    def similarities(self, index: Index, query: str) -> Array | None: ...
+RERANKED = 20
+# The reranker does not read a passage whose log odds are this far below the best one's,
+_OUT_OF_REACH = 12.0
+# nor any, when the first stage gives one passage this probability.
+_SURE = 0.98
+_CHECKED_FOR_AMENDMENTS = 3
 
 
 def local_search(
@@ -31,35 +34,70 @@ def local_search(
     vectors: Vectors | None = None,
     reranker: Reranker | None = None,
 ) -> SearchResult:
+    """The best `k` passages in scope. A larger `k` only adds to the list."""
     check_question(query)
-    named = named_nodes(index, query)
-    cover = Cover(index, query, named)
-    scores = start_scores(cover)
-    rows, shares, sources, nodes = _shares(best_paths(index, cover, scores))
+    index = within(index, filters)
+    result = SearchResult(query=query, search_type="local")
+    if not index.lexicon.passage_count:
+        result.context.notices = scope_notices(index, filters)
+        return result
+    focus, identifiers = focus_of(index, query), identifier_holders(index, query)
+    missing = [identifier for identifier, rows in identifiers.items() if not len(rows)]
+    result.context = search_context(index, query, focus.labels, missing)
+    found = find_candidates(index, focus, identifiers, vectors)
+    relevance = None
+    if reranker and reranker.reads(focus.question):
+        relevance = reranked(index, found, focus.question, reranker)
+    passages = _ranked(index, found, relevance, k)
+    result.sources = _with_amendments(index, passages)[:k]
+    result.context.complete = len(result.sources) == index.lexicon.passage_count
+    return result
+
+
+def reranked(index: Index, found: Candidates, question: str, reranker: Reranker) -> Array | None:
+    """The reranker's logit for the likeliest candidates, and NaN for the rest. None if there is no need."""
+    odds = varied(index, found.rows, log_odds(found))
+    if _softmax(odds).max() >= _SURE:
+        return None
+    read = top(odds, RERANKED)
+    read = read[odds[read] >= odds.max() - _OUT_OF_REACH]
+    relevance = np.full(len(odds), np.nan)
+    relevance[read] = reranker.score(question, windows(index, found.rows[read], found.term_weights))
+    return relevance
+
+
+def _ranked(index: Index, found: Candidates, relevance: Array | None, count: int) -> list[Passage]:
+    odds = varied(index, found.rows, log_odds(found, relevance))
+    chances = _softmax(odds)
     passages = []
-    for at in top(shares, k):
-        via = None
-        if sources[at] >= 0:
-            via = Link(passage_id=index.passage_id(sources[at]), entity=index.graph.name(nodes[at]))
-        passages.append(index.passage(rows[at], round(float(shares[at]), 6), via))
-    if len(passages) < k:
-        others = top(scores, k)
-        passages += map(index.passage, others[~np.isin(others, rows)][: k - len(passages)])
-    context = search_context(index, query, named)
-    return SearchResult(query=query, search_type="local", sources=passages, context=context)
+    for at in top(odds, count):
+        passage = index.passage(found.rows[at], round(float(chances[at]), 6))
+        if (source := found.sources[at]) >= 0:
+            entity = index.graph.name(found.nodes[at])
+            passage.via = Link(passage_id=index.passage_id(found.rows[source]), entity=entity)
+        if relevance is not None and not np.isnan(relevance[at]):
+            passage.relevance = round(float(relevance[at]), 3)
+        passages.append(passage)
+    if len(passages) < count:
+        others = np.setdiff1d(np.flatnonzero(index.lexicon.inside), found.rows)
+        passages += map(index.passage, others[top(found.rough[others], count - len(passages))])
+    return passages
 
 
-def _shares(levels: list[Paths]) -> tuple[Array, Array, Array, Array]:
-    """Each passage on a path, its share of the softmax over paths, and its source and node on the best."""
-    scores = [(level.features @ WEIGHTS).astype(float) for level in levels]
-    total = np.logaddexp.reduce(np.concatenate(scores))
-    parts = [
-        np.exp(score - total)[:, None] * (1 - _EACH_STEP_LESS * np.arange(level.rows.shape[1]))
-        for level, score in zip(levels, scores, strict=True)
-    ]
-    part = np.concatenate(parts, axis=None)
-    rows = np.concatenate([level.rows for level in levels], axis=None)
-    sources = np.concatenate([level.sources for level in levels], axis=None)
-    nodes = np.concatenate([level.nodes for level in levels], axis=None)
-    best = best_of_each(rows, part)
-    return rows[best], np.bincount(np.searchsorted(rows[best], rows), part), sources[best], nodes[best]
+def _with_amendments(index: Index, passages: list[Passage]) -> list[Passage]:
+    """Each amendment of one of the best passages stands with it: right after it, unless it came first."""
+    by_id = {passage.passage_id: passage for passage in passages}
+    ordered: dict[str, Passage] = {}
+    for place, passage in enumerate(passages):
+        ordered.setdefault(passage.passage_id, passage)
+        row = index.passage_row(passage.passage_id) if place < _CHECKED_FOR_AMENDMENTS else None
+        for later in [] if row is None else amendments_of(index, row):
+            amendment = by_id.get(index.passage_id(later)) or index.passage(later)
+            amendment.amends = amendment.amends or passage.passage_id
+            amendment.score = max(amendment.score, passage.score)
+            ordered.setdefault(amendment.passage_id, amendment)
+    return list(ordered.values())
+
+
+def _softmax(odds: Array) -> Array:
+    return np.asarray(np.exp(odds - np.logaddexp.reduce(odds)))

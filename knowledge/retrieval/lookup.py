@@ -11,9 +11,12 @@ from ...evidence import Passage
 from ...filters import Filters
 from ..arrays import Array, best_of_each, top
 from ..index import Index
+from .facts import entity_description, entity_facts, relationship_evidence
+from .scope import scope_notices, within
 
 PROFILE_RELATIONSHIPS = 15
 PROFILE_PASSAGES = 5
+PROFILE_FACTS = 6
 MAX_PATH_STEPS = 8
 
 
@@ -38,29 +41,33 @@ class Fact(BaseModel):
     location: str
 
 
-class EntityList(BaseModel):
+class _Found(BaseModel):
+    notices: list[str] = Field([], description="What the user should know, such as a filter with no match.")
+
+
+class EntityList(_Found):
     entities: list[Entity]
     total: int = Field(description="How many entities of the type there are in all.")
     types: dict[str, int] = Field(description="Every type in the index, with its number of entities.")
 
 
-class EntityProfile(BaseModel):
+class EntityProfile(_Found):
     found: bool
     entity: Entity | None = None
     aliases: list[str] = []
     facts: list[Fact] = Field([], description="Those that best introduce it first.")
     relationships: list[Relationship] = Field([], description="The strongest first.")
-    sources: list[Passage] = []
+    sources: list[Passage] = Field([], description="Some of its passages; `entity.mentions` counts all.")
     near_matches: list[str] = Field([], description="Names to try, when this one was not found.")
 
 
-class PassageInPlace(BaseModel):
+class PassageInPlace(_Found):
     sources: list[Passage] = Field(description="The one passage.")
     previous_id: str | None
     next_id: str | None
 
 
-class EntityPath(BaseModel):
+class EntityPath(_Found):
     found: bool
     path: list[str] = Field([], description="The entities' names, from source to target.")
     relationships: list[Relationship] = Field([], description="One for each step.")
@@ -72,67 +79,81 @@ def list_entities(
     index: Index, entity_type: str | None = None, limit: int = 20, *, filters: Filters | None = None
 ) -> EntityList:
     """The most often mentioned entities. A type may be given in any case; an unknown one matches none."""
-    kinds = pc.dictionary_encode(index.graph.types)
-    names, kind = kinds.dictionary.to_pylist(), np.from_dlpack(kinds.indices)
+    index = within(index, filters)
+    kinds, listed = pc.dictionary_encode(index.graph.types), index.graph.listed
+    names, kind = kinds.dictionary.to_pylist(), np.from_dlpack(kinds.indices)[listed]
     wanted = (entity_type or "").strip().casefold()
-    rows = np.flatnonzero(
-        np.isin(kind, [n for n, name in enumerate(names) if wanted in ("", name.casefold())])
-    )
+    rows = listed[np.isin(kind, [n for n, name in enumerate(names) if wanted in ("", name.casefold())])]
     counts = np.bincount(kind, minlength=len(names))
     return EntityList(
         entities=[_entity(index, row) for row in rows[top(index.graph.passages.sizes[rows], limit)].tolist()],
         total=len(rows),
-        types={names[n]: int(counts[n]) for n in top(counts, len(names))},
+        types={names[n]: int(counts[n]) for n in top(counts, len(names)) if counts[n]},
+        notices=scope_notices(index, filters),
     )
 
 
 def get_entity(
     index: Index, name: str, *, filters: Filters | None = None, offset: int = 0, limit: int = PROFILE_PASSAGES
 ) -> EntityProfile:
+    """`offset` and `limit` choose among its passages, of which those about it come first."""
+    index = within(index, filters)
     graph = index.graph
     row = graph.find(_checked(name))
     if row is None:
-        return EntityProfile(found=False, near_matches=graph.near(name))
+        return EntityProfile(
+            found=False, near_matches=graph.near(name), notices=scope_notices(index, filters)
+        )
     return EntityProfile(
         found=True,
         entity=_entity(index, row),
         aliases=graph.aliases(row),
+        facts=[
+            Fact(text=text, **passage.model_dump(include={"passage_id", "document", "location"}))
+            for text, passage in entity_facts(index, row, PROFILE_FACTS)
+        ],
         relationships=[_relationship(index, edge) for edge in graph.edges[row][:PROFILE_RELATIONSHIPS]],
         sources=_passages(index, graph.passages[row][offset : offset + limit]),
     )
 
 
 def get_passage(index: Index, passage_id: str, *, filters: Filters | None = None) -> PassageInPlace:
-    row = index.passage_row(passage_id.strip())
-    if row is None:
-        raise InputError(f"There is no passage {passage_id!r}. Use a passage_id from a new search.")
-
+    index = within(index, filters)
+    row, inside = index.passage_row(passage_id.strip()), index.lexicon.inside
+    if row is None or not inside[row]:
+        scope = f" in scope ({filters})" if filters else ""
+        raise InputError(f"There is no passage {passage_id!r}{scope}. Use a passage_id from a new search.")
+    follows = row > 0 and index.continues[row - 1] and inside[row - 1]
+    goes_on = row + 1 < index.passage_count and index.continues[row] and inside[row + 1]
     return PassageInPlace(
         sources=[index.passage(row)],
-        previous_id=index.passage_id(row - 1) if row > 0 and index.continues[row - 1] else None,
-        next_id=index.passage_id(row + 1) if row + 1 < index.passage_count and index.continues[row] else None,
+        previous_id=index.passage_id(row - 1) if follows else None,
+        next_id=index.passage_id(row + 1) if goes_on else None,
     )
 
 
 def find_path(index: Index, source: str, target: str, *, filters: Filters | None = None) -> EntityPath:
     """The shortest chain of relationships; of several, the one through the least common entities."""
+    index = within(index, filters)
     graph = index.graph
     start, goal = graph.find(_checked(source)), graph.find(_checked(target))
     if start is None or goal is None:
         unknown = [name for name, row in ((source, start), (target, goal)) if row is None]
-        return EntityPath(found=False, near_matches={name: graph.near(name) for name in unknown})
+        near = {name: graph.near(name) for name in unknown}
+        return EntityPath(found=False, near_matches=near, notices=scope_notices(index, filters))
     came_from, came_by = _breadth_first(index, start, goal)
     if came_from[goal] < 0:
         return EntityPath(found=False)
     rows = [goal]
     while rows[0] != start:
         rows.insert(0, int(came_from[rows[0]]))
-    edges = came_by[rows[1:]].tolist()
+    steps = [_relationship(index, edge) for edge in came_by[rows[1:]]]
+    shown_in = (index.passage_row(step.passage_id) for step in steps if step.passage_id)
     return EntityPath(
         found=True,
         path=[graph.name(row) for row in rows],
-        relationships=[_relationship(index, edge) for edge in edges],
-        sources=_passages(index, (row for edge in edges for row in graph.relationship(edge).passages[:1])),
+        relationships=steps,
+        sources=_passages(index, (row for row in shown_in if row is not None)),
     )
 
 
@@ -166,18 +187,19 @@ def _entity(index: Index, row: int) -> Entity:
     return Entity(
         name=graph.name(row),
         type=graph.type(row),
-        description=graph.description(row),
+        description=entity_description(index, row),
         mentions=len(graph.passages[row]),
     )
 
 
 def _relationship(index: Index, row: int) -> Relationship:
     link = index.graph.relationship(int(row))
+    description, passage_id = relationship_evidence(index, link)
     return Relationship(
         source=index.graph.name(link.source),
         target=index.graph.name(link.target),
-        description=link.description,
-        passage_id=index.passage_id(int(link.passages[0])) if len(link.passages) else None,
+        description=description,
+        passage_id=passage_id,
     )
 
 

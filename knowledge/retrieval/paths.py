@@ -38,8 +38,9 @@ def start_scores(cover: Cover) -> Array:
 
 
 def best_paths(index: Index, cover: Cover, scores: Array) -> list[Paths]:
-    """The best paths of each length, given the `start_scores`."""
-    rows = top(scores, _STARTS)
+    """The best paths of each length, from the passages in scope that have the best `scores`."""
+    inside = np.flatnonzero(index.lexicon.inside)
+    rows = inside[top(scores[inside], _STARTS)]
     covered, none = cover.by(rows), np.full((len(rows), 1), -1)
     overall = features(len(rows), start_meaning=cover.meaning[rows], start_whole=cover.wholeness[rows])
     levels = [Paths(rows[:, None], none, none, covered @ cover.start_features + overall, covered)]
@@ -86,7 +87,6 @@ def _extended(index: Index, cover: Cover, beam: Paths, ways: tuple[Array, Links]
         alike=cosines - _USUAL_COSINE,
         adjacent=(same_title & same_work & (abs(before - rows[:, None]) == 1)).any(axis=1),
         same_title=same_title.any(axis=1),
-        same_work=(same_work & ~same_title).any(axis=1),
         jump_to_subject=jump * added[:, PLACES["subject"]],
         branch=~jump & (beam.sources[path] == moves.sources[:, None]).any(axis=1),
     )

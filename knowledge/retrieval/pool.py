@@ -18,9 +18,9 @@ SURROUNDINGS = 1.0
 REPORT = 0.3
 LEAST_RELEVANCE = 0.3
 LEAST_LIKENESS = 0.2
-STOCK_WORDING = 5.0
-# Wording is stock when this many works have the same run of this many terms.
-_STOCK_WORKS, _STOCK_TERMS = 3, 6
+BOILERPLATE = 5.0
+# Wording is boilerplate when this many works have the same run of this many terms.
+_BOILERPLATE_WORKS, _BOILERPLATE_TERMS = 3, 6
 _SAMPLE = 2000
 _SUMMING_UP = "overview summary conclusion purpose mission vision priorities strategy goals values"
 
@@ -50,23 +50,25 @@ def relevant_pool(index: Index, subject: Subject, size: int) -> Pool | None:
     if not subject.words:
         return None
     centre = _centre(index)
+    inside = index.lexicon.inside
     likeness = index.vectors @ subject.vector
     own_terms = terms(" ".join(subject.words))
-    if not any(map(index.lexicon.frequency, own_terms)) and likeness.max(initial=0) < LEAST_LIKENESS:
+    if not any(map(index.lexicon.frequency, own_terms)) and likeness[inside].max(initial=0) < LEAST_LIKENESS:
         return None
 
     by_words = index.lexicon.scores(subject.weights)
     for pair in pair_keys(text_keys(own_terms)):
         rows, scores = index.lexicon.postings_of_key(pair)
         by_words[rows] += PHRASES * scores
-    by_meaning = _scaled(likeness - likeness.mean())
+    by_meaning = _above_usual(likeness, inside)
     score = _scaled(by_words) + MEANING * by_meaning + REPORT * _report_match(index, subject.vector)
     # The best matches show the other words in which the documents speak of the subject.
     best = top(score, FEEDBACK_PASSAGES)
     like_best = index.vectors @ (score[best] @ (index.vectors[best] - centre)).astype(np.float32)
-    score += FEEDBACK * _scaled(like_best - like_best.mean())
-    score = _scaled(score + SURROUNDINGS * _surroundings(score, index.continues))
+    score += FEEDBACK * _above_usual(like_best, inside)
+    score = _scaled((score + SURROUNDINGS * _surroundings(score, index.continues)) * inside)
     rows = top(score, size)
+    rows = rows[inside[rows]]
     score[rows] *= _originality(index, rows)
     score, rows = score / max(score[rows].max(initial=0), 1e-9), rows[top(score[rows], size)]
     rows = rows[score[rows] > LEAST_RELEVANCE * score[rows[:FEEDBACK_PASSAGES]].mean()]
@@ -75,7 +77,8 @@ def relevant_pool(index: Index, subject: Subject, size: int) -> Pool | None:
 
 def overview_pool(index: Index, subject: Subject, size: int) -> Pool:
     """An even sample of the collection. Passages that open, sum up or resemble the whole count for more."""
-    rows = np.linspace(0, index.passage_count - 1, min(size, index.passage_count)).round().astype(np.int64)
+    rows = np.flatnonzero(index.lexicon.inside)
+    rows = rows[np.linspace(0, len(rows) - 1, min(size, len(rows))).round().astype(np.int64)]
     centre = _centre(index)
     goes_on = np.diff(index.document_numbers) == 0
     opens = np.append(True, ~goes_on) & np.append(goes_on, False)
@@ -89,12 +92,12 @@ def overview_pool(index: Index, subject: Subject, size: int) -> Pool:
 def _originality(index: Index, rows: Array) -> Array:
     """1 for a passage in its own words, and less for one with a standing introduction or disclaimer."""
     owners, keys = index.term_keys.take(rows)
-    for _ in range(_STOCK_TERMS - 1):
+    for _ in range(_BOILERPLATE_TERMS - 1):
         owners, keys = owners[:-1], pair_keys(keys)
     _, run = np.unique(keys, return_inverse=True)
     holders = np.bincount(np.unique(run << 32 | index.works[rows[owners]]) >> 32)
-    stock = np.bincount(owners, holders[run] >= _STOCK_WORKS, len(rows))
-    return np.asarray(1 / (1 + STOCK_WORDING * stock / np.maximum(index.term_keys.sizes[rows], 1)))
+    copied = np.bincount(owners, holders[run] >= _BOILERPLATE_WORKS, len(rows))
+    return np.asarray(1 / (1 + BOILERPLATE * copied / np.maximum(index.term_keys.sizes[rows], 1)))
 
 
 def _pool(index: Index, rows: Array, relevance: Array, centre: Array) -> Pool:
@@ -102,13 +105,19 @@ def _pool(index: Index, rows: Array, relevance: Array, centre: Array) -> Pool:
 
 
 def _centre(index: Index) -> Array:
-    sample = index.vectors[:: index.passage_count // _SAMPLE + 1]
+    sample = index.vectors[
+        np.flatnonzero(index.lexicon.inside)[:: index.lexicon.passage_count // _SAMPLE + 1]
+    ]
     # Drawn towards zero, since the mean of a few passages is hardly more than the passages themselves.
     return np.asarray(sample.sum(axis=0) / (len(sample) + 3))
 
 
 def _scaled(scores: Array) -> Array:
     return np.asarray(scores.clip(min=0) / max(scores.max(initial=0), 1e-9))
+
+
+def _above_usual(scores: Array, inside: Array) -> Array:
+    return _scaled((scores - scores[inside].mean()) * inside)
 
 
 def _surroundings(score: Array, continues: Array) -> Array:

@@ -1,19 +1,21 @@
 """What an index knows about a question: its terms, the entities it names, and the names it gets wrong."""
 
-from functools import reduce
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...errors import InputError
 from ...evidence import MAX_QUESTION_CHARS, SearchContext
-from ...language.names import name_key, name_spans, opens_sentence
+from ...language.names import FISCAL_YEAR, name_key, name_spans, opens_sentence
 from ...language.terms import STOP_WORDS, terms, words
-from ..arrays import Array, find
-from ..graph.phrases import find_phrases, is_nested, pair_keys, text_keys, word_keys
+from ..graph.phrases import find_phrases, is_nested, text_keys, word_keys
 from ..index import Index
+from .wording import corrections
 
 _MAX_UNKNOWN_NAMES = 5
+_PART_OF_YEAR = re.compile(r"\b(?:Q[1-4]|H[12])\b")
 
 
 class Named(NamedTuple):
@@ -51,33 +53,47 @@ def named_nodes(index: Index, query: str) -> list[Named]:
     for start, length, place, nested in zip(first, lengths, places, is_nested(first, lengths), strict=True):
         node = int(graph.alias_nodes[place])
         parts = [piece for piece, _ in pieces[start : start + length]]
-        if node not in named and (length > 1 or parts[0] not in STOP_WORDS):
+        if node not in named and len(graph.node_links[node]) and (length > 1 or parts[0] not in STOP_WORDS):
             own_terms = terms(" ".join(parts))
-            holders = _passages_with_phrase(index, own_terms) if own_terms else index.passage_count
+            holders = len(index.lexicon.holders_of_phrase(own_terms)) if own_terms else index.passage_count
             named[node] = Named(
                 node, own_terms, bool(nested), min(1.0, len(graph.node_links[node]) / max(holders, 1))
             )
     return list(named.values())
 
 
-def search_context(index: Index, query: str, named: list[Named] | None = None) -> SearchContext:
+def search_context(
+    index: Index, query: str, labels: Sequence[str] = (), missing: Sequence[str] = ()
+) -> SearchContext:
+    """`labels` are parts of the question that name documents; `missing`, identifiers found nowhere."""
     weights = {term: index.lexicon.idf(term) for term in terms(query)}
     spelt = {name_key(query[start:end]) for start, end in name_spans(query)}
     graph = index.graph
+    rest = FISCAL_YEAR.sub(",", query)
+    for label in labels:
+        rest = rest.replace(label, ",")
+    known = set(terms(query)) - set(terms(rest))
+    names = _unknown_names(index, _PART_OF_YEAR.sub(",", rest))
+    names += [
+        identifier for identifier in missing if identifier in rest and identifier not in " ".join(names)
+    ]
+    unknown = {name: graph.near(name, 3) for name in names[:_MAX_UNKNOWN_NAMES]}
+    # "Citus" is no typo for "cites".
+    meant_as_typed = {word for name, near in unknown.items() if not near for word in words(name)}
+    typos = corrections(index.lexicon, rest)
     return SearchContext(
         entities=[
             graph.name(name.node)
-            for name in (named_nodes(index, query) if named is None else named)
+            for name in named_nodes(index, query)
             if name.node < graph.entity_count
             and not name.nested
             and (name.certainty >= 0.5 or name_key(graph.name(name.node)) in spelt)
         ],
-        unknown_names={
-            name: graph.near(name, 3) for name in _unknown_names(index, query)[:_MAX_UNKNOWN_NAMES]
-        },
+        unknown_names=unknown,
+        corrections={typo: word for typo, word in typos.items() if typo not in meant_as_typed},
         term_weights={term: round(weight, 4) for term, weight in weights.items() if weight},
-        unknown_terms=[term for term, weight in weights.items() if not weight],
-        passage_count=index.passage_count,
+        unknown_terms=[term for term, weight in weights.items() if not weight and term not in known],
+        passage_count=index.lexicon.passage_count,
     )
 
 
@@ -92,17 +108,7 @@ def _unknown_names(index: Index, query: str) -> list[str]:
         if (
             own_terms
             and index.graph.find(name) is None
-            and not _passages_with_all(index, text_keys(own_terms))
+            and not len(index.lexicon.holders_of_all(text_keys(own_terms)))
         ):
             unknown.append(name)
     return list(dict.fromkeys(unknown))
-
-
-def _passages_with_phrase(index: Index, phrase: list[str]) -> int:
-    keys = text_keys(phrase)
-    return _passages_with_all(index, pair_keys(keys) if len(keys) > 1 else keys)
-
-
-def _passages_with_all(index: Index, keys: Array) -> int:
-    rows = sorted(map(index.lexicon.holders, keys), key=len)
-    return len(reduce(lambda few, many: few[find(many, few) >= 0], rows))

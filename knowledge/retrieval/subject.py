@@ -115,7 +115,7 @@ def _frames(word: str) -> bool:
 
 def is_everywhere(index: Index, text: str) -> bool:
     """Whether most passages hold these words, which therefore tell none apart."""
-    return _frequency(index, text) > max(_EVERYWHERE * index.passage_count, _FEWEST_TO_JUDGE)
+    return _frequency(index, text) > max(_EVERYWHERE * index.lexicon.passage_count, _FEWEST_TO_JUDGE)
 
 
 def _frequency(index: Index, text: str) -> int:

@@ -1,5 +1,6 @@
 """What global search knows about communities: each passage's own, and their reports."""
 
+from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,11 @@ class ThemeIndex:
         self._titles: pa.Array = arrays["titles"]
         self._summaries: pa.Array = arrays["summaries"]
         self.report_vectors: Array = arrays["report_vectors"]
+
+    def without_reports(self) -> "ThemeIndex":
+        bare = copy(self)
+        bare.written = self.written[:0]
+        return bare
 
     def report(self, community: int | None) -> tuple[str, str]:
         """The title and summary that a model wrote for a community, or else empty strings."""

@@ -10,10 +10,12 @@ from ...language.tokens import clip_to_tokens, count_tokens
 from ..arrays import Array, top
 from ..index import Index
 from .excerpts import Excerpter
+from .focus import documents_meant, focus_of
 from .grouping import Group, distinctive_terms, group_by_theme
 from .naming import Namer, leading_part
 from .pool import Pool, overview_pool, relevant_pool
 from .question import check_question, search_context
+from .scope import narrowed, scope_notices, within
 from .subject import Subject, subject_of, unit
 
 EVIDENCE_TOKENS = 8_000
@@ -62,7 +64,16 @@ def global_search(
 ) -> SearchResult:
     """Evidence for a broad question, grouped by theme. A source's text may be an excerpt of its passage."""
     check_question(query)
-    result = SearchResult(query=query, search_type="global", context=search_context(index, query))
+    index = within(index, filters)
+    result = SearchResult(query=query, search_type="global")
+    if not index.lexicon.passage_count:
+        result.context.notices = scope_notices(index, filters)
+        return result
+    focus = focus_of(index, query)
+    result.context = search_context(index, query, focus.labels)
+    # A broad question about one file, day or company is about nothing else.
+    if (meant := documents_meant(index, focus)).any():
+        index, query = narrowed(index, meant), focus.question
     subject = subject_of(index, query)
     size = _POOL_FOR_EACH_EXCERPT * max(max_tokens, EVIDENCE_TOKENS) // EXCERPT_TOKENS
     pool, wanted = relevant_pool(index, subject, size), THEMES
@@ -180,5 +191,5 @@ def _documents(index: Index, subject: Subject, pool: Pool, drafts: list[_Draft])
         speaks = own | (near >= min(np.quantile(near[own], _OUTER_SHARE), _NEAR))
         if (entity := index.graph.find(leading_part(draft.name))) is not None:
             speaks |= np.isin(rows, index.graph.passages[entity])
-        counts.append(len(np.unique(index.document_numbers[rows[speaks]])))
+        counts.append(len(np.unique(index.document_numbers[rows[speaks & index.lexicon.inside[rows]]])))
     return counts

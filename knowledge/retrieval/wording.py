@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from string import ascii_lowercase
 
 import numpy as np
 
-from ...language.terms import guessed_terms, terms, words
+from ...language.spelling import repaired
+from ...language.terms import terms, words
 from ...models.embedding import embed, related_words, word_pieces
 from ..graph.phrases import text_key, text_keys
 from .lexicon import Lexicon
@@ -14,7 +14,7 @@ from .lexicon import Lexicon
 # A longer question is searched by its rarest terms.
 _MOST_TERMS = 64
 _RELATED_WORDS, _LEAST_LIKENESS = 12, 0.35
-_MOST_SLIPS, _SLIP_LENGTHS = 3, range(5, 21)
+_MOST_TYPOS = 3
 
 
 @dataclass(frozen=True)
@@ -24,16 +24,22 @@ class Term:
     place: int
 
 
+def corrections(lexicon: Lexicon, query: str) -> dict[str, str]:
+    """Each uncommon word that no passage holds, and the word that it is a typo for, if any."""
+    unknown = [word for word in dict.fromkeys(words(query)) if not all(map(lexicon.frequency, terms(word)))]
+    typos = [word for word in unknown if word.isalpha() and len(word_pieces(word)) > 1][:_MOST_TYPOS]
+    meant = (
+        repaired(word, lambda guesses: lexicon.frequencies(text_keys(guesses)).tolist()) for word in typos
+    )
+    return {typo: word for typo, word in zip(typos, meant, strict=True) if word}
+
+
 def question_terms(lexicon: Lexicon, query: str) -> list[Term]:
-    """In order, with repeats. A word that no passage holds stands for the one it is a slip for, if any."""
-    found = [(text_key(term), word) for word in words(query) for term in terms(word)]
+    """In order, with repeats. A typo stands for the word that was meant."""
+    meant = corrections(lexicon, query)
+    found = [(text_key(term), word) for word in words(query) for term in terms(meant.get(word, word))]
     keys = np.array([key for key, _ in found], np.uint64)
     frequencies = lexicon.frequencies(keys)
-    slips = [place for place in np.flatnonzero(frequencies == 0) if _may_be_a_slip(found[place][1])]
-    for place in slips[:_MOST_SLIPS]:
-        meant = text_keys(guessed_terms(_one_edit_from(found[place][1])))
-        if (counts := lexicon.frequencies(meant)).any():
-            keys[place], frequencies[place] = meant[counts.argmax()], counts.max()
     rarest = np.argsort(np.where(frequencies, frequencies, np.inf), kind="stable")[:_MOST_TERMS]
     return [Term(int(keys[place]), found[place][1], place) for place in sorted(rarest.tolist())]
 
@@ -47,17 +53,3 @@ def related_keys(word: str) -> tuple[tuple[int, float], ...]:
             for term in terms(other):
                 likeness.setdefault(text_key(term), cosine)
     return tuple(likeness.items())
-
-
-def _may_be_a_slip(word: str) -> bool:
-    return len(word) in _SLIP_LENGTHS and word.isascii() and word.isalpha() and len(word_pieces(word)) > 1
-
-
-def _one_edit_from(word: str) -> list[str]:
-    """With a letter dropped, swapped, changed or added. People seldom get the first one wrong."""
-    edits = []
-    for cut in range(1, len(word) + 1):
-        head, tail = word[:cut], word[cut:]
-        edits += [head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]]
-        edits += [head + letter + rest for letter in ascii_lowercase for rest in (tail, tail[1:])]
-    return edits

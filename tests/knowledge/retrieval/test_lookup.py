@@ -31,6 +31,7 @@ def test_entities_are_listed_by_type_the_most_mentioned_first(index):
     assert list_entities(index, "spaceship").model_dump() == {
         "entities": [],
         "total": 0,
+        "notices": [],
         "types": people.types,
     }
 

@@ -1,0 +1,44 @@
+"""One order from all that speaks for a passage. `benchmarks/recall_fusion.py` fits the weights."""
+
+import numpy as np
+
+from ..arrays import Array
+from .candidates import Candidates
+
+SIGNALS = ("words", "paths", "meaning", "source_meaning", "relevance", "source_relevance")
+# By whether the reranker has read the passages, and whether they have vectors.
+WEIGHTS = {
+    (False, False): (0.14, 1.06, 0.34, 0.96),
+    (False, True): (0.19, 0.70, 0.82, 1.13),
+    (True, False): (0.10, 0.60, 0.20, 0.50, 0.40, 0.40),
+    (True, True): (0.10, 0.50, 0.50, 0.50, 0.40, 0.40),
+}
+_LEAST_SHARE = 1e-3
+
+
+def log_odds(found: Candidates, relevance: Array | None = None) -> Array:
+    """`relevance` has the reranker's logit for each candidate, and NaN for those that it has not read."""
+    without, with_vectors = (np.array(WEIGHTS[relevance is not None, has]) for has in (False, True))
+    weights = without + found.embedded * (with_vectors - without)
+    # A second hop is as much in the documents meant as the passage that led to it.
+    return np.asarray(signals(found, relevance) @ weights + found.favour + _inherited(found, found.favour))
+
+
+def signals(found: Candidates, relevance: Array | None) -> Array:
+    """A row for each candidate, and a column for each of `SIGNALS` that there is."""
+    columns = [
+        found.words,
+        np.log(found.share + _LEAST_SHARE),
+        found.meaning,
+        _inherited(found, found.meaning),
+    ]
+    if relevance is not None:
+        known = np.nan_to_num(relevance, nan=np.nanmin(relevance))
+        columns += [known, _inherited(found, known)]
+    return np.column_stack(columns)
+
+
+def _inherited(found: Candidates, values: Array) -> Array:
+    """What a second hop lacks of its source's value. A model that reads it alone sees no answer in it."""
+    lacks = np.where(found.sources >= 0, np.maximum(values[found.sources] - values, 0), 0)
+    return np.asarray(lacks * np.sqrt(found.share))

@@ -1,0 +1,36 @@
+"""Repairing a typo, with the documents as the dictionary."""
+
+from collections.abc import Callable, Sequence
+from string import ascii_lowercase
+
+import Stemmer
+
+from .terms import STOP_WORDS
+
+_LENGTHS = range(5, 21)
+
+
+def repaired(word: str, frequencies: Callable[[list[str]], Sequence[int]]) -> str | None:
+    """The word one edit away whose term is the most frequent, if any is. `word` is in lower case."""
+    if len(word) not in _LENGTHS or not (word.isascii() and word.isalpha()):
+        return None
+    guesses = [guess for guess in _one_edit_from(word) if guess not in STOP_WORDS]
+    # Not by `terms`, whose cache the made-up words would flood.
+    counts = frequencies(Stemmer.Stemmer("english", 0).stemWords(guesses))
+    best = max(range(len(guesses)), key=counts.__getitem__)
+    return guesses[best] if counts[best] else None
+
+
+def _one_edit_from(word: str) -> list[str]:
+    """With two letters swapped, or one dropped, added or changed. People seldom get the first one wrong."""
+    cuts = [(word[:cut], word[cut:]) for cut in range(1, len(word) + 1)]
+    return [
+        *(head + tail[1:2] + tail[:1] + tail[2:] for head, tail in cuts),
+        *(head + tail[1:] for head, tail in cuts),
+        *(
+            head + letter + tail[skip:]
+            for skip in (0, 1)
+            for head, tail in cuts
+            for letter in ascii_lowercase
+        ),
+    ]
