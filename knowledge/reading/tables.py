@@ -3,8 +3,10 @@
 import datetime
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from ...language.dates import dates_in
 from .contents import UnreadableError
 from .formats import naming_damage, suffix_of
 from .grids import Grid, Row, find_grids
@@ -15,7 +17,7 @@ Cell = str | int | float | bool | datetime.date | datetime.time | datetime.timed
 _DELIMITED = (".csv", ".tsv")
 SUFFIXES = (*_DELIMITED, ".xlsx", ".xlsm", ".xls", ".ods")
 
-_MISSING = frozenset({"", "-", "–", "—", "n/a", "na", "nan", "null", "#n/a"})
+_MISSING = frozenset({"", "-", "–", "—", "n/a", "na", "nan", "null", "#n/a", "#div/0!", "#value!", "#ref!"})
 _AMOUNT = re.compile(
     r"(?P<open>[-−+(]?)(?P<unit>[$€£¥]?) ?(?P<sign>-?)(?P<digits>[\d.,' ]+?) ?(?P<after>[$€£%]?)\)?"
 )
@@ -59,11 +61,10 @@ def _table(name: str, grid: Grid, has_decimal_commas: bool) -> Table:
     top, head, columns = grid.start, grid.head, grid.columns
     if not columns:
         top, head, columns = 0, int(not grid.rows[0].has_figures), grid.rows[0].filled
-    # Rows of words that merely come before the first figure are data.
-    while (
-        head > top + 1 and set(grid.rows[top].filled) >= set(columns[1:]) and not grid.rows[head - 1].marked
-    ):
-        head -= 1
+    # Under a full row of names, a row with a label is data even if it has no figure. One without gives units.
+    if set(grid.rows[top].filled) >= set(columns[1:]):
+        labelled = (at for at in range(top + 1, head) if grid.rows[at].cell(columns[0]))
+        head = next((at for at in labelled if not grid.rows[at].marked), head)
     header = max(reversed(grid.rows[top:head]), key=lambda row: len(row.filled), default=Row(0, []))
     names: dict[str, str] = {}
     for position, at in enumerate(columns, 1):
@@ -88,7 +89,7 @@ def _typed(cells: list[Cell], has_decimal_commas: bool) -> Sequence[Cell]:
     present = [None if isinstance(cell, str) and cell.lower() in _MISSING else cell for cell in cells]
     texts = {cell for cell in present if isinstance(cell, str)}
     forms = (_WITH_COMMA, _WITH_POINT) if has_decimal_commas else (_WITH_POINT, _WITH_COMMA)
-    for parse in (*map(_number_parser, forms), _day):
+    for parse in (*map(_number_parser, forms), *_day_parsers(texts)):
         try:
             parsed = {text: parse(text) for text in texts}
         except ValueError:
@@ -125,6 +126,18 @@ def _number_parser(form: re.Pattern[str]) -> Callable[[str], Cell]:
 
 
 def _day(text: str) -> Cell:
-    if not _ISO_DAY.match(text):
+    if _ISO_DAY.fullmatch(text[:10]) and text[10:]:
+        return datetime.datetime.fromisoformat(text)
+    found = dates_in(text)
+    if not found or found[0].end - found[0].start < len(text):
         raise ValueError(text)
-    return (datetime.date if _ISO_DAY.fullmatch(text) else datetime.datetime).fromisoformat(text)
+    return datetime.date.fromisoformat(found[0].period)
+
+
+def _day_parsers(texts: set[str]) -> list[Callable[[str], Cell]]:
+    """03/04/2031 is a date only if another in its column, such as 25/04/2031, settles the order."""
+    orders = []
+    for order in ("%d/%m/%Y", "%m/%d/%Y"):
+        with suppress(ValueError):
+            orders.append({text: datetime.datetime.strptime(text, order).date() for text in texts})
+    return [orders[0].__getitem__] if len(orders) == 1 else [_day]

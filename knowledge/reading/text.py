@@ -3,8 +3,6 @@
 import re
 import unicodedata
 
-import chardet
-
 LONGEST_LABEL = 250
 
 # The encodings that the manual lists. DOS and Mac code pages would misread more short files than they mend.
@@ -19,6 +17,8 @@ _RAISED_IN_WORDS = re.compile(r"st|nd|rd|th|e|er|re|ème|[oa]|[^\w*]+|[\[(].*")
 
 
 def decode(data: bytes) -> str:
+    import chardet
+
     encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
     return normalize(data.decode(encoding or "utf-8", errors="replace"))
 

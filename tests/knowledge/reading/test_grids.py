@@ -228,6 +228,15 @@ def test_no_cell_is_lost_whatever_the_layout(rows):
         ("Boot;Preis\nSkua;1.200\nTern;3,5", ["Boot", "Preis"], [["Skua", 1200.0], ["Tern", 3.5]]),
         ("Boat,Fee\nSkua,$4\nTern,€5", ["Boat", "Fee"], [["Skua", "$4"], ["Tern", "€5"]]),
         ("Boat,Fee\nSkua,\nTern,5", ["Boat", "Fee"], [["Skua", None], ["Tern", 5]]),
+        ("Boat,Fee\n,€\nTern,5", ["Boat", "Fee"], [["Tern", 5]]),
+        (
+            "A,B,C\n03/04/2031,03/04/2031,9 Apr 2031\n25/04/2031,,10.04.2031",
+            ["A", "B", "C"],
+            [
+                [date(2031, 4, 3), "03/04/2031", date(2031, 4, 9)],
+                [date(2031, 4, 25), None, date(2031, 4, 10)],
+            ],
+        ),
         ("Tern,7\nSkua,1", ["column_1", "column_2"], [["Tern", 7], ["Skua", 1]]),
         ("Boat\nSkua\nTern", ["Boat"], [["Skua"], ["Tern"]]),
     ],
