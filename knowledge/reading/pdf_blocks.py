@@ -135,7 +135,8 @@ def _table_spans(lines: list[Line]) -> Iterator[tuple[int, int]]:
 def _goes_on(lines: list[Line], after_data: bool) -> bool:
     """Whether the last of the lines is a row of the same table as the first."""
     first, *labels, row = lines
-    if len(labels) > (_MOST_LABELS if has_data(row) and row[-1].overlaps(first[-1]) else 2):
+    ends_alike = row[-1].overlaps(first[-1]) or abs(row[-1].right - first[-1].right) < row[0].size
+    if len(labels) > (_MOST_LABELS if has_data(row) and ends_alike else 2):
         return False
     if after_data and not has_data(row) and (labels or is_header(row, first)):
         return False

@@ -28,6 +28,7 @@ _BROKEN = re.compile(rf"{LINE_END_HYPHEN}(\w*)")
 _ENDING = re.compile(
     r"[a-z]?(a?tions?|sions?|ments?|ity|ities|ances?|ences?|ously|ally)|ings?|ed|ly|ness|ung(en)?"
 )
+_CONTINUED = re.compile(r"\b(cont(inued|'?d|\.)|suite|fortsetzung|continuación)\W*$", re.IGNORECASE)
 _LAST_WORD = re.compile(r"\w*$")
 _ODD = re.compile("[\x00-\x08\x0b-\x1f\xad\ufb00-\ufb06\ufb50-\ufdff\ufe70-\ufefc]")
 
@@ -102,10 +103,27 @@ def _finish_sentence(before: list[Block], after: list[Block], body: float) -> No
             del after[0]
 
 
+def _table_at_edge(blocks: list[Block]) -> Table | None:
+    """The first block, or the one after a line such as a note or a repeated caption, if it is a table."""
+    for block in blocks[:2]:
+        if isinstance(block, Table):
+            return block
+        if block.lines > 1:
+            break
+    return None
+
+
 def _continue_table(before: list[Block], after: list[Block]) -> None:
     """Give a table at the top of a page the caption and header of the one that it continues."""
-    last, table = before[-1] if before else None, after[0] if after else None
-    if not isinstance(last, Table) or not isinstance(table, Table):
+    last, table = _table_at_edge(before[::-1]), _table_at_edge(after)
+    # With other text between them, only a table that begins with figures is taken to go on.
+    if not last or not table or (table.header and (last is not before[-1] or table is not after[0])):
+        return
+    if (
+        table.caption
+        and not set(table.caption) <= set(last.caption)
+        and not _CONTINUED.search(table.caption[-1])
+    ):
         return
     if table.header and table.header == last.header:
         table.caption = last.caption

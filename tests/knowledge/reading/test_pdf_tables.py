@@ -103,6 +103,13 @@ def test_labels_and_a_row_of_dashes_do_not_end_a_table():
     assert lines_of(drawn(cells(rows, width=150))) == list(map(row, rows))
 
 
+@pytest.mark.parametrize(("line", "continues"), [("Fleet (continued)", True), ("Visitors", False)])
+def test_a_table_under_a_new_caption_does_not_get_the_header_of_the_page_before(line, continues):
+    first = [(50, 130, "Fleet"), *cells(FLEET[:3]), (50, 220, "Fees are in euros.")]
+    last = body_of(drawn(first, [(50, 130, line), *cells(FLEET[2:])])).excerpts[-1]
+    assert (row(FLEET[0]) in last.text) == continues
+
+
 def test_tables_side_by_side_are_not_fused():
     beside = [(x + 280, y, text) for x, y, text in cells(STAFF)]
     fees = [line[:1] + line[-1:] for line in FLEET]
