@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..evaluation.questions import Question
     from ..evaluation.summary import Summary
 
+_MOST_NOTICES = 5
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
@@ -33,6 +34,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 )
 @click.option("--crew", "crews", type=_FILE, multiple=True, help="A crew file to compare too. Repeatable.")
 @options.source
+@options.filters
 @options.model
 @click.option("--judge", metavar="MODEL", help="Also score correctness, faithfulness and comprehensiveness.")
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Use only the first N questions.")
@@ -76,6 +78,7 @@ def command(
         click.echo(plain(note), err=True)
     if misses := [miss for metric, floor in floors.items() for miss in _misses(summary, metric, floor)]:
         click.echo(plain("\n".join(misses)), err=True)
+    if misses or summary.all_failed:
         sys.exit(1)
 
 
@@ -94,10 +97,12 @@ async def _evaluate(
     from ..evaluation.judge import Judge
     from ..evaluation.summary import Summary
     from ..evaluation.trial import Trial, journal_for
+    from ..filters import Filters
     from ..graphs.catalog import built_in
     from ..graphs.crew_file import load_crew
     from .running import opened
 
+    filters = Filters.of(**{name: flags.pop(name) for name in Filters.model_fields})
     chosen = workflows or (() if crews else [name for name in WORKFLOWS if name != "swarm"])
     graphs = {name: (built_in(name), "") for name in chosen}
     for path in crews:
@@ -105,19 +110,29 @@ async def _evaluate(
         graphs[str(path) if crew.get_name() in graphs else crew.get_name()] = (crew, path.read_bytes().hex())
     async with opened(next(iter(graphs.values()))[0], store=False, **flags) as first:
         contenders = {name: await first.with_graph(graph) for name, (graph, _) in graphs.items()}
-        journals = {name: journal_for(name, contenders[name], graphs[name][1], fresh) for name in graphs}
+        journals = {
+            name: journal_for(name, contenders[name], graphs[name][1], filters, fresh) for name in graphs
+        }
         judging = Judge(judge, first.settings, fresh) if judge else None
         async with AsyncExitStack() as stack:
             if judging:
                 stack.push_async_callback(judging.aclose)
             progress = stack.enter_context(progress_bar())
-            trial = Trial(questions, contenders, journals, judging, concurrency, progress)
+            trial = Trial(questions, contenders, journals, judging, concurrency, progress, filters)
             if langsmith:
                 from ..evaluation.experiment import run_experiments
 
                 with redirect_stdout(sys.stderr):  # The SDK prints each experiment's address.
                     await run_experiments(trial, title)
-            return Summary(await trial.complete())
+            setup = {
+                "model": first.settings.model or "none, so answers are quotations",
+                "judge": judge,
+                "embedder": None if first.settings.mcp_url else first.settings.embedder,
+                "reranker": first.settings.reranker,
+                "scope": str(filters),
+            }
+            setup |= {f"{name}'s model": own.model for name, own in first.settings.agents.items()}
+            return Summary(await trial.complete(), {name: value for name, value in setup.items() if value})
 
 
 def _floor(given: str, judged: bool) -> tuple[str, float]:
@@ -143,7 +158,7 @@ def _misses(summary: "Summary", metric: str, floor: float) -> list[str]:
 
 
 def _notes(summary: "Summary") -> list[str]:
-    notes = []
+    notes = list(dict.fromkeys(line for row in summary.rows for line in row.result.notices))[:_MOST_NOTICES]
     if reused := sum(row.reused for row in summary.rows):
         notes.append(f"Reused {reused} answers from an earlier evaluation. Use --fresh to ask again.")
     if failed := [row.result for row in summary.rows if row.scores["failed"]]:

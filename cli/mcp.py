@@ -1,6 +1,6 @@
 """`graphcrew mcp`"""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import click
@@ -16,6 +16,7 @@ from .terminal import plain
     "--host", default="127.0.0.1", show_default=True, help="Any but loopback needs GRAPHCREW_TOKEN."
 )
 @click.option("--stdio", is_flag=True, help="Serve on standard input and output, not HTTP.")
+@click.option("--watch", is_flag=True, default=None, help="Update the index as the documents change.")
 @options.library
 @options.model
 @options.engine
@@ -24,6 +25,7 @@ def command(port: int, host: str, stdio: bool, **flags: Any) -> None:
     import asyncio
 
     from ..knowledge.library import open_library
+    from ..knowledge.watch import watching
     from ..mcp_server.guard import require_token
     from ..mcp_server.server import create_server
     from ..mcp_server.transport import address_of, http_app, listen, serve
@@ -38,12 +40,16 @@ def command(port: int, host: str, stdio: bool, **flags: Any) -> None:
     with progress_bar() as progress:
         library = open_library(settings, progress)
     for notice in library.notices:
-        click.echo(plain(notice), err=True)
+        _tell(notice)
     server = create_server(settings, library)
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), watching(library, _tell) if settings.watch else nullcontext():
         if stdio:
             server.run("stdio")
             return
         listener = listen(host, port)
         click.echo(f"Serving MCP at {address_of(listener)}/mcp (Ctrl-C stops it)", err=True)
         asyncio.run(serve(http_app(server, settings, host), listener))
+
+
+def _tell(notice: str) -> None:
+    click.echo(plain(notice), err=True)

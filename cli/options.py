@@ -32,7 +32,12 @@ def _conditions(
 
 
 library = combined(
-    click.option("--docs", metavar="PATH", help="Index this folder or file first, or update its index."),
+    click.option(
+        "--docs",
+        metavar="PATH",
+        multiple=True,
+        help="Index this folder or file first, or update its index. Repeatable.",
+    ),
     click.option("--index", metavar="DIR", help="Use this index: ours, or Microsoft GraphRAG's."),
 )
 source = combined(

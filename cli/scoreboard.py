@@ -12,6 +12,10 @@ _ANY_WIDTH = 10_000
 
 def print_summary(summary: Summary) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
+    if summary.all_failed:
+        console.print(plain(summary.headline), soft_wrap=True)
+        return
+    setup = "".join(f" {name.capitalize()}: {value}." for name, value in summary.setup.items())
     names = [plain(name) for name in summary.estimates]
     figures = _figures(summary, names, " ")
     # On a narrow terminal each interval goes under its figure, so that no number is cut.
@@ -19,7 +23,7 @@ def print_summary(summary: Summary) -> None:
         figures = _figures(summary, names, "\n")
     console.print(
         figures,
-        Text(f"Questions: {summary.questions}. Ranges are 95% confidence intervals.", "dim"),
+        Text(plain(f"Questions: {summary.questions}.{setup} Ranges are 95% confidence intervals."), "dim"),
         sep="\n",
     )
 
@@ -33,8 +37,7 @@ def print_summary(summary: Summary) -> None:
                     "" if row else plain(name), expected, *(str(taken[each]) for each in summary.routes)
                 )
         console.print("", routes, sep="\n")
-    if summary.verdicts:
-        console.print("", *map(plain, summary.verdicts), sep="\n", soft_wrap=True)
+    console.print("", *map(plain, [*summary.verdicts, summary.headline]), sep="\n", soft_wrap=True)
 
 
 def _figures(summary: Summary, names: list[str], gap: str) -> Table:

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 
 from ..answers.citations import supported_share
 from ..answers.numbering import without_markers
-from ..answers.writing import NO_MODEL_NOTICE
+from ..answers.policy import NO_MODEL_NOTICE
 from ..evidence import Cited
-from ..state import WorkflowResult
+from ..state import Dumped, WorkflowResult, WorkflowType
 from .questions import Question, route_of_tools
 
 _ARTICLES = ("a", "an", "the")
@@ -18,23 +18,25 @@ _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff
 _HEADING = re.compile(r"^#+ .*$", re.MULTILINE)
 
 
-def score(question: Question, result: WorkflowResult) -> dict[str, float]:
+def score(question: Question, result: WorkflowResult, searches: bool = True) -> dict[str, float]:
+    """`searches` says whether the workflow has any tool for the documents."""
     answer, abstained = answer_of(result), result.status == "no_evidence"
     scores = {"failed": float(has_failed(result))}
     if question.answers and question.answerable:
         scores |= answer_scores(without_markers(answer), question.answers)
-    if question.gold_ids:
-        searches = [search for step in result.steps for search in step.metadata.get("searches", [])]
+    if question.gold_ids and searches:
         cited = [citation.document for citation in result.citations]
-        found = [passage["document"] for search in searches for passage in search["passages"]]
+        found = [passage["document"] for passage in passages_found(result)]
         scores["evidence_recall"] = 0.0 if has_failed(result) else _recall(question.gold_ids, found + cited)
         scores["citation_recall"] = _recall(question.gold_ids, cited)
-    if not abstained:
+    if not abstained and (searches or result.citations):
         scores["supported"] = supported_share(answer)
     scores["wrong_abstentions" if question.answerable else "right_abstentions"] = float(abstained)
-    if question.route:
+    # A workflow that always makes both searches has no choice to get right.
+    chooses = searches and result.workflow_type != WorkflowType.CONCURRENT
+    if question.route and chooses:
         scores["routing_accuracy"] = float(route_taken(result) == question.route)
-    if question.expected_tools:
+    if question.expected_tools and result.workflow_type != WorkflowType.CONCURRENT:
         used = set(tools_used(result))
         scores["tool_choice"] = float(bool(used) and used <= set(question.expected_tools))
     return scores | {"model_calls": result.usage.model_calls, "tokens": result.usage.total_tokens}
@@ -71,6 +73,11 @@ def route_taken(result: WorkflowResult) -> str:
     routes = [step.metadata["route"] for step in result.steps if "route" in step.metadata]
     plans = [f"{result.plan.get('search_type')}_search"] if result.plan else []
     return str(routes[0]) if routes else route_of_tools(plans or tools_used(result)) or "none"
+
+
+def passages_found(result: WorkflowResult) -> list[Dumped]:
+    searches = [search for step in result.steps for search in step.metadata.get("searches", [])]
+    return [passage for search in searches for passage in search["passages"]]
 
 
 def tools_used(result: WorkflowResult) -> list[str]:

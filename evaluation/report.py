@@ -1,11 +1,15 @@
 """One self-contained page: the figures, quality against cost, and the worst answers with their traces."""
 
+import re
+from collections import Counter
 from importlib.resources import files
 from math import floor, log10
 from typing import NamedTuple
 
 from jinja2 import Environment, StrictUndefined
 
+from ..state import WorkflowResult
+from .names import MEANINGS
 from .summary import Summary, shown
 
 WORST_SHOWN = 12
@@ -26,8 +30,7 @@ class Point(NamedTuple):
 
 
 def render_report(summary: Summary, title: str) -> str:
-    # With no model there are no tokens, and time is the only cost.
-    cost = "tokens" if any(each["tokens"].value for each in summary.estimates.values()) else "median_seconds"
+    cost = summary.cost
     widest = _axis_end(max(each[cost].value for each in summary.estimates.values()))
     points = [
         Point(name, each[cost].value / widest, *each[summary.quality][:3])
@@ -47,6 +50,17 @@ def render_report(summary: Summary, title: str) -> str:
         cost=cost,
         widest=widest,
         worst=summary.worst(WORST_SHOWN),
+        stages=Counter(row.diagnosis.stage for row in summary.rows if row.diagnosis),
+        meanings=MEANINGS,
+        marked=_marked,
+    )
+
+
+def _marked(result: WorkflowResult) -> list[str]:
+    """The answer in pieces, of which every second one is an unsupported sentence."""
+    sentences = sorted(filter(None, result.unsupported), key=len, reverse=True)
+    return (
+        re.split(f"({'|'.join(map(re.escape, sentences))})", result.answer) if sentences else [result.answer]
     )
 
 

@@ -1,7 +1,7 @@
 """The rows of an evaluation as figures for each workflow."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from .diagnosis import is_long
 from .intervals import Estimate, is_clear, resampled, share
 from .metrics import route_taken
 from .names import COSTS, SHARES, TIMES
 from .trial import Row
 
-_QUALITY = ("correctness", "contains", "f1", "evidence_recall", "comprehensiveness", "supported")
+_QUALITY = ("correctness", "contains", "evidence_recall", "comprehensiveness", "supported")
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,9 @@ class Comparison:
 
 
 class Summary:
-    def __init__(self, rows: Sequence[Row]) -> None:
-        self.rows = rows
+    def __init__(self, rows: Sequence[Row], setup: Mapping[str, str] | None = None) -> None:
+        """`setup` names what the figures depend on, such as the model."""
+        self.rows, self.setup = rows, dict(setup or {})
         self._by_workflow: dict[str, list[Row]] = {}
         for row in rows:
             self._by_workflow.setdefault(row.workflow, []).append(row)
@@ -44,14 +46,50 @@ class Summary:
             m for m in (*SHARES, *COSTS, *TIMES) if any(m in each for each in self.estimates.values())
         ]
         # The best measure of quality that these questions allow. A long reference is never quoted whole.
-        scored = (m for m in _QUALITY if any(each[m].value for each in self.estimates.values() if m in each))
-        self.quality = next(scored, "supported")
+        measured = [m for m in _QUALITY if m in self.metrics] or ["supported"]
+        self.quality = measured[0]
+        if self.quality == "contains" and all(map(_has_long_references, rows)):
+            self.quality = "f1"
+        # With no model there are no tokens, and time is the only cost.
+        self.cost = "tokens" if any(row.scores["tokens"] for row in rows) else "median_seconds"
+        self.all_failed = all(row.scores["failed"] for row in rows)
         pairs = (self._compared(*pair) for pair in combinations(self._by_workflow, 2))
         self.comparisons = [pair for pair in pairs if pair]
         self.routes = list(
             dict.fromkeys(["entity", "themes", "both", *(route_taken(row.result) for row in rows)])
         )
         self.judge_errors = [error for row in rows for error in row.judge_errors]
+
+    @property
+    def headline(self) -> str:
+        """What to pick, or else why there is nothing to pick from."""
+        if self.all_failed:
+            first = self.rows[0].result
+            return f"Every run failed, so nothing was measured. The first: {first.error or first.status}"
+        scores = {
+            name: each[self.quality].value for name, each in self.estimates.items() if self.quality in each
+        }
+        if not any(scores.values()):
+            return f"No workflow scored on {self.quality}, so there is none to pick."
+        best = max(scores, key=scores.__getitem__)
+        if len(scores) == 1:
+            return f"{best} scores {scores[best]:.2f} on {self.quality}."
+        beaten = {each.second for each in self.comparisons if each.clear}
+        tied = [name for name in scores if name not in beaten and scores[name]] or [best]
+        if tied == [best]:
+            return f"Pick {best}: it is ahead on {self.quality}, at {scores[best]:.2f}."
+        pick = min(tied, key=lambda name: [self.estimates[name][m].value for m in ("failed", self.cost)])
+        why = "uses the fewest tokens" if self.cost == "tokens" else "is the fastest"
+        among = (
+            " of those that fail least" if len({self.estimates[n]["failed"].value for n in tied}) > 1 else ""
+        )
+        advice = f"Pick {pick}: these questions cannot tell {', '.join(tied)} apart, and it {why}{among}."
+        if scores[best] > scores[pick]:
+            advice += (
+                f" {best} scores higher on {self.quality} ({scores[best]:.2f} against {scores[pick]:.2f});"
+                " more questions would show whether that is chance."
+            )
+        return advice
 
     @property
     def verdicts(self) -> list[str]:
@@ -65,17 +103,19 @@ class Summary:
         """For each expected route, how often each route was taken."""
         table: dict[str, Counter[str]] = {}
         for row in self._by_workflow[workflow]:
-            if row.question.route:
+            if row.question.route and "routing_accuracy" in row.scores:
                 table.setdefault(row.question.route, Counter())[route_taken(row.result)] += 1
         return table
 
     def worst(self, count: int) -> list[Row]:
         """Failures first, then the lowest in quality."""
-        flawed = [row for row in self.rows if row.scores["failed"] or self._quality_of(row) < 1]
+        flawed = [row for row in self.rows if row.diagnosis]
         return sorted(flawed, key=lambda row: (-row.scores["failed"], self._quality_of(row)))[:count]
 
     def as_json(self) -> dict[str, Any]:
         return {
+            "headline": self.headline,
+            "setup": self.setup,
             "workflows": {
                 name: {
                     **{metric: estimate.value for metric, estimate in self.estimates[name].items()},
@@ -103,6 +143,7 @@ class Summary:
                     "route": route_taken(row.result),
                     "seconds": row.result.total_elapsed_seconds,
                     "scores": row.scores,
+                    "diagnosis": row.diagnosis and row.diagnosis._asdict(),
                     "judge_errors": row.judge_errors,
                 }
                 for row in self.rows
@@ -132,12 +173,16 @@ class Summary:
 def shown(metric: str, estimate: Estimate | None) -> tuple[str, str]:
     """A figure and its interval, as a table prints them."""
     if estimate is None:
-        return "-", ""
+        return "", ""
     form = ",.0f" if metric == "tokens" else ".2f"
     # With no leading zeros in the intervals, four workflows fit a terminal of 80 columns.
     low, high = (f"{end:{form}}" for end in (estimate.low, estimate.high))
     low, high = (end[1:] if end.startswith("0.") else end for end in (low, high))
     return f"{estimate.value:{form}}", f"{low}-{high}"
+
+
+def _has_long_references(row: Row) -> bool:
+    return all(map(is_long, row.question.answers))
 
 
 def _estimates(rows: Sequence[Row]) -> dict[str, Estimate]:

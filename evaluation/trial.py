@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import version
@@ -12,14 +13,17 @@ from typing import Any
 from pydantic import SecretStr
 
 from ..answers.routing import route
+from ..errors import GraphcrewError
+from ..filters import Filters
 from ..runs.workflow import Workflow
 from ..runtime.crew import members_of
 from ..runtime.member import everyone
 from ..runtime.services import Progress
 from ..state import WorkflowResult
+from .diagnosis import Diagnosis, diagnose
 from .journal import Journal
 from .judge import Judge, JudgementFailed
-from .metrics import answer_of, has_failed, score
+from .metrics import answer_of, has_failed, passages_found, score
 from .questions import Question
 
 
@@ -33,6 +37,7 @@ class Row:
     scores: dict[str, float]
     reused: bool
     judge_errors: list[str] = field(default_factory=list)
+    diagnosis: Diagnosis | None = None
 
     async def judged(self, metric: str, judgement: Awaitable[float]) -> float | None:
         try:
@@ -53,6 +58,7 @@ class Trial:
         judge: Judge | None,
         concurrency: int,
         progress: Progress,
+        filters: Filters,
     ) -> None:
         self.questions = questions
         self.rows: dict[str, dict[int, Row]] = {name: {} for name in workflows}
@@ -61,6 +67,7 @@ class Trial:
         self._journals = journals
         self._judge = judge
         self._progress = progress
+        self._filters = filters
 
     async def complete(self) -> list[Row]:
         """Every row, by workflow and then by question."""
@@ -86,11 +93,12 @@ class Trial:
         if kept := self._journals[name].get(question.question):
             result = WorkflowResult.model_validate(kept)
         else:
-            result = await self._workflows[name].run(question.question)
+            result = await self._workflows[name].run(question.question, **self._filters.arguments())
             # A failure may pass, so the next evaluation tries it again.
             if not has_failed(result) and result.status != "partial":
                 self._journals[name].put(question.question, result.model_dump(mode="json"))
-        row = Row(name, question, result, score(question, result), reused=bool(kept))
+        searches = any(member.uses_knowledge for member in everyone(members_of(self._workflows[name].graph)))
+        row = Row(name, question, result, score(question, result, searches), reused=bool(kept))
         if self._judge:
             answer, judged = answer_of(result), {}
             if question.answers and question.answerable:
@@ -100,6 +108,9 @@ class Trial:
             if result.status != "no_evidence":
                 judged["faithfulness"] = await row.judged("faithfulness", self._judge.faithfulness(answer))
             row.scores |= {metric: value for metric, value in judged.items() if value is not None}
+        if diagnose(question, result, row.scores, None):
+            retrieved = await _texts_found(self._workflows[name], result) if searches else None
+            row.diagnosis = diagnose(question, result, row.scores, retrieved)
         return row
 
     async def _compare(self, judge: Judge, index: int) -> None:
@@ -132,10 +143,21 @@ class Trial:
                 group.create_task(work())
 
 
-def journal_for(name: str, workflow: Workflow, definition: str, fresh: bool) -> Journal:
-    """Answers are reused only while the version, the crew, the settings and the index are all the same."""
+async def _texts_found(workflow: Workflow, result: WorkflowResult) -> list[str]:
+    """A trace keeps only the ids of its passages."""
+    texts = [citation.text for citation in result.citations]
+    for passage_id in dict.fromkeys(passage["passage_id"] for passage in passages_found(result)):
+        with suppress(GraphcrewError):  # GraphRAG's reports are sources too, and no passages.
+            reply = await workflow.knowledge.call("get_passage", {"passage_id": passage_id})
+            texts += [f"{source['title']}\n{source['text']}" for source in reply["sources"]]
+    return texts
+
+
+def journal_for(name: str, workflow: Workflow, definition: str, filters: Filters, fresh: bool) -> Journal:
+    """Answers are reused only while the version, crew, settings, scope and index are all the same."""
     settings, library = workflow.settings, workflow.knowledge.library
     public = {key: value for key, value in settings if not isinstance(value, SecretStr | None)}
+    public |= filters.arguments()
     prompts = [member.instructions for member in everyone(members_of(workflow.graph))]
     generation = library and library.tables_folder()
     return Journal(

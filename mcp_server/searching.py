@@ -10,7 +10,6 @@ from ..knowledge.library import Library
 from ..knowledge.retrieval.local import local_search
 from ..knowledge.retrieval.question import check_question
 from ..knowledge.retrieval.themes import EVIDENCE_TOKENS, global_search
-from ..knowledge.vectors import PassageVectors
 from ..models.encoder import in_model_thread
 from ..models.reranker import load_reranker
 from ..settings import Settings
@@ -29,7 +28,6 @@ MAX_EVIDENCE_TOKENS = 500_000
 class Searcher:
     def __init__(self, library: Library, settings: Settings) -> None:
         self._library, self._settings = library, settings
-        self._vectors = PassageVectors(library.folder, settings)
         self._answerer = Answerer(settings)
         self._graphrag: GraphRagEngines | None = None
         if settings.engine == "graphrag":
@@ -76,7 +74,7 @@ class Searcher:
         index = self._library.current()
         if search_type == "global":
             return global_search(index, query, level, max_tokens or EVIDENCE_TOKENS, limit, filters=filters)
-        vectors, reranker = self._vectors, load_reranker(self._settings)
+        vectors, reranker = self._library.vectors, load_reranker(self._settings)
         result = local_search(
             index, query, limit or LOCAL_PASSAGES, filters=filters, vectors=vectors, reranker=reranker
         )

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -83,7 +84,53 @@ def test_four_workflows_fit_a_terminal_and_a_tie_takes_one_line(evaluate):
     lines = evaluate("--limit", "2", env={"COLUMNS": "80"}).stdout.splitlines()
 
     assert next(line for line in lines if line.startswith("contains")).count("0.50 .09-.91") == 4
-    assert lines[-2:] == ["", "No pair of workflows clearly differs on contains."]
+    assert lines[-3:-1] == ["", "No pair of workflows clearly differs on contains."]
+    assert re.fullmatch(r"Pick \w+: these questions cannot tell .* apart, and it is the fastest\.", lines[-1])
+
+
+def test_a_bad_answer_says_whether_search_or_writing_failed(evaluate):
+    def writer(request):
+        return "Ines Varga leads Project Undertow [1]." if not request.schema else researcher()(request)
+
+    with ScriptedServer(writer) as server:
+        arguments = ["--workflow", "handoff", "--model", "m", "--limit", "2", "--report", "r.html", "--json"]
+        questions = [{"question": QUESTION, "answers": [name]} for name in ("Maren Okafor", "Zebedee")]
+        Path("questions.jsonl").write_text("\n".join(map(json.dumps, questions)))
+        report = json.loads(evaluate(*arguments, env=server.env).stdout)
+
+    assert [row["diagnosis"]["stage"] for row in report["rows"]] == ["writing", "search"]
+    assert report["headline"] == "No workflow scored on contains, so there is none to pick."
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert "<mark>Ines Varga leads Project Undertow" in page
+    assert "Model: m." in page
+    assert "The whole answer equals a reference" in page
+
+
+def test_a_metric_that_does_not_apply_is_left_out(evaluate):
+    scores = json.loads(evaluate("--workflow", "handoff", "--workflow", "concurrent", "--json").stdout)
+    assert scores["workflows"]["handoff"].keys() - scores["workflows"]["concurrent"].keys() == {
+        "routing_accuracy",
+        "tool_choice",
+    }
+
+
+def test_when_every_run_fails_that_is_the_headline(evaluate):
+    with ScriptedServer(lambda request: Reply(status=401)) as server:
+        done = evaluate(
+            "--workflow", "handoff", "--model", "m", "--limit", "1", "--report", "r.html", env=server.env
+        )
+
+    assert done.exit_code == 1
+    assert done.stdout.startswith("Every run failed")
+    assert 'class="headline bad">Every run failed' in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_a_scope_binds_every_question_and_is_not_confused_with_another(evaluate):
+    def found(*scope):
+        report = json.loads(evaluate("--workflow", "handoff", "--limit", "1", "--json", *scope).stdout)
+        return report["workflows"]["handoff"]["evidence_recall"]
+
+    assert [found(), found("--in", "reports/")] == [0.5, 0]
 
 
 def test_a_gate_on_what_cannot_be_measured_does_not_pass(evaluate):
