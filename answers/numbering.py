@@ -8,8 +8,6 @@ from .citations import check_citations
 from .context import coverage, fit, quoted
 from .markers import MARKER, outside_code
 
-Fit = Callable[[Sequence[Passage], int], list[Passage]]
-
 _SPACED_MARKER = re.compile(rf" ?{MARKER.pattern}")
 
 
@@ -36,10 +34,7 @@ class Numbering:
         """The same text and citations, in this numbering."""
         if not cited.citations:
             return cited
-        new = {
-            citation.number: self.number(Passage(**citation.model_dump(exclude={"number", "quote"})))
-            for citation in cited.citations
-        }
+        new = {citation.number: self.number(Passage(**citation.model_dump())) for citation in cited.citations}
 
         def renumber(marker: re.Match[str]) -> str:
             return f"[{new.get(int(marker[1]), marker[1])}]"
@@ -58,22 +53,22 @@ class Numbering:
             unsupported=[sentence for part in adopted for sentence in part.unsupported],
         )
 
-    def show(self, passages: Sequence[Passage], tokens: int, cut: Fit = fit) -> str:
+    def show(self, passages: Sequence[Passage], tokens: int, _unused: object = None) -> str:
         """Quoted material for a prompt: the passages that it has not shown yet, as `fit` cuts them."""
         fresh: dict[str, Passage] = {}
         for each in passages:
             rival = fresh.get(each.passage_id)
             if len(each.text) > (len(rival.text) if rival else self._shown.get(each.passage_id, 0)):
                 fresh[each.passage_id] = each
-        fitting = cut(list(fresh.values()), tokens)
+        fitting = fit(list(fresh.values()), tokens)
         self._shown |= {each.passage_id: len(fresh[each.passage_id].text) for each in fitting}
         # The whole passage is kept for its citation, though the prompt may show only a part.
         return "\n".join(quoted(self.number(fresh[passage.passage_id]), passage) for passage in fitting)
 
-    def show_again(self, tokens: int) -> str:
-        """Every passage so far, for a prompt that starts afresh."""
+    def show_again(self, tokens: int, passages: Sequence[Passage] | None = None) -> str:
+        """These passages, or else every one so far, for a prompt that starts afresh."""
         self._shown.clear()
-        return self.show(list(self.passages), tokens)
+        return self.show(list(self.passages if passages is None else passages), tokens)
 
     def coverage(self, results: Sequence[SearchResult]) -> str:
         return coverage(results, self._shown)
@@ -103,7 +98,8 @@ def _merged(citations: Iterable[Citation]) -> list[Citation]:
         starts = [text.find(quote) for quote in (first.quote, citation.quote)]
         if min(starts) >= 0:
             end = max(starts[0] + len(first.quote), starts[1] + len(citation.quote))
+            parts = sorted({*first.parts, *citation.parts}, key=text.find)
             merged[citation.number] = first.model_copy(
-                update={"text": text, "quote": text[min(starts) : end]}
+                update={"text": text, "quote": text[min(starts) : end], "parts": parts}
             )
     return [merged[number] for number in sorted(merged)]

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..evidence import Cited, Passage, SearchResult
+from ..models.reranker import load_reranker
 from ..settings import Settings
-from .abstention import missing_evidence
 from .citations import check_citations
+from .extractive import extractive_answer, unknown_name
 from .markers import MARKER, outside_code
 from .prompts import NO_EVIDENCE
-from .quoting import quote_answer
 
 __all__ = ["NOT_IN_DOCUMENTS", "NO_EVIDENCE", "NO_MODEL_NOTICE", "Answer", "read_reply", "settle"]
 
@@ -66,13 +66,20 @@ def settle(
 ) -> Answer:
     """With no reply, or an empty one, the answer is at most `limit` characters of quotations."""
     read = "empty" if reply is None else read_reply(reply, passages, question)
-    if isinstance(read, Cited):
-        # A model may answer from its own memory what the documents never speak of.
-        if read.citations or not results or not missing_evidence(question, results):
+    if isinstance(read, Cited) and (read.citations or not results):
+        return Answer(read)
+    if read != "declined" and (
+        quotations := extractive_answer(question, results, load_reranker(settings), limit)
+    ):
+        if isinstance(
+            read, Cited
+        ):  # It cites nothing, but the evidence shows that it is not from memory alone.
             return Answer(read)
-    elif read == "empty" and (quotations := quote_answer(question, results, limit)):
         if reply is None:
             return Answer(quotations, quoted=True)
         return Answer(quotations, "partial", quoted=True, problem=_EMPTY_REPLY)
-    nothing = Cited(text=f"{NOT_IN_DOCUMENTS} {missing_evidence(question, results) or ''}".strip())
-    return Answer(nothing, "no_evidence")
+    reason = "" if read == "declined" else " Nothing in them is close to the question."
+    if unknown := unknown_name(question, results):
+        name, similar = unknown
+        reason = f' They do not mention "{name}".' + f" Similar names: {', '.join(similar)}." * bool(similar)
+    return Answer(Cited(text=NOT_IN_DOCUMENTS + reason), "no_evidence")

@@ -4,187 +4,135 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, takewhile
 from typing import Literal
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from ..evidence import Passage
 from ..language.sentences import sentence_spans
 from ..language.terms import terms
-from .markers import disarm, outside_code
+from .markers import disarm
 
-Kind = Literal["sentence", "item", "heading", "code"]
-Span = tuple[int, int]
+Kind = Literal["sentence", "item", "row", "code"]
 
-_FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})[^`\n]*\n(?P<code>(?s:.*?))(?:^[ \t]*\1|\Z)", re.MULTILINE)
-_HEADING = re.compile(r"[ \t]*#{1,6}\s")
-_BULLET = re.compile(r"([ \t]*)(?:[-*+•]|\d{1,3}[.)])\s")
-_TABLE_RULE = re.compile(r"(?=.*--)[|\s:-]+$")
-_CELL_EDGE = re.compile(r"(?<!\\)\|")
-_BOLD_LINE = re.compile(r"\*\*[^*]+\*\*:?")
-_FIELD = re.compile(r"\*\*[^*]{1,50}(?::\*\*|\*\*:)")
-_LABEL = re.compile(r"([^\W\d_][\w.'’-]*(?: [A-Z][\w.'’-]*){0,4}): ")
-_DEFINING_DASH = re.compile(r"[^(]+ [-–—] \w")
-_PRONOUN = re.compile(r"(?:He|She|They|It|Its|His|Her|Their|This|That|These|Those)\b")
-_LINK = re.compile(r"!?\[([^\[\]]*)\]\((?:[^()\s]|\([^()\s]*\))*(?: \"[^\"]*\")?\)")
-_DECORATION = re.compile(
-    r"\*\*+|~~|^\[[ xX]\] |</?(?:br|b|i|u|em|strong|su[bp]|p|span|div|a|img)\b[^<>]*>|"
-    r"(?<![\w*])(?P<mark>[*_])(?P<stressed>[^\s*_][^*_]{0,200})(?P=mark)(?![\w*])"
-)
-_CAPITALISED = re.compile(r"\b[A-Z]\w+")
-_LONGEST_LEAD = 120
+# Text from a PDF or a mail is indented and underlined without meaning code or a heading by it.
+_BLOCKS = MarkdownIt("js-default").disable(["code", "lheading", "reference", "inline"])
+_INLINE = MarkdownIt("js-default", {"html": True}).disable("text_join")
+_TAGS = {"<sup>": "^", "<sub>": "_", "br": " ", "del": "~~", "s": "~~", "strike": "~~"}
+_TAGS |= dict.fromkeys(("sup", "sub", "a", "b", "i", "u", "em", "strong", "p", "span", "div", "img"), "")
+_DEFINITION = re.compile(r"^:[ \t]+", re.MULTILINE)
+_FIGURE = re.compile(r"\| [$€£(-]{0,2}(?!(?:19|20)\d\d\b)\d[\d,.]*[ %)]*\||[$€£]\d")
+_STOPS = (".", "!", "。", "”", '"')
+_HEAD_ROWS = 5
+_LONGEST_LEAD = 200
 
 
 @dataclass(frozen=True)
 class Statement:
-    """`start` and `end` are places in the passage, and `text` is those words without their Markdown.
-
-    `lead` is what it hangs from: the line above a list or code block, a parent item, a label or a speaker.
-    `antecedent` is the sentence before, if this one starts with a pronoun.
-    """
+    """`start` and `end` are places in the passage. `lead` is what it hangs from, such as a table's head."""
 
     start: int
     end: int
     text: str
     headings: tuple[str, ...]
-    kind: Kind = "sentence"
-    lead: str = ""
-    antecedent: "Statement | None" = None
+    kind: Kind
+    lead: str
 
     @cached_property
     def terms(self) -> frozenset[str]:
         return frozenset(terms(self.text))
 
-    @cached_property
-    def context_terms(self) -> frozenset[str]:
-        return frozenset(terms(" ".join([*self.headings, self.lead])))
-
-    @cached_property
-    def capitalised(self) -> frozenset[str]:
-        """The terms with a capital, past the first word and the field's name."""
-        return frozenset(terms(" ".join(_CAPITALISED.findall(self.text, self.text.find(": ", 0, 40) + 2))))
-
     @property
-    def starts_with_pronoun(self) -> bool:
-        return bool(_PRONOUN.match(self.text))
+    def context(self) -> str:
+        return " > ".join(filter(None, [*self.headings, self.lead]))
 
 
 def statements_of(passage: Passage) -> list[Statement]:
     """In the passage's order. Headings and leads are context, unless the passage has nothing else."""
-    text = passage.text
-    reader = _Reader(text, tuple(plain(part) for part in passage.title.split(" > ") if part.strip()))
-    position = 0
-    for fence in _FENCE.finditer(text):
-        reader.read_prose(position, fence.start())
-        reader.read_code(*fence.span("code"))
-        position = fence.end()
-    reader.read_prose(position, len(text))
-    if not reader.statements:
-        reader.add(sentence_spans(text)[-1:], "sentence")
-    return reader.statements
+    text, found, lead = passage.text, [], ""
+    starts = [0, *accumulate(map(len, re.findall(r"[^\r\n]*(?:\r\n?|\n)?", text)))]
+    headings = title = tuple(plain(part) for part in passage.title.split(" > ") if part.strip())
+    parents: dict[int, str] = {}  # The latest paragraph at each depth of a list.
+    columns: list[str] = []
+    tokens = _BLOCKS.parse(text)
+    for at, token in enumerate(tokens):
+        start, end = (starts[line] for line in token.map or (0, 0))
+        parents = {depth: words for depth, words in parents.items() if depth <= token.level + 1}
+        above = next((words for depth, words in reversed(parents.items()) if depth < token.level), lead)
+        if token.type == "heading_open":
+            heading, lead = plain(tokens[at + 1].content), ""
+            headings = title if heading in title else (*title, heading)
+        elif token.type == "fence" and (code := token.content.strip("\n").rstrip()):
+            found.append(Statement(start, end, code, headings, "code", parents.get(token.level, above)))
+        elif token.type == "tr_open":
+            row = (tokens[place] for place in range(at + 2, len(tokens), 3))
+            cells = [plain(cell.content) for cell in takewhile(lambda cell: cell.type == "inline", row)]
+            if tokens[at - 1].type == "thead_open":
+                columns = cells
+            elif fields := [
+                f"{n}: {cell}" if n else cell for n, cell in zip(columns, cells, strict=False) if cell
+            ]:
+                found.append(Statement(start, end, "; ".join(fields), headings, "row", above))
+        elif token.type == "paragraph_open":
+            if definition := _DEFINITION.search(text, start, end):
+                above = lead = plain(text[start : definition.start()])[-_LONGEST_LEAD:] or lead
+                start = definition.end()
+            spans = [(first, last, plain(text[first:last])) for first, last in _unbroken(text, start, end)]
+            if text.startswith("|", start):
+                found += _rows(spans, headings, above)
+            elif spans and spans[0][2] not in title:
+                is_inside = token.level or definition or text[start] in " \t"
+                kind: Kind = "item" if token.level > 1 else "sentence"
+                found += [Statement(*span, headings, kind, above if is_inside else "") for span in spans]
+                last = spans[-1][2]
+                leads = len(last) <= _LONGEST_LEAD and (token.level or not last.endswith(_STOPS))
+                if token.level:
+                    parents[token.level] = last.rstrip(":") if leads else above
+                elif not is_inside:
+                    lead = last.rstrip(":") if leads else ""
+    whole = [
+        Statement(*span, plain(text[slice(*span)]), title, "sentence", "")
+        for span in sentence_spans(text)[-1:]
+    ]
+    return [one for one in found or whole if one.text]
+
+
+def _rows(spans: list[tuple[int, int, str]], headings: tuple[str, ...], caption: str) -> list[Statement]:
+    """A table that names no header: each row hangs from those above the first figure, or else the top one."""
+    first = next((at for at, (*_, row) in enumerate(spans[: _HEAD_ROWS + 1]) if _FIGURE.search(row)), 1)
+    head = [row for at, (*_, row) in enumerate(spans[:first]) if row.count("|") > 2 or not at]
+    lead = " ".join([caption, *head]).strip()[-2 * _LONGEST_LEAD :]
+    return [
+        Statement(*span, headings, "row", lead if at >= first else caption) for at, span in enumerate(spans)
+    ]
+
+
+def _unbroken(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Sentences, joined where struck-out text or code runs on from one into the next."""
+    spans = [(start + first, start + last) for first, last in sentence_spans(text[start:end])]
+    opened = None
+    for first, last in spans:
+        opened = first if opened is None else opened
+        if last == spans[-1][1] or not any(text.count(mark, opened, last) % 2 for mark in ("~~", "`")):
+            yield opened, last
+            opened = None
 
 
 def plain(markdown: str) -> str:
-    """One line without emphasis, link addresses or bracketed numbers. Inline code stays as it is."""
-    unlinked = _LINK.sub(r"\1", " ".join(markdown.split()))
-    bare = outside_code(unlinked, lambda prose: _DECORATION.sub(lambda mark: mark["stressed"] or "", prose))
-    return disarm(bare.strip())
+    """One line of Markdown without its bold and its links' addresses. What carries meaning stays."""
+    return disarm(
+        "".join(map(_written, _INLINE.parseInline(" ".join(markdown.split()))[0].children or [])).strip()
+    )
 
 
-class _Reader:
-    """Walks down a passage, keeping the headings, column names and parent items in force."""
-
-    def __init__(self, text: str, title: tuple[str, ...]) -> None:
-        self.text = text
-        self.title = self.headings = title
-        self.statements: list[Statement] = []
-        self.lead = ""
-        self.parents: list[tuple[int, str]] = []
-        self.columns: list[str] = []
-
-    def add(self, spans: list[Span], kind: Kind, lead: str = "") -> None:
-        for start, end in spans:
-            if words := plain(self.text[start:end]):
-                last = self.statements[-1] if self.statements else None
-                follows = last and last.kind == kind == "sentence" and _PRONOUN.match(words)
-                antecedent = (last.antecedent or last) if last and follows else None
-                self.statements.append(Statement(start, end, words, self.headings, kind, lead, antecedent))
-
-    def read_code(self, start: int, end: int) -> None:
-        if code := self.text[start:end].lstrip("\r\n").rstrip():
-            lead = self.parents[-1][1] if self.parents else self.lead
-            self.statements.append(Statement(start, end, code, self.headings, "code", lead))
-
-    def read_prose(self, first: int, last: int) -> None:
-        for line, following, spans in self._lines(first, last):
-            whole = spans[0][0], spans[-1][1]
-            words = plain(self.text[slice(*whole)])
-            if _HEADING.match(line) or set(following.strip()) == {"="}:
-                self._read_heading(whole, words)
-            elif line.lstrip().startswith("|"):
-                self._read_row(whole, is_header=bool(_TABLE_RULE.match(following)))
-            elif bullet := _BULLET.match(line):
-                self._read_item(spans, len(bullet[1].expandtabs(4)), words)
-            else:
-                self._read_paragraph(spans, line, words)
-
-    def _lines(self, first: int, last: int) -> Iterator[tuple[str, str, list[Span]]]:
-        """Each line in which sentences start, the line after it, and those sentences."""
-        prose = self.text[first:last]
-        spans = [(first + start, first + end) for start, end in reversed(sentence_spans(prose))]
-        lines = prose.split("\n")
-        for line, following in zip(lines, [*lines[1:], ""], strict=True):
-            first += len(line) + 1
-            own: list[Span] = []
-            # A wrapped paragraph's later sentences stay with its first line.
-            while spans and (
-                spans[-1][0] < first or (own and "\n" not in self.text[own[-1][1] : spans[-1][0]])
-            ):
-                own.append(spans.pop())
-            if own:
-                yield line, following, own
-
-    def _read_heading(self, span: Span, words: str) -> None:
-        is_known = any(part.endswith(words) for part in self.title)
-        self.headings = self.title if is_known else (*self.title, words)
-        self.lead, self.parents = "", []
-        # "Ann Lee - Head of Sales" states a fact.
-        if _DEFINING_DASH.match(words) and self.headings[1:] and self.headings[-1].endswith(words):
-            self.add([span], "heading")
-
-    def _read_row(self, span: Span, *, is_header: bool) -> None:
-        row = self.text[slice(*span)].removeprefix("|").removesuffix("|")
-        cells = [plain(cell.replace("\\|", "|")) for cell in _CELL_EDGE.split(row)]
-        if is_header:
-            self.columns = cells
-            return
-        names = self.columns if len(self.columns) == len(cells) else [""] * len(cells)
-        fields = [
-            f"{name}: {cell}" if name else cell for name, cell in zip(names, cells, strict=True) if cell
-        ]
-        if fields:
-            self.statements.append(Statement(*span, "; ".join(fields), self.headings, "item", self.lead))
-
-    def _read_item(self, spans: list[Span], indent: int, words: str) -> None:
-        while self.parents and self.parents[-1][0] >= indent:
-            self.parents.pop()
-        lead = self.parents[-1][1] if self.parents else self.lead
-        self.parents.append((indent, _as_lead(words)))
-        if not (words.endswith(":") and _as_lead(words)):
-            self.add([(spans[0][0], spans[-1][1])] if len(words) < 3 * _LONGEST_LEAD else spans, "item", lead)
-
-    def _read_paragraph(self, spans: list[Span], line: str, words: str) -> None:
-        self.parents, self.lead = [], ""
-        last = _as_lead(plain(self.text[slice(*spans[-1])]))
-        if words.endswith(":") and last:
-            self.add(spans[:-1], "sentence")
-            self.lead = last
-        elif _BOLD_LINE.fullmatch(line.strip()) and not words.endswith("."):
-            self.add(spans, "item")
-            self.lead = last
-        else:
-            label = _LABEL.match(words)
-            self.add(spans[:1], "item" if _FIELD.match(line) and not spans[1:] else "sentence")
-            self.add(spans[1:], "sentence", label[1] if label else "")
-
-
-def _as_lead(words: str) -> str:
-    return words.rstrip(": ") if len(words) <= _LONGEST_LEAD else ""
+def _written(token: Token) -> str:
+    if token.type == "html_inline":
+        tag = token.content.lower()
+        return _TAGS.get(tag, _TAGS.get(tag.strip("</>").partition(" ")[0], f"`{token.content}`"))
+    if token.type == "code_inline":
+        return f"{token.markup}{token.content}{token.markup}"
+    if token.type == "text_special":
+        return token.markup if token.content in "*_`~<[" else token.content
+    return "" if token.markup in ("**", "autolink") else token.content or token.markup

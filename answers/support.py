@@ -1,63 +1,42 @@
-"""Whether passages bear a sentence out, as far as code can tell with no model."""
+"""Whether passages support a sentence, as far as code can tell: by its figures, dates, names and words."""
 
 import re
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Collection, Sequence
+from itertools import pairwise
 
 from ..evidence import Passage
-from ..language.terms import fold, terms
-from .conflicts import negates, replaces_name, swaps_names
-from .facts import WORD, Date, Figure, dates_in, figures_in, implied_years, name_pairs, name_words
+from ..language.names import HONORIFICS, LEGAL_FORMS, name_spans, opens_sentence
+from ..language.terms import terms, words
+from ..models.vocabulary import is_ordinary
+from .context import origin
+from .figures import Date, Figure, dates_in, figures_in, table_scales, worked_out
 from .statements import Statement, statements_of
-from .vocabulary import names_in
 
 _HEDGE = re.compile(r"\b(?:about|around|roughly|approximately|nearly|almost|over|more than|under|some)\b|~")
-_TITLES = frozenset({"dr", "mr", "mrs", "ms", "prof", "inc", "ltd"})
-_DENIALS = frozenset(terms("never cannot none"))
-_SAME_CLAIM = 0.8
+_PERIOD = re.compile(r"\b(?:[QH][1-4]|[1-4]Q)(?![a-z\d])")
+_NEGATIONS = frozenset({"not", "no", "never", "cannot"})
 _CLEAR_SUPPORT = 0.6
-_ROUNDING = 0.05
+_NEW_TERMS, _NEW_SHARE = 7, 0.6
+_PRECISE = 500  # Steps in a figure that arithmetic on a whole table is unlikely to hit by chance.
 
 
 class Source:
-    """What one passage, or the question, holds. Each view is worked out on first use."""
+    """What one passage, or the question, holds."""
 
     def __init__(self, text: str, statements: Sequence[Statement] = ()) -> None:
-        self.text = text
         self.statements = statements
+        self.terms = frozenset(terms(text))
+        self.names = _names(text)
+        self.initials = "".join(word[0] for word in re.findall(r"\w+", text) if word[0].isupper()).lower()
+        self.figures, self.scales, self.dates = figures_in(text), table_scales(text), dates_in(text)
 
     @classmethod
     def of(cls, passage: Passage) -> "Source":
-        place = f"{passage.document}\n{passage.location}\n{passage.title}"
-        return cls(f"{place}\n{passage.text}", statements_of(passage))
+        return cls(f"{origin(passage)}\n{passage.text}", statements_of(passage))
 
-    @cached_property
-    def terms(self) -> frozenset[str]:
-        return frozenset(terms(self.text))
-
-    @cached_property
-    def folded(self) -> str:
-        return fold(self.text)
-
-    @cached_property
-    def words(self) -> list[str]:
-        return WORD.findall(self.folded)
-
-    @cached_property
-    def initials(self) -> str:
-        return "".join(word[0] for word in WORD.findall(self.text) if word[0].isupper()).lower()
-
-    @cached_property
-    def pairs(self) -> set[tuple[str, str]]:
-        return name_pairs(self.text)
-
-    @cached_property
-    def figures(self) -> list[Figure]:
-        return figures_in(self.text)
-
-    @cached_property
-    def dates(self) -> list[Date]:
-        return dates_in(self.text)
+    def values(self, figure: Figure) -> list[float]:
+        scales = self.scales if figure.scale == 1 and figure.unit != "%" else {1, figure.scale}
+        return [figure.face * scale for scale in scales]
 
 
 class Claim:
@@ -66,137 +45,129 @@ class Claim:
     def __init__(self, text: str) -> None:
         self.text = text
         self.terms = frozenset(terms(text))
-        self.names = name_words(text)
-        self.figures = figures_in(text)
-        self.dates = dates_in(text)
+        self.figures = figures_in(_PERIOD.sub("", text))
 
-    def facts_held_by(self, sources: Sequence[Source]) -> bool:
-        """Whether each name, figure and date is in one of the sources."""
-        return (
-            all(self._name_held(name, sources) for name in self.names)
-            and all(self._figure_held(figure, sources) for figure in self.figures)
-            and all(_date_held(date, sources) for date in self.dates)
-        )
-
-    def closest(self, source: Source) -> Statement | None:
-        """The statement that shares the most with this sentence."""
-        return max(
-            source.statements,
-            key=lambda statement: (
-                2 * len(self.terms & statement.terms) + len(self.terms & statement.context_terms)
-            ),
-            default=None,
-        )
+    def closest(self, source: Source, least: int = 2) -> list[Statement]:
+        """The statement that shares the most with this sentence, and the one that holds most of the rest."""
+        found, missing = [], self.terms
+        for needed in (0, least):
+            best = max(source.statements, key=lambda one: len(missing & one.terms), default=None)
+            if best and len(missing & best.terms) >= needed:
+                found.append(best)
+                missing -= best.terms
+        return found
 
     def overlap(self, source: Source) -> float:
-        """The share of this sentence's terms that the two closest statements hold, with their headings."""
-        missing = self.terms
-        for _ in range(2):
-            rests = (missing - statement.terms - statement.context_terms for statement in source.statements)
-            missing = min(rests, key=len, default=missing)
-        return 1 - len(missing) / len(self.terms) if self.terms else 0.0
+        held = (terms(f"{one.context} {one.text}") for one in self.closest(source))
+        return 1 - len(self.terms.difference(*held)) / len(self.terms) if self.terms else 0.0
 
-    def clearly_supported_by(self, source: Source, question: Source) -> bool:
+    def clearly_in(self, source: Source, question: Source) -> bool:
+        is_close = len(self.terms) > 1 and self.overlap(source) >= _CLEAR_SUPPORT
+        return is_close and self.supported_by([source], question)
+
+    def given_figures(self, sources: Sequence[Source]) -> list[Figure]:
+        return [figure for figure in self.figures if self._is_given(figure, sources)]
+
+    def supported_by(
+        self, cited: Sequence[Source], question: Source, stated: Collection[Figure] = ()
+    ) -> bool:
+        """`stated` are figures that the answer's other sentences took from their passages."""
+        sources = [*cited, question]
         return (
-            (len(self.terms) > 1 or bool(self.figures or self.names))
-            and self.overlap(source) >= _CLEAR_SUPPORT
-            and self.facts_held_by([source, question])
-            and not self.contradicts([source])
+            all(_name_held(name, sources) for name in _names(self.text))
+            and all(_date_held(date, sources) for date in dates_in(self.text))
+            and self._figures_held(sources, stated)
+            and not self._reverses([one for source in cited for one in self.closest(source)])
         )
 
-    def unrelated_to(self, sources: Sequence[Source]) -> bool:
-        """No word in common, which means nothing when the two are in different scripts."""
-        comparable = self.text.isascii() and all(
-            re.search("[a-z]{3} [a-z]{3}", source.text) for source in sources
-        )
-        return (
-            comparable
-            and len(self.terms) >= 3
-            and all(self.terms.isdisjoint(source.terms) for source in sources)
+    def strays_from(self, sources: Collection[Source]) -> bool:
+        """Whether most of its words are new. That means nothing for a translation."""
+        new = self.terms.difference(*(source.terms for source in sources))
+        is_comparable = all(map(str.isascii, words(self.text))) and len(self.terms) > 2
+        return is_comparable and (
+            new == self.terms or len(new) > max(_NEW_TERMS, _NEW_SHARE * len(self.terms))
         )
 
-    def contradicts(self, sources: Sequence[Source]) -> bool:
-        """Whether the statements that say nearly the same all deny it, or give the part to another name."""
-        statements = [statement for source in sources for statement in source.statements]
-        alike = [one.text for one in statements if _says(one, self.terms - _DENIALS)]
-        if alike and all(negates(self.text, other) or swaps_names(self.text, other) for other in alike):
-            return True
-        for name in names_in(self.text):
-            own = frozenset(terms(name))
-            alike_without = [one for one in statements if _says(one, self.terms - own)]
-            if alike_without and all(
-                not own <= one.terms | one.context_terms and replaces_name(name, self.text, one.text)
-                for one in alike_without
-            ):
-                return True
-        return False
+    def _is_given(self, figure: Figure, sources: Sequence[Source]) -> bool:
+        loosely = bool(_HEDGE.search(self.text))
+        given = [(other, source.values(other)) for source in sources for other in source.figures]
+        units = {
+            other.unit for other, values in given if any(figure.rounds(v, loosely=loosely) for v in values)
+        }
+        # "24 passengers" is not supported by "180 passengers and 24 cars".
+        counts_another = figure.unit not in units and all([figure.unit, *units]) and figure.unit != "%"
+        return bool(units) and not (counts_another and any(other.unit == figure.unit for other, _ in given))
 
-    def _name_held(self, name: list[str], sources: Sequence[Source]) -> bool:
-        words = [word for word in name if word not in _TITLES]
-        if not all(any(self._word_held(word, source) for source in sources) for word in words):
+    def _figures_held(self, sources: Sequence[Source], stated: Collection[Figure]) -> bool:
+        held = self.given_figures(sources)
+        units = {other.unit for source in sources for other in source.figures if other.face < 100}
+        for figure in sorted(set(self.figures) - set(held), key=lambda one: (one.unit == "%", one.face)):
+            # A writer may count for itself, unless a passage gives another count of the same things.
+            is_count = figure.face < 2 or not (figure.unit and figure.unit in units)
+            if (figure.is_spelled and is_count) or figure in stated or figure.rounds(len(sources) - 1):
+                continue
+            own = [one for one in held if not one.is_year]
+            others = [one.face * one.scale for one in stated if not one.is_year]
+            for source in sources:
+                near = figures_in("\n".join(one.text for one in self.closest(source, 1)))
+                near = source.figures if own and figure.face / figure.step >= _PRECISE else near
+                scale = {figure.scale, *(one.scale for one in own)} & source.scales or {1}
+                others += [one.face * max(one.scale, max(scale)) for one in near if not one.is_year]
+            bases = [one.face * one.scale for one in own if one.is_base]
+            if figure.is_year or not worked_out(figure, [one.face * one.scale for one in own], others, bases):
+                return False
+            held.append(figure)
+        return True
+
+    def _reverses(self, statements: Sequence[Statement]) -> bool:
+        """Whether it is a statement's own words with a "not" added or dropped, or two names exchanged."""
+        said, own = words(self.text), self.terms - _NEGATIONS
+        names = [" ".join(words(self.text[start:end])) for start, end in name_spans(self.text)]
+        verdicts = []
+        for other in (one for one in statements if len(own) > 1 and own <= one.terms):
+            theirs = words(other.text)
+            denies = _NEGATIONS.isdisjoint(said) != _NEGATIONS.isdisjoint(theirs)
+            between = [(a, " ".join(said).partition(a)[2].partition(b)[0], b) for a, b in pairwise(names)]
+            swaps = any(terms(verb) and f"{b}{verb}{a}" in " ".join(theirs) for a, verb, b in between)
+            verdicts.append(swaps or (denies and len(other.terms) <= 2 * len(own) + 1))
+        return bool(verdicts) and all(verdicts)
+
+
+def _names(text: str) -> list[list[str]]:
+    """The capitalised words of each name, but for an ordinary word that opens a sentence."""
+    names = []
+    for start, end in name_spans(text):
+        parts = [word for word in re.findall(r"\w+", text[start:end]) if word[0].isupper() and word.isalpha()]
+        if (
+            parts
+            and opens_sentence(text, start)
+            and (text.startswith(f"{parts[0]},", start) or is_ordinary(parts[0]))
+        ):
+            del parts[0]
+        kept = [word for word in words(" ".join(parts)) if word not in HONORIFICS | LEGAL_FORMS | {"fy"}]
+        names.append([word for word in kept if len(word) > 1])
+    return [name for name in names if name]
+
+
+def _name_held(name: list[str], sources: Sequence[Source]) -> bool:
+    """Each word or its initials are there, and it is not "Ann Roe" made of "Ann Lee" and "Bob Roe"."""
+    known = [other for source in sources for other in source.names]
+    if len(name) == 2 and not any(set(name) <= set(other) for other in known):
+        pairs = [other for other in known if len(other) == 2]
+        if any(first == name[0] for first, _ in pairs) and any(last == name[1] for _, last in pairs):
             return False
-        return len(words) != 2 or not is_spliced(words[0], words[1], sources)
-
-    def _word_held(self, word: str, source: Source) -> bool:
-        if word in source.words or source.terms.issuperset(terms(word)):
-            return True
-        if word.upper() in self.text:
-            return word in source.initials
-        spelled_out = (
-            "".join(part[0] for part in name) for name in self.names if word in name and len(name) > 2
+    initials = "".join(word[0] for word in name)
+    return all(
+        any(
+            one.terms.issuperset(terms(word)) or word in one.initials or initials in one.terms
+            for one in sources
         )
-        return any(initials in source.words for initials in spelled_out)
-
-    def _figure_held(self, figure: Figure, sources: Sequence[Source]) -> bool:
-        given = [other for source in sources for other in source.figures]
-        if units := {other.unit for other in given if figure.value in (other.value, other.face)}:
-            # "24 passengers" is not borne out by "180 passengers and 24 cars".
-            counts_another = figure.unit not in units and all([figure.unit, *units])
-            return not (counts_another and any(other.unit == figure.unit for other in given))
-        if figure.spelled:
-            # A writer may count for itself ("two people"), unless the passage gives another count.
-            return figure.value < 2 or (
-                figure.value < 13 and figure.unit not in {other.unit for other in given if other.unit}
-            )
-        is_year = 1000 < figure.value < 2100 and str(figure.value) in self.text
-        if _HEDGE.search(self.text) and figure.value % 10 == 0 and not is_year:
-            return any(
-                abs(float(other.value - figure.value)) <= _ROUNDING * float(other.value) for other in given
-            )
-        return any(figure.value in implied_years(source.text) for source in sources)
-
-
-def _says(statement: Statement, claimed: frozenset[str]) -> bool:
-    return len(claimed & statement.terms) >= max(2, _SAME_CLAIM * len(claimed - statement.context_terms))
-
-
-def is_spliced(first: str, last: str, sources: Sequence[Source]) -> bool:
-    """One name's first word with another's last, as "Ann Roe" from "Ann Lee" and "Bob Roe"."""
-    if stand_together(first, last, sources):
-        return False
-    pairs = [pair for source in sources for pair in source.pairs]
-    return any(one == first for one, _ in pairs) and any(two == last for _, two in pairs)
-
-
-def stand_together(first: str, last: str, sources: Sequence[Source]) -> bool:
-    """As in "Ann Roe", "Ann and Bob Roe" or "Roe, Ann". Not in "Ann Lee, Bob Roe"."""
-    one, other = re.escape(first), re.escape(last)
-    near = re.compile(
-        rf"\b{one}\.?(?:[\s-]+[\w.'\"“”()]+){{0,2}}?[\s*-]+{other}s?\b|\b{other}\W+(?:\w+ )?{one}\b"
+        for word in name
     )
-    return any(near.search(source.folded) for source in sources)
 
 
 def _date_held(date: Date, sources: Sequence[Source]) -> bool:
-    """Its day and year may not be borrowed from other dates."""
+    """Its day and year may not be borrowed from other dates. A passage may write its own in another way."""
     year, month, day = date
     given = [other for source in sources for other in source.dates]
-    if not given:
-        # The passage may write its dates in figures alone, or in another language.
-        return bool(year or day)
-    return any(
-        month == other_month
-        and day in (None, other_day)
-        and (other_year is None or year in (None, other_year))
-        for other_year, other_month, other_day in given
-    )
+    return not given or any(m == month and day in (0, d) and (not y or year in (0, y)) for y, m, d in given)

@@ -3,7 +3,6 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
@@ -11,8 +10,8 @@ from ..errors import GraphcrewError, root_cause
 from ..evidence import Passage, SearchResult
 from ..language.sentences import sentence_spans
 from ..language.terms import terms
-from ..language.tokens import count_tokens
-from .writing import NO_EVIDENCE, QUOTED_MATERIAL, declines, quoted, quoted_material, within
+from .context import QUOTED_MATERIAL, fit, quoted_material
+from .policy import NO_EVIDENCE, read_reply
 
 THOROUGH_TOKENS = 56_000
 MAX_BATCHES = 16
@@ -30,12 +29,7 @@ _UNRATED = 3
 _UNREAD = 0
 
 Complete = Callable[[list[BaseMessage]], Awaitable[str]]
-
-
-@dataclass(frozen=True)
-class _Point:
-    passage: Passage
-    importance: int
+_Point = tuple[int, Passage]  # With its importance.
 
 
 async def map_batches(
@@ -65,31 +59,22 @@ async def map_batches(
                 raise outcome
             cause = str(root_cause(outcome)) or type(outcome).__name__
             failures.append(f"Batch {number} of {len(batches)} ({len(batch)} passages) failed: {cause}")
-            points += [_Point(passage, _UNREAD) for passage in batch]
+            points += [(_UNREAD, passage) for passage in batch]
         else:
             points += outcome
-    points.sort(key=lambda point: (-point.importance, -point.passage.score))
-    return _narrowed(result, within([point.passage for point in points], batch_tokens), failures)
+    points.sort(key=lambda point: (-point[0], -point[1].score))
+    return _narrowed(result, fit([passage for _, passage in points], batch_tokens), failures)
 
 
 def _batches(passages: Sequence[Passage], tokens: int) -> list[list[Passage]]:
-    """Runs of passages in the order given, so a theme stays together. Past MAX_BATCHES, the weakest go."""
-    sizes = {passage.passage_id: count_tokens(quoted(0, passage)) for passage in passages}
-    kept = list(passages)
-    while True:
-        batches: list[list[Passage]] = []
-        room = 0
-        for passage in kept:
-            if sizes[passage.passage_id] > room:
-                batches.append([])
-                room = tokens
-            batches[-1].append(passage)
-            room -= sizes[passage.passage_id]
-        if len(batches) <= MAX_BATCHES:
-            return [within(batch, tokens) for batch in batches]
-        best_first = sorted(kept, key=lambda passage: -passage.score)
-        best = {passage.passage_id for passage in best_first[: len(kept) * MAX_BATCHES // len(batches)]}
-        kept = [passage for passage in kept if passage.passage_id in best]
+    """The best passages first, so that past MAX_BATCHES it is the weakest that go."""
+    left = sorted(passages, key=lambda passage: -passage.score)
+    batches: list[list[Passage]] = []
+    while len(batches) < MAX_BATCHES and (batch := fit(left, tokens)):
+        # One that was cut short opens the next batch instead.
+        batches.append(batch[:-1] if len(batch) > 1 and batch[-1] != left[len(batch) - 1] else batch)
+        del left[: len(batches[-1])]
+    return batches
 
 
 def _points(reply: str, batch: Sequence[Passage]) -> list[_Point]:
@@ -98,12 +83,12 @@ def _points(reply: str, batch: Sequence[Passage]) -> list[_Point]:
         for number in map(int, _NUMBER.findall(line)):
             if 1 <= number <= len(batch):
                 lines.setdefault(number, []).append(line)
-    if not lines and not declines(reply):
+    if not lines and read_reply(reply, []) != "declined":
         raise GraphcrewError("The model's reply named none of its passages.")
     points = []
     for number, said in lines.items():
         ratings = [int(rating) for line in said for rating in _IMPORTANCE.findall(line)]
-        points.append(_Point(_cut_to(batch[number - 1], said), max(ratings, default=_UNRATED)))
+        points.append((max(ratings, default=_UNRATED), _cut_to(batch[number - 1], said)))
     return points
 
 

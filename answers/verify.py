@@ -18,7 +18,8 @@ INSTRUCTIONS = (
 )
 
 _VERDICT = re.compile(
-    r"^\W*(?:S|sentence )?(\d{1,4})\b[^\w\n]+(?:is )?(?:(supported|yes|true)|unsupported|not?|false)\b",
+    r"(?:^\W{0,9}|\bS|\bsentence )(\d{1,4})\b(?:.{0,600}?\d\])??[^\w\n]+(?:is )?"
+    r"(?:(supported|yes|true)|unsupported|not supported|(?:no|false)(?! \w))\b",
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -26,8 +27,8 @@ _VERDICT = re.compile(
 def verify_messages(question: str, cited: Cited, tokens: int) -> list[BaseMessage]:
     """A prompt of about `tokens`. It leaves out a sentence whose passage it has no room for."""
     room = tokens - count_tokens(INSTRUCTIONS + question + cited.text)
-    passages = fit([Passage(**citation.model_dump()) for citation in cited.citations], room)
-    shown = {citation.number: each for citation, each in zip(cited.citations, passages, strict=False)}
+    fitting = fit([Passage(**citation.model_dump()) for citation in cited.citations], room)
+    shown = {c.number: each for c, each in zip(cited.citations, fitting, strict=False) if each.text == c.text}
     sentences = [
         f"S{number}: {' '.join(sentence.split())}"
         for number, sentence in enumerate(claims_in(cited.text), 1)

@@ -1,90 +1,114 @@
-"""How good graphcrew is with no model: routing, quoted answers, abstention and the citation check.
+"""Answers with no chat model: quotations, routing and follow-ups. `real.py` measures the real folders."""
 
-Weights and rules were tuned on the `tune` half of each set; the `report` half is the default.
-"""
-
-import asyncio
 from pathlib import Path
 from statistics import median
 
-from answers_abstention import abstention
-from answers_citations import citations
-from answers_sets import HALVES, QUESTIONS, Sets, contains, sets_from, share
-from harness import arguments, print_table, read_rows, stemmed_bm25
+from answers_citations import share
+from harness import arguments, print_table, read_rows
 
+from graphcrew.answers.extractive import PASSAGES_TO_QUOTE
+from graphcrew.answers.followups import candidate_queries, choose_reading
+from graphcrew.answers.policy import settle
 from graphcrew.answers.routing import route
+from graphcrew.knowledge.library import open_library
+from graphcrew.knowledge.retrieval.local import local_search
+from graphcrew.models.reranker import load_reranker
+from graphcrew.settings import Settings
 
-CHARS = 1000
-WORKFLOWS = ("single", "sequential", "concurrent", "handoff")
+QUOTED_SETS = ("covidqa", "squad2", "hotpotqa", "2wiki", "xquad/de", "xquad/zh", "xquad/ar")
+ROUTED_SETS = {"podcast": "themes", "squad2": "entity", "covidqa": "entity"}
 
 
-async def routing(sets: Sets) -> None:
-    own = [route(row["question"]) == row["expected_route"] for row in sets.own("routing")]
-    rows = [["Model-labelled, three corpora", share(own)]]
-    for name, expected in (("podcast", "themes"), ("hotpotqa", "entity"), ("2wiki", "entity")):
-        routes = [route(row["question"]) for row in sets.public(name)]
-        rows.append([f"`{name}`, all taken as `{expected}`", share([each == expected for each in routes])])
+class Corpus:
+    """One public set, with its index kept under --work."""
+
+    def __init__(self, name, given):
+        folder = given.data / name
+        self.settings = Settings.load(docs=folder / "corpus.jsonl", index=given.work / name.replace("/", "-"))
+        self.questions = read_rows(folder / "questions.jsonl")
+        self._library = open_library(self.settings)
+        self._library.vectors.fill(self._library.current(), None)
+
+    def search(self, query):
+        reranker = load_reranker(self.settings)
+        return local_search(
+            self._library.current(),
+            query,
+            PASSAGES_TO_QUOTE,
+            vectors=self._library.vectors,
+            reranker=reranker,
+        )
+
+
+def holds(text, answers):
+    return any(" ".join(each.casefold().split()) in " ".join(text.casefold().split()) for each in answers)
+
+
+def quotations(given):
+    """The first answerable questions, but for those that ask yes or no."""
+    rows = []
+    for name in given.sets or QUOTED_SETS:
+        corpus = Corpus(name, given)
+        asked = [row for row in corpus.questions if row.get("answerable", True)]
+        asked = [row for row in asked if row["answers"][0].lower() not in ("yes", "no")][: given.questions]
+        answers = [
+            settle(None, row["question"], [], [corpus.search(row["question"])], corpus.settings)
+            for row in asked
+        ]
+        pairs = list(zip(answers, asked, strict=True))
+        within = [
+            share([holds(each.cited.text[:chars], row["answers"]) for each, row in pairs])
+            for chars in (300, 1000)
+        ]
+        declined = share([each.status == "no_evidence" for each in answers])
+        rows.append(
+            [f"`{name}`", *within, declined, f"{median(len(each.cited.text) for each in answers):.0f}"]
+        )
+    print_table(["Set", "Answer in 300 characters", "In 1,000", "Declined", "Median characters"], rows)
+
+
+def routing(given):
+    rows = []
+    for name, expected in ROUTED_SETS.items():
+        corpus, routes = Corpus(name, given), []
+        for row in corpus.questions[: given.questions]:
+            chosen = route(row["question"], corpus.settings)
+            if chosen == "themes":
+                chosen = route(row["question"], corpus.settings, corpus.search(row["question"]))
+            routes.append(chosen == expected)
+        rows.append([f"`{name}`, all taken as `{expected}`", share(routes)])
     print_table(["Questions", "Routed rightly"], rows)
 
 
-async def quotations(sets: Sets) -> None:
-    rows = []
-    for name in ("hotpotqa", "2wiki"):
-        questions = sets.facts(name)
-        async with sets.workflow(name) as workflow:
-            answers = [(await workflow.run(row["question"])).answer for row in questions]
-        baseline = bm25_passages(sets.source(name), [row["question"] for row in questions])
-        scores = [
-            share(
-                [contains(text[:CHARS], row["answers"]) for text, row in zip(texts, questions, strict=True)]
-            )
-            for texts in (answers, baseline)
-        ]
-        rows.append([f"`{name}`", *scores, f"{median(map(len, answers)):.0f}"])
+def follow_ups(given):
+    """Recall@5 for the last turn of `mtrag`'s answerable conversations."""
+    corpus, recalls = (
+        Corpus("mtrag", given),
+        {"as typed": [], "always with the earlier turn": [], "as chosen": []},
+    )
+    for row in [row for row in corpus.questions if row["answerable"] and row["history"]][: given.questions]:
+        said = [turn["content"] for turn in row["history"]]
+        question, earlier = row["question"], list(zip(said[::2], said[1::2], strict=True))
+        results = [corpus.search(query) for query in candidate_queries(question, earlier)]
+        joined = corpus.search(f"{question} {earlier[-1][0]}")
+        readings = results[0], joined, choose_reading(question, results, corpus.settings)
+        for own, result in zip(recalls.values(), readings, strict=True):
+            found = list(dict.fromkeys(passage.document.partition("#")[2] for passage in result.sources))[:5]
+            own.append(len(set(found) & set(row["gold_ids"])) / len(row["gold_ids"]))
     print_table(
-        ["Set", "Answer contains the reference", "BM25's first 1,000 characters", "Median characters"], rows
+        ["Searched", "Recall@5"],
+        [[name, f"{100 * sum(own) / len(own):.1f}"] for name, own in recalls.items()],
     )
 
 
-def bm25_passages(corpus: Path, questions: list[str]) -> list[str]:
-    rows = read_rows(corpus)
-    texts = {row["id"]: f"{row['title']}\n{row['text']}" for row in rows}
-    return ["\n".join(texts[key] for key in best) for best in stemmed_bm25(rows)(questions, 20)]
-
-
-async def workflows(sets: Sets) -> None:
-    """The references of techventure's ten questions are sentences, so each is scored by its key facts."""
-    golden = read_rows(sets.data / "techventure" / "golden_questions.jsonl")
-    keys = read_rows(QUESTIONS / "techventure-keys.jsonl")
-    rows = []
-    for name in WORKFLOWS:
-        async with sets.workflow("techventure", name) as workflow:
-            ten = []
-            for key in keys:
-                answer = (await workflow.run(golden[key["row"] - 1]["query"])).answer
-                ten.append(all(fact in answer for fact in key["needs"]))
-            own = {"reworded": [], "two-step": []}
-            for row in sets.own("techventure"):
-                if row["type"] in own:
-                    own[row["type"]].append(
-                        contains((await workflow.run(row["question"])).answer, row["answers"])
-                    )
-        rows.append([f"`{name}`", *(f"{sum(each)}/{len(each)}" for each in (ten, *own.values()))])
-    print_table(["Workflow", "techventure's ten", "Reworded", "Two-step"], rows)
-
-
-PARTS = {part.__name__: part for part in (routing, workflows, quotations, abstention, citations)}
-
-
-def main() -> None:
-    parser = arguments(__doc__)
-    parser.add_argument("--only", action="append", choices=PARTS, help="A part to run; all by default.")
-    parser.add_argument("--half", choices=HALVES, default="report")
-    given, sets = sets_from(parser)
-    for name in given.only or PARTS:
-        asyncio.run(PARTS[name](sets))
-        print()
-
+PARTS = {part.__name__: part for part in (quotations, routing, follow_ups)}
 
 if __name__ == "__main__":
-    main()
+    parser = arguments(__doc__)
+    parser.add_argument("--only", action="append", choices=PARTS, help="a part to run; all by default")
+    parser.add_argument("--sets", nargs="+", choices=QUOTED_SETS, help="the sets to quote from")
+    parser.add_argument("--questions", type=int, default=100, help="how many of each set")
+    parser.add_argument("--work", type=Path, default=Path(".graphcrew/answers"), help="keeps the indexes")
+    given = parser.parse_args()
+    for part in given.only or PARTS:
+        PARTS[part](given)

@@ -1,78 +1,74 @@
-"""What the citation check flags: planted errors, faithful rewordings, and the kinds that are hard for it."""
+"""What the citation check marks: right answers, errors that people labelled, and planted wrong figures."""
 
 import random
 import re
-from collections import defaultdict
+from pathlib import Path
 
-from answers_sets import HALVES, Sets, share
-from harness import print_table, read_rows
+from harness import arguments, print_table, read_rows
 
 from graphcrew.answers.citations import check_citations
+from graphcrew.answers.markers import blank_code
 from graphcrew.evidence import Passage
-from graphcrew.knowledge.reading.documents import name_documents
-from graphcrew.knowledge.reading.formats import read_contents
 from graphcrew.language.sentences import sentence_spans
 
-WIKIPEDIA_SAMPLE = 400
-MOST_GOLD_PASSAGES = 8
-PLANTED = {
-    "name": re.compile(r"(?<=[a-z] )[A-Z][a-z]+ [A-Z][a-z]+\b"),
-    "number": re.compile(r"(?<= )\d{1,3}(?= [a-z])"),
-    "date": re.compile(r"\b(?:1[89]|20)\d\d\b"),
-}
+FIGURE = re.compile(r"(?<![\[\w.,-])\d[\d,]*(?:\.\d+)?(?![\]\w]|\. )")
 
 
-def is_flagged(sentence: str, passages: list[Passage], question: str = "") -> bool:
-    return bool(check_citations(f"{sentence} [1-{len(passages)}]", passages, question=question).unsupported)
+def share(verdicts: list[bool]) -> str:
+    return f"{sum(verdicts) / len(verdicts):.1%} ({sum(verdicts)}/{len(verdicts)})"
 
 
-def as_passage(row: dict) -> Passage:
-    return Passage(passage_id=row["id"], document="corpus", location="", title=row["title"], text=row["text"])
+def passage(text: str, document: str = "", location: str = "", title: str = "", **_: object) -> Passage:
+    return Passage(passage_id=text, document=document, location=location, title=title, text=text)
 
 
-async def citations(sets: Sets) -> None:
-    flagged = defaultdict(list)
-    example = [
-        Passage(
-            passage_id=unit.id,
-            document=unit.document,
-            location=unit.location,
-            title=unit.title,
-            text=unit.text,
-        )
-        for file in sorted(sets.source("examples").rglob("*.md"))
-        for document in name_documents(file.name, read_contents(file.name, file.read_bytes()))
-        for unit in document.units
+def written(data: Path, show: bool) -> list[list[str]]:
+    """Each answer as it is, then with one digit of one figure changed."""
+    marked, caught, chance = [], [], random.Random(0)
+    for row in read_rows(data / "real" / "written-answers.jsonl"):
+        cited = {each["number"]: passage(**each) for each in row["passages"]}
+        passages = [cited.get(number, passage("")) for number in range(1, max(cited) + 1)]
+        reply, question = row["reply"], row["question"]
+        before = check_citations(reply, passages, question=question).unsupported
+        marked.append(bool(before))
+        if show and before:
+            print(question, *before, sep="\n    ")
+        figures = list(FIGURE.finditer(blank_code(reply)))
+        for figure in chance.sample(figures, min(len(figures), 5)):
+            at = chance.choice([at for at in range(*figure.span()) if reply[at].isdigit()][:3])
+            wrong = f"{reply[:at]}{(int(reply[at]) + chance.randint(1, 8) - 1) % 9 + 1}{reply[at + 1 :]}"
+            caught.append(
+                bool(set(check_citations(wrong, passages, question=question).unsupported) - set(before))
+            )
+    return [["`real/`: right answers", share(marked)], ["`real/`: one digit changed", share(caught)]]
+
+
+def ragtruth(data: Path) -> list[list[str]]:
+    """By sentence, with every passage cited. Thresholds were set on the train split."""
+    marked: dict[tuple[str, bool], list[bool]] = {}
+    for row in read_rows(data / "ragtruth" / "claims.jsonl"):
+        passages = [passage(text) for text in row["passages"]]
+        for start, end in sentence_spans(row["response"]):
+            if len((sentence := row["response"][start:end]).split()) >= 4:
+                is_wrong = any(
+                    span["start"] < end and start < span["end"] for span in row["unsupported_spans"]
+                )
+                cited = f"{sentence} [1-{len(passages)}]"
+                verdict = bool(check_citations(cited, passages, question=row["question"] or "").unsupported)
+                for part in (row["split"], "all"):
+                    marked.setdefault((part, is_wrong), []).append(verdict)
+    return [
+        [f"`ragtruth`, {part}: {'un' * is_wrong}supported sentences", share(marked[part, is_wrong])]
+        for part, is_wrong in sorted(marked)
     ]
-    for row in sets.own("sentences"):
-        passage = next(passage for passage in example if row["passage_with"] in passage.text)
-        flagged[f"Model-written: {row['type']}"].append(is_flagged(row["sentence"], [passage]))
-
-    for kind, sentence, passage in planted_in_wikipedia(sets):
-        flagged[f"`hotpotqa` sentences: {kind}"].append(is_flagged(sentence, [passage]))
-
-    transcripts = {row["id"]: as_passage(row) for row in read_rows(sets.source("qmsum-committee"))}
-    for row in sets.public("qmsum-committee"):
-        if 0 < len(row["gold_ids"]) <= MOST_GOLD_PASSAGES:
-            summary, gold = row["answers"][0], [transcripts[key] for key in row["gold_ids"]]
-            flagged["`qmsum-committee` reference answers, written by people"] += [
-                is_flagged(summary[start:end], gold, row["question"])
-                for start, end in sentence_spans(summary)
-            ]
-    print_table(["Sentences", "Flagged"], [[kind, share(flagged[kind])] for kind in sorted(flagged)])
 
 
-def planted_in_wikipedia(sets: Sets):
-    """Real sentences, as they are and with a name, number or year from another article put in."""
-    chance = random.Random(0)
-    rows = read_rows(sets.source("hotpotqa"))[HALVES.index(sets.half) :: 2]
-    stock = {
-        kind: [each for row in rows for each in form.findall(row["text"])] for kind, form in PLANTED.items()
-    }
-    for row in chance.sample(rows, WIKIPEDIA_SAMPLE):
-        sentence = row["text"][slice(*chance.choice(sentence_spans(row["text"])))]
-        yield "unchanged", sentence, as_passage(row)
-        for kind, form in PLANTED.items():
-            wrong = chance.choice(stock[kind])
-            if (right := form.search(sentence)) and right.group() != wrong:
-                yield f"wrong {kind}", form.sub(wrong, sentence, count=1), as_passage(row)
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--show", action="store_true", help="Print the right answers' marked sentences.")
+    given = parser.parse_args()
+    print_table(["Text", "Marked"], [*written(given.data, given.show), *ragtruth(given.data)])
+
+
+if __name__ == "__main__":
+    main()

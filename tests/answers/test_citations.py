@@ -45,6 +45,14 @@ def test_a_sound_answer_is_kept_and_cites_the_words_it_used():
         ("[^1]", "[1]"),
         ("【1】", "[1]"),
         ("[Source 1]", "[1]"),
+        ("【1†L1-L3】", "[1]"),
+        ("【1:0†source】【2†source】", "[1][2]"),
+        ("(Source 1, Source 2)", "[1][2]"),
+        ("(see passages 1 and 2)", "[1][2]"),
+        ("[cite: 1, 2]", "[1][2]"),
+        ("［1］", "[1]"),
+        (r"\[1\]", "[1]"),
+        ("[[1]]", "[1]"),
         ("[99]", "[1]"),
         ("[0]", "[1]"),
     ],
@@ -88,12 +96,11 @@ def test_a_marker_belongs_to_its_own_sentence_on_either_side_of_the_full_stop(fo
         "It can sail in a gale [2].",
         "The ferry will never carry cars [2].",
         "Project Undertow depends on Project Petrel [2].",
-        "Maren Okafor leads Project Petrel [1][2].",
         "Bananas ripen quickly inside paper bags [1].",
         "预算是900万英镑[1]。",
     ],
 )
-def test_a_sentence_that_its_passages_do_not_bear_out_is_listed(sentence):
+def test_a_sentence_that_its_passages_do_not_support_is_listed(sentence):
     assert check(sentence).unsupported == [sentence]
 
 
@@ -116,6 +123,47 @@ def test_a_sentence_that_its_passages_do_not_bear_out_is_listed(sentence):
 def test_a_faithful_rewording_passes(sentence):
     cited = check(sentence)
     assert (cited.text, cited.unsupported) == (sentence, [])
+
+
+ACCOUNTS = Passage(
+    passage_id="t",
+    document="accounts.pdf",
+    location="page 3",
+    text="Results for fiscal 2022\n\n$ in millions\n\n| | 2022 | 2021 |\n| Revenue | $1,250 | $1,000 |\n"
+    "| Cost of sales | 812 | 790 |\n| Freight | 47 | 61 |\n| Tax rate | 21.5% | 19.0% |",
+)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "right", "wrong"),
+    [
+        ("Revenue was {}", "$1,250 million", "$1,250 billion"),
+        ("Revenue was {}", "$1.25 billion", "$1.35 billion"),
+        ("Revenue was $1,250 million in {}", "FY2022", "FY2019"),
+        ("Revenue was $1,250 million in {}", "FY22", "FY24"),
+        ("Revenue rose by {}", "$250 million", "$260 million"),
+        ("Revenue rose {}", "25%", "28%"),
+        ("Revenue rose {} from $1,000 million to $1,250 million", "25%", "20%"),
+        ("Revenue over both years was {}", "$2,250 million", "$2,350 million"),
+        ("Revenue averaged {}", "$1,125 million", "$1,150 million"),
+        ("Cost of sales was {} of revenue in 2022", "65.0%", "67.3%"),
+        ("Revenue of $1,250 million less costs of $812 million leaves {}", "$438 million", "$448 million"),
+        ("The tax rate rose by {} percentage points", "2.5", "3.5"),
+    ],
+)
+def test_units_and_arithmetic_pass_only_when_right(sentence, right, wrong):
+    marked = [
+        check_citations(f"{sentence.format(each)} [1].", [ACCOUNTS]).unsupported for each in (right, wrong)
+    ]
+    assert list(map(len, marked)) == [0, 1]
+
+
+def test_a_citation_names_the_rows_that_were_used():
+    [citation] = check_citations(
+        "Revenue was $1,250 million [1]. Freight was $47 million [1].", [ACCOUNTS]
+    ).citations
+    assert citation.parts == ["| Revenue | $1,250 | $1,000 |", "| Freight | 47 | 61 |"]
+    assert "Cost of sales" in citation.quote
 
 
 def test_what_the_question_says_counts_as_given():

@@ -43,6 +43,6 @@ def test_an_excerpt_does_not_hide_the_whole_passage():
     numbering = Numbering()
 
     assert "41" not in numbering.show([excerpt], 100)
-    assert "[1] a.md\nAnn flies. She is 41." in numbering.show([excerpt, whole], 100)
+    assert "[1] a.md | line 1\nAnn flies. She is 41." in numbering.show([excerpt, whole], 100)
     assert numbering.show([excerpt, whole], 100) == ""
     assert numbering.checked("Ann is 41 [1].").unsupported == []

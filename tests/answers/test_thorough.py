@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from graphcrew.answers.context import quoted_material
 from graphcrew.answers.thorough import MAX_BATCHES, map_batches
-from graphcrew.answers.writing import quoted_material
 from graphcrew.evidence import Passage, SearchContext, SearchResult, Theme
 from graphcrew.language.tokens import count_tokens
 

@@ -1,0 +1,33 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from graphcrew.answers.context import coverage, fit, quoted, quoted_material
+from graphcrew.evidence import Passage, SearchContext, SearchResult
+from graphcrew.language.tokens import count_tokens
+
+PASSAGES = [
+    Passage(passage_id=f"p{n}", document="a.md", location="line 1", text="The tide turns. " * size)
+    for n, size in enumerate((2, 40, 90))
+]
+
+
+def test_a_passage_is_shown_with_its_document_date_and_place():
+    update = {"document": "board/q1.pdf", "date": "2031-03-04", "location": "page 7", "title": "Q1 > Costs"}
+    heading = quoted(3, PASSAGES[0].model_copy(update=update)).splitlines()[1]
+    assert heading == "[3] board/q1.pdf | dated 2031-03-04 | page 7 | Q1 > Costs"
+
+
+@given(st.permutations(PASSAGES), st.integers(-10, 700))
+def test_what_fits_keeps_to_the_budget_and_the_order(passages, tokens):
+    kept = fit(passages, tokens)
+    assert count_tokens(quoted_material(kept)) <= max(tokens, 0)
+    assert all(whole.text.startswith(each.text) for each, whole in zip(kept, passages, strict=False))
+    assert kept == passages or tokens < 600
+
+
+def test_a_list_is_complete_only_if_the_search_says_so_and_all_of_it_is_shown():
+    some = SearchResult(query="tide", search_type="local", sources=PASSAGES)
+    every = some.model_copy(update={"context": SearchContext(complete=True)})
+    assert "is complete" in coverage([every], {"p0", "p1", "p2"})
+    assert "not complete" in coverage([every], {"p0", "p1"})
+    assert "not complete" in coverage([some], {"p0", "p1", "p2"})

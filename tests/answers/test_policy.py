@@ -1,0 +1,65 @@
+import pytest
+
+from graphcrew.answers.policy import NOT_IN_DOCUMENTS, settle
+from graphcrew.evidence import Passage, SearchResult
+from graphcrew.settings import Settings
+
+QUESTION = "How many characters does the text field hold?"
+TEXTS = ["The text field does not hold more than 255 characters.", "Ada Okoro wrote the form."]
+PASSAGES = [
+    Passage(passage_id=f"p{n}", document=f"{n}.md", location="line 1", text=text, date="2031-04")
+    for n, text in enumerate(TEXTS)
+]
+
+
+def answer(reply, question=QUESTION):
+    results = [SearchResult(query=question, search_type="local", sources=PASSAGES)]
+    return settle(reply, question, PASSAGES, results, Settings())
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "The text field does not hold more than 255 characters [1].",
+        "The text field does not hold more than 255 characters.",
+        "Ada Okoro wrote it [1, 2]. The passages do not state her age.",
+        "The documents do not mention a limit on lines, but it holds 255 characters [1].",
+        "It holds 255 characters [1].\n\nNO_EVIDENCE for the rest.",
+        "Zed Quill doubled it to 999 characters [1].",
+    ],
+)
+@pytest.mark.parametrize("question", [QUESTION, "How do volcanoes erupt?"])
+def test_a_reply_that_cites_a_passage_is_kept_whatever_it_says(reply, question):
+    settled = answer(reply, question)
+    assert (settled.status, settled.quoted) == ("completed", False)
+    assert settled.cited.text.startswith(reply[:18]) and "NO_EVIDENCE" not in settled.cited.text
+    assert settled.cited.citations[0].date == "2031-04"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "NO_EVIDENCE",
+        "**No_Evidence** [1]",
+        "<no_evidence> None </no_evidence>",
+        "NO_EVIDENCE. There is nothing on that.",
+        "I'm sorry, but the provided passages do not say.",
+    ],
+)
+def test_a_refusal_is_no_evidence(reply):
+    settled = answer(reply)
+    assert (settled.status, settled.cited.text) == ("no_evidence", NOT_IN_DOCUMENTS)
+
+
+@pytest.mark.parametrize(
+    "reply", ["", "[1]", "【1†L2】.", "<passage>\n[9]\n</passage>", '<tool_call>{"name": "x"}']
+)
+def test_a_reply_that_says_nothing_gives_way_to_quotations(reply):
+    settled = answer(reply)
+    assert (settled.status, settled.quoted, settled.cited) == ("partial", True, answer(None).cited)
+    assert "255" in settled.cited.text and "no answer" in settled.problem
+
+
+def test_a_reply_that_cites_nothing_is_kept_only_where_there_is_evidence():
+    assert answer("It holds 300.").cited.unsupported == ["It holds 300."]
+    assert answer("Magma rises.", "How do volcanoes erupt?").status == "no_evidence"
