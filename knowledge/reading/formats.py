@@ -13,7 +13,7 @@ from .exclusions import excluded_by_content, excluded_by_name
 _T = TypeVar("_T")
 
 # Raise it when any reader's output changes: the next `index` then reads every file again.
-READER_VERSION = 4
+READER_VERSION = 5
 MAX_FILE_BYTES = 200 * 2**20
 
 # Readers are named, not imported: most runs read nothing.
@@ -31,7 +31,8 @@ _DOCUMENTS = {
 }
 _FURTHER_DOCUMENTS = {
     ("office", "read_office"): ".odt .odp .rtf",
-    ("workbook", "read_workbook"): ".xls .ods",
+    ("workbook", "read_workbook"): ".ods",
+    ("workbook", "read_old_workbook"): ".xls",
     ("epub", "read_epub"): ".epub",
     ("mail", "read_mail"): ".eml",
     ("mail", "read_outlook"): ".msg",

@@ -13,7 +13,7 @@ import anydoc
 from .contents import Contents, Fields, UnreadableError
 from .grids import Grid, Row
 from .metadata import LONGEST_FIELD
-from .office_marks import HEADER, SLIDE, TITLE, marked_package, marked_rtf, part, word_text
+from .office_marks import HEADER, SLIDE, TITLE, hidden_runs, marked_package, marked_rtf, part, word_text
 from .outline import Outline
 from .passages import LARGEST
 from .text import label, normalize, numeral, one_line, struck
@@ -36,16 +36,31 @@ _MARGIN = re.compile(r"word/(header|footer)\d*\.xml")
 
 
 def read_office(data: bytes) -> Contents:
+    problems: tuple[str, ...] = ()
     if data.lstrip().startswith(b"{\\rtf"):
         document, fields = convert(marked_rtf(data.lstrip())), {}
     else:
         package = open_package(data)
         document, fields = convert(marked_package(package)), properties(package)
+        problems = tuple(_left_out(package))
     writer = Writer(document)
     writer.write_document()
     body = writer.outline.body()
     stated = str(fields.pop("title", ""))
-    return Contents([body._replace(title=writer.title or body.title or label(stated), fields=fields)])
+    return Contents(
+        [body._replace(title=writer.title or body.title or label(stated), fields=fields)], problems
+    )
+
+
+def _left_out(package: zipfile.ZipFile) -> Iterator[str]:
+    source = _content(package, "word/document.xml")
+    if b"vanish" in source and hidden_runs(part(package, "word/document.xml")):
+        yield "Left out its hidden text. Unhide it in Word to have it read."
+    if b"altChunk " in source:
+        yield "Left out a file that was pasted in whole. Open the document in Word, and save it."
+    pages = (name for name in package.namelist() if re.fullmatch(r"ppt/slides/[^/]+\.xml", name))
+    if b"OLEObject " in source or any(b"oleObj " in package.read(name) for name in pages):
+        yield "Left out its embedded objects. Save them as files of their own."
 
 
 def convert(data: bytes) -> anydoc.Document:

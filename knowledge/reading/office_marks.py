@@ -17,6 +17,7 @@ from .xml_files import parse_xml
 
 # Unicode keeps these for a program's own use, so no document holds them.
 SLIDE, HEADER, TITLE = "\ufdd0", "\ufdd1", "\ufdd2"
+NOT_CALCULATED = "(not calculated)"
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _OFF = ("0", "false", "off")
@@ -86,6 +87,21 @@ def word_text(element: Any) -> str:
     return one_line(" ".join(lines))
 
 
+def hidden_runs(root: Any) -> list[Any]:
+    runs = (
+        mark.getparent().getparent() for mark in root.iter(f"{_W}vanish") if mark.get(f"{_W}val") not in _OFF
+    )
+    return [run for run in runs if (run.findtext(f"{_W}t") or "").strip()]
+
+
+def uncalculated_cells(root: Any) -> list[Any]:
+    """The formulas with no value in an OpenDocument sheet."""
+    named = ((cell, {key.rpartition("}")[2] for key in cell.attrib}) for cell in root.iter("{*}table-cell"))
+    return [
+        cell for cell, names in named if "formula" in names and "value-type" not in names and not len(cell)
+    ]
+
+
 def _mark_word(root: Any, package: zipfile.ZipFile) -> None:
     styles = list(part(package, "word/styles.xml").iter(f"{_W}style"))
     titles = {s.get(f"{_W}styleId") for s in styles if (_value(s, "name") or "").lower() == "title"}
@@ -93,8 +109,23 @@ def _mark_word(root: Any, package: zipfile.ZipFile) -> None:
     comments = {comment.get(f"{_W}id"): comment for comment in part(package, "word/comments.xml")}
 
     def is_raised(run: Any) -> bool:
+        is_lifted = (_value(run, "rPr/position") or "").isdecimal() and int(
+            _value(run, "rPr/position") or 0
+        ) > 3
+        if is_lifted and (run.findtext(f"{_W}t") or "").strip().isdecimal():
+            return True
         return _value(run, "rPr/vertAlign") == "superscript" or _value(run, "rPr/rStyle") in raising
 
+    for hyphen in root.iter(f"{_W}noBreakHyphen"):
+        hyphen.tag, hyphen.text = f"{_W}t", "-"
+    for run in hidden_runs(root):
+        run.getparent().remove(run)
+    for run in root.iter(f"{_W}r"):
+        before, node = run.getprevious(), run.find(f"{_W}t")
+        if _value(run, "rPr/vertAlign") == "subscript" and before is not None and node is not None:
+            follows_figure = (before.findtext(f"{_W}t") or "")[-1:].isdigit()
+            if follows_figure and _value(before, "rPr/vertAlign") != "subscript":
+                node.text = f"_{node.text or ''}"
     for paragraph in list(root.iter(f"{_W}p")):
         _raise(paragraph.xpath("*[local-name()='r'] | */*[local-name()='r']"), is_raised)
         if _value(paragraph, "pPr/pStyle") in titles:
@@ -165,6 +196,10 @@ def _mark_open_document(root: Any, package: zipfile.ZipFile) -> None:
     for row in root.iterfind(".//{*}text//{*}table-header-rows/{*}table-row"):
         if (first := row.find(".//{*}p")) is not None:
             first.text = HEADER + (first.text or "")
+    for cell in uncalculated_cells(root):
+        etree.SubElement(
+            cell, cell.tag.replace(":table:", ":text:").replace("table-cell", "p")
+        ).text = NOT_CALCULATED
     for page in root.iterfind(".//{*}presentation/{*}page"):
         space = etree.QName(page).namespace
         page.insert(

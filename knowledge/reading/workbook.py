@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 
 from .contents import Body, Contents, Excerpt, UnreadableError
 from .grids import Grid, Row, find_grids, grid_excerpts
+from .html import read_html
 from .number_formats import shown
 from .office import Writer, convert, properties
-from .office_marks import marked_package, marked_workbook, part
+from .office_marks import NOT_CALCULATED, marked_package, marked_workbook, part
 from .passages import Part, pack_parts
 from .text import label, normalize, one_line, struck
 from .unpacking import COMPOUND_FILE, LOCKED, check_unlocked, open_package
 
 MAX_CELLS = 20_000_000
-NOT_CALCULATED = "(not calculated)"
 _CELLS_NAMED = 5
 
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"')
@@ -45,6 +45,12 @@ class _Cell(NamedTuple):
 
 
 _EMPTY = _Cell("")
+
+
+def read_old_workbook(data: bytes) -> Contents:
+    """Many programs export a web page's table under the suffix .xls, which Excel opens."""
+    is_page = not data.startswith((COMPOUND_FILE, b"PK")) and re.search(rb"(?i)<t[dh][\s>]", data)
+    return read_html(data) if is_page else read_workbook(data)
 
 
 def read_workbook(data: bytes) -> Contents:
@@ -218,4 +224,6 @@ def _ods_sheets(package: zipfile.ZipFile) -> Iterator[Sheet]:
         if block.kind == "heading":
             name = "".join(inline.text or "" for inline in block.content or ())
         elif block.table:
-            yield Sheet(label(normalize(name)), _grids(writer.rows(block.table)))
+            rows = writer.rows(block.table)
+            lacking = tuple(f"a cell in row {row.number}" for row in rows if NOT_CALCULATED in row.cells)
+            yield Sheet(label(normalize(name)), _grids(rows), uncalculated=lacking)

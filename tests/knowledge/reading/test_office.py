@@ -96,11 +96,33 @@ UP = '<w:vertAlign w:val="superscript"/>'
             f"<w:del><w:r><w:delText>14</w:delText></w:r></w:del><w:ins>{run('21')}</w:ins>{run(' days')}",
             "21 days",
         ),
+        (run("12") + "<w:r><w:noBreakHyphen/><w:t>15</w:t></w:r>", "12-15"),
+        (run("101") + run("2", '<w:vertAlign w:val="subscript"/>'), "101_2"),
+        (run("10") + run("3", '<w:position w:val="8"/>'), "10^3"),
         (f"{run('Name: ')}<w:sdt><w:sdtContent>{run('Ann')}</w:sdtContent></w:sdt>", "Name: Ann"),
     ],
 )
 def test_words_text_keeps_its_meaning(runs, text):
     assert text_of("a.docx", word_xml(f"<w:p>{runs}</w:p>")) == text
+
+
+def test_hidden_text_is_left_out_and_reported():
+    data = word_xml(f"<w:p>{run('£50 ', '<w:vanish/>')}{run('£65')}</w:p>")
+    assert text_of("a.docx", data) == "£65"
+    assert "hidden text" in files.contents_of("a.docx", data).problems[0]
+
+
+def test_a_chart_in_word_gives_its_figures():
+    figures = CategoryChartData()
+    figures.categories = ["East", "West"]
+    figures.add_series("May", [1.5, 2])
+    space = "http://schemas.openxmlformats.org/drawingml/2006/"
+    drawing = f"""<w:p><w:r><w:drawing><wp:inline><graphic xmlns="{space}main">
+        <graphicData uri="{space}chart">
+        <chart xmlns="{space}chart" r:id="chart"/></graphicData></graphic>
+        </wp:inline></w:drawing></w:r></w:p>"""
+    chart = figures.xml_bytes(XL_CHART_TYPE.LINE)
+    assert "| East | 1.5 |\n| West | 2 |" in text_of("a.docx", word_xml(drawing, chart=chart))
 
 
 def test_comments_are_labelled_and_running_headers_are_fields():
@@ -179,3 +201,15 @@ SHEET = f"""<table:table table:name="Tanks"><table:table-row table:number-rows-r
 )
 def test_opendocument_and_rtf(name, content, places):
     assert [(u.location, u.text) for u in passages_of(name, content)] == [(p, "10^3 litres") for p in places]
+
+
+def test_an_opendocument_formula_with_no_value_is_reported():
+    sheet = open_document(
+        "spreadsheet", SHEET.replace(CELL, CELL + '<table:table-cell table:formula="of:=1"/>')
+    )
+    assert text_of("a.ods", sheet) == "| 10^3 litres | (not calculated) |"
+    assert "row 3 of sheet Tanks" in files.contents_of("a.ods", sheet).problems[0]
+
+
+def test_a_web_page_exported_as_xls_is_read():
+    assert text_of("a.xls", "<table><tr><td>Skua<td>4</table>") == "| Skua | 4 |"
