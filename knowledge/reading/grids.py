@@ -6,6 +6,7 @@ from itertools import islice, pairwise
 from statistics import median_high
 from typing import NamedTuple
 
+from ...language.dates import MONTHS
 from .contents import Excerpt
 from .passages import Part, located, size
 from .text import label, one_line
@@ -19,6 +20,7 @@ _MOST_BESIDE = 20
 _MOST_GROWTH = 6
 _ALWAYS_NAMED_BYTES = 100_000
 _FIGURE = re.compile(r"(?:[A-Z]{3} |[A-Z]{1,2}(?=\$))?[^\w]{0,4}\d[\d.,'’:  ]*[^\w]{0,3}[^\W\d]{0,3}\W?")
+_NO_FIGURE = frozenset({"-", "–", "—", "n/a", "n.a.", "#n/a", "tbd", "(not calculated)"})
 _WORD = re.compile(r"[^\W\d]{2}|[^\W\d]\W?\d")
 _YEAR = re.compile(r"(?:19|20)\d\d(?:\D.{0,3})?")
 _DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}.{0,16}")
@@ -41,7 +43,8 @@ class Row(NamedTuple):
 
     @property
     def has_figures(self) -> bool:
-        return any(map(is_figure, self.cells))
+        """A dash or "n/a" stands for one."""
+        return any(is_figure(cell) or (cell or "").strip().lower() in _NO_FIGURE for cell in self.cells)
 
     def cell(self, at: int) -> str:
         return one_line(self.cells[at] or "") if at < len(self.cells) else ""
@@ -54,6 +57,8 @@ def is_figure(cell: str | None) -> bool:
 
 
 def _is_date(cell: str) -> bool:
+    if cell.strip("0123456789 .-").lower() in MONTHS:
+        return True
     return _DATE.fullmatch(cell) is not None and not re.fullmatch(r"\d{1,3}(?:\.\d{3})+.*", cell)
 
 

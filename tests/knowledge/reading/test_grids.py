@@ -111,6 +111,13 @@ def test_tables_below_or_beside_each_other_keep_their_own_headers(rows):
     assert read_tables("a.xlsx", book) == [("Assets", FLEET[0], FLEET[1:]), ("Assets 2", SHEDS[0], SHEDS[1:])]
 
 
+def test_a_section_that_opens_with_dashes_stays_under_the_tables_header():
+    rows = [["In euros", "30 Jun", "31 Dec"], ["Fares", 1, 2], [], ["Costs"], ["Fines", "—", "n/a"]]
+    units = passages_of("a.xlsx", files.workbook({"A": rows + [[f"Cost {n}", n, n] for n in range(200)]}))
+    assert len(units) > 2
+    assert all(unit.text.startswith("| In euros | 30 Jun | 31 Dec |\n") for unit in units)
+
+
 def test_an_empty_column_between_figures_is_only_spacing():
     rows = [["Boat", "In", None, "Out", "Net"], ["Skua", 1, None, "—", 3], ["Tern", 4, None, "—", 6]]
     assert "| Tern | 4 | — | 6 |" in text_of("a.xlsx", files.workbook({"Fleet": rows}))
