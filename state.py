@@ -11,14 +11,15 @@ from typing import Annotated, Any, Literal, NotRequired, Self, TypeVar
 
 from langchain_core.messages import AnyMessage
 from langgraph.graph import add_messages
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator, with_config
 from typing_extensions import TypedDict
 
-from .evidence import Citation, Cited, SearchResult, Usage
+from .evidence import Citation, Cited, SearchResult, SearchType, Usage
 from .filters import Filters
 
 T = TypeVar("T")
 Dumped = dict[str, Any]
+Update = dict[str, Any]  # A node's writes to the state.
 
 Status = Literal[
     "completed",
@@ -55,6 +56,45 @@ class Finding(BaseModel):
     search: SearchResult
 
 
+class SearchTrace(TypedDict):
+    """A search as the trace keeps it: its passages have no text, and each says how it was `reached`."""
+
+    query: str
+    search_type: SearchType
+    entities: list[str]
+    themes: list[Dumped]
+    passages: list[Dumped]
+
+
+@with_config(ConfigDict(extra="allow"))
+class StepMetadata(TypedDict, total=False):
+    """What a step did, for people and reports to read. Nothing in a run is decided by it."""
+
+    question: str  # How a follow-up was read.
+    readings: list[str]  # The readings that were searched for, with no model to choose one.
+    route: str
+    message: str  # What a swarm's router asked of the next agent.
+    decided_by: Literal["model", "rule"]
+    raw_reply: str
+    invalid_replies: list[str]
+    plan: Dumped
+
+    tools: list[str]
+    tool_errors: list[str]
+    called: list[str]  # The agents that it used as tools.
+    search_type: str
+    searches: list[SearchTrace]
+    follow_up_searches: list[str]
+    search_rounds: int  # How often its writer searched again.
+    failed_verification: list[str]  # The sentences that the writer was asked to mend.
+
+    parallel: bool
+    retries: int
+    truncated: bool
+    url: str  # A remote agent's, with the id of its task.
+    task_id: str
+
+
 class WorkflowStep(BaseModel):
     """One agent's piece of a run."""
 
@@ -73,7 +113,17 @@ class WorkflowStep(BaseModel):
     started_at: float = Field(0, description="Seconds since the Unix epoch.")
     elapsed_seconds: float = 0
     usage: Usage = Field(Usage(), description="Its own calls, without those of the steps inside it.")
-    metadata: dict[str, Any] = {}
+    quoted: bool = Field(False, description="Whether its output is quotations, for want of a chat model.")
+    contexts: dict[str, Dumped] = Field({}, description="Where its talk with a remote agent stands.")
+    metadata: StepMetadata = Field(default_factory=StepMetadata)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_older_metadata(cls, given: Any) -> Any:
+        """A stored step may have these two fields among its metadata."""
+        if not isinstance(given, dict) or not isinstance(metadata := given.get("metadata"), dict):
+            return given
+        return {name: metadata[name] for name in ("quoted", "contexts") if name in metadata} | given
 
     @property
     def cited(self) -> Cited:
@@ -185,7 +235,7 @@ class Context(BaseModel):
     """What one run of a bare graph may set, in Studio or as `context=`. Empty fields come from settings."""
 
     model: str | None = Field(None, description="A model's name, or azure:DEPLOYMENT.")
-    docs: str | None = Field(None, description="A folder of documents to index and search.")
+    docs: str | list[str] | None = Field(None, description="Folders of documents to index and search.")
     index: str | None = Field(None, description="An index folder: ours, or Microsoft GraphRAG's.")
     mcp_url: str | None = Field(None, description="An MCP server to search through.")
     documents: list[str] | str | None = Field(None, description="Only these documents, as in .gitignore.")

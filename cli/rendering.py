@@ -131,7 +131,7 @@ def _deed(step: WorkflowStep) -> str:
         notes.append(f"linked through {', '.join(dict.fromkeys(links))}")
     if step.metadata.get("truncated"):
         notes.append("cut short")
-    return "; ".join(notes) or ("quoted" if step.metadata.get("quoted") else "wrote")
+    return "; ".join(notes) or ("quoted" if step.quoted else "wrote")
 
 
 class _Drafts:

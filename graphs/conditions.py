@@ -12,8 +12,8 @@ from langgraph.graph import END
 from ..answers.numbering import without_markers
 from ..errors import GraphcrewError
 from ..language.terms import fold
+from ..runtime.blocking import wait_for
 from ..runtime.member import Member
-from ..runtime.node import wait_for
 from ..runtime.step import summary
 from ..state import WorkflowStep
 from .wiring import FINISH_TURN

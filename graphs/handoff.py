@@ -9,6 +9,7 @@ from ..nodes.specialists import ENTITY_EXPERT, THEMES_EXPERT, Specialist
 from ..runtime.crew import Graph
 from ..runtime.node import Branch
 from ..state import State, WorkflowType
+from .research import Researcher
 from .wiring import FINISH_TURN, START_TURN, Wiring
 
 __all__ = ["SPECIALISTS", "Specialist", "build", "graph"]
@@ -29,7 +30,7 @@ def build(checkpointer: Checkpointer = None, specialists: Sequence[Specialist] =
     routes: dict[Hashable, str] = {}
     for position, (route, specialist) in enumerate(router.specialists.items()):
         routes[route] = wiring.add_member(
-            specialist, branch=Branch(position, lambda state: len(state["next"]))
+            Researcher(specialist), branch=Branch(position, lambda state: len(state["next"]))
         )
         wiring.add_edge(routes[route], FINISH_TURN)
     wiring.add_conditional_edges(router.name, chosen, {**routes, "stopped": FINISH_TURN})

@@ -172,7 +172,7 @@ def _not_yaml(path: Path, lines: list[str], error: yaml.MarkedYAMLError) -> Mist
 
 
 def _spacing(line: str) -> str:
-    """The fix for a slip that is hard to see, if the line has one."""
+    """The fix for a typo that is hard to see, if the line has one."""
     if line.lstrip(" ")[:1].isspace():
         return "Indent with plain spaces, not with tabs or no-break spaces."
     if line.startswith("```"):

@@ -22,7 +22,10 @@ def pipeline(
 ) -> Graph:
     """Each agent's output is the next one's input."""
     wiring = Wiring(WorkflowType.PIPELINE, description)
-    return in_a_row(wiring, agents).build(name, checkpointer)
+    nodes = [wiring.add_member(member, the_last_output) for member in as_members(agents, repeats=True)]
+    for source, target in pairwise([START_TURN, *nodes, FINISH_TURN]):
+        wiring.add_edge(source, target)
+    return wiring.build(name, checkpointer)
 
 
 def parallel(
@@ -36,22 +39,6 @@ def parallel(
 ) -> Graph:
     """All agents get the same input at once; a synthesizer, if given, merges their outputs."""
     wiring = Wiring(WorkflowType.PARALLEL, description)
-    return side_by_side(wiring, agents, synthesizer, max_concurrency).build(name, checkpointer)
-
-
-def in_a_row(wiring: Wiring, agents: Sequence[MemberLike]) -> Wiring:
-    nodes = [wiring.add_member(member, the_last_output) for member in as_members(agents, repeats=True)]
-    for source, target in pairwise([START_TURN, *nodes, FINISH_TURN]):
-        wiring.add_edge(source, target)
-    return wiring
-
-
-def side_by_side(
-    wiring: Wiring,
-    agents: Sequence[MemberLike],
-    synthesizer: MemberLike | None,
-    max_concurrency: int | None = None,
-) -> Wiring:
     if max_concurrency is not None:
         check_count("max_concurrency", max_concurrency)
     members = as_members(agents)
@@ -66,4 +53,4 @@ def side_by_side(
     for branch in branches:
         wiring.add_edge(START_TURN, branch)
     wiring.add_edge(branches, join)
-    return wiring
+    return wiring.build(name, checkpointer)

@@ -5,17 +5,25 @@ from langgraph.types import Checkpointer
 from ..nodes.analyzer import QueryAnalyzer
 from ..nodes.report import ReportWriter
 from ..nodes.searcher import KnowledgeSearcher
+from ..runtime.briefs import the_last_output
 from ..runtime.crew import Graph
 from ..state import WorkflowType
-from .patterns import in_a_row
-from .wiring import Wiring
+from .research import Researcher
+from .wiring import FINISH_TURN, START_TURN, Wiring
 
 
 def build(checkpointer: Checkpointer = None) -> Graph:
     wiring = Wiring(
         WorkflowType.SEQUENTIAL, "Plan, search, then write a report with a section for each sub-question."
     )
-    in_a_row(wiring, [QueryAnalyzer(), KnowledgeSearcher(), ReportWriter()])
+    analyzer = wiring.add_member(QueryAnalyzer())
+    searcher = wiring.add_member(KnowledgeSearcher(), the_last_output)
+    writer = wiring.add_member(Researcher(ReportWriter()), the_last_output)
+
+    wiring.add_edge(START_TURN, analyzer)
+    wiring.add_edge(analyzer, searcher)
+    wiring.add_edge(searcher, writer)
+    wiring.add_edge(writer, FINISH_TURN)
     return wiring.build(None, checkpointer)
 
 

@@ -4,12 +4,14 @@ from langgraph.types import Checkpointer
 
 from ..nodes.newsroom import ANALYST, EDITOR, RESEARCHER, WRITER
 from ..runtime.crew import Graph
+from .research import Researcher
 from .swarming import swarm
 
 
 def build(checkpointer: Checkpointer = None) -> Graph:
+    """A swarm's edges lead from each agent to the router, and from there to any agent or the end."""
     return swarm(
-        [RESEARCHER, ANALYST, WRITER, EDITOR],
+        [Researcher(each) for each in (RESEARCHER, ANALYST, WRITER, EDITOR)],
         description="A researcher, an analyst, a writer and an editor hand the work to each other.",
         checkpointer=checkpointer,
     )

@@ -15,10 +15,10 @@ from ..runtime.briefs import the_request
 from ..runtime.checks import unknown
 from ..runtime.crew import MAX_MEMBERS, Crew, Graph, NestedCrew
 from ..runtime.member import Member
-from ..runtime.node import Branch, Brief, MemberNode, Update
+from ..runtime.node import Branch, Brief, MemberNode
 from ..runtime.step import Timeout
 from ..runtime.turn import finish_turn, start_turn
-from ..state import Context, Input, State, Stop, WorkflowType
+from ..state import Context, Input, State, Stop, Update, WorkflowType
 
 START_TURN = "start_turn"
 FINISH_TURN = "finish_turn"
@@ -45,10 +45,10 @@ class Wiring(StateGraph[State, Context, Input, State]):
         self.description = description
         self.members: list[Member] = []
         self.crew_file: str | None = None  # Where another process can load the graph, to resume a run.
-        self._nested: dict[str, Graph] = {}
+        self._subgraphs: dict[str, Graph] = {}
 
         def finish(state: State) -> Update:
-            return finish_turn(state, answer_from)
+            return finish_turn(state, answer_from, {member.name: member.heading for member in self.members})
 
         self.add_node(START_TURN, start_turn)
         self.add_node(FINISH_TURN, finish, defer=uneven)
@@ -76,8 +76,8 @@ class Wiring(StateGraph[State, Context, Input, State]):
             )
         self.add_node(node, action)
         self.members.append(member)
-        if isinstance(member, NestedCrew):
-            self._nested[node] = member.graph
+        if member.subgraph:
+            self._subgraphs[node] = member.subgraph
         return node
 
     @cached_property
@@ -91,10 +91,9 @@ class Wiring(StateGraph[State, Context, Input, State]):
         """Compile. `max_rounds` is the most nodes that a loop of the graph may run, by its own bounds."""
         if name and not (isinstance(name, str) and name.isprintable()):
             raise InputError(f"name is {name!r:.80}. Give one line of text.")
-        graph = self.compile(checkpointer, name=name or self.workflow_type.value)
-        for node, nested in self._nested.items():
-            graph.nodes[node].subgraphs = [nested]  # So that Studio draws it and `get_state` looks inside.
-        graph.__class__ = Crew  # `compile` has no way to name the class. Copies keep it.
+        graph = Crew.of(self.compile(checkpointer, name=name or self.workflow_type.value))
+        for node, inner in self._subgraphs.items():
+            graph.nodes[node].subgraphs = [inner]  # So that Studio draws it and `get_state` looks inside.
         return graph.with_config(recursion_limit=max_rounds + len(self.nodes) + 2)
 
 

@@ -1,11 +1,15 @@
 """The QueryAnalyzer: turns a question into a plan."""
 
+from functools import partial
+
 from langchain_core.messages import HumanMessage, SystemMessage
 
-from ..answers.planning import MAX_SUB_QUESTIONS, Plan, plan_by_rule
+from ..answers.planning import MAX_SUB_QUESTIONS, Plan, plan_without_model
 from ..evidence import Cited
+from ..models.encoder import in_model_thread
 from ..runtime.asking import decide
 from ..runtime.member import Role
+from ..runtime.retrieval import try_search
 from ..runtime.step import Step
 from ..state import State
 from .follow_up import standalone_question
@@ -29,11 +33,19 @@ class QueryAnalyzer(Role):
             prompt = [SystemMessage(f"{step.instructions}\n{FORM}"), HumanMessage(question)]
             plan = await decide(step, prompt, Plan)
         step.metadata["decided_by"] = "model" if plan else "rule"
-        plan = _bounded(plan or plan_by_rule(question), question)
+        plan = _bounded(plan or await _without_model(step, question), question)
         step.update["plan"] = step.metadata["plan"] = plan.model_dump()
         step.metadata["search_type"] = plan.search_type
         lines = [f"Search {plan.search_type}ly for:", *(f"- {each}" for each in plan.sub_questions)]
         return Cited(text="\n".join(lines))
+
+
+async def _without_model(step: Step, question: str) -> Plan:
+    plan = await in_model_thread(partial(plan_without_model, question, step.settings))
+    if plan.search_type == "global":  # It may only sound broad.
+        local = await try_search(step, question)
+        plan = await in_model_thread(partial(plan_without_model, question, step.settings, local))
+    return plan
 
 
 def plan_of(state: State) -> Plan:

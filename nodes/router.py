@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from langchain_core.messages import HumanMessage, SystemMessage
 
-from ..answers.routing import route
 from ..events import Handoff
 from ..evidence import Cited
 from ..language.terms import terms
 from ..runtime.asking import ask
 from ..runtime.member import Role
+from ..runtime.retrieval import routed
 from ..runtime.step import Step
 from .follow_up import standalone_question
 from .specialists import Specialist
@@ -34,12 +34,13 @@ class Router(Role):
     async def work(self, step: Step) -> Cited:
         question = await standalone_question(step)
         if step.model is None:
-            reply = self._by_rule(question)
+            reply = self._added_specialist(question) or await routed(step, question)
         else:
             reply = (await ask(step, [SystemMessage(self._menu(step)), HumanMessage(question)])).text
         named = {word for word in [*self.specialists, BOTH] if _says(reply, word)}
         chosen = named.pop() if len(named) == 1 else BOTH
-        step.metadata.update(route=chosen, raw_reply=reply, decided_by="model" if step.model else "rule")
+        step.metadata.update({"route": chosen, "raw_reply": reply})
+        step.metadata["decided_by"] = "model" if step.model else "rule"
         step.update["next"] = self.pair if chosen == BOTH else [chosen]
         for name in step.update["next"]:
             step.emit(Handoff(from_agent=self.name, to_agent=self.specialists[name].name, message=question))
@@ -52,14 +53,14 @@ class Router(Role):
             [step.instructions, *choices, both, "Reply with one of those words and nothing else."]
         )
 
-    def _by_rule(self, question: str) -> str:
+    def _added_specialist(self, question: str) -> str | None:
         """An added specialist is chosen when the question uses its route, or words of its description."""
         asked = set(terms(question))
         for word, specialist in self.specialists.items():
             described = len(asked & set(terms(specialist.description))) >= _SHARED_TERMS
             if word not in _PAIR and (described or asked & set(terms(word))):
                 return word
-        return route(question)
+        return None
 
 
 def _says(reply: str, word: str) -> bool:

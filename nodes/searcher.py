@@ -3,12 +3,12 @@
 from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel, Field
 
-from ..answers.planning import MAX_SUB_QUESTIONS, Plan, still_missing
-from ..answers.writing import QUOTED_MATERIAL
+from ..answers.context import QUOTED_MATERIAL
+from ..answers.planning import MAX_SUB_QUESTIONS, Plan
 from ..evidence import Cited, SearchResult
 from ..runtime.asking import decide, room
 from ..runtime.member import Role
-from ..runtime.searching import Search, interleaved, keep_findings, search_all
+from ..runtime.retrieval import Search, interleaved, keep_findings, search_all
 from ..runtime.step import Step
 from .analyzer import plan_of
 
@@ -42,13 +42,11 @@ class KnowledgeSearcher(Role):
         return Cited(text="\n".join(lines))
 
     async def _missing(self, step: Step, plan: Plan, results: list[SearchResult]) -> list[str]:
-        if step.model is not None:
-            system = SystemMessage(f"{step.instructions} {QUOTED_MATERIAL}\n{FORM}")
-            questions = "\n".join(
-                ["Questions:", *dict.fromkeys([step.state["question"], *plan.sub_questions])]
-            )
-            space = min(_REVIEW_TOKENS, room(step, [system, HumanMessage(questions)]))
-            prompt = HumanMessage(f"{step.sources.show(interleaved(results), space)}\n\n{questions}")
-            if decision := await decide(step, [system, prompt], FollowUpSearches):
-                return decision.queries
-        return still_missing(plan, results)
+        if step.model is None:
+            return []
+        system = SystemMessage(f"{step.instructions} {QUOTED_MATERIAL}\n{FORM}")
+        questions = "\n".join(["Questions:", *dict.fromkeys([step.state["question"], *plan.sub_questions])])
+        space = min(_REVIEW_TOKENS, room(step, [system, HumanMessage(questions)]))
+        material = step.sources.show(interleaved(result.sources for result in results), space)
+        decision = await decide(step, [system, HumanMessage(f"{material}\n\n{questions}")], FollowUpSearches)
+        return decision.queries if decision else []

@@ -1,14 +1,11 @@
-"""Agents that make one kind of search and answer from it."""
+"""Agents that each answer one kind of question."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from ..evidence import Cited
-from ..runtime.member import Role
-from ..runtime.searching import keep_findings, search_all
 from ..runtime.step import Step
-from .answering import answer
 from .follow_up import standalone_question
+from .writer import Assignment, Writer
 
 ABOUT_ENTITIES = (
     "Answer with the specific facts asked for: names, roles, dates, figures and how things are related. "
@@ -21,8 +18,8 @@ ABOUT_THEMES = (
 
 
 @dataclass(eq=False)
-class Specialist(Role):
-    """One search, then one model call. A router knows it by `route` and chooses it by `description`."""
+class Specialist(Writer):
+    """Begins with one kind of search. A router knows it by `route` and chooses it by `description`."""
 
     name: str
     description: str = ""
@@ -31,12 +28,13 @@ class Specialist(Role):
     route: str = ""
     heading: str = ""
 
-    async def work(self, step: Step) -> Cited:
-        step.metadata["heading"] = self.heading or self.name
+    async def assignment(self, step: Step) -> Assignment:
         question = step.state["question"] if step.task.iteration > 1 else await standalone_question(step)
-        results = await search_all(step, [(question, self.search_type)])
-        keep_findings(step, results)
-        return await answer(step, question, results)
+        return Assignment(question, [(question, self.search_type)])
+
+
+class NoteTaker(Specialist):
+    final = False
 
 
 ENTITY_EXPERT = Specialist(
@@ -53,12 +51,12 @@ THEMES_EXPERT = Specialist(
     search_type="global",
     heading="Organizational Themes",
 )
-ENTITY_SEARCHER = Specialist(
+ENTITY_SEARCHER = NoteTaker(
     name="EntitySearcher",
     description="Notes the facts about the things that the question names.",
     instructions="List, as short notes for a colleague, each specific fact that bears on the question.",
 )
-THEMES_SEARCHER = Specialist(
+THEMES_SEARCHER = NoteTaker(
     name="ThemesSearcher",
     description="Notes the wider themes that bear on the question.",
     instructions="List, as short notes for a colleague, each theme or pattern that bears on the question.",

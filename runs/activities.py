@@ -48,7 +48,7 @@ class Activities:
         except Exception as error:
             # Temporal would store the error's own text and traceback, which may quote a key.
             problem = describe(error, self._services.settings)
-            raise ApplicationError(problem, non_retryable=not _may_pass(error)) from None
+            raise ApplicationError(problem, non_retryable=not _is_transient(error)) from None
 
     @activity.defn(name=GIVE_UP)
     async def give_up(self, ending: Ending) -> None:
@@ -69,7 +69,7 @@ class Activities:
         put_off: list[BaseException] = []
 
         def retry_later(error: BaseException) -> bool:
-            if worthwhile := _may_pass(error) and activity.info().attempt < STEP_ATTEMPTS:
+            if worthwhile := _is_transient(error) and activity.info().attempt < STEP_ATTEMPTS:
                 put_off.append(error)
             return worthwhile
 
@@ -127,7 +127,7 @@ class Activities:
         return services
 
 
-def _may_pass(error: BaseException) -> bool:
+def _is_transient(error: BaseException) -> bool:
     """A model's fault arrives wrapped in our explanation of it."""
     return is_transient(error) or (error.__cause__ is not None and is_transient(error.__cause__))
 

@@ -131,8 +131,9 @@ def _kept_settings(services: Services) -> dict[str, Any]:
     kept |= {name: _without_credentials(url) for name in _ADDRESSES if (url := getattr(settings, name))}
     # The index last built may be another by the time of a resume, so the one in use is named.
     index = settings.index or (library.folder if library and not settings.docs else None)
-    paths = {"docs": settings.docs, "index": index}
-    return kept | {name: str(Path(path).absolute()) for name, path in paths.items() if path}
+    if sources := [str(source.absolute()) for source in settings.sources]:
+        kept["docs"] = sources if len(sources) > 1 else sources[0]
+    return kept | ({"index": str(Path(index).absolute())} if index else {})
 
 
 def _without_credentials(url: str) -> str:

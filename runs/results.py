@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..evidence import Cited
+from ..models.tracing import tracing_notice
 from ..runtime.turn import HISTORY_CHARS, notices_of, outcome
 from ..state import Turn, WorkflowResult, WorkflowStep
 from .database import Transaction
@@ -33,7 +34,9 @@ def finished_result(run: Run, state: Mapping[str, Any]) -> WorkflowResult:
     """In a graph that was wired by hand, `plan`, `steps` and `status` may mean something else."""
     if "turn_id" not in state:
         return _result(run, {"status": "completed", "steps": [], "answer": str(state.get("answer", ""))})
-    return _result(run, {name: value for name, value in state.items() if name in _ANSWER_FIELDS})
+    result = _result(run, {name: value for name, value in state.items() if name in _ANSWER_FIELDS})
+    result.notices += filter(None, [tracing_notice()])
+    return result
 
 
 def last_turn(result: WorkflowResult, state: Mapping[str, Any]) -> Turn:

@@ -114,7 +114,7 @@ class OnTemporal:
             task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
         )
         lines = []
-        if source := self._settings.docs or self._settings.index:
+        if source := ", ".join(map(str, self._settings.sources)) or self._settings.index:
             lines.append(f"Workers search their own source if they have one, and otherwise {source}.")
         with suppress(RPCError):
             answer = await self._client.workflow_service.describe_task_queue(request, timeout=_PATIENCE)

@@ -20,6 +20,7 @@ from ..evidence import MAX_QUESTION_CHARS
 from ..filters import Filters
 from ..graphs.catalog import built_in
 from ..graphs.patterns import pipeline
+from ..models.tracing import tracing_notice
 from ..runtime.checks import unknown
 from ..runtime.crew import Graph, members_of
 from ..runtime.member import Member
@@ -66,7 +67,7 @@ class Workflow:
         self,
         graph: Graph | Member | str,
         *,
-        docs: str | Path | None = None,
+        docs: str | Path | Sequence[str | Path] | None = None,
         index: str | Path | None = None,
         mcp_url: str | None = None,
         model: Model | None = None,
@@ -131,8 +132,8 @@ class Workflow:
         await self._stack.aclose()
 
     async def notices(self) -> list[str]:
-        """Lines that its user should see: about the index, or that no worker is there."""
-        return await self._opened.notices()
+        """Lines that its user should see: about the index, that no worker is there, or that tracing is on."""
+        return [*await self._opened.notices(), *filter(None, [tracing_notice()])]
 
     async def with_graph(self, graph: Graph | Member | str) -> "Workflow":
         """Another graph on this workflow's open connections, index and store. It is closed with this one."""

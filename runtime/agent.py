@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
-from ..answers.writing import CITING
+from ..answers.context import CITING
 from ..clients.tool_server import ToolServer
 from ..errors import InputError
 from ..evidence import Cited
@@ -18,6 +18,7 @@ from .member import Member, everyone
 from .services import Model
 from .step import Step
 from .toolbox import Toolbox, ToolLike, by_name, checked_tool
+from .verifying import mended, verified
 
 LAST_CALL = "You have no more tools. Give your answer now, from what you have."
 _LEAST_ROOM = 300  # With fewer tokens left, another tool result would be of no use.
@@ -52,7 +53,8 @@ class Agent(Member):
         by_name((tool for tool in tools if not isinstance(tool, ToolServer)), self.name)
 
     def inner_members(self) -> Iterator[Member]:
-        return (tool.member for tool in self.tools if isinstance(tool, MemberTool))
+        called = (tool.member for tool in self.tools if isinstance(tool, MemberTool))
+        return (member for member in called if isinstance(member, Member))
 
     @property
     def uses_knowledge(self) -> bool:
@@ -67,21 +69,25 @@ class Agent(Member):
         if not reply.strip():
             step.fall_short(["The model's reply was empty."])
             return Cited(text="")
-        if step.sources.passages or self.uses_knowledge:
-            return await asyncio.to_thread(step.sources.checked, reply, step.state["query"])
-        return Cited(text=reply)
+        if not (step.sources.passages or self.uses_knowledge):
+            return Cited(text=reply)
+        question = step.state["query"]
+        answer = await asyncio.to_thread(step.sources.checked, reply, question)
+        if step.scope.verify and answer.citations and (judged := await verified(step, question, answer)):
+            return await mended(step, question, judged) if judged.unsupported else judged
+        return answer
 
     async def converse(self, step: Step, toolbox: Toolbox) -> str:
         """The model's last reply, unchecked."""
         opening = self._opening(step)
         exchange: list[BaseMessage] = []
         for _ in range(self.max_turns - 1 if toolbox.tools else 0):
-            reply = await self.next_move(step, [*opening, *exchange], toolbox)
+            reply = await ask(step, [*opening, *exchange], tools=toolbox.specs, stream=True)
             if not reply.tool_calls and not reply.invalid_tool_calls:
                 return reply.text
             if reply.invalid_tool_calls:
                 # A server refuses a conversation that holds a call with broken arguments.
-                reply = AIMessage(reply.text, tool_calls=reply.tool_calls)
+                reply = reply.model_copy(update={"invalid_tool_calls": []})
             if not reply.tool_calls:
                 break
             space = max(room(step, [*opening, *exchange, reply], toolbox.specs), _LEAST_ROOM)
@@ -89,9 +95,6 @@ class Agent(Member):
             if room(step, [*opening, *exchange], toolbox.specs) < _LEAST_ROOM:
                 break
         return (await ask(step, _last_prompt(step, opening, exchange), stream=True)).text
-
-    async def next_move(self, step: Step, messages: list[BaseMessage], toolbox: Toolbox) -> AIMessage:
-        return await ask(step, messages, tools=toolbox.specs, stream=True)
 
     def _opening(self, step: Step) -> list[BaseMessage]:
         """The task is never cut. Earlier turns, and the passages that the task cites, take a share each."""

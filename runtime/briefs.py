@@ -43,7 +43,7 @@ def all_outputs(state: State) -> Task:
     failures = [
         f"{step.agent_name} failed, so its part is missing." for step in steps if step.status == "failed"
     ]
-    work = Numbering().join(["# Request", request(state), "# Work so far", joined(steps), *failures])
+    work = Numbering().join(["# Request", request(state), "# Work so far", joined(steps, {}), *failures])
     return Task(work, iteration=len(steps) + 1)
 
 

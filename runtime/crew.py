@@ -1,11 +1,10 @@
 """A compiled graph as a member of a crew."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
-from langgraph.graph.state import CompiledStateGraph
 
 from ..errors import InputError
 from ..evidence import Cited
@@ -14,13 +13,11 @@ from .budget import BoundReached
 from .member import Member
 from .scope import ENCLOSING_STEP_KEY
 from .step import Step
+from .subgraphs import Graph as Graph
+from .subgraphs import run_whole
 from .turn import last_outputs
 
-Graph = CompiledStateGraph[Any, Any, Any, Any]
-
 MAX_MEMBERS = 256
-# The `durability` argument does the same, but warns when there is no checkpointer.
-_DURABILITY_KEY = "__pregel_durability"
 
 
 def members_of(graph: Graph) -> Sequence[Member]:
@@ -30,6 +27,11 @@ def members_of(graph: Graph) -> Sequence[Member]:
 
 class Crew(Graph):
     """What every pattern compiles to."""
+
+    @classmethod
+    def of(cls, graph: Graph) -> Self:
+        """A copy, made as the graph's own `copy` makes one: `compile` has no way to name the class."""
+        return cls(**vars(graph.copy()))
 
     def as_tool(self, name: str | None = None, description: str | None = None) -> BaseTool:  # type: ignore[override]
         """As an agent's. LangChain's own would hide the crew's steps, usage and citations from the run."""
@@ -50,7 +52,7 @@ class NestedCrew(Member):
     kind = "crew"
 
     def __init__(self, graph: Graph, name: str | None = None) -> None:
-        self.graph = graph
+        self.graph = self.subgraph = graph
         self.name = name or graph.get_name()
         self.description = getattr(graph.builder, "description", "")
 
@@ -61,16 +63,13 @@ class NestedCrew(Member):
         # A blocking caller's checkpointer may have no async methods, so there the crew is one checkpoint.
         # So is a tool's: after a resume, its caller may give it another task.
         whole = step.blocking or step.kind == "tool"
-        graph = self.graph.copy({"checkpointer": False if whole else None})
+        graph, given = self.graph.copy({"checkpointer": None}), {"query": step.task.input.text}
         config = RunnableConfig(
             configurable={ENCLOSING_STEP_KEY: step},
             recursion_limit=(graph.config or {}).get("recursion_limit", 1_000),
         )
-        if whole:
-            # LangGraph would inherit "sync", and wait for a checkpoint that it never began to write.
-            config["configurable"][_DURABILITY_KEY] = "async"
         try:
-            state: Any = await graph.ainvoke({"query": step.task.input.text}, config)
+            state: Any = await (run_whole(graph, given, config) if whole else graph.ainvoke(given, config))
         except BaseException:
             # With no last state to read, the steps from before a resume would drop out of the trace.
             taken = [step.order, *(record.order for record in step.records)]
@@ -90,6 +89,5 @@ class NestedCrew(Member):
         if stop := state.get("stop"):
             raise BoundReached(stop["reason"], stop["status"], answer, state.get("error") or "")
         step.status, step.error = state.get("status", "completed"), state.get("error")
-        if any(last.metadata.get("quoted") for last in last_outputs(own_steps(state))):
-            step.metadata["quoted"] = True
+        step.quoted = any(last.quoted for last in last_outputs(own_steps(state)))
         return answer

@@ -20,11 +20,10 @@ from ..answers.numbering import Numbering
 from ..errors import GraphcrewError, InputError
 from ..evidence import Cited
 from ..state import Context, State
+from .blocking import wait_for
 from .budget import BoundReached
-from .member import Member
-from .node import wait_for
 from .scope import Scope, default_services
-from .step import Step, Task, describe
+from .step import Step, StepTaker, Task, describe
 from .turn import with_sources
 
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -66,10 +65,10 @@ def calling(step: Step) -> Iterator[None]:
 class MemberTool(BaseTool):
     """Inside a run, a call is a step within the caller's. Outside one, it uses the settings."""
 
-    member: Member
+    member: StepTaker
 
     @classmethod
-    def of(cls, member: Member, name: str | None, description: str | None) -> Self:
+    def of(cls, member: StepTaker, name: str | None, description: str | None) -> Self:
         if name is None:
             name = re.sub(r"[^A-Za-z0-9_-]+", "_", member.name)[:64]
         if not _TOOL_NAME.fullmatch(name):
@@ -115,17 +114,16 @@ def _running_loop() -> asyncio.AbstractEventLoop | None:
         return None
 
 
-async def _within(caller: Step, member: Member, task: str) -> str:
+async def _within(caller: Step, member: StepTaker, task: str) -> str:
     """The member's output, with its citations in the caller's numbering."""
-    called = caller.metadata.setdefault("called", [])
-    called.append(member.name)
+    caller.metadata.setdefault("called", []).append(member.name)
     step = Step(
         member=member,
         task=Task(_with_passages(task, caller.sources)),
         state={**caller.state, "query": task, "question": task, "history": []},
         scope=caller.scope,
         emit=caller.emit,
-        order=[*caller.order, len(called)],
+        order=[*caller.order, next(caller.inner_places)],
         kind="tool",
         parent=caller,
     )
@@ -143,7 +141,7 @@ async def _within(caller: Step, member: Member, task: str) -> str:
     return caller.sources.adopt(output).text
 
 
-async def _alone(member: Member, task: str) -> str:
+async def _alone(member: StepTaker, task: str) -> str:
     """The member's output, and the places that it cites."""
     step = Step(
         member=member,
@@ -160,7 +158,5 @@ async def _alone(member: Member, task: str) -> str:
 def _with_passages(task: str, sources: Numbering) -> Cited:
     """A task that cites the caller's passages brings them along, as it does when a draft is to be checked."""
     numbers = {int(number) for number in MARKER.findall(blank_code(task))}
-    cited = [
-        citation(n, passage, passage.text) for n, passage in enumerate(sources.passages, 1) if n in numbers
-    ]
+    cited = [citation(n, passage) for n, passage in enumerate(sources.passages, 1) if n in numbers]
     return Cited(text=task, citations=cited)

@@ -3,17 +3,16 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from langchain_core.tools import BaseTool
 
 from ..evidence import Cited
 from ..settings import AgentSettings, Settings
 from ..state import StepKind
+from .delegation import MemberTool
 from .services import Model, Services
-
-if TYPE_CHECKING:
-    from .step import Step
+from .step import Step
+from .subgraphs import Graph
 
 
 class Member(ABC):
@@ -22,12 +21,14 @@ class Member(ABC):
     name: str
     description: str = ""
     instructions: str = ""
+    heading = ""  # For its output, where that is joined with others. By default, its name.
     model: Model | None = None
+    subgraph: Graph | None = None  # The graph that its step runs, if any.
     kind: StepKind = "agent"
     built_in = False  # Whether `[agents.NAME]` in graphcrew.toml may change it.
 
     @abstractmethod
-    async def work(self, step: "Step") -> Cited:
+    async def work(self, step: Step) -> Cited:
         """Do `step.task`. Timing, usage, events and failure are the step's business."""
 
     @property
@@ -44,8 +45,6 @@ class Member(ABC):
 
     def as_tool(self, name: str | None = None, description: str | None = None) -> BaseTool:
         """A LangChain tool that gives this member a task. Its steps and citations join the caller's run."""
-        from .delegation import MemberTool  # It runs a step, and a step needs this class.
-
         return MemberTool.of(self, name, description)
 
     def chosen_model(self, services: Services) -> Model | None:

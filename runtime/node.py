@@ -1,12 +1,10 @@
 """A member as a LangGraph node, for blocking and async callers alike."""
 
 import asyncio
-import threading
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 from langgraph.errors import GraphBubbleUp, GraphDrained
@@ -14,14 +12,13 @@ from langgraph.runtime import get_runtime
 from langgraph.types import interrupt
 
 from ..events import Event
-from ..state import Context, State
+from ..state import Context, State, Update
+from .blocking import wait_for
 from .budget import BoundReached
 from .member import Member
 from .scope import ENCLOSING_STEP_KEY, SCOPE_KEY, Scope, bare_scope
 from .step import Step, Task, Timeout
 
-T = TypeVar("T")
-Update = dict[str, Any]
 Brief = Callable[[State], Task]
 
 
@@ -157,28 +154,3 @@ class _Fan:
     def undecided(self) -> bool:
         """Whether the branches that did not fail have all stopped halfway, and so may fail yet."""
         return self._failed + self._suspended == self._count
-
-
-def wait_for(work: Coroutine[Any, Any, T]) -> T:
-    """Run async work from blocking code.
-
-    `asyncio.run` would fail inside a notebook's loop, and would close the loop that a model's connections
-    belong to, so all blocking callers share one loop in the background.
-    """
-    with _starting:
-        loop = _background_loop()
-    future = asyncio.run_coroutine_threadsafe(work, loop)
-    try:
-        return future.result()
-    finally:
-        future.cancel()
-
-
-_starting = threading.Lock()
-
-
-@cache
-def _background_loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="graphcrew", daemon=True).start()
-    return loop

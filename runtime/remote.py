@@ -51,6 +51,8 @@ class A2AAgent(Member):
     async def work(self, step: Step) -> Cited:
         brief = step.sources.adopt(step.task.input)
         budget = _remaining(step.scope.ledger)
+        if step.scope.filters or step.scope.verify:
+            step.notices.append(f"{self.name} is a remote agent, so no scope and no --verify applies to it.")
         task = await self._delegate(step, brief.text, budget)
         answer, outcome = _answer(task), _outcome(task)
         if outcome:
@@ -83,7 +85,7 @@ class A2AAgent(Member):
         if converses:
             waiting = task.status.state == TaskState.TASK_STATE_INPUT_REQUIRED
             context = {"context_id": task.context_id, "task_id": task.id if waiting else None}
-            step.metadata["contexts"] = {key: context}
+            step.contexts[key] = context
         return task
 
     def _judge(self, step: Step, task: Task, outcome: Outcome | None, answer: Cited) -> None:

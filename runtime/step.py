@@ -6,10 +6,11 @@ import json
 import time
 import uuid
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, cast
+from itertools import count
+from typing import Any, Protocol, TypeVar, cast, runtime_checkable
 
 from langchain_core.exceptions import ModelTimeoutError
 from langgraph.errors import GraphBubbleUp
@@ -19,13 +20,12 @@ from ..answers.numbering import Numbering
 from ..errors import GraphcrewError, root_cause
 from ..events import AgentCompleted, AgentStarted, Event, Handoff, TextDelta, ToolCall, ToolResult
 from ..evidence import Cited, SearchResult, Usage
-from ..models.chat import without_secrets
+from ..models.failures import without_secrets
 from ..settings import Settings
-from ..state import Dumped, State, Status, StepKind, WorkflowStep
+from ..state import Dumped, State, Status, StepKind, StepMetadata, Update, WorkflowStep
 from .budget import BoundReached
-from .member import Member
 from .scope import Scope
-from .services import Model
+from .services import Model, Services
 
 T = TypeVar("T")
 
@@ -54,11 +54,26 @@ class Timeout:
     name: str
 
 
+@runtime_checkable
+class StepTaker(Protocol):
+    """What a step needs of its `Member`."""
+
+    name: str
+    description: str
+    kind: StepKind
+
+    async def work(self, step: "Step") -> Cited: ...
+
+    def chosen_model(self, services: Services) -> Model | None: ...
+
+    def chosen_instructions(self, settings: Settings) -> str: ...
+
+
 @dataclass
 class Step:
     """One member doing one task. The member fills in `metadata`, `status` and `update` as it works."""
 
-    member: Member
+    member: StepTaker
     task: Task
     state: State
     scope: Scope
@@ -73,11 +88,15 @@ class Step:
     error: str | None = None
     usage: Usage = field(default_factory=Usage)
     notices: list[str] = field(default_factory=list)  # Lines for the user, which the result gathers.
-    metadata: dict[str, Any] = field(default_factory=dict)
-    update: dict[str, Any] = field(default_factory=dict)  # Its writes to the state, besides its record.
+    quoted: bool = False
+    contexts: dict[str, Dumped] = field(default_factory=dict)
+    metadata: StepMetadata = field(default_factory=StepMetadata)
+    update: Update = field(default_factory=dict)  # Its writes to the state, besides its record.
     sources: Numbering = field(default_factory=Numbering)  # The passages that its model has been shown.
     searches: list[SearchResult] = field(default_factory=list)
     spoke: bool = False
+    last_reply: str = ""  # Its model's latest structured reply, as it came.
+    inner_places: Iterator[int] = field(default_factory=lambda: count(1))  # For the members that it calls.
     records: list[WorkflowStep] = field(default_factory=list)  # Its own, after those of steps inside it.
     _requests: Counter[str] = field(default_factory=Counter, init=False)
 
@@ -171,6 +190,8 @@ class Step:
             started_at=started_at,
             elapsed_seconds=elapsed,
             usage=self.usage,
+            quoted=self.quoted,
+            contexts=self.contexts,
             metadata=self.metadata,
         )
         holder: Step | None = self
@@ -243,7 +264,6 @@ class Step:
     ) -> T:
         """Await a tool's call between its two events."""
         whose = {"agent_name": self.name, "step_id": self.id, "call_id": uuid.uuid4().hex, "tool_name": name}
-        self.metadata.setdefault("tools", []).append(name)
         self.emit(ToolCall.model_validate({**whose, "arguments": arguments}))
         try:
             result = await call

@@ -11,7 +11,7 @@ from ..answers.numbering import without_markers
 from ..errors import InputError
 from ..evidence import Cited
 from ..language.tokens import clip_to_tokens
-from ..state import State, own_steps
+from ..state import State, WorkflowStep, own_steps
 from .asking import decide, room
 from .briefs import request, work_done, work_so_far
 from .budget import BoundReached
@@ -109,7 +109,7 @@ class SwarmRouter(Member):
     async def work(self, step: Step) -> Cited:
         step.update["next"] = []
         target, message = await self._decide(step)
-        step.metadata.update(route=target or FINISH, message=message)
+        step.metadata.update({"route": target or FINISH, "message": message})
         if target is None:
             return Cited(text=FINISH)
         if bound := self._bounds.forbids_handoff([done.agent_name for done in work_done(step.state)]):
@@ -146,10 +146,15 @@ class SwarmRouter(Member):
         background += f" Your peers:\n{peers}" if peers else ""
         if not (done := work_done(state)):
             return Task(request(state), background)
-        sender, message = done[-1].agent_name, own_steps(state)[-1].metadata["message"]
+        sender, message = done[-1].agent_name, _message(own_steps(state)[-1])
         handoff = f"# Handoff from {sender}\n\n{message}" if message else ""
         work = work_so_far(state, f"# History\n\n{_history(state)}", handoff)
         return Task(work, background, message, len(done) + 1, handed_by=sender)
+
+
+def _message(decision: WorkflowStep) -> str:
+    """What a routing step asked of the next agent, whose name holds no colon."""
+    return decision.output.partition(": ")[2]
 
 
 def _prompt(step: Step, system: str, correction: str) -> list[BaseMessage]:
@@ -178,7 +183,7 @@ def _history(state: State) -> str:
     asked = ""
     for step in own_steps(state):
         if step.kind == "routing":
-            asked = " ".join(summary(step.metadata["message"]).split())
+            asked = " ".join(summary(_message(step)).split())
         else:
             lines.append(f"{len(lines) + 1}. {step.agent_name}" + (f" (asked: {asked})" if asked else ""))
     return "\n".join(lines)

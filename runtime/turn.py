@@ -1,7 +1,7 @@
 """The first and last node of every graph: open a turn on a thread, and make its answer."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -10,11 +10,10 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.types import Overwrite
 
 from ..answers.numbering import Numbering, without_markers
-from ..answers.writing import NO_MODEL_NOTICE
+from ..answers.policy import NO_MODEL_NOTICE
 from ..errors import InputError
 from ..evidence import MAX_QUESTION_CHARS, Cited, Usage
-from ..state import Dumped, State, Status, Turn, WorkflowStep, own_steps
-from .node import Update
+from ..state import Dumped, State, Status, Turn, Update, WorkflowStep, own_steps
 from .scope import ENCLOSING_STEP_KEY, SCOPE_KEY, close_bare_scope
 from .step import Step
 
@@ -68,13 +67,14 @@ def start_turn(state: State, config: RunnableConfig) -> Update:
     }
 
 
-def finish_turn(state: State, answer_from: str | None = None) -> Update:
+def finish_turn(state: State, answer_from: str | None, headings: Mapping[str, str]) -> Update:
     """Join the last outputs into the answer, and name whatever is missing from it."""
     close_bare_scope(state)
     steps, stop = own_steps(state), state.get("stop")
+    all_steps = [WorkflowStep(**step) for step in state["steps"]]
     last = last_outputs([step for step in steps if step.agent_name == answer_from]) or last_outputs(steps)
     if stop and not last:  # The only work so far may be inside a crew or an agent that was cut off.
-        last = last_outputs([WorkflowStep(**step) for step in state["steps"]])
+        last = last_outputs(all_steps)
     short = [step for step in steps if step.status in ("failed", "partial")]
     gaps = [f"{step.agent_name}: {step.error}" for step in short]
     status: Status = "partial" if gaps else "completed"
@@ -83,22 +83,22 @@ def finish_turn(state: State, answer_from: str | None = None) -> Update:
     elif not gaps and last and all(step.status == "no_evidence" for step in last):
         status = "no_evidence"
 
-    body = joined(last[:1] if status == "no_evidence" else last)
+    body = joined(last[:1] if status == "no_evidence" else last, headings)
     notes = []
     if state["parent_id"] is None:
         notes = [f"Missing from this answer. {s.agent_name}: {s.error}" for s in short if s.kind != "routing"]
-        if any(step.metadata.get("quoted") for step in last):
+        if any(step.quoted for step in last):
             notes.append(NO_MODEL_NOTICE)
     answer = body.model_copy(update={"text": "\n\n".join(filter(None, [body.text, *notes]))})
-    update = outcome(answer, [WorkflowStep(**step) for step in state["steps"]])
+    update = outcome(answer, all_steps)
     turn = Turn(question=state["question"][:HISTORY_CHARS], answer=without_markers(body)[:HISTORY_CHARS])
     turn["contexts"] = dict(remote_contexts(state))
-    for record in state["steps"]:
-        turn["contexts"] |= record["metadata"].get("contexts", {})
+    for step in all_steps:
+        turn["contexts"] |= step.contexts
     return {
         **update,
         "steps": Overwrite(update["steps"]),
-        "notices": notices_of([WorkflowStep(**step) for step in state["steps"]]),
+        "notices": notices_of(all_steps),
         "status": status,
         "stop_reason": stop["reason"] if stop else None,
         "error": " ".join(gaps) or None,
@@ -123,14 +123,14 @@ def last_outputs(steps: Sequence[WorkflowStep]) -> list[WorkflowStep]:
     return next((round_ for round_ in reversed(rounds) if any(step.output for step in round_)), [])
 
 
-def joined(steps: Sequence[WorkflowStep]) -> Cited:
+def joined(steps: Sequence[WorkflowStep], headings: Mapping[str, str]) -> Cited:
     """The steps' outputs in one numbering, each under a heading if there are several."""
     if len(steps) == 1:
         return steps[0].cited
     parts: list[str | Cited] = []
     for step in steps:
         if step.output:
-            parts += [f"## {step.metadata.get('heading', step.agent_name)}", step.cited]
+            parts += [f"## {headings.get(step.agent_name) or step.agent_name}", step.cited]
     return Numbering().join(parts)
 
 

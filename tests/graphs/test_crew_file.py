@@ -165,16 +165,16 @@ def test_a_file_that_is_no_crew_file_is_refused():
 
 
 EXAMPLES = [path.read_text() for path in sorted((ROOT / "examples" / "crews").glob("*.yaml"))]
-SLIPS = st.tuples(st.integers(0, 600), st.integers(0, 12), st.sampled_from(["", *'\t\n :-,[]{}"*&?|']))
+TYPOS = st.tuples(st.integers(0, 600), st.integers(0, 12), st.sampled_from(["", *'\t\n :-,[]{}"*&?|']))
 
 
-@given(text=st.sampled_from(EXAMPLES), slips=st.lists(SLIPS, min_size=1, max_size=3))
-def test_no_slip_of_the_hand_gives_a_traceback(tmp_path_factory, text, slips):
+@given(text=st.sampled_from(EXAMPLES), typos=st.lists(TYPOS, min_size=1, max_size=3))
+def test_no_typo_gives_a_traceback(tmp_path_factory, text, typos):
     text = text.partition("\n")[2]
-    for place, dropped, typed in slips:
+    for place, dropped, typed in typos:
         place %= len(text)
         text = text[:place] + typed + text[place + dropped :]
-    (path := tmp_path_factory.getbasetemp() / "slip.yaml").write_text(text)
+    (path := tmp_path_factory.getbasetemp() / "typo.yaml").write_text(text)
     try:
         load_crew(path)
     except InputError as error:

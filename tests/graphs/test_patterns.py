@@ -8,7 +8,7 @@ from langchain_core.language_models import SimpleChatModel
 from langgraph.graph.state import CompiledStateGraph
 
 from graphcrew import Agent, GraphBuilder, InputError, Workflow, parallel, pipeline, swarm
-from graphcrew.runtime.threads import in_own_thread
+from graphcrew.models.threads import in_own_thread
 from support.models import PlainModel, after, agent, result_of, routing, use
 
 

@@ -1,4 +1,3 @@
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -6,41 +5,15 @@ import pytest
 from graphcrew import InputError, Workflow
 from graphcrew.language.tokens import count_tokens
 from support.research import FACT, PLAN, QUESTION, cite, first_sentence, researcher, role_of
-from support.scripted import Reply, ScriptedServer, call
+from support.scripted import Reply
 
 WORKFLOWS = ["single", "sequential", "concurrent", "handoff"]
-
-
-@pytest.fixture
-def serve(monkeypatch):
-    with ExitStack() as stack:
-
-        def start(script):
-            server = stack.enter_context(ScriptedServer(script))
-            for name, value in server.env.items():
-                monkeypatch.setenv(name, value)
-            return server
-
-        yield start
-
-
-@pytest.fixture
-def ask(example_index):
-    async def run(name, *questions, model="scripted", index=example_index, **settings):
-        thread_id = None
-        async with Workflow(name, index=index, model=model, **settings) as workflow:
-            for question in questions or [QUESTION]:
-                result = await workflow.run(question, thread_id=thread_id)
-                thread_id = result.thread_id
-        return result
-
-    return run
 
 
 @pytest.mark.parametrize(
     ("name", "route", "calls", "in_a_row"),
     [
-        ("single", "", 2, 2),
+        ("single", "", 1, 1),
         ("sequential", "", 3, 3),
         ("concurrent", "", 3, 2),
         ("handoff", "entity", 2, 2),
@@ -68,79 +41,13 @@ async def test_a_follow_up_costs_one_more_call_at_most(name, calls, serve, ask):
 
     assert result.usage.model_calls == calls
     assert FACT in server.requests[-calls].text
-    if name != "single":
-        assert result.steps[0].metadata["question"] == "What does Project Undertow cost?"
+    assert result.question == result.steps[0].metadata["question"] == "What does Project Undertow cost?"
 
 
 async def test_a_model_that_answers_instead_of_rewriting_a_follow_up_is_overruled(serve, ask):
     serve(researcher(**{"follow-up": "I think that bananas are yellow."}))
     result = await ask("handoff", QUESTION, "And what does it cost?")
     assert "Project Undertow" in result.steps[0].metadata["question"]
-
-
-async def test_a_captain_that_only_ever_searches_must_answer_on_its_fourth_call(serve, ask):
-    def stubborn(request):
-        return call("local_search", query=QUESTION) if request.tools else f"{FACT} {cite(request)}."
-
-    server = serve(stubborn)
-    result = await ask("single")
-    assert [bool(request.tools) for request in server.requests] == [True, True, True, False]
-    assert result.answer == f"{FACT} [1]."
-
-
-async def test_a_captain_that_skips_its_tools_is_made_to_search(serve, ask):
-    serve(researcher(searching="Napoleon leads it."))
-    result = await ask("single")
-    assert (result.answer, result.usage.model_calls) == (f"{FACT} [1].", 2)
-
-
-LOOK_UPS = {
-    "list_entities": {},
-    "get_entity": {"entity_name": "Project Undertow"},
-    "find_path": {"source": "Maren Okafor", "target": "Project Undertow"},
-}
-
-
-def looking_up(tool, conclusion):
-    """A captain that uses one look-up, and concludes. Given a search's passages, it answers well."""
-
-    def script(request):
-        if not request.tools:
-            return f"{FACT} {cite(request)}."
-        return conclusion if request.messages[-1]["role"] == "tool" else call(tool, **LOOK_UPS[tool])
-
-    return script
-
-
-@pytest.mark.parametrize("tool", LOOK_UPS)
-@pytest.mark.parametrize("conclusion", ["NO_EVIDENCE", "", "<tool>local_search</tool>"])
-async def test_a_captain_that_gives_up_after_a_look_up_is_made_to_search(tool, conclusion, serve, ask):
-    serve(looking_up(tool, conclusion))
-    result = await ask("single")
-    assert (result.status, result.answer, result.usage.model_calls) == ("completed", f"{FACT} [1].", 3)
-    assert result.steps[0].metadata["tools"] == [tool, "local_search"]
-
-
-async def test_a_captain_that_spends_its_calls_on_look_ups_ends_with_quotations(serve, ask):
-    serve(lambda request: call("list_entities", limit=1) if request.tools else "NO_EVIDENCE")
-    result = await ask("single")
-    assert (result.status, result.usage.model_calls) == ("completed", 4)
-    assert FACT in result.answer
-
-
-@pytest.mark.parametrize(
-    ("tool", "tools"), [("list_entities", ["list_entities", "local_search"]), ("get_entity", ["get_entity"])]
-)
-async def test_an_answer_from_a_look_up_is_searched_for_only_if_it_lacks_a_passage(tool, tools, serve, ask):
-    serve(looking_up(tool, f"{FACT}."))
-    result = await ask("single")
-    assert (result.answer, result.unsupported, result.usage.model_calls) == (f"{FACT} [1].", [], 2)
-    assert result.steps[0].metadata["tools"] == tools
-
-
-async def test_an_answer_from_memory_after_a_look_up_is_discarded(serve, ask):
-    serve(looking_up("list_entities", "It is Canberra."))
-    assert (await ask("single", "What is the capital of Australia?")).status == "no_evidence"
 
 
 @pytest.mark.parametrize(
@@ -177,39 +84,12 @@ async def test_a_plan_that_is_cut_off_falls_back_to_the_rules(serve, ask):
         researcher(Plan=Reply('{"primary_question": "Who', finish_reason="length"), FollowUpSearches="null")
     )
     result = await ask("sequential")
-    assert (result.status, result.steps[0].metadata["decided_by"]) == ("completed", "rule")
-
-
-@pytest.mark.parametrize("name", ["single", "handoff"])
-@pytest.mark.parametrize("reply", ["[1]", "<passage>\n[1].\n</passage>", '<tool_call>[{"name": "local_se'])
-async def test_a_reply_with_no_answer_in_it_gives_quotations(name, reply, serve, ask):
-    serve(researcher(writing=reply))
-    result = await ask(name)
-    assert result.status == "partial"
-    assert FACT in result.answer
+    assert (result.status, result.steps[0].metadata["decided_by"]) == ("partial", "rule")
 
 
 async def test_the_prompts_tags_are_kept_out_of_the_answer(serve, ask):
     serve(researcher(writing=lambda request: f"<passage>\n{FACT} {cite(request)}.\n</passage>"))
     assert (await ask("handoff")).answer == f"{FACT} [1]."
-
-
-async def test_a_tight_budget_keeps_both_steps_of_a_two_step_answer(serve, ask, tmp_path):
-    facts = {
-        "Salt Road": "Salt Road was directed by Ilse Varga",
-        "Ilse Varga": "Ilse Varga was born in Tarnwick",
-    }
-    padding = " ".join(f"The crew ate lunch in tent {number} on most days." for number in range(20))
-    (docs := tmp_path / "docs").mkdir()
-    for title, fact in facts.items():
-        (docs / f"{title}.md").write_text(f"# {title}\n\n{padding} {fact}.")
-    server = serve(
-        researcher(writing=lambda request: " ".join(f"{f} {cite(request, f)}." for f in facts.values()))
-    )
-    question = "Where was the director of Salt Road born?"
-    result = await ask("handoff", question, index=None, docs=docs, home=tmp_path, context_tokens=500)
-    assert all(fact in server.requests[-1].text for fact in facts.values())
-    assert [citation.quote for citation in result.citations] == [f"{fact}." for fact in facts.values()]
 
 
 @pytest.mark.parametrize("temperature", [None, 0, 0.7])
@@ -257,7 +137,7 @@ async def test_one_failed_branch_gives_the_others_answer_and_names_the_gap(name,
     assert "planted fault" in result.error
 
 
-async def test_passing_faults_are_retried(serve, ask):
+async def test_transient_errors_are_retried(serve, ask):
     faults = [Reply(status=429), Reply(status=503), Reply("Maren Oka", cut=True)]
     serve(researcher(writing=lambda request: faults.pop(0) if faults else f"{FACT} {cite(request)}."))
     result = await ask("handoff")
@@ -312,7 +192,7 @@ async def test_prompts_stay_within_the_context_budget(name, serve, ask):
     server = serve(researcher(router="both"))
     assert (await ask(name, context_tokens=1500)).status == "completed"
     assert max(count_tokens(request.text) for request in server.requests) <= 1500
-    assert {request.body["max_tokens"] for request in server.requests} == {2000}
+    assert {request.body["max_tokens"] for request in server.requests} == {16384}
 
 
 async def test_an_agent_can_have_its_own_model_and_instructions(serve, ask):

@@ -17,11 +17,11 @@ from support.forked import PATIENCE, Forked, until
 from support.research import QUESTION
 
 
-class Sitting:
+class Attempt:
     """A script for one process. It answers the calls that an earlier one died in, and holds any other."""
 
     def __init__(self, number, died_in, answered):
-        self.key = f"sk-sitting-{number}"
+        self.key = f"sk-attempt-{number}"
         self.held = set()
         self.over = threading.Event()
         self._died_in, self._answered = frozenset(died_in), answered
@@ -51,16 +51,16 @@ async def kill_at_each_call(pattern, model):
 
     async with Runs() as runs:
         for number in range(3 * len(needed)):
-            model.script = sitting = Sitting(number, died_in, answered)
-            with Forked(carry_on, pattern, "r", env={"OPENAI_API_KEY": sitting.key}) as process:
-                await until(lambda: sitting.held or process.exit_code is not None)  # noqa: B023
-                if not sitting.held:
+            model.script = attempt = Attempt(number, died_in, answered)
+            with Forked(carry_on, pattern, "r", env={"OPENAI_API_KEY": attempt.key}) as process:
+                await until(lambda: attempt.held or process.exit_code is not None)  # noqa: B023
+                if not attempt.held:
                     break
                 if pattern in durable.WITH_BRANCHES:  # Another branch's reply may still be in flight.
                     await until(replies_have_arrived)
                 assert await status_of(runs, "r") == "running"
-            sitting.over.set()
-            died_in |= sitting.held
+            attempt.over.set()
+            died_in |= attempt.held
             await until(lambda: is_interrupted(runs))
             if pattern not in durable.WITH_BRANCHES:
                 for step in (await runs.get("r")).steps:

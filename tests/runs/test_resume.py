@@ -38,7 +38,7 @@ async def test_after_an_outage_a_run_goes_on_with_its_trace_and_usage(store, scr
 
 
 @pytest.mark.parametrize(("status", "tries"), [(429, 2), (500, 2), (400, 1), (401, 1), (404, 1)])
-async def test_only_a_passing_fault_is_retried(status, tries, script, model):
+async def test_only_a_transient_error_is_retried(status, tries, script, model):
     script.failing = {"solo": status}
     async with Workflow(named("solo")) as workflow:
         assert (await workflow.run("Go")).status == "failed"

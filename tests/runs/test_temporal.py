@@ -165,7 +165,9 @@ async def test_a_cancelled_run_stops_and_can_be_resumed(by, worker, script, mode
     assert calls(model) == {"first": 1, "second": 2, "third": 1}
 
 
-async def test_temporal_retries_a_passing_fault_without_repeating_the_branch_beside_it(worker, script, model):
+async def test_temporal_retries_a_transient_error_without_repeating_the_branch_beside_it(
+    worker, script, model
+):
     script.failing = {"right": 503}
     async with Workflow(CREWS["fan"], temporal=worker.address) as workflow:
         running = asyncio.create_task(workflow.run("Go"))

@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import replace
 
-from .scripted import Reply, call
+from .scripted import Reply
 
 QUESTION = "Who leads Project Undertow?"
 FACT = "Maren Okafor leads Project Undertow"
@@ -19,10 +19,13 @@ PLAN = {
 def role_of(request):
     if request.schema:
         return request.schema
-    for role, sign in (("follow-up", "Rewrite the user's"), ("router", "You route"), ("themes", "theme")):
-        if sign in request.system and "local_search" not in request.system:
+    if "Reply with the whole answer" in request.last:
+        return "mending"
+    signs = {"follow-up": "Rewrite the", "router": "You route", "verifying": "Check each sentence"}
+    for role, sign in {**signs, "themes": "theme"}.items():
+        if sign in request.system.partition("\n")[0]:
             return role
-    return "searching" if request.tools and request.messages[-1]["role"] == "user" else "writing"
+    return "writing"
 
 
 def cite(request, words=FACT):
@@ -46,7 +49,7 @@ def researcher(delay=0, **replies):
         "router": "entity",
         "Plan": PLAN,
         "FollowUpSearches": {"queries": []},
-        "searching": lambda request: call("local_search", query=request.last),
+        "verifying": "S1: supported",
         "themes": first_sentence,
         "writing": lambda request: f"{FACT} {cite(request)}." if cite(request) else first_sentence(request),
         **replies,

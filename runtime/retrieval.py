@@ -1,54 +1,84 @@
-"""A step's searches of the knowledge graph, each over MCP and each in the trace."""
+"""A step's calls of the knowledge tools: LangChain tool runs over MCP, bound to the run's scope."""
 
 import asyncio
+import uuid
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import chain, zip_longest
 from typing import Any, Literal
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import BaseMessage, ToolMessage
 
-from ..answers.quoting import PASSAGES_TO_QUOTE
-from ..answers.routing import route
+from ..answers.extractive import PASSAGES_TO_QUOTE
+from ..answers.routing import Route, route
 from ..answers.thorough import THOROUGH_TOKENS, map_batches
+from ..errors import InputError
 from ..evidence import Passage, SearchResult
 from ..filters import Filters
-from ..state import Finding, State
+from ..models.encoder import in_model_thread
+from ..state import Dumped, Finding, State
 from .asking import ask
 from .step import Step
 
 Search = tuple[str, Literal["local", "global"]]
 
+SEARCH_TYPES: dict[Route, list[Literal["local", "global"]]] = {
+    "entity": ["local"],
+    "themes": ["global"],
+    "both": ["local", "global"],
+}
+SEARCH_TOOLS = ("local_search", "global_search", "search_knowledge_graph")
 EVIDENCE_TOKENS = 8_000
 _PROMPT_TOKENS = 700  # Instructions, the question, the list of themes and the tags around passages.
 
 
-def searches_by_rule(question: str) -> list[Search]:
-    chosen = route(question)
-    searches: list[Search] = [(question, "local"), (question, "global")]
-    return {"entity": searches[:1], "themes": searches[1:], "both": searches}[chosen]
+async def routed(step: Step, question: str) -> Route:
+    """With no chat model. A question that only sounds broad is found out by a passage that answers it."""
+    chosen = await in_model_thread(partial(route, question, step.settings))
+    if chosen == "themes" and step.settings.engine != "graphrag":  # Its searches cost model calls.
+        chosen = await in_model_thread(
+            partial(route, question, step.settings, await try_search(step, question))
+        )
+    return chosen
+
+
+async def routed_searches(step: Step, question: str) -> list[Search]:
+    return [(question, search_type) for search_type in SEARCH_TYPES[await routed(step, question)]]
+
+
+async def search(step: Step, query: str, search_type: str) -> SearchResult:
+    return SearchResult.model_validate(await use_knowledge(step, f"{search_type}_search", {"query": query}))
 
 
 async def search_all(step: Step, searches: Iterable[Search]) -> list[SearchResult]:
     """Run the searches at once, each on its own MCP session."""
     async with asyncio.TaskGroup() as group:
-        running = [
-            group.create_task(use_knowledge(step, f"{search_type}_search", {"query": query}))
-            for query, search_type in searches
-        ]
-    return [SearchResult.model_validate(task.result()) for task in running]
+        running = [group.create_task(search(step, *each)) for each in searches]
+    return [task.result() for task in running]
 
 
-async def use_knowledge(
-    step: Step, tool_name: str, arguments: dict[str, Any], tokens: int | None = None
-) -> dict[str, Any]:
+async def try_search(step: Step, query: str) -> SearchResult:
+    """A local search that only informs a choice, so it is in the events, and not in the step's record."""
+    arguments = _within(step.scope.filters, {"query": query})
+    call = _call(step, "local_search", {**arguments, "response_type": "evidence"})
+    result = SearchResult.model_validate(await step.use_tool("local_search", arguments, call, _summarise))
+    step.charge(result.usage)
+    return result
+
+
+async def use_knowledge(step: Step, tool_name: str, arguments: Dumped, tokens: int | None = None) -> Dumped:
     """Call one of the server's tools. A search brings evidence alone, at most `tokens` of it if global."""
     arguments = _within(step.scope.filters, arguments)
-    call = (
-        _search(step, tool_name, arguments, tokens)
-        if "search" in tool_name
-        else _call(step, tool_name, arguments)
-    )
-    return await step.use_tool(tool_name, arguments, call, _summarise)
+    step.metadata.setdefault("tools", []).append(tool_name)
+    searches = tool_name in SEARCH_TOOLS
+    call = _search(step, tool_name, arguments, tokens) if searches else _call(step, tool_name, arguments)
+    reply = await step.use_tool(tool_name, arguments, call, _summarise)
+    # What comes of a filter that a model added is the model's business.
+    if {
+        name: arguments[name] for name in Filters.model_fields if name in arguments
+    } == step.scope.filters.arguments():
+        step.notices += reply.get("context", reply).get("notices", [])
+    return reply
 
 
 def findings_of(state: State) -> list[SearchResult]:
@@ -72,9 +102,9 @@ def theme_list(step: Step, results: Sequence[SearchResult]) -> str:
     return "\n".join(["Themes, named by words from the documents:", *lines]) if lines else ""
 
 
-def interleaved(results: Sequence[SearchResult]) -> list[Passage]:
+def interleaved(rankings: Iterable[Sequence[Passage]]) -> list[Passage]:
     """Each search's best passage, then each one's second, and so on: a tight budget still hears them all."""
-    ranked = chain.from_iterable(zip_longest(*(result.sources for result in results)))
+    ranked = chain.from_iterable(zip_longest(*rankings))
     return [passage for passage in ranked if passage]
 
 
@@ -93,16 +123,21 @@ def _within(scope: Filters, arguments: dict[str, Any]) -> dict[str, Any]:
     return {k: v for k, v in arguments.items() if k not in Filters.model_fields} | bound.arguments()
 
 
-async def _call(step: Step, tool_name: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    client = step.scope.services.knowledge
-    reply = await step.retrying(lambda: client.call(tool_name, arguments))
-    step.notices += client.notices
-    return reply
+async def _call(step: Step, tool_name: str, arguments: Dumped) -> Dumped:
+    services = step.scope.services
+    tool = (await step.retrying(services.knowledge_tools))[tool_name]
+    if not step.scope.filters.arguments().keys() <= tool.args.keys():
+        raise InputError(f"The MCP server's {tool_name} cannot keep to a scope. Upgrade graphcrew there.")
+    # Only a tool call, and not bare arguments, is answered with the structured result.
+    request = {"type": "tool_call", "id": uuid.uuid4().hex, "name": tool_name, "args": arguments}
+    reply: ToolMessage = await step.retrying(lambda: tool.ainvoke(request))
+    if reply.status == "error":
+        raise InputError(reply.text)
+    step.notices += services.knowledge.notices
+    return dict(reply.artifact["structured_content"])
 
 
-async def _search(
-    step: Step, tool_name: str, arguments: dict[str, Any], tokens: int | None
-) -> dict[str, Any]:
+async def _search(step: Step, tool_name: str, arguments: Dumped, tokens: int | None) -> Dumped:
     arguments = {**arguments, "response_type": "evidence"}
     broad = tool_name == "global_search" or arguments.get("search_type") == "global"
     budget = min(EVIDENCE_TOKENS, max(tokens or step.settings.context_tokens - _PROMPT_TOKENS, 300))
@@ -119,14 +154,13 @@ async def _search(
 
         result = await map_batches(result.query, result, complete, batch_tokens=budget)
     step.fall_short(result.context.failures)
-    step.notices += result.context.notices
     step.searches.append(result)
     _trace(step, result)
     return result.model_dump()
 
 
 def _trace(step: Step, result: SearchResult) -> None:
-    kinds = {search.search_type for search in step.searches}
+    kinds = {each.search_type for each in step.searches}
     step.metadata["search_type"] = result.search_type if len(kinds) == 1 else "both"
     step.metadata.setdefault("searches", []).append(
         {
@@ -142,6 +176,6 @@ def _trace(step: Step, result: SearchResult) -> None:
     )
 
 
-def _summarise(reply: dict[str, Any]) -> str:
+def _summarise(reply: Dumped) -> str:
     documents = dict.fromkeys(source["document"] for source in reply.get("sources", []))
     return f"{len(reply['sources'])} passages from {', '.join(documents)}" if documents else "No passages"

@@ -1,0 +1,76 @@
+"""What sets one workflow's writer apart from another's. They all run the one research graph."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from ..answers.policy import settle
+from ..evidence import Cited, SearchResult
+from ..models.encoder import in_model_thread
+from ..runtime.retrieval import Search, findings_of
+from ..runtime.step import Step
+
+# In order of use: a small context has room for the first few only.
+TOOLS = ("local_search", "read_document", "find_text", "query_table", "list_documents", "global_search")
+SEARCH_ROUNDS = 3
+_SPARE_PASSAGES = 4
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A question, and what to answer it from."""
+
+    question: str
+    searches: Sequence[Search] = ()  # To make before writing.
+    findings: Sequence[SearchResult] = ()  # What earlier agents found.
+    brief: str = ""  # What the model should know besides the passages.
+    team: str = ""  # For its system prompt: who its peers are.
+    quotation_chars: int | None = None  # The length of an answer with no model, if not the usual.
+
+
+class Writer:
+    """An agent that answers from passages. With no chat model, it quotes them."""
+
+    name: str
+    description: str = ""
+    instructions: str = ""
+    heading: str = ""
+    tools: Sequence[str] = TOOLS
+    final: bool = True  # Notes for a colleague are neither searched for again nor verified.
+
+    async def assignment(self, step: Step) -> Assignment:
+        raise NotImplementedError
+
+    async def finish(self, step: Step, answer: Cited) -> Cited:
+        return answer
+
+
+async def settled(
+    step: Step, reply: str | None, question: str, results: Sequence[SearchResult], limit: int | None = None
+) -> Cited:
+    """The step's answer by the one policy, from a model's reply or from none."""
+    work = partial(settle, reply, question, step.sources.passages, results, step.settings, limit)
+    answer = await (in_model_thread(work) if reply is None else asyncio.to_thread(work))
+    step.quoted = answer.quoted and step.model is None
+    if answer.status == "partial":
+        step.fall_short([answer.problem])
+    elif step.status == "completed":
+        step.status = answer.status
+    return answer.cited
+
+
+def best_findings(step: Step) -> list[SearchResult]:
+    """For a writer who works from notes. The passages that they cite come first, and these few after."""
+    return [
+        result.model_copy(
+            update={
+                "answer": "",
+                "sources": result.sources[:_SPARE_PASSAGES],
+                "context": result.context.model_copy(
+                    update={"complete": result.context.complete and len(result.sources) <= _SPARE_PASSAGES}
+                ),
+            }
+        )
+        for result in findings_of(step.state)
+    ]
