@@ -74,10 +74,10 @@ async def _examine(flags: dict[str, Any]) -> list[Check]:
 
 
 async def _index(settings: "Settings") -> str:
-    from ..knowledge.library import open_library
+    from ..knowledge.library import Library
 
     with progress_bar() as progress:
-        library = await asyncio.to_thread(open_library, settings, progress)
+        library = await asyncio.to_thread(Library.open, settings, progress)
     await asyncio.to_thread(library.check)
     index = library.current()
     return f"{index.passage_count:,} passages and {index.graph.entity_count:,} entities in {library.folder}"
@@ -86,7 +86,8 @@ async def _index(settings: "Settings") -> str:
 async def _mcp_server(settings: "Settings") -> str:
     from ..clients.knowledge import KnowledgeClient
 
-    client = KnowledgeClient(settings)
+    # With no search models, so that nothing is downloaded or embedded.
+    client = KnowledgeClient(settings.model_copy(update={"embedder": "none", "reranker": "none"}))
     await client.connect()
     await client.call("list_entities", {"limit": 1})
     return f"{len(await client.tools())} tools answer {'at its address' if settings.mcp_url else 'in memory'}"

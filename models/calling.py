@@ -263,7 +263,7 @@ class ChatClient:
         calls = [{**call, "id": call["id"] or new_call_id()} for call in message.tool_calls]
         if wanted.schema and calls and not wanted.tools:
             text, calls = json.dumps(calls[0]["args"]), []
-        elif not calls and wanted.tools and (request.tools_in_words or "tool history" in request.refused):
+        elif request.tools_in_words and not calls:
             calls = [dict(call) for call in calls_in_words(text, renamed_tools(wanted.tools, request.names))]
             text = "" if calls else text
         update: dict[str, Any] = {"tool_calls": calls}

@@ -89,8 +89,9 @@ def why_unfinished(ending: Ending, limit: int | None, is_named: bool, is_empty: 
         case "error":
             return "The model's server broke off its reply with an error. Raise GRAPHCREW_MODEL_RETRIES."
         case "unknown":
+            setting = "GRAPHCREW_MODEL_STREAMING=false" if is_named else "require_finish_signal=False on it"
             return (
                 "The model's stream ended with no finish reason, so its reply may be cut off. "
-                "If its server never sends one, set GRAPHCREW_MODEL_STREAMING=false."
+                f"If its server never sends one, set {setting}."
             )
     return None

@@ -41,7 +41,7 @@ _FEATURES = {
     "streaming": r"\bstream",
     "JSON schema": _ABOUT_FORM,
     "JSON mode": _ABOUT_FORM,
-    "tools": r"tool|function",
+    "tools": r"tool|function|reasoning_content",
     "the Responses API": r"responses",
 }
 _NEEDS_RESPONSES = re.compile(r"(gpt-|o\d).*-pro\b|.*codex|.*deep-research")
@@ -74,7 +74,7 @@ class Request:
     tools_in_words: bool = False
 
     def __post_init__(self) -> None:
-        wanted, model = self.wanted, self.model
+        wanted = self.wanted
         self.messages = list(wanted.messages)
         self.names = accepted_names(wanted.tools)
         self.streams = self._streams()
@@ -84,10 +84,6 @@ class Request:
                 self.limit = self.named.default_limit
         is_ours = self.named is not None and self.named.provider in ("openai", "azure", "deepseek")
         self.runnable: Runnable[Any, Any] = self._for_openai() if is_ours else self._for_integration()
-        # `ChatOpenAI` asks for the usage only at OpenAI's own address.
-        lacks_usage = self.streams and not is_ours and getattr(model, "stream_usage", False) is None
-        if lacks_usage and self._may_use("usage in streams"):
-            self.runnable = self.runnable.bind(stream_usage=True)
         if (
             self.messages[0].type == "system"
             and len(self.messages) > 1
@@ -187,6 +183,13 @@ class Request:
             if self.settings.temperature is not None and self._may_use("temperature"):
                 update["temperature"] = self.settings.temperature
             model = model.model_copy(update=update)
+        # `ChatOpenAI` asks for the usage only at OpenAI's own address.
+        if (
+            self.streams
+            and getattr(model, "stream_usage", False) is None
+            and self._may_use("usage in streams")
+        ):
+            model = model.model_copy(update={"stream_usage": True})
         if (schema := self.wanted.schema) is None:
             return self._with_tools(model)
         if schema is not ANY_OBJECT and not self.wanted.tools and self._may_use("JSON schema"):

@@ -67,15 +67,18 @@ def calls_in_words(text: str, tools: Sequence[ToolSpec]) -> list[ToolCall]:
 
 
 def history_in_words(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
-    """Earlier calls and their results as plain turns, which need no signature and no support for tools."""
+    """Earlier calls and their results in the user's turn, where they need no signature and no support."""
     plain: list[BaseMessage] = []
+    arguments: dict[str | None, str] = {}
     for message in messages:
         if isinstance(message, AIMessage) and message.tool_calls:
-            calls = [{"tool": call["name"], "arguments": call["args"]} for call in message.tool_calls]
-            plain.append(AIMessage("\n".join(json.dumps(call, ensure_ascii=False) for call in calls)))
+            arguments = {
+                call["id"]: json.dumps(call["args"], ensure_ascii=False) for call in message.tool_calls
+            }
         elif isinstance(message, ToolMessage):
             earlier = f"{plain.pop().text}\n\n" if plain and plain[-1].type == "human" else ""
-            plain.append(HumanMessage(f"{earlier}Result of {message.name}:\n{message.text}"))
+            called = f"{message.name}, which you called with {arguments.get(message.tool_call_id)}"
+            plain.append(HumanMessage(f"{earlier}Result of {called}:\n{message.text}"))
         else:
             plain.append(message)
     return plain

@@ -13,7 +13,7 @@ def tracing_notice() -> str | None:
     """A line that says where traces go and how to stop them. None while tracing is off."""
     export_tracing_variables()
     switch = next((name for name in _SWITCHES if os.environ.get(name, "").strip()), None)
-    if switch is None or os.environ[switch].strip().lower() != "true":
+    if switch is None or os.environ[switch] != "true":
         return None
     address = os.environ.get("LANGSMITH_ENDPOINT") or os.environ.get("LANGCHAIN_ENDPOINT") or ""
     host = urlsplit(address).netloc.rpartition("@")[2]

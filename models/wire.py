@@ -5,6 +5,7 @@ chunks that have no delta, and lose the fields that Gemini, DeepSeek and OpenRou
 """
 
 import json
+import math
 import time
 import uuid
 from collections.abc import AsyncIterator
@@ -15,9 +16,12 @@ import httpx
 from .certificates import certificates
 from .exchange import Exchange, current_exchange
 
-# A chunk costs the same from here to the client, however short, and many streams make that add up.
+# A chunk costs the SDK and LangChain the same however short it is, so runs of text are gathered: after a
+# reply's first chunks, to what an eye can follow, and further while many streams are open.
+_FIRST_CHUNKS = 8
+_GATHERING_SECONDS = 0.05
 BUSY_STREAMS = 16
-_GATHERING_SECONDS = 0.2
+_BUSY_SECONDS = 0.2
 # On each call the pool takes time by the square of the idle connections that it may keep, 100 by default.
 _CONNECTIONS = httpx.Limits(max_connections=1000, max_keepalive_connections=20)
 _OF_THE_OLD_BODY = ("content-length", "content-encoding", "transfer-encoding")
@@ -136,8 +140,7 @@ class _Stream(httpx.AsyncByteStream):
         await self._response.aclose()
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        """While the model is busy, runs of plain text go on in fewer and larger chunks."""
-        held, due, usage = "", 0.0, None
+        held, sent, last, usage = "", 0, -math.inf, None
         async for chunk in self._chunks():
             # Some servers give the total so far in each chunk, and LangChain would add them up.
             usage = chunk.pop("usage", None) or usage
@@ -145,17 +148,23 @@ class _Stream(httpx.AsyncByteStream):
                 choice["delta"] = choice.get("delta") or {}  # Azure's filter results have none.
                 self._mender.mend(choice["delta"])
             text = _text_alone(chunk)
-            if text is not None and time.monotonic() < due and (not text or len(self._open) > BUSY_STREAMS):
+            if text is not None and time.monotonic() < last + self._gap(text, sent):
                 held += text
                 continue
             if text is not None:
                 yield _text_event(held + text)
             else:
                 yield (_text_event(held) if held else b"") + _event(chunk)
-            held, due = "", time.monotonic() + _GATHERING_SECONDS
+            held, sent, last = "", sent + 1, time.monotonic()
         if held:
             yield _text_event(held)
         yield _event({"choices": [], "usage": usage})
+
+    def _gap(self, text: str, sent: int) -> float:
+        """A chunk with no text, as of reasoning, only shows that the stream is alive."""
+        if not text or len(self._open) > BUSY_STREAMS:
+            return _BUSY_SECONDS
+        return _GATHERING_SECONDS if sent >= _FIRST_CHUNKS else 0
 
     async def _chunks(self) -> AsyncIterator[Json]:
         """Lines are split as bytes: as text, they would also break at separators inside a string."""

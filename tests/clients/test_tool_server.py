@@ -4,10 +4,13 @@ from pathlib import Path
 
 import pytest
 from mcp.server.fastmcp import Context, FastMCP
+from mcp.types import CallToolResult
 
-from graphcrew import ToolServer, load_crew
+from graphcrew import Agent, ToolServer, load_crew
 from support.mcp_servers import serving
 from support.models import ToolModel, agent, events_of, replying, result_of, use
+from support.providers import Provider
+from support.scripted import Reply
 
 
 def repeating_results(call):
@@ -28,6 +31,16 @@ def shop():
     def whoami(context: Context) -> str:
         return context.request_context.request.headers.get("authorization", "nobody")
 
+    return server.streamable_http_app()
+
+
+def warehouse():
+    server = FastMCP("warehouse", stateless_http=True, log_level="CRITICAL")
+    server.add_tool(lambda: [12, 34, 5], name="stock.counts")
+    server.add_tool(lambda: "another", name="stock_counts")
+    server.add_tool(
+        lambda: CallToolResult(content=[], structuredContent={"rope": 12}), name="stock/" + "x" * 70
+    )
     return server.streamable_http_app()
 
 
@@ -68,3 +81,15 @@ async def test_a_server_that_is_down_fails_the_run_before_the_model_is_paid():
     result = await result_of(buyer, step_retries=0)
     assert (result.status, buyer.model.calls) == ("failed", [])
     assert "Start it, or correct its address" in result.error
+
+
+async def test_any_name_and_any_form_of_result_reach_a_model_that_is_strict_about_names(monkeypatch):
+    def script(request):
+        results = [message["content"] for message in request.messages if message["role"] == "tool"]
+        return " | ".join(results) or Reply(tool_calls=[(name, {}) for name in request.tools])
+
+    with serving(warehouse()) as address, Provider("m").serving(script, monkeypatch):
+        result = await result_of(Agent("clerk", tools=[ToolServer(f"{address}/mcp")]), model="m")
+
+    assert result.answer == '12\n34\n5 | another | {"rope": 12}'
+    assert result.steps[0].metadata["tools"][:2] == ["stock.counts", "stock_counts"]
