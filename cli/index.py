@@ -1,5 +1,6 @@
 """`graphcrew index`"""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -67,7 +68,9 @@ def command(
                 announce=lambda line: click.echo(plain(line), err=as_json),
                 progress=progress,
             )
-        if not dry_run:
+        if not (dry_run or os.access(summary.index, os.W_OK)):
+            summary.notices.append("The index is read-only, so no vectors were added to it.")
+        elif not dry_run:
             summary.notices += Library(Store(Path(summary.index)), settings).prepare_search(progress, None)
     if summary.outdated and summary.method == "standard":
         summary.notices.append(

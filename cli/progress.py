@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _SECONDS_BETWEEN_LINES = 10
+_ENOUGH_TO_TELL = 30
 
 
 @contextmanager
@@ -43,7 +44,11 @@ class _Lines:
                 self._began = time.monotonic()
             self._stage, self._shown = stage, time.monotonic()
             seconds = (self._shown - self._began) / max(done, 1) * (total - done)
-            left = f", about {timedelta(seconds=round(seconds))} left" if seconds >= 1 else ""
+            left = (
+                f", about {timedelta(seconds=round(seconds))} left"
+                if seconds >= 1 and done >= _ENOUGH_TO_TELL
+                else ""
+            )
             click.echo(
                 f"{stage}: {done:,} of {total:,}{left}" if done and total > 1 else f"{stage}...", err=True
             )

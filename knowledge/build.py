@@ -20,7 +20,7 @@ from .readings import Reading, Stored, is_outdated, read_sources
 from .records import Document, Progress, no_progress
 from .roots import list_sources
 from .sources import Changes, Skipped, Sources, survey
-from .store import ADDED, Manifest, Method, Origin, Store, remember_last_built
+from .store import ADDED, MANIFEST, Manifest, Method, Origin, Store, remember_last_built
 
 
 class IndexSummary(BaseModel):
@@ -173,7 +173,9 @@ class _Update:
     def _compare(self) -> None:
         self.previous = last_generation(self.store, self.thorough)
         self.manifest = self.previous.manifest if self.previous else None
-        self.damaged = self.previous.damaged if self.previous else []
+        self.damaged = (
+            self.previous.damaged if self.previous else [MANIFEST] * (self.store.folder / MANIFEST).exists()
+        )
         self.stored = Sources.load(self.previous.folder) if self.previous else Sources()
         ours = {self.settings.home.resolve(), self.store.folder}
         self.listing = list_sources(

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -81,24 +82,30 @@ def read_sources(
     progress: Progress,
 ) -> Reading:
     """Read the files of which the previous generation holds no reusable reading."""
-    from .workers import crashed, read_files
+    from .file_reading import CRASHED, read_files
 
-    known = {key: each for key, each in _load(previous).items() if reusable(each)}
+    # A crash may have come of a lack of memory, so each update tries again.
+    known = {
+        key: each
+        for key, each in _load(previous).items()
+        if reusable(each) and each.encoded != CRASHED.encode()
+    }
     versions = dict(sources.versions)
     unopened = {name: causes for name, causes in sources.problems.items() if name not in versions}
     files = [file for file in listing.files if file.name in versions]
     unread = [file for file in files if _key(file.name, versions[file.name].digest) not in known]
     progress(_STAGE, 0, len(unread))
-    for done, (file, read) in enumerate(read_files(unread), 1):
-        digest, encoded = read or (versions[file.name].digest, crashed())
-        if digest:
-            # The file may have been saved again since the survey.
-            versions[file.name] = versions[file.name]._replace(digest=digest)
-            known[_key(file.name, digest)] = Stored(encoded.encode(), READER_VERSION)
-        else:
-            del versions[file.name]
-            unopened[file.name] = [encoded]
-        progress(_STAGE, done, len(unread))
+    with closing(read_files(unread)) as finished:
+        for done, (file, read) in enumerate(finished, 1):
+            digest, encoded = read or (versions[file.name].digest, CRASHED)
+            if digest:
+                # The file may have been saved again since the survey.
+                versions[file.name] = versions[file.name]._replace(digest=digest)
+                known[_key(file.name, digest)] = Stored(encoded.encode(), READER_VERSION)
+            else:
+                del versions[file.name]
+                unopened[file.name] = [encoded]
+            progress(_STAGE, done, len(unread))
     return _gathered(Sources(versions, unopened, sources.skipped), known)
 
 

@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from graphcrew.answers.quoting import quote_answer
+from graphcrew.answers.extractive import extractive_answer
 from graphcrew.cli.index import command
 from graphcrew.errors import InputError
 from graphcrew.knowledge.library import open_library
 from graphcrew.knowledge.retrieval.local import local_search
+from graphcrew.models.reranker import WordOverlap
 from graphcrew.settings import Settings
 from support import files
 from support.commands import graphcrew, graphcrew_json
@@ -21,7 +22,7 @@ QUESTIONS = {
     "Who repaired the lighthouse?": ("reports/annual report.pdf", "page 2", "Maren Holt"),
     "Who approves overtime?": ("policies/Règles.docx", "Overtime", "Ivo Brandt"),
     "Who designed the new terminal?": ("talk.pptx", "slide 2", "Nadia Okafor"),
-    "What is the draught of the Silver Skua?": ("fleet.xlsx", "sheet Boats, row 2", "Draught: 2.4"),
+    "What is the draught of the Silver Skua?": ("fleet.xlsx", "sheet Boats, rows 1-2", "2.4"),
     "When does the ticket office close?": ("site/visit.html", "Opening hours", "at dusk"),
     "Which supplier delivers diesel?": ("suppliers.csv", "row 2", "Supplier: Müller Öl"),
     "What is the radio channel?": ("radio.json", "key 1", "channel: 72"),
@@ -62,7 +63,7 @@ def test_a_mixed_folder_answers_a_question_from_each_format():
     for question, (document, location, fact) in QUESTIONS.items():
         best = local_search(current, question).sources[0]
         assert (best.document, best.location) == (document, location)
-        assert fact in quote_answer(question, [local_search(current, question)]).text
+        assert fact in extractive_answer(question, [local_search(current, question)], WordOverlap()).text
 
 
 def test_the_summary_says_what_changed_and_what_was_skipped():

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphcrew.errors import InputError
-from graphcrew.knowledge import sources, workers
+from graphcrew.knowledge import file_reading, sources
 from graphcrew.knowledge.build import build_index
 from graphcrew.knowledge.library import open_library
 from graphcrew.knowledge.retrieval.local import local_search
@@ -76,7 +76,7 @@ def test_an_edit_that_keeps_the_size_and_the_time_is_found(docs, monkeypatch):
 def test_nothing_is_written_or_read_again_without_need(docs, monkeypatch):
     write_files(docs, {"torn.json": "{"})
     first = index(docs)
-    monkeypatch.delattr(workers, "read_contents")
+    monkeypatch.delattr(file_reading, "read_contents")
     again = index(docs)
     assert not again.written
     assert again.skipped == first.skipped != []

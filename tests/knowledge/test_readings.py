@@ -4,12 +4,13 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from graphcrew.knowledge import readings, workers
+from graphcrew.knowledge import file_reading, readings
 from graphcrew.knowledge.build import build_index
 from graphcrew.knowledge.library import open_library
 from graphcrew.knowledge.tables import read_tables
+from graphcrew.knowledge.workers import Workers
 from graphcrew.settings import Settings
-from support.files import write_files
+from support.files import pdf, write_files
 from support.graphrag_model import graphrag_model
 from support.scripted import ScriptedServer
 
@@ -25,16 +26,28 @@ def test_workers_give_the_same_index_and_a_small_folder_starts_none(monkeypatch)
     with monkeypatch.context() as patch:
         patch.delattr(subprocess, "Popen")
         alone = tables("alone")
-    monkeypatch.setattr(workers, "_BYTES_FOR_A_WORKER", 1)
-    monkeypatch.delattr(workers, "read_contents")
+    monkeypatch.setattr(file_reading, "_BYTES_FOR_A_WORKER", 1)
+    monkeypatch.delattr(file_reading, "read_contents")
     assert tables("together") == alone
+
+
+def test_a_long_pdf_is_shared_among_workers_and_reads_the_same(monkeypatch):
+    pages = ([f"Maren Holt made crossing number {number}."] for number in range(100))
+    write_files(Path("docs"), {"log.pdf": pdf(*pages), "torn.pdf": "%PDF"})
+    whole = tables("whole")
+    monkeypatch.setattr(file_reading, "_BYTES_FOR_A_WORKER", 1)
+    monkeypatch.setattr(file_reading, "_cores", lambda: 2)
+    calls, call = [], Workers.call
+    monkeypatch.setattr(Workers, "call", lambda *given: calls.append(given[1].__name__) or call(*given))
+    assert tables("in parts") == whole
+    assert (calls.count("_join_pages"), calls.count("_read")) == (1, 1)
 
 
 def test_a_reader_that_crashes_loses_only_its_file(monkeypatch):
     crash = "import os, sys; sys.addaudithook(lambda event, of: 'Mull.md' in str(of[:1]) and os._exit(139))"
     monkeypatch.syspath_prepend(write_files(Path("site"), {"sitecustomize.py": crash}))
-    monkeypatch.setattr(workers, "_BYTES_FOR_A_WORKER", 1)
-    monkeypatch.setattr(workers, "_MOST_WORKERS", 1)
+    monkeypatch.setattr(file_reading, "_BYTES_FOR_A_WORKER", 1)
+    monkeypatch.setattr(file_reading, "_MOST_WORKERS", 1)
     summary = build_index(Settings.load(docs=write_files(Path("docs"), FILES)))
     (skipped,) = summary.skipped
     assert (summary.documents, skipped.path) == (2, "Mull.md")
@@ -55,9 +68,9 @@ def test_a_model_built_index_is_read_again_only_on_request(monkeypatch):
         settings = Settings.load(docs=docs, model="scripted", openai_base_url=server.address)
         build_index(settings, method="standard")
         monkeypatch.setattr(readings, "READER_VERSION", readings.READER_VERSION + 1)
-        read, real = [], workers.read_contents
+        read, real = [], file_reading.read_contents
         monkeypatch.setattr(
-            workers, "read_contents", lambda name, data: read.append(name) or real(name, data)
+            file_reading, "read_contents", lambda name, data: read.append(name) or real(name, data)
         )
         assert not build_index(settings).written
         write_files(docs, {"new.md": "Ivo Brandt cooks."})

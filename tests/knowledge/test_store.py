@@ -78,6 +78,18 @@ def test_stopping_at_any_moment_leaves_an_index_that_is_whole_and_can_be_updated
         assert Path(moment, "output", "entities.parquet").exists()
 
 
+def test_stopping_at_any_moment_of_adding_leaves_all_of_it_or_none(monkeypatch):
+    build(OLD)
+    library, moments = open_library(Settings.load(index="index")), []
+    with monkeypatch.context() as patch:
+        before_each_change_on_disk(
+            patch, lambda: moments.append(shutil.copytree("index", f"at-{len(moments)}", symlinks=True))
+        )
+        library.add_documents([("memo", NEW, {}), ("note", NEW, {})])
+    counts = [len(open_library(Settings.load(index=at)).current().catalog) for at in moments]
+    assert (counts == sorted(counts), set(counts)) == (True, {1, 3})
+
+
 WRITER = """
 import sys
 from graphcrew.knowledge.build import build_index
