@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, NotRequired, Self, TypeVar
 from langchain_core.messages import AnyMessage
 from langgraph.graph import add_messages
 from pydantic import BaseModel, ConfigDict, Field, model_validator, with_config
+from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
 from .evidence import Citation, Cited, SearchResult, SearchType, Usage
@@ -19,6 +20,7 @@ from .filters import Filters
 
 T = TypeVar("T")
 Dumped = dict[str, Any]
+FromPython = SkipJsonSchema[Any]  # An object that Studio cannot send, such as a chat model or a path.
 Update = dict[str, Any]  # A node's writes to the state.
 
 Status = Literal[
@@ -106,6 +108,7 @@ class WorkflowStep(BaseModel):
     status: Status = "completed"
     input_summary: str = ""
     output: str = ""
+    structured: Any = Field(None, description="The JSON that fits the agent's `output` schema.")
     citations: list[Citation] = []
     unsupported: list[str] = []
     notices: list[str] = []
@@ -142,6 +145,7 @@ class WorkflowResult(BaseModel):
     workflow_type: WorkflowType
     status: Status
     answer: str = ""
+    output: Any = Field(None, description="The answer as its agent's `output` model, or as JSON.")
     citations: list[Citation] = []
     unsupported: list[str] = []
     notices: list[str] = Field([], description="What the user should know, such as a reply that was cut.")
@@ -175,6 +179,7 @@ class Turn(TypedDict):
 
     question: str
     answer: str
+    output: Any
     contexts: NotRequired[dict[str, Dumped]]  # Where the conversation with each remote agent stands.
 
 
@@ -222,6 +227,7 @@ class State(Input, total=False):
     stop: Annotated[Stop, _earliest]  # Empty while the run goes on.
 
     answer: str
+    output: Any
     citations: list[Dumped]
     unsupported: list[str]
     notices: list[str]
@@ -234,9 +240,13 @@ class State(Input, total=False):
 class Context(BaseModel):
     """What one run of a bare graph may set, in Studio or as `context=`. Empty fields come from settings."""
 
-    model: str | None = Field(None, description="A model's name, or azure:DEPLOYMENT.")
-    docs: str | list[str] | None = Field(None, description="Folders of documents to index and search.")
-    index: str | None = Field(None, description="An index folder: ours, or Microsoft GraphRAG's.")
+    model: str | FromPython | None = Field(None, description="A model's name, or azure:DEPLOYMENT.")
+    docs: str | list[str] | FromPython | None = Field(
+        None, description="Folders of documents to index and search."
+    )
+    index: str | FromPython | None = Field(
+        None, description="An index folder: ours, or Microsoft GraphRAG's."
+    )
     mcp_url: str | None = Field(None, description="An MCP server to search through.")
     documents: list[str] | str | None = Field(None, description="Only these documents, as in .gitignore.")
     where: dict[str, Any] | None = Field(None, description="Only documents whose fields have these values.")

@@ -35,8 +35,10 @@ def start_turn(state: State, config: RunnableConfig) -> Update:
     """Take the query, and clear what the thread's last turn left behind."""
     enclosing: Step | None = config["configurable"].get(ENCLOSING_STEP_KEY)
     messages = state.get("messages", [])
+    if not state.get("query"):  # In someone else's graph, other nodes may have spoken since the question.
+        messages = up_to_question(messages)
     from_chat = bool(messages) and messages[-1].type == "human" and messages[-1].id != state.get("message_id")
-    history = (enclosing.state if enclosing else state).get("history") or _chat_history(messages)
+    history = (enclosing.state if enclosing else state).get("history") or chat_history(messages)
     if not enclosing and (scope := config["configurable"].get(SCOPE_KEY)):
         history = scope.history
     query = str(messages[-1].text) if from_chat else state.get("query")
@@ -58,6 +60,7 @@ def start_turn(state: State, config: RunnableConfig) -> Update:
         "stop": Overwrite({}),
         "status": "running",
         "answer": "",
+        "output": None,
         "citations": [],
         "unsupported": [],
         "notices": [],
@@ -98,12 +101,13 @@ def finish_turn(state: State, answer_from: str | None, headings: Mapping[str, st
     return {
         **update,
         "steps": Overwrite(update["steps"]),
+        "output": last[0].structured if len(last) == 1 else None,
         "notices": notices_of(all_steps),
         "status": status,
         "stop_reason": stop["reason"] if stop else None,
         "error": " ".join(gaps) or None,
         "history": [*state["history"], turn][-HISTORY_TURNS:],
-        "messages": [AIMessage(with_sources(Numbering().adopt(answer)))] if state["from_chat"] else [],
+        "messages": [as_message(Numbering().adopt(answer))] if state["from_chat"] else [],
     }
 
 
@@ -150,13 +154,23 @@ def outcome(answer: Cited, steps: Sequence[WorkflowStep]) -> dict[str, Any]:
     }
 
 
-def _chat_history(messages: Sequence[AnyMessage]) -> list[Turn]:
+def up_to_question(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+    asked = [place for place, message in enumerate(messages, 1) if message.type == "human"]
+    return list(messages[: max(asked, default=0)])
+
+
+def chat_history(messages: Sequence[AnyMessage]) -> list[Turn]:
     """The earlier turns, for a caller that sends its whole conversation and keeps no thread."""
     return [
         Turn(question=asked.text[:HISTORY_CHARS], answer=answered.text[:HISTORY_CHARS])
         for asked, answered in pairwise(messages)
         if (asked.type, answered.type) == ("human", "ai")
     ][-HISTORY_TURNS:]
+
+
+def as_message(answer: Cited) -> AIMessage:
+    """Its metadata has the citations, for a graph that keeps only messages."""
+    return AIMessage(with_sources(answer), response_metadata={"graphcrew": answer.model_dump()})
 
 
 def with_sources(answer: Cited) -> str:
