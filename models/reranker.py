@@ -17,7 +17,7 @@ from ..settings import DEFAULT_RERANKER, Settings
 from .encoder import Encoder
 from .hub import NONE, fetch
 
-_MAX_TOKENS = 384
+MAX_TOKENS = 384
 _QUERY_CHARS = 1_000
 _PAIRS_REMEMBERED = 50_000
 
@@ -83,7 +83,7 @@ class CrossEncoder:
                 f"{self._encoder.label} is not a cross-encoder with one score. "
                 f"Choose one like {DEFAULT_RERANKER}."
             )
-        states = self._encoder.encode(texts, _MAX_TOKENS, itemgetter(0), first=query[:_QUERY_CHARS])
+        states = self._encoder.encode(texts, MAX_TOKENS, itemgetter(0), first=query[:_QUERY_CHARS])
         hidden = np.tanh(states @ head["hidden.weight"].T + head["hidden.bias"])
         return list((hidden @ head["output.weight"][0] + head["output.bias"][0]).tolist())
 
