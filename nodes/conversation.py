@@ -65,6 +65,8 @@ class Conversation:
         space = room(step, prompt(""), self._toolbox.specs if rounds_left else []) - _COVERAGE_TOKENS
         space -= min(themes * _THEME_LINE_TOKENS, space // 3)
         facts = "\n".join(f"You called {output.call}. {output.facts}".strip() for output in outputs)
+        if facts and not rounds_left:
+            facts = f"No searches are left, so answer from what you have.\n{facts}"
         notes = [
             clip_to_tokens(self._assignment.brief, max(space // 2, 1)),
             clip_to_tokens(facts, max(space // 4, 1)),

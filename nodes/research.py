@@ -113,7 +113,7 @@ def _answered(context: ResearchContext, answer: Cited) -> Update:
 
 
 def _nothing_in_scope(results: Sequence[SearchResult]) -> bool:
-    return bool(results) and all(result.context.complete and not result.sources for result in results)
+    return bool(results) and not any(result.sources or result.context.passage_count for result in results)
 
 
 def _is_last_call(step: Step) -> bool:

@@ -59,7 +59,7 @@ async def search_all(step: Step, searches: Iterable[Search]) -> list[SearchResul
 
 async def try_search(step: Step, query: str) -> SearchResult:
     """A local search that only informs a choice, so it is in the events, and not in the step's record."""
-    arguments = _within(step.scope.filters, {"query": query})
+    arguments = within_scope(step.scope.filters, {"query": query})
     call = _call(step, "local_search", {**arguments, "response_type": "evidence"})
     result = SearchResult.model_validate(await step.use_tool("local_search", arguments, call, _summarise))
     step.charge(result.usage)
@@ -68,7 +68,7 @@ async def try_search(step: Step, query: str) -> SearchResult:
 
 async def use_knowledge(step: Step, tool_name: str, arguments: Dumped, tokens: int | None = None) -> Dumped:
     """Call one of the server's tools. A search brings evidence alone, at most `tokens` of it if global."""
-    arguments = _within(step.scope.filters, arguments)
+    arguments = within_scope(step.scope.filters, arguments)
     step.metadata.setdefault("tools", []).append(tool_name)
     searches = tool_name in SEARCH_TOOLS
     call = _search(step, tool_name, arguments, tokens) if searches else _call(step, tool_name, arguments)
@@ -108,7 +108,7 @@ def interleaved(rankings: Iterable[Sequence[Passage]]) -> list[Passage]:
     return [passage for passage in ranked if passage]
 
 
-def _within(scope: Filters, arguments: dict[str, Any]) -> dict[str, Any]:
+def within_scope(scope: Filters, arguments: dict[str, Any]) -> dict[str, Any]:
     """A model may narrow the run's scope, and never widen it. Where the two clash, the run's holds."""
     asked = Filters.of(**{name: arguments.get(name) or None for name in Filters.model_fields})
     fixed = {key.casefold() for key in scope.where}

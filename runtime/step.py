@@ -89,6 +89,7 @@ class Step:
     usage: Usage = field(default_factory=Usage)
     notices: list[str] = field(default_factory=list)  # Lines for the user, which the result gathers.
     quoted: bool = False
+    structured: Any = None
     contexts: dict[str, Dumped] = field(default_factory=dict)
     metadata: StepMetadata = field(default_factory=StepMetadata)
     update: Update = field(default_factory=dict)  # Its writes to the state, besides its record.
@@ -183,6 +184,7 @@ class Step:
             status=self.status,
             input_summary=summary(self.task.input.text),
             output=output.text,
+            structured=self.structured,
             citations=output.citations,
             unsupported=output.unsupported,
             notices=list(dict.fromkeys(self.notices)),

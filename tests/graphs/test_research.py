@@ -230,3 +230,18 @@ async def test_a_models_reading_of_a_follow_up_stands_even_if_it_changes_nothing
     serve(researcher(**{"follow-up": asked}))
     result = await ask("handoff", QUESTION, asked)
     assert result.question == result.steps[1].metadata["searches"][0]["query"] == asked
+
+
+async def test_a_total_that_the_writer_queries_for_is_cited_and_checked(serve, ask, tmp_path):
+    (docs := tmp_path / "docs").mkdir()
+    (docs / "orders.csv").write_text("order,amount\n" + "".join(f"{n},{n % 7}\n" for n in range(1, 701)))
+
+    def write(request):
+        if request.messages[-1]["role"] == "user":
+            return call("query_table", document="orders.csv", sql="select sum(amount) as total from t")
+        return f"The total amount is 2,100 {cite(request, 'total: 2100')}."
+
+    serve(researcher(writing=write))
+    result = await ask("handoff", "What is the total amount of all orders?", index=None, docs=docs)
+    assert (result.answer, result.unsupported) == ("The total amount is 2,100 [1].", [])
+    assert "sum(amount)" in result.citations[0].text
