@@ -35,8 +35,8 @@ def command(docs: Any, index: str | None, as_json: bool, **scope: Any) -> None:
     for notice in filter(None, [*library.warnings, catalog.no_match(filters)]):
         click.echo(plain(notice), err=True)
     if as_json:
-        listed = {"documents": documents, "skipped": library.skipped}
-        print_json({key: [each.model_dump() for each in own] for key, own in listed.items()})
+        skipped = [each.model_dump() for each in library.skipped]
+        print_json({"documents": [each.model_dump() for each in documents], "skipped": skipped})
         return
     of_all = f" of {len(catalog):,}" if filters else ""
     total = f"{count(len(documents), 'document')}{of_all}."

@@ -99,7 +99,7 @@ def _mend(settings: "Settings", dry_run: bool, progress: "Progress") -> "IndexSu
         if dry_run:
             raise InputError("Name the documents to index: graphcrew index PATH --dry-run")
         store = adopt_foreign(settings.index, settings.home, progress)
-    return mend_index(store, progress, dry_run)
+    return mend_index(store, settings, progress, dry_run)
 
 
 def _describe(summary: "IndexSummary", dry_run: bool, has_sources: bool) -> Iterator[str]:

@@ -99,13 +99,18 @@ def refresh_index(
     return update.write_fast(replace_model_built=False)
 
 
-def mend_index(store: Store, progress: Progress, dry_run: bool = False) -> IndexSummary:
+def mend_index(store: Store, settings: Settings, progress: Progress, dry_run: bool = False) -> IndexSummary:
     """Repair an index from its own files, with no look at its sources."""
     before = last_generation(store, thorough=True)
     damaged = before.damaged if before else []
     if before is None or (damaged and not dry_run):
-        from .rewrite import repair
+        from .rewrite import can_repair, repair
 
+        if before and before.manifest.origin.paths and not can_repair(before):
+            raise InputError(
+                f"The index in {store.folder} is damaged ({', '.join(damaged)}), and needs its documents. "
+                f"Repair it: {index_command(settings, before.manifest.origin)}"
+            )
         repair(store, progress)
     manifest = before.manifest if before and dry_run else store.manifest()
     sources = Sources.load(store.folder / manifest.generation)

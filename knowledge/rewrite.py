@@ -76,7 +76,7 @@ def repair(store: Store, progress: Progress) -> None:
     with store.writing(progress):
         previous = last_generation(store, thorough=True)
         if previous is None or not can_repair(previous):
-            raise DamagedIndexError(store.folder, previous.damaged if previous else ())
+            raise DamagedIndexError(store.folder)
         if not previous.damaged:
             return
         origin = previous.manifest.origin

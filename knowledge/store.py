@@ -228,7 +228,7 @@ class Store:
             self._link_tables(current)
         for path in self._generations():
             if path.name != current:
-                # Windows can't delete what a reader has mapped; a later run will.
+                # Windows can't delete what a reader has open; a later run will.
                 shutil.rmtree(path, ignore_errors=True)
 
     def _link_tables(self, generation: str) -> None:

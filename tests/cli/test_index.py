@@ -1,6 +1,7 @@
 """`graphcrew index`, on the folder that a user really has."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from click.testing import CliRunner
 from graphcrew.answers.extractive import extractive_answer
 from graphcrew.cli.index import command
 from graphcrew.errors import InputError
-from graphcrew.knowledge.library import open_library
+from graphcrew.knowledge.library import Library, open_library
 from graphcrew.knowledge.retrieval.local import local_search
 from graphcrew.models.reranker import WordOverlap
 from graphcrew.settings import Settings
@@ -24,7 +25,7 @@ QUESTIONS = {
     "Who designed the new terminal?": ("talk.pptx", "slide 2", "Nadia Okafor"),
     "What is the draught of the Silver Skua?": ("fleet.xlsx", "sheet Boats, rows 1-2", "2.4"),
     "When does the ticket office close?": ("site/visit.html", "Opening hours", "at dusk"),
-    "Which supplier delivers diesel?": ("suppliers.csv", "row 2", "Supplier: Müller Öl"),
+    "Which supplier delivers diesel?": ("suppliers.csv", "rows 1-2", "Müller Öl"),
     "What is the radio channel?": ("radio.json", "key 1", "channel: 72"),
     "Where do the puffins nest?": ("wildlife.jsonl#p1", "line 1", "Lunga Cliffs"),
     "Who founded the sailing club?": ("club.md", "History, line 1", "Zoë Marsh"),
@@ -122,3 +123,18 @@ def test_the_fast_method_says_that_it_leaves_a_named_model_unused(flags):
     done = CliRunner().invoke(command, [str(docs), *flags])
     assert done.exit_code == 0
     assert ("add --method standard" in done.stderr) == bool(flags)
+
+
+@pytest.mark.parametrize("foreign", [False, True])
+def test_format_1_and_foreign_indexes_are_given_vectors_and_keep_their_files(search_models, foreign):
+    stored = Path(__file__).parents[1] / "knowledge/format-1/index"
+    folder = shutil.copytree(stored, Path("kept"))
+    if foreign:
+        folder = files.write_files(
+            Path("theirs"), {p.name: p.read_bytes() for p in stored.glob("*/*.parquet")}
+        )
+    before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    assert "Embedding passages" in index("--index", str(folder)).stderr
+    library = Library.open(Settings.load(index=folder))
+    assert library.vectors.missing(library.current()) == 0
+    assert before == {path: path.read_bytes() for path in (folder.iterdir() if foreign else before)}

@@ -113,6 +113,8 @@ def test_a_model_built_index_is_repaired_without_its_model():
     zero(file_of("entities.parquet"))
     with pytest.raises(InputError, match=r"damaged \(entities.parquet\).*--model scripted"):
         index("docs")
+    with pytest.raises(InputError, match=r"needs its documents.*--method standard --model scripted"):
+        index()
 
 
 @pytest.mark.parametrize("name", ["search.arrow", "entities.parquet"])
