@@ -129,6 +129,8 @@ def _deed(step: WorkflowStep) -> str:
     ]
     if links:
         notes.append(f"linked through {', '.join(dict.fromkeys(links))}")
+    if (failed := step.metadata.get("failed_verification")) is not None:
+        notes.append(f"verified, {len(failed)} sent back" if failed else "verified")
     if step.metadata.get("truncated"):
         notes.append("cut short")
     return "; ".join(notes) or ("quoted" if step.quoted else "wrote")

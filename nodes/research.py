@@ -108,7 +108,8 @@ async def mend(state: Research, runtime: Runtime[ResearchContext]) -> Update:
 
 def _answered(context: ResearchContext, answer: Cited) -> Update:
     step = context.step
-    written = step.model is not None and step.status == "completed" and bool(answer.citations)
+    claims = bool(answer.citations or answer.unsupported)
+    written = step.model is not None and step.status == "completed" and claims
     return {"answer": answer, "needs_verifying": step.scope.verify and context.writer.final and written}
 
 

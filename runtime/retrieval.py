@@ -36,9 +36,8 @@ async def routed(step: Step, question: str) -> Route:
     """With no chat model. A question that only sounds broad is found out by a passage that answers it."""
     chosen = await in_model_thread(partial(route, question, step.settings))
     if chosen == "themes" and step.settings.engine != "graphrag":  # Its searches cost model calls.
-        chosen = await in_model_thread(
-            partial(route, question, step.settings, await try_search(step, question))
-        )
+        local = await try_search(step, question)
+        chosen = await in_model_thread(partial(route, question, step.settings, local))
     return chosen
 
 
@@ -74,9 +73,8 @@ async def use_knowledge(step: Step, tool_name: str, arguments: Dumped, tokens: i
     call = _search(step, tool_name, arguments, tokens) if searches else _call(step, tool_name, arguments)
     reply = await step.use_tool(tool_name, arguments, call, _summarise)
     # What comes of a filter that a model added is the model's business.
-    if {
-        name: arguments[name] for name in Filters.model_fields if name in arguments
-    } == step.scope.filters.arguments():
+    used = {name: arguments[name] for name in Filters.model_fields if name in arguments}
+    if used == step.scope.filters.arguments():
         step.notices += reply.get("context", reply).get("notices", [])
     return reply
 
@@ -112,10 +110,10 @@ def within_scope(scope: Filters, arguments: dict[str, Any]) -> dict[str, Any]:
     """A model may narrow the run's scope, and never widen it. Where the two clash, the run's holds."""
     asked = Filters.of(**{name: arguments.get(name) or None for name in Filters.model_fields})
     fixed = {key.casefold() for key in scope.where}
+    added = {key: values for key, values in asked.where.items() if key.casefold() not in fixed}
     bound = Filters.model_construct(
         documents=scope.documents or asked.documents,
-        where={key: values for key, values in asked.where.items() if key.casefold() not in fixed}
-        | scope.where,
+        where=added | scope.where,
         since=max(filter(None, [scope.since, asked.since]), default=None),
         # A year ends after any of its months.
         until=min(filter(None, [scope.until, asked.until]), key=lambda date: f"{date}~", default=None),
@@ -131,8 +129,6 @@ async def _call(step: Step, tool_name: str, arguments: Dumped) -> Dumped:
     # Only a tool call, and not bare arguments, is answered with the structured result.
     request = {"type": "tool_call", "id": uuid.uuid4().hex, "name": tool_name, "args": arguments}
     reply: ToolMessage = await step.retrying(lambda: tool.ainvoke(request))
-    if reply.status == "error":
-        raise InputError(reply.text)
     step.notices += services.knowledge.notices
     return dict(reply.artifact["structured_content"])
 

@@ -133,7 +133,7 @@ class SwarmRouter(Member):
                     return named if named in alike else alike[0], decision.message or ""
                 if named.casefold() in _WORDS_FOR_FINISH:
                     return None, decision.message or ""
-            invalid = summary(step.metadata["raw_reply"])
+            invalid = summary(step.last_reply)
             step.metadata.setdefault("invalid_replies", []).append(invalid)
             correction = f"Your last reply was not valid: {invalid}\n{form}"
         problem = "The routing model twice named no valid next agent, so the swarm stopped early."

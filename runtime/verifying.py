@@ -21,6 +21,7 @@ async def verified(step: Step, question: str, answer: Cited) -> Cited | None:
     with _keeping(step, answer, "verified"):
         reply = await ask(step, verify_messages(question, answer, step.settings.context_tokens))
         if judged := read_verdicts(reply.text, answer):
+            step.metadata["failed_verification"] = judged.unsupported
             return judged
         step.notices.append("The answer was not verified: the model's reply held no verdict.")
     return None
@@ -33,7 +34,6 @@ async def mended(step: Step, question: str, answer: Cited) -> Cited:
         opening = answer_messages(question, material, step.instructions)
         return [*opening, AIMessage(answer.text), HumanMessage(mend_request(answer))]
 
-    step.metadata["failed_verification"] = answer.unsupported
     cited = {citation.passage_id for citation in answer.citations}
     passages = sorted(step.sources.passages, key=lambda passage: passage.passage_id not in cited)
     with _keeping(step, answer, "mended"):

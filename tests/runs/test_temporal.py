@@ -222,6 +222,14 @@ async def test_pauses_plans_and_budgets_hold_across_activities(knowledge, worker
         assert (result.status, result.plan["sub_questions"]) == ("completed", ["Who funds Project Undertow?"])
 
 
+async def test_a_worker_keeps_to_a_runs_scope_and_verifies(knowledge, worker, model):
+    async with Workflow("single", temporal=worker.address) as workflow:
+        result = await workflow.run(QUESTION, documents="projects/tidal-power.md", verify=True)
+    passages = result.steps[0].metadata["searches"][0]["passages"]
+    assert {passage["document"] for passage in passages} == {"projects/tidal-power.md"}
+    assert (result.status, result.steps[0].metadata["failed_verification"]) == ("completed", [])
+
+
 async def test_a_graph_wired_by_hand_takes_an_activity_for_each_node(temporal):
     class Own(TypedDict):
         query: str
