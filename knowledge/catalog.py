@@ -47,6 +47,11 @@ class Catalog:
         return [date or None for date in self.column("date").to_pylist()]
 
     def date(self, number: int) -> str | None:
+        if self._stored is None:
+            # Every search asks, so it must not wait for the whole catalog to be worked out.
+            name = str(self._passages["document"][self.rows(number)[0]])
+            date: str | None = details_from_name(name, "")["date"]
+            return date
         return str(self.column("date")[number]) or None
 
     def file(self, number: int) -> str | None:

@@ -168,7 +168,7 @@ class Library:
         return shlex.join(["graphcrew", name, "--index", str(shown)])
 
     def _holds(self, file: str) -> bool:
-        return bool(file) and self._index.catalog.column("file").index(file).as_py() >= 0
+        return bool(file) and file in self._index.catalog.column("file").to_pylist()
 
     def _note(self, summary: IndexSummary) -> None:
         """Take in what an update found."""
