@@ -12,25 +12,15 @@ from pydantic import SecretStr, ValidationError
 
 from ..errors import InputError
 from ..settings import Settings
-from .failures import explain, read_failure
-from .failures import without_secrets as without_secrets
 from .providers import Named, check_name, export_variables, read_name
 
 ENTRA_SCOPE = "https://cognitiveservices.azure.com/.default"
-_AZURE_ENDPOINT = re.compile(r"(?P<resource>.+?//.+?)(/openai(?P<v1>/v1)?([/?].*)?)?/*")
+_AZURE_ENDPOINT = re.compile(r"(?P<resource>.+?//.+?)(/openai(?P<v1>/v1)?([/?].*)?)?/*", re.DOTALL)
 
 
 def check_model(name: str, settings: Settings) -> None:
     """Refuse a model whose package, key or address is missing, before any work is done."""
     check_name(read_name(name, settings), settings)
-
-
-def chat_model(name: str, settings: Settings) -> BaseChatModel:
-    return connect(read_name(name, settings), settings)
-
-
-def explain_model_error(error: BaseException, name: str, settings: Settings) -> str:
-    return explain(read_failure(error), read_name(name, settings), settings)
 
 
 def connect(named: Named, settings: Settings) -> BaseChatModel:

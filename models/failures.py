@@ -23,6 +23,7 @@ Kind = Literal[
 
 # Local servers take placeholder keys such as "x", which would mask ordinary words.
 SHORTEST_KEY = 8
+ABOUT_FILTERS = "Reword the question, change the provider's filter, or name another --model."
 _TRANSIENT = ("rate_limit", "timeout", "unreachable", "broken", "server")
 _QUOTA = re.compile(r"insufficient[_ ](quota|balance|credit)|credit balance is too low|PerDay", re.IGNORECASE)
 _TOO_LONG = re.compile(r"context (size|length|window)|(prompt|input) is too long", re.IGNORECASE)
@@ -88,7 +89,8 @@ def explain(failure: Failure, named: Named, settings: Settings, model: object = 
         case "key":
             why = f" ({detail})" if failure.status == 403 else ""
             what = "refused the key" if failure.status else "needs a key"
-            return f"{server} {what} for the model {name}{why}. Check {named.key_variable}."
+            other = ", or unset it to use Entra ID" if named.provider == "azure" else ""
+            return f"{server} {what} for the model {name}{why}. Check {named.key_variable}{other}."
         case "missing":
             return f"{server} has no model named {name}. Check --model or GRAPHCREW_MODEL, and {address}."
         case "quota":
@@ -123,9 +125,6 @@ def explain(failure: Failure, named: Named, settings: Settings, model: object = 
     if named.provider == "azure" and re.search("api.version", detail, re.IGNORECASE):
         return f"The model {name} failed: {detail}. Set a later AZURE_OPENAI_API_VERSION."
     return f"The model {name} failed: {detail}. Run `graphcrew doctor` to check it."
-
-
-ABOUT_FILTERS = "Reword the question, change the provider's filter, or name another --model."
 
 
 def without_secrets(text: str, settings: Settings) -> str:

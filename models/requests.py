@@ -8,8 +8,9 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel, GenericFakeChatModel
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
-from langchain_core.runnables import Runnable
+from langchain_core.runnables import Runnable, RunnableBinding, RunnableWithFallbacks
 from langchain_core.utils.function_calling import convert_to_openai_tool
+from langchain_core.utils.json_schema import dereference_refs
 from pydantic import BaseModel
 
 from ..settings import Settings
@@ -189,7 +190,12 @@ class Request:
             and getattr(model, "stream_usage", False) is None
             and self._may_use("usage in streams")
         ):
+            if isinstance(model, RunnableBinding | RunnableWithFallbacks):
+                return self._with_form(model).bind(stream_usage=True)
             model = model.model_copy(update={"stream_usage": True})
+        return self._with_form(model)
+
+    def _with_form(self, model: BaseChatModel) -> Runnable[Any, Any]:
         if (schema := self.wanted.schema) is None:
             return self._with_tools(model)
         if schema is not ANY_OBJECT and not self.wanted.tools and self._may_use("JSON schema"):
@@ -229,10 +235,14 @@ class Request:
 
 def packages_of(model: object) -> set[str]:
     """The packages that the model's class and its bases come from."""
+    if isinstance(model, RunnableBinding):
+        return packages_of(model.bound)
     return {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
 
 
 def _json_schema(schema: Schema) -> dict[str, Any]:
+    if isinstance(schema, dict):
+        schema = {name: value for name, value in dereference_refs(schema).items() if name != "$defs"}
     function = convert_to_openai_tool(schema)["function"]
     return {"title": re.sub(r"[^a-zA-Z0-9_-]", "_", function["name"]), **function["parameters"]}
 

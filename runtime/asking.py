@@ -14,13 +14,18 @@ from ..models.calling import prompt_tokens as prompt_tokens
 from ..models.replies import Reply, ending_of, parse, why_unfinished
 from ..models.tool_calls import ToolSpec as ToolSpec
 from .budget import REPLY_TOKENS, BoundReached
-from .member import Member
-from .step import Step
+from .step import Step, StepTaker
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
+# Of what a server may refuse, these change how the model answers.
+_WORTH_SAYING = {
+    "tools": "The model's server refuses tools, so they are described in the prompt, which works less well.",
+    "temperature": "The model refuses the temperature setting, so its own is used.",
+}
 
-def no_model(member: Member) -> InputError:
+
+def no_model(member: StepTaker) -> InputError:
     who, own = (
         ("The swarm's router", "routing_model")
         if member.kind == "routing"
@@ -64,6 +69,7 @@ async def ask(
         prompt = [(message.type, message.content) for message in messages]
         reply = _restored(await step.once([prompt, tools], call), messages, tools)
         step.charge(reply.usage)
+    step.notices += [_WORTH_SAYING[each] for each in reply.without if each in _WORTH_SAYING]
     if reply.retries:
         step.metadata["retries"] = step.metadata.get("retries", 0) + reply.retries
     if reply.unfinished:
@@ -105,8 +111,11 @@ class _Draft:
 
 def _stored(reply: Reply) -> dict[str, Any]:
     """The message's own fields, and the rest under a key of ours."""
-    about = {"usage": reply.usage.model_dump(), "ending": reply.ending, "unfinished": reply.unfinished}
-    return {**reply.message.model_dump(exclude={"type"}), "call": {**about, "retries": reply.retries}}
+    about = {name: value for name, value in vars(reply).items() if name != "message"}
+    return {
+        **reply.message.model_dump(exclude={"type"}),
+        "call": {**about, "usage": reply.usage.model_dump()},
+    }
 
 
 def _restored(stored: dict[str, Any], messages: Sequence[BaseMessage], tools: Sequence[ToolSpec]) -> Reply:

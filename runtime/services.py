@@ -1,11 +1,9 @@
 """The connections that runs share: the knowledge graph and the models."""
 
 from collections.abc import Callable
-from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
-from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from ..clients.knowledge import KnowledgeClient
 from ..models.calling import ChatClient
@@ -22,7 +20,6 @@ class Services:
         self.settings = settings
         self.model = model or settings.model
         self.knowledge = KnowledgeClient(settings, progress)
-        self._tool_specs: dict[str, dict[str, Any]] = {}
         self._tools: dict[str, BaseTool] = {}
         self._clients: dict[str | int, ChatClient] = {}
 
@@ -30,13 +27,6 @@ class Services:
         if not self._tools:
             self._tools = {tool.name: tool for tool in await self.knowledge.tools()}
         return self._tools
-
-    async def knowledge_tool_specs(self) -> dict[str, dict[str, Any]]:
-        """The server's tools by name, as a model is shown them."""
-        if not self._tool_specs:
-            tools = await self.knowledge.tools()
-            self._tool_specs = {tool.name: convert_to_openai_tool(tool) for tool in tools}
-        return self._tool_specs
 
     async def chat_model(self, model: Model) -> ChatClient:
         """The model's one client, connected, so that what a call learns of its server serves all others."""

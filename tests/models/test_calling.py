@@ -311,3 +311,14 @@ def test_the_notice_of_tracing_agrees_with_langsmith(variables, switch, monkeypa
     notice = tracing_notice()
     assert bool(notice) == bool(switch) == utils.tracing_is_enabled()
     assert not notice or f"Unset {switch} " in notice
+
+
+async def test_an_object_that_is_wrapped_is_still_asked_for_its_usage(monkeypatch):
+    def double(number: int) -> int:
+        return 2 * number
+
+    with Provider("m").serving(lambda request: "Hi", monkeypatch) as server:
+        model = init_chat_model("openai:m")
+        for wrapped in (model.bind(seed=1), model.with_fallbacks([model])):
+            result = await result_of(Agent("clerk", model=wrapped, tools=[double]))
+            assert (result.answer, result.usage.input_tokens) == ("Hi", server.requests[-1].prompt_tokens)

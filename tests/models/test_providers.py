@@ -1,11 +1,17 @@
 """Every workflow against each provider's rules, through the real integration packages."""
 
+import json
 import re
 
 import pytest
+from pydantic import BaseModel
 
 from graphcrew import Agent, Workflow
+from graphcrew.evaluation.judge import Judge
+from graphcrew.evaluation.questions import Question
+from graphcrew.evidence import Cited
 from graphcrew.graphs.catalog import WORKFLOWS
+from graphcrew.knowledge.graphrag.meter import Meter
 from graphcrew.models.probing import probe
 from graphcrew.settings import Settings
 from support.models import events_of, result_of
@@ -52,6 +58,7 @@ async def test_every_workflow_keeps_the_providers_rules(name, example_index, mon
             assert len(set(server.refusals)) <= provider.refusals, workflow
             assert result.usage.model_calls == len(server.requests) - len(server.refusals), workflow
             assert 0 < result.usage.input_tokens <= sum(each.prompt_tokens for each in server.requests)
+            assert sum("refuses tools" in notice for notice in result.notices) == (name == "bare")
             if workflow == "handoff":
                 assert result.steps[0].output == "entity"
             if workflow == "single":
@@ -122,3 +129,25 @@ async def test_a_refused_key_costs_one_request_and_is_never_shown(name, monkeypa
 
     assert (result.status, len(server.requests)) == ("failed", 1)
     assert "refused the key" in result.error and (KEY not in result.error or name == "ollama")
+
+
+@pytest.mark.parametrize(
+    "name", ["anthropic", "anthropic-compatible", "deepseek-compatible", "gpt-pro", "think-tags"]
+)
+async def test_graphrag_and_the_judge_take_the_same_path(name, monkeypatch):
+    class Finding(BaseModel):
+        summary: str
+
+    class Report(BaseModel):
+        findings: list[Finding]
+
+    provider, said = use_provider(name), {"findings": [], "verdict": "yes"}
+    forms = [{"type": "json_object"}, {"json_schema": {"schema": Report.model_json_schema()}}]
+    with provider.serving(lambda request: said, monkeypatch) as server:
+        meter, judge = Meter(Settings.load(model=provider.model)), Judge(provider.model, Settings.load())
+        for form in forms * 2:
+            assert json.loads(meter.complete([{"role": "user", "content": "Report."}], form)) == said
+        assert await judge.correctness(Question(question="Who?", answers=["Ada"]), Cited(text="Ada")) == 1
+        await judge.aclose()
+
+    assert meter.usage.model_calls == 4 and len(server.refusals) <= 2

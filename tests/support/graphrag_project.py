@@ -1,4 +1,4 @@
-"""A stock GraphRAG project whose models are a `ScriptedServer`."""
+"""A GraphRAG project whose models are a `ScriptedServer`."""
 
 import os
 import subprocess
@@ -24,7 +24,7 @@ def write_project(folder, server, **more):
 
 
 def run_python(*arguments):
-    """Stock GraphRAG patches asyncio and changes the working folder, so it gets a process of its own."""
+    """GraphRAG patches asyncio and changes the working folder, so it gets a process of its own."""
     done = subprocess.run(
         [sys.executable, *map(str, arguments)],
         env=os.environ | {"LITELLM_LOCAL_MODEL_COST_MAP": "True"},

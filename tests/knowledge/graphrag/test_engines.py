@@ -169,8 +169,8 @@ def test_the_engines_need_a_model(notes):
 
 async def test_the_mcp_timeout_does_not_cut_off_a_search_by_these_engines(example_index):
     with ScriptedServer(graphrag_model) as server:
-        stock = {"engine": "graphrag", "model": "scripted", "openai_base_url": f"{server.address}/v1"}
-        with mcp_in_thread(example_index, **stock) as url:
+        flags = {"engine": "graphrag", "model": "scripted", "openai_base_url": f"{server.address}/v1"}
+        with mcp_in_thread(example_index, **flags) as url:
             client = KnowledgeClient(Settings.load(mcp_url=url, engine="graphrag", mcp_timeout=1e-9))
             assert (await client.search("Who leads Project Undertow?", "basic")).answer
             with pytest.raises(UnreachableError, match="GRAPHCREW_MCP_TIMEOUT"):

@@ -1,4 +1,4 @@
-"""Stock GraphRAG, with none of our code, on our tables: the recipe in docs/graphrag.md."""
+"""GraphRAG itself, with none of our code, on our tables: the steps in docs/graphrag.md."""
 
 import json
 import shutil
