@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ..evidence import Citation, Cited, Passage
 from ..language.sentences import sentence_spans
@@ -19,41 +18,22 @@ _LABEL = re.compile(r"\*\*[^*:]{1,60}(?::\*\*|\*\*:)")
 _NOT_CLAIMED = re.compile(r"[\[⟦]\d[\d, ]*[\]⟧]|\*\*(?:\d\d?\.)?|\b[Pp]assages? \d+")
 
 
-class _Sentence(NamedTuple):
-    start: int
-    end: int
-    numbers: list[int]
-    claim: Claim
-
-
-def check_citations(
-    text: str, passages: Sequence[Passage], *, question: str = "", attach: bool = True
-) -> Cited:
-    """Remove invented numbers, attach missing ones, and list the sentences that no passage supports.
-
-    `[n]` is `passages[n - 1]`, before and after. Names and figures in `question` count as given.
-    """
+def check_citations(text: str, passages: Sequence[Passage], *, question: str = "") -> Cited:
+    """Remove invented numbers, attach missing ones, and list the sentences that no passage supports."""
     text = with_real_markers(text, [passage.text for passage in passages])
-    sources, asked, sentences = (
-        dict(enumerate(map(Source.of, passages), 1)),
-        Source(question),
-        _sentences(text),
-    )
-    cited = [[sources[n] for n in each.numbers if n in sources] for each in sentences]
-    stated = {f for each, own in zip(sentences, cited, strict=True) for f in each.claim.given_figures(own)}
+    sources, asked, sentences = dict(enumerate(map(Source, passages), 1)), Source(question), _sentences(text)
+    cited = [[sources[n] for n in numbers if n in sources] for _, _, numbers, _ in sentences]
+    stated = {f for (*_, claim), own in zip(sentences, cited, strict=True) for f in claim.given_figures(own)}
     used: dict[int, list[Statement]] = {}
     pieces, unsupported, position = [], [], 0
     for (start, end, numbers, claim), own in zip(sentences, cited, strict=True):
-        written, against = text[start:end], own or list(sources.values())
-        supported = claim.supported_by(against, asked, stated) and not (
-            own and claim.strays_from([*sources.values(), asked])
-        )
-        is_loose = not own and attach and not claim.text.endswith((":", "?"))
-        if (is_loose or (own and not supported)) and (
-            clear := [n for n in sources if claim.clearly_in(sources[n], asked)]
-        ):
-            numbers, supported = [max(clear, key=lambda n: claim.overlap(sources[n]))], True
-            written = _cite(written, numbers[0])
+        written, every = text[start:end], list(sources.values())
+        strays = own and claim.strays_from([*every, asked])
+        supported = not strays and claim.supported_by(own or every, asked, stated)
+        if not (supported if own else claim.text.endswith((":", "?"))):
+            share, best = max(((claim.overlap(one, asked), -n) for n, one in sources.items()), default=(0, 0))
+            if share:
+                numbers, supported, written = [-best], True, _cite(written, -best)
         unsupported += [] if supported else [written]
         for number in sources.keys() & numbers:
             used.setdefault(number, []).extend(claim.closest(sources[number]))
@@ -67,14 +47,11 @@ def check_citations(
 
 def claims_in(text: str) -> list[str]:
     """The sentences that state something, each as written."""
-    return [text[each.start : each.end] for each in _sentences(text)]
+    return [text[start:end] for start, end, _, _ in _sentences(text)]
 
 
 def supported_share(cited: Cited) -> float:
-    """The share of sentences that are cited and not listed as unsupported.
-
-    Headings and lines that introduce others are left out. A marker covers its line's earlier sentences too.
-    """
+    """The share of sentences that are cited and not marked. A marker covers the rest of its line too."""
     numbers, verdicts = {each.number for each in cited.citations}, []
     is_cited, later = False, len(cited.text)
     for start, end, own, claim in reversed(_sentences(cited.text)):
@@ -85,15 +62,15 @@ def supported_share(cited: Cited) -> float:
     return sum(verdicts) / len(verdicts) if verdicts else 0.0
 
 
-def citation(number: int, passage: Passage, used: Sequence[Statement] | str = ()) -> Citation:
+def citation(number: int, passage: Passage, used: Sequence[Statement] = ()) -> Citation:
     """Its quote spans the statements used, or else is the whole passage."""
-    spans = [] if isinstance(used, str) else sorted({(one.start, one.end) for one in used})
+    spans = sorted({(one.start, one.end) for one in used})
     quote = passage.text[spans[0][0] : max(end for _, end in spans)] if spans else passage.text
     parts = [passage.text[start:end].strip() for start, end in spans]
     return Citation(number=number, quote=quote.strip(), parts=parts, **passage.model_dump())
 
 
-def _sentences(text: str) -> list[_Sentence]:
+def _sentences(text: str) -> list[tuple[int, int, list[int], Claim]]:
     """The sentences outside code and headings, each with the markers in it or just after its full stop."""
     prose = blank_code(text)
     bare = MARKER.sub(lambda marker: " " * len(marker.group()), prose)
@@ -106,15 +83,12 @@ def _sentences(text: str) -> list[_Sentence]:
             start = mark.end()
         trailing = _TRAILING_MARKERS.match(prose, end)
         start, position = max(start, position), trailing.end() if trailing else end
-        if start < position and not (
-            _HEADING.match(bare, breaks[row] + 1) or _TABLE_RULE.match(bare, breaks[row + 1])
-        ):
+        is_heading = _HEADING.match(bare, breaks[row] + 1) or _TABLE_RULE.match(bare, breaks[row + 1])
+        if start < position and not is_heading:
             numbers = list(dict.fromkeys(filter(None, map(int, MARKER.findall(prose, start, position)))))
             # A bold label, such as "**Total Cost:**", has its capitals for show.
-            said = _LABEL.sub(lambda label: label.group().lower(), bare[start:position])
-            found.append(
-                _Sentence(start, position, numbers, Claim(" ".join(_NOT_CLAIMED.sub("", said).split())))
-            )
+            said = _NOT_CLAIMED.sub("", _LABEL.sub(lambda label: label[0].lower(), bare[start:position]))
+            found.append((start, position, numbers, Claim(" ".join(said.split()))))
     return found
 
 

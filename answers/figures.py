@@ -1,9 +1,9 @@
-"""The figures and dates in a text, and whether one follows from others."""
+"""The figures in a text, and whether one follows from others."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import combinations, product
+from typing import NamedTuple
 
 from ..language.terms import terms
 
@@ -22,35 +22,35 @@ _FIGURE = re.compile(
     re.IGNORECASE,
 )
 _TABLE_SCALE = re.compile(r"(?:\bin |[($€£] ?)(?:\w{3} )?(thousand|million|billion)s?\b", re.IGNORECASE)
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-_DATE = re.compile(
-    rf"\b(?:(\d\d?)(?:st|nd|rd|th)? (?:of )?)?({'|'.join(_MONTHS)})(?:[a-z]*ary|ch|il|e|y|ust|t|[a-z]*ber)?\b"
-    r"\.?(?: (\d\d?)(?:st|nd|rd|th)?\b)?(?: ?,?\s(?:of )?(\d{4})\b)?|(\d{4})-(\d\d)-(\d\d)"
-)
-_MOST_OPERANDS = 12
-
-Date = tuple[int, int, int]
 
 
-@dataclass(frozen=True, slots=True)
-class Figure:
-    """ "8.5 million" has the face 8.5, the scale 1e6 and the step 0.1. `unit` is the word after it."""
+class Figure(NamedTuple):
+    """In "8.5 million" the face is 8.5, the scale 1e6 and the step 0.1. `unit` is the word after it."""
 
     face: float
     scale: float
     step: float
     unit: str
     is_spelled: bool
-    is_base: bool
+    is_base: bool  # It follows "from", so a change is measured against it.
 
     @property
     def is_year(self) -> bool:
         return 1900 <= self.face <= 2100 and self.step == self.scale == 1
 
-    def rounds(self, value: float, *, loosely: bool = False) -> bool:
+    def rounds(self, value: float, loosely: bool = False) -> bool:
         """Whether it is `value` to the digits given. Loosely, "200" is also 208."""
         slack = 0.05 * self.face if loosely and self.face % 10 == 0 and not self.is_year else 0
         return abs(abs(value) / self.scale - self.face) <= max(0.5001 * self.step, slack)
+
+    def is_among(self, given: Sequence[tuple["Figure", set[float]]], loosely: bool) -> bool:
+        """Each is given with its table's scales. "24 passengers" is not in "180 passengers and 24 cars"."""
+        values = ((g, s) for g, scales in given for s in (scales if g.scale == 1 else {1, g.scale}))
+        units = {other.unit for other, scale in values if self.rounds(other.face * scale, loosely)}
+        is_other = (
+            self.unit not in {*units, "", "%"} and all(units) and any(g.unit == self.unit for g, _ in given)
+        )
+        return bool(units) and not is_other
 
 
 def figures_in(text: str) -> list[Figure]:
@@ -71,36 +71,14 @@ def table_scales(text: str) -> set[float]:
     return {1, *({_SCALES[name.lower()] for name in _TABLE_SCALE.findall(text)} or {1e3, 1e6, 1e9})}
 
 
-def worked_out(figure: Figure, own: Sequence[float], others: Sequence[float], bases: Sequence[float]) -> bool:
-    """Whether it is a sum, mean, difference, ratio, share or change that uses one of its `own` sentence's.
-
-    `bases` are what the sentence says that a change is from.
-    """
-    pool = list(dict.fromkeys([*own, *others]))
-
-    def results() -> Iterator[float]:
-        for one, other in product(own or pool, pool):
-            for part, whole in ((one, other), (other, one)) if one != other else ():
-                yield from (
-                    (part + whole, part - whole) if figure.unit != "%" or max(part, whole) < 100 else ()
-                )
-                if whole and figure.unit == "%" and whole in (bases or [whole]):
-                    yield from (100 * part / whole, 100 * (part - whole) / whole)
-                elif whole and figure.step < 1:
-                    yield part / whole
-        addends = (own if len(own) > 1 else pool)[:_MOST_OPERANDS]
-        for size in {2, 3, len(addends)} - {0, 1}:
-            yield from (
-                total for some in combinations(addends, size) for total in (sum(some), sum(some) / size)
-            )
-
-    return any(map(figure.rounds, results()))
-
-
-def dates_in(text: str) -> list[Date]:
-    """Each year, month and day, with 0 for a part that is not given."""
-    return [
-        (int(year or y or 0), _MONTHS.index(month) + 1 if month else int(m), int(after or before or d or 0))
-        for before, month, after, year, y, m, d in _DATE.findall(text)
-        if before or after or year or y
-    ]
+def worked_out(figure: Figure, own: Sequence[Figure], others: Sequence[float]) -> bool:
+    """Whether it is a sum, mean, difference, share or change. It must use its `own` figures, if any."""
+    values, bases = [f.face * f.scale for f in own], [f.face * f.scale for f in own if f.is_base]
+    pool = list(dict.fromkeys([*values, *others]))
+    pairs = [pair for a, b in product(values or pool, pool) if a != b for pair in ((a, b), (b, a))]
+    results = [a + sign * b for a, b in pairs for sign in (1, -1) if figure.unit != "%" or max(a, b) < 100]
+    if figure.unit == "%":
+        results += [100 * a / b - less for a, b in pairs for less in (0, 100) if b and b in (bases or [b])]
+    addends = (values if len(values) > 1 else pool)[:12]
+    sums = [(sum(some), n) for n in {2, 3, max(len(addends), 2)} for some in combinations(addends, n)]
+    return any(map(figure.rounds, [*results, *(total / by for total, n in sums for by in (1, n))]))

@@ -53,7 +53,7 @@ class Numbering:
             unsupported=[sentence for part in adopted for sentence in part.unsupported],
         )
 
-    def show(self, passages: Sequence[Passage], tokens: int, _unused: object = None) -> str:
+    def show(self, passages: Sequence[Passage], tokens: int) -> str:
         """Quoted material for a prompt: the passages that it has not shown yet, as `fit` cuts them."""
         fresh: dict[str, Passage] = {}
         for each in passages:

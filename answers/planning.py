@@ -41,11 +41,3 @@ def sub_questions(question: str) -> list[str]:
     first, *others = (part[0].upper() + part[1:].rstrip("?？.; ") + "?" for part in parts)
     subject = ", ".join(names_in(first)) or first
     return [first, *(with_context(part, subject) if points_back(part) else part for part in others)]
-
-
-def plan_by_rule(question: str) -> Plan:
-    return plan_without_model(question, Settings.load())
-
-
-def still_missing(plan: Plan, results: object) -> list[str]:
-    return []

@@ -10,7 +10,7 @@ from ..models.reranker import load_reranker
 from ..settings import Settings
 from .citations import check_citations
 from .extractive import extractive_answer, unknown_name
-from .markers import MARKER, outside_code
+from .markers import MARKER, outside_code, with_real_markers
 from .prompts import NO_EVIDENCE
 
 __all__ = ["NOT_IN_DOCUMENTS", "NO_EVIDENCE", "NO_MODEL_NOTICE", "Answer", "read_reply", "settle"]
@@ -48,12 +48,11 @@ def read_reply(
     """The checked reply, in which `[n]` is `passages[n - 1]`, or why it is no answer."""
     text = outside_code(reply, lambda prose: _ECHOED_TAG.sub("", prose)).strip()
     text, declines = _OUR_WORD.subn("", text)
-    cited = check_citations(text.strip(), passages, question=question, attach=not declines)
+    cited = check_citations(text.strip(), passages, question=question)
     if _TOOL_CALL.match(text) or not any(map(str.isalnum, MARKER.sub("", cited.text))):
         return "declined" if declines else "empty"
-    if not cited.citations and (declines or _ECHOED_REFUSAL.fullmatch(text)):
-        return "declined"
-    return cited
+    cites = cited.citations and MARKER.search(with_real_markers(text, [each.text for each in passages]))
+    return "declined" if not cites and (declines or _ECHOED_REFUSAL.fullmatch(text)) else cited
 
 
 def settle(
@@ -68,16 +67,11 @@ def settle(
     read = "empty" if reply is None else read_reply(reply, passages, question)
     if isinstance(read, Cited) and (read.citations or not results):
         return Answer(read)
-    if read != "declined" and (
-        quotations := extractive_answer(question, results, load_reranker(settings), limit)
-    ):
-        if isinstance(
-            read, Cited
-        ):  # It cites nothing, but the evidence shows that it is not from memory alone.
+    quotes = read != "declined" and extractive_answer(question, results, load_reranker(settings), limit)
+    if quotes:
+        if isinstance(read, Cited):  # It cites nothing, but there is evidence: it is not from memory alone.
             return Answer(read)
-        if reply is None:
-            return Answer(quotations, quoted=True)
-        return Answer(quotations, "partial", quoted=True, problem=_EMPTY_REPLY)
+        return Answer(quotes, quoted=True) if reply is None else Answer(quotes, "partial", True, _EMPTY_REPLY)
     reason = "" if read == "declined" else " Nothing in them is close to the question."
     if unknown := unknown_name(question, results):
         name, similar = unknown

@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from typing import Literal
 
+import numpy as np
+
 from ..evidence import SearchResult
 from ..models.embedder import Embedder, load_embedder
 from ..models.embedding import embed
@@ -24,22 +26,20 @@ _BROAD = (
 )
 _NARROW = (
     "Who runs the team? | How much does it cost? | When was it founded? | Where is the office? | "
-    "How do I change this setting? | What is the maximum size? | What does this error mean? | "
+    "How do I change this setting? | What temperature is required? | What does this error mean? | "
     "Which company supplies the parts? | Why did it fail last week? | When is the project due? | "
     "Am I allowed to take time off? | What does section 4 say?"
 )
-_LEANS_BROAD = 0.04
+# The further a clause leans to broad, the better an answer it takes to show that it is narrow.
+_LEANS_BROAD, _EVEN, _LOGITS_PER_LEAN = 0.05, 0.08, 100
 _ASKING = "who|whom|whose|what|which|when|where|why|how"
 _NEXT_CLAUSE = re.compile(rf"(?<=[?？]) ?(?=\w)|(?:;|,? and|, but) (?=(?:{_ASKING}) \w+ \w)", re.IGNORECASE)
 
 
-def route(question: str, settings: Settings | None = None, local: SearchResult | None = None) -> Route:
+def route(question: str, settings: Settings, local: SearchResult | None = None) -> Route:
     """A clause is broad if it is nearer in meaning to broad questions, and nothing in `local` answers it."""
-    settings = settings or Settings.load()
-    kinds: set[Route] = {
-        "themes" if _is_broad(each, settings, local) else "entity" for each in clauses(question)
-    }
-    return kinds.pop() if len(kinds) == 1 else "both"
+    broad = [_is_broad(clause, settings, local) for clause in clauses(question)]
+    return "themes" if all(broad) else "both" if any(broad) else "entity"
 
 
 def clauses(question: str) -> list[str]:
@@ -49,27 +49,17 @@ def clauses(question: str) -> list[str]:
     return [question] if is_whole else parts
 
 
-def breadth(clause: str, settings: Settings) -> float:
-    embedder = load_embedder(settings)
-    if embedder and not embedder.reads(clause):
-        return 0.0
-    return float(
-        (embedder.embed_query(clause) if embedder else embed([clause])[0]) @ _towards_broad(embedder)
-    )
-
-
 def _is_broad(clause: str, settings: Settings, local: SearchResult | None) -> bool:
-    lean = breadth(clause, settings)
-    if lean < _LEANS_BROAD or local is None:
-        return lean >= _LEANS_BROAD
-    quotes = ranked(clause, local.sources[:3], load_reranker(settings))
-    return not quotes or quotes[0].score < 50 * (lean - 0.08)
+    embedder = load_embedder(settings)
+    vector = embedder.embed_query(clause) if embedder else embed([clause])[0]
+    lean = float(vector @ _towards_broad(embedder))
+    if lean < _LEANS_BROAD or (embedder and not embedder.reads(clause)):
+        return False
+    best = ranked(clause, local.sources[:3], load_reranker(settings)) if local else []
+    return not best or best[0].score < _LOGITS_PER_LEAN * (lean - _EVEN)
 
 
 @lru_cache(maxsize=4)
 def _towards_broad(embedder: Embedder | None) -> Floats:
-    broad, narrow = (
-        (embedder.embed_passages if embedder else embed)(each.split(" | ")) for each in (_BROAD, _NARROW)
-    )
-    towards: Floats = broad.mean(axis=0) - narrow.mean(axis=0)
-    return towards
+    vectors = embedder.embed_passages if embedder else embed
+    return np.asarray(vectors(_BROAD.split(" | ")).mean(axis=0) - vectors(_NARROW.split(" | ")).mean(axis=0))

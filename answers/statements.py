@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, takewhile
-from typing import Literal
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -15,116 +14,93 @@ from ..language.sentences import sentence_spans
 from ..language.terms import terms
 from .markers import disarm
 
-Kind = Literal["sentence", "item", "row", "code"]
-
 # Text from a PDF or a mail is indented and underlined without meaning code or a heading by it.
 _BLOCKS = MarkdownIt("js-default").disable(["code", "lheading", "reference", "inline"])
 _INLINE = MarkdownIt("js-default", {"html": True}).disable("text_join")
 _TAGS = {"<sup>": "^", "<sub>": "_", "br": " ", "del": "~~", "s": "~~", "strike": "~~"}
 _TAGS |= dict.fromkeys(("sup", "sub", "a", "b", "i", "u", "em", "strong", "p", "span", "div", "img"), "")
-_DEFINITION = re.compile(r"^:[ \t]+", re.MULTILINE)
 _FIGURE = re.compile(r"\| [$€£(-]{0,2}(?!(?:19|20)\d\d\b)\d[\d,.]*[ %)]*\||[$€£]\d")
-_STOPS = (".", "!", "。", "”", '"')
-_HEAD_ROWS = 5
-_LONGEST_LEAD = 200
+_HEAD_ROWS, _LEAD_CHARS = 5, 200
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Statement:
-    """`start` and `end` are places in the passage. `lead` is what it hangs from, such as a table's head."""
+    """`lead` is what it hangs from, such as a table's head. `link` is the step that names its subject."""
 
+    passage: Passage
+    headings: list[str]
+    lead: str
     start: int
     end: int
     text: str
-    headings: tuple[str, ...]
-    kind: Kind
-    lead: str
+    score: float = 0.0
+    link: "Statement | None" = None
 
     @cached_property
     def terms(self) -> frozenset[str]:
         return frozenset(terms(self.text))
 
-    @property
-    def context(self) -> str:
-        return " > ".join(filter(None, [*self.headings, self.lead]))
+    @cached_property
+    def in_context(self) -> str:
+        """After its file's name and its headings. The id of a file's row says nothing."""
+        name = "" if "#" in self.passage.document else self.passage.document
+        context = " > ".join(filter(None, [*self.headings, self.lead]))[-_LEAD_CHARS:]
+        return f"{name} {context}: {self.text}".lstrip(" :")
 
 
 def statements_of(passage: Passage) -> list[Statement]:
-    """In the passage's order. Headings and leads are context, unless the passage has nothing else."""
-    text, found, lead = passage.text, [], ""
+    """In the passage's order. Headings are context, unless the passage has nothing else."""
+    text, found, columns, tokens = passage.text, [], [], _BLOCKS.parse(passage.text)
     starts = [0, *accumulate(map(len, re.findall(r"[^\r\n]*(?:\r\n?|\n)?", text)))]
-    headings = title = tuple(plain(part) for part in passage.title.split(" > ") if part.strip())
-    parents: dict[int, str] = {}  # The latest paragraph at each depth of a list.
-    columns: list[str] = []
-    tokens = _BLOCKS.parse(text)
+    headings = title = [plain(part) for part in passage.title.split(" > ") if part.strip()]
+    leads: dict[int, str] = {}  # What the latest paragraph at each depth of a list leads on with.
     for at, token in enumerate(tokens):
         start, end = (starts[line] for line in token.map or (0, 0))
-        parents = {depth: words for depth, words in parents.items() if depth <= token.level + 1}
-        above = next((words for depth, words in reversed(parents.items()) if depth < token.level), lead)
+        leads = {depth: words for depth, words in leads.items() if depth <= token.level}
+        lead = next(filter(None, reversed(leads.values())), "")
         if token.type == "heading_open":
-            heading, lead = plain(tokens[at + 1].content), ""
-            headings = title if heading in title else (*title, heading)
+            heading, leads = plain(tokens[at + 1].content), {}
+            headings = title if heading in title else [*title, heading]
         elif token.type == "fence" and (code := token.content.strip("\n").rstrip()):
-            found.append(Statement(start, end, code, headings, "code", parents.get(token.level, above)))
+            is_short = "\n" not in code and "`" not in code
+            block = f"`{code.strip()}`" if is_short else f"\n{token.markup}\n{code}\n{token.markup}\n"
+            found.append(Statement(passage, headings, lead, start, end, block))
         elif token.type == "tr_open":
             row = (tokens[place] for place in range(at + 2, len(tokens), 3))
             cells = [plain(cell.content) for cell in takewhile(lambda cell: cell.type == "inline", row)]
             if tokens[at - 1].type == "thead_open":
-                columns = cells
-            elif fields := [
-                f"{n}: {cell}" if n else cell for n, cell in zip(columns, cells, strict=False) if cell
-            ]:
-                found.append(Statement(start, end, "; ".join(fields), headings, "row", above))
-        elif token.type == "paragraph_open":
-            if definition := _DEFINITION.search(text, start, end):
-                above = lead = plain(text[start : definition.start()])[-_LONGEST_LEAD:] or lead
-                start = definition.end()
-            spans = [(first, last, plain(text[first:last])) for first, last in _unbroken(text, start, end)]
-            if text.startswith("|", start):
-                found += _rows(spans, headings, above)
-            elif spans and spans[0][2] not in title:
-                is_inside = token.level or definition or text[start] in " \t"
-                kind: Kind = "item" if token.level > 1 else "sentence"
-                found += [Statement(*span, headings, kind, above if is_inside else "") for span in spans]
-                last = spans[-1][2]
-                leads = len(last) <= _LONGEST_LEAD and (token.level or not last.endswith(_STOPS))
-                if token.level:
-                    parents[token.level] = last.rstrip(":") if leads else above
-                elif not is_inside:
-                    lead = last.rstrip(":") if leads else ""
-    whole = [
-        Statement(*span, plain(text[slice(*span)]), title, "sentence", "")
-        for span in sentence_spans(text)[-1:]
-    ]
-    return [one for one in found or whole if one.text]
+                columns = [name and f"{name}: " for name in cells]
+            elif fields := [name + cell for name, cell in zip(columns, cells, strict=False) if cell]:
+                found.append(Statement(passage, headings, lead, start, end, "; ".join(fields)))
+        elif token.type == "paragraph_open" and (spans := list(_sentences(text, start, end))):
+            if (last := spans[-1][2]).startswith("|"):
+                # With no header marked, rows hang from those above the first figure, or from the top one.
+                size = next((n for n, row in enumerate(spans[:_HEAD_ROWS]) if _FIGURE.search(row[2])), 1)
+                head = " ".join([lead, *(row[2] for row in spans[:size])]).strip()[-2 * _LEAD_CHARS :]
+                found += [Statement(passage, headings, lead, *span) for span in spans[:size]]
+                found += [Statement(passage, headings, head, *span) for span in spans[size:]]
+            elif last not in title:
+                found += [Statement(passage, headings, lead if token.level else "", *span) for span in spans]
+                leads_on = len(last) <= _LEAD_CHARS and (token.level or last[-1] not in '.!。”"')
+                leads[token.level] = last.rstrip(":") if leads_on else ""
+    return found or [Statement(passage, title, "", *span) for span in _sentences(text, 0, len(text))]
 
 
-def _rows(spans: list[tuple[int, int, str]], headings: tuple[str, ...], caption: str) -> list[Statement]:
-    """A table that names no header: each row hangs from those above the first figure, or else the top one."""
-    first = next((at for at, (*_, row) in enumerate(spans[: _HEAD_ROWS + 1]) if _FIGURE.search(row)), 1)
-    head = [row for at, (*_, row) in enumerate(spans[:first]) if row.count("|") > 2 or not at]
-    lead = " ".join([caption, *head]).strip()[-2 * _LONGEST_LEAD :]
-    return [
-        Statement(*span, headings, "row", lead if at >= first else caption) for at, span in enumerate(spans)
-    ]
-
-
-def _unbroken(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """Sentences, joined where struck-out text or code runs on from one into the next."""
-    spans = [(start + first, start + last) for first, last in sentence_spans(text[start:end])]
-    opened = None
+def _sentences(text: str, start: int, end: int) -> Iterator[tuple[int, int, str]]:
+    """Joined where struck-out text or code runs on from one into the next."""
+    spans, opened = [(start + first, start + last) for first, last in sentence_spans(text[start:end])], None
     for first, last in spans:
         opened = first if opened is None else opened
         if last == spans[-1][1] or not any(text.count(mark, opened, last) % 2 for mark in ("~~", "`")):
-            yield opened, last
+            if words := plain(text[opened:last]).removeprefix(": "):
+                yield opened, last, words
             opened = None
 
 
 def plain(markdown: str) -> str:
     """One line of Markdown without its bold and its links' addresses. What carries meaning stays."""
-    return disarm(
-        "".join(map(_written, _INLINE.parseInline(" ".join(markdown.split()))[0].children or [])).strip()
-    )
+    tokens = _INLINE.parseInline(" ".join(markdown.split()))[0].children or []
+    return disarm("".join(map(_written, tokens)).strip())
 
 
 def _written(token: Token) -> str:

@@ -89,7 +89,6 @@ def test_a_marker_belongs_to_its_own_sentence_on_either_side_of_the_full_stop(fo
         "Work began in April 2032 [1].",
         "Helga Marwick leads the project [1].",
         "Siemens runs the project [1].",
-        "Maren Brandvold leads the project [1][2].",
         "Helga Marwick pays for it all.",
         "The ferry will carry 24 passengers [2].",
         "Maren Okafor does not lead Project Undertow [1].",

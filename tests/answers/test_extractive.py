@@ -1,0 +1,176 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from graphcrew import Workflow
+from graphcrew.answers.citations import supported_share
+from graphcrew.answers.extractive import extractive_answer
+from graphcrew.answers.markers import MARKER, blank_code
+from graphcrew.evidence import Link, Passage, SearchContext, SearchResult, Theme
+from graphcrew.models.reranker import WordOverlap
+
+
+def answer(question, *passages, limit=None, title="", **context):
+    """Each passage is a text, or a dict of its fields."""
+    fields = [each if isinstance(each, dict) else {"text": each} for each in passages]
+    sources = [
+        Passage(**{"passage_id": f"p{n}", "document": f"{n}.md", "location": "", "title": title, **own})
+        for n, own in enumerate(fields)
+    ]
+    result = SearchResult(
+        query=question, search_type="local", sources=sources, context=SearchContext(**context)
+    )
+    return extractive_answer(question, [result], WordOverlap(), limit)
+
+
+@pytest.mark.parametrize(
+    ("written", "quoted"),
+    [
+        ("The dose is 10<sup>3</sup> ml of H<sub>2</sub>O.", "The dose is 10^3 ml of H_2O."),
+        ("The dose costs ~~£50~~ £65.", "The dose costs ~~£50~~ £65."),
+        ("The dose costs <del>£50</del> £65.", "The dose costs ~~£50~~ £65."),
+        ("~~Ask Bo. The dose is free. Or not.~~", "~~Ask Bo. The dose is free. Or not.~~"),
+        ("Dose logs are *.tmp and *.bak files.", "Dose logs are *.tmp and *.bak files."),
+        ("The dose is 2*3*4 in `a**b[1]` of __init__.", "The dose is 2*3*4 in `a**b[1]` of __init__."),
+        ("Run dose <name> when a < b &amp; c.", "Run dose `<name>` when a < b & c."),
+        ("The **dose** is [low](http://x.test/a_(b)) ![here](c.png).[2]", "The dose is low here.⟦2⟧"),
+        ("Set the dose with:\n\n```sh\ndose *.md[7]\n```", "Set the dose with: `dose *.md[7]`"),
+    ],
+)
+def test_a_quotation_keeps_its_meaning(written, quoted):
+    assert answer("What dose?", written).text == f"{quoted} [1]"
+
+
+def test_a_row_has_its_heading_and_its_column_names():
+    table = "| Ship | Captain |\n|---|---|\n| Heron | Ada Okoro |\n| **Tern** | Bo Lindgren |"
+    cited = answer("Who is the captain of the Tern?", table, title="Fleet")
+    assert cited.text == "**Fleet:** Ship: Tern; Captain: Bo Lindgren [1]"
+
+
+def test_rows_with_no_marked_header_stay_whole_under_the_lines_above_them():
+    rows = ["| Cash | $93 | $74 |", "| Stock | 51 | 40 |", "| Petty cash | 3 | 2 |"]
+    cited = answer("How much cash?", "\n".join(["$ in millions\n\n| | 2031 | 2030 |", *rows]))
+    assert cited.text == f"$ in millions | | 2031 | 2030 |:\n- {rows[0]} [1]\n- {rows[2]} [1]"
+    assert (cited.citations[0].parts, cited.citations[0].quote) == (rows[::2], "\n".join(rows))
+
+
+def test_a_nested_item_has_its_parent():
+    items = "1. **Heron**\n   - Speed: 9 knots\n2. **Tern**\n   - Speed: 14 knots"
+    assert answer("What is the speed of the Tern?", items).text == "Tern: Speed: 14 knots [1]"
+
+
+def test_a_list_comes_whole_and_in_order_and_counts_as_cited():
+    steps = [f"Pull pin {letter}" for letter in "ABCDEFGH"]
+    cited = answer("How do I launch?", "To launch:\n\n" + "\n".join(f"- {step}" for step in steps))
+    assert cited.text.splitlines() == ["To launch:", *(f"- {step} [1]" for step in steps)]
+    assert supported_share(cited) == 1
+
+
+def test_a_pronoun_comes_with_the_sentence_that_names_it():
+    prose = "Bo Lindgren is the cook. Ada Okoro is the mate. She keeps the night watch."
+    text = answer("Who keeps the night watch?", prose).text
+    assert text == "- Ada Okoro is the mate. [1]\n- She keeps the night watch. [1]"
+
+
+def test_two_steps_are_quoted_in_order_and_one_step_alone():
+    via = Link(passage_id="p0", entity="Ilse Varga")
+    passages = "Ilse Varga directed Salt Road.", {"text": "Ilse Varga was born in Tarnwick.", "via": via}
+    first = "Ilse Varga directed Salt Road. [1]"
+    two = answer("Where was the one who directed Salt Road born?", *passages)
+    assert two.text == f"{first}\n\nIlse Varga was born in Tarnwick. [2]"
+    assert answer("Who directed Salt Road?", *passages).text == first
+
+
+def test_two_steps_need_no_capitals():
+    text = answer(
+        "河桥工程的负责人住在哪个村？", "河桥工程由王小川负责。", "赵大海住在东山村。王小川住在西湖村。"
+    ).text
+    assert "西湖村" in text and "东山村" not in text
+
+
+def test_an_amendment_comes_with_its_rule_and_both_have_dates():
+    rule = {"text": "A guest may borrow a bicycle for 2 days.", "title": "Rule 3", "date": "2029"}
+    change = {"text": "Hello. In Rule 3, 2 days becomes 5 days.", "amends": "p0", "date": "2031-05"}
+    assert answer("How long may a guest borrow a bicycle?", rule, change).text.split("\n\n") == [
+        "**Rule 3 (2029):** A guest may borrow a bicycle for 2 days. [1]",
+        "**1.md (2031-05):** In Rule 3, 2 days becomes 5 days. [2]",
+    ]
+
+
+def test_of_two_files_with_one_title_the_named_one_is_quoted():
+    files = [
+        {"text": f"The rent is £{n}.", "document": f"{name}/lease.md"}
+        for n, name in enumerate(["mill", "barn"])
+    ]
+    assert (
+        answer("What is the rent in the mill lease?", *files, title="Lease").text
+        == "**Lease:** The rent is £0. [1]"
+    )
+
+
+def test_a_broad_answer_is_grouped_by_theme():
+    themes = [
+        Theme(name="Storms", documents=3, passage_ids=["p0"]),
+        Theme(name="Homes", documents=1, passage_ids=["p1"]),
+    ]
+    assert answer(
+        "What are the main themes?", "Gales stop the ferry.", "Rents are high.", themes=themes
+    ).text == (
+        "**Storms** (3 documents)\n- Gales stop the ferry. [1]\n\n"
+        "**Homes** (1 document)\n- Rents are high. [2]"
+    )
+
+
+def test_weak_evidence_is_declined_and_an_unknown_name_needs_stronger():
+    text = "Ada Okoro sails the Heron."
+    assert answer("How do volcanoes erupt?", text) is None
+    assert answer("Who sails the Puffin?", text) is not None
+    assert answer("Who sails the Puffin?", text, unknown_names={"Puffin": []}) is None
+    assert answer("Where is the Herron?", text, corrections={"herron": "heron"}) is not None
+
+
+def test_a_sentence_longer_than_the_limit_is_cut():
+    text = answer("When does the tide turn?", "The tide turns at noon" + ", or so" * 200, limit=100).text
+    assert text.startswith("The tide turns at noon") and text.endswith("… [1]") and len(text) <= 100
+
+
+async def test_the_reranker_finds_an_answer_in_other_words_and_adds_little(search_models, tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs" / "hall.md").write_text(
+        "# The hall\n\nThe hall was built in 1931. Hire is £40 an hour. The roof is slate. Dogs are welcome."
+    )
+    async with Workflow("handoff", docs=tmp_path / "docs") as workflow:
+        found = await workflow.run("How much does it cost to rent the hall?")
+        absent = await workflow.run("How do volcanoes erupt?")
+    assert found.answer.startswith("**The hall:** Hire is £40 an hour. [1]") and "slate" not in found.answer
+    assert absent.status == "no_evidence"
+
+
+PIECES = [
+    "tide ",
+    "The tide turns. ",
+    "She ",
+    "[3]",
+    "[1, 2]",
+    "\n",
+    "\n\n",
+    "- ",
+    "  - ",
+    "# ",
+    "| ",
+    "|---|\n",
+]
+PIECES += ["**", "~~", "`", "```\n", ":", "Ada Okoro", "<b>", "潮汐。", "1. ", "\r\n", "[", "]", "(x)"]
+TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=25).map("".join)
+
+
+@given(st.lists(TEXTS, min_size=1, max_size=3), st.integers(60, 400))
+def test_any_passages_give_a_short_answer_whose_numbers_lead_to_verbatim_quotes(texts, limit):
+    cited = answer("tide?", "The tide is high.", *texts, limit=limit)
+    assert len(cited.text) <= limit
+    numbers = [citation.number for citation in cited.citations]
+    assert numbers == list(range(1, len(numbers) + 1))
+    assert {int(number) for number in MARKER.findall(blank_code(cited.text))} == set(numbers)
+    for citation in cited.citations:
+        assert citation.quote and citation.quote in citation.text
+        assert all(part in citation.quote for part in citation.parts)

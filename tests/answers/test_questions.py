@@ -1,0 +1,103 @@
+"""How a question is read with no chat model: its route, its parts, and what a follow-up is about."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from graphcrew import Workflow
+from graphcrew.answers.followups import candidate_queries, read_rewrite
+from graphcrew.answers.planning import plan_without_model, sub_questions
+from graphcrew.answers.routing import route
+from graphcrew.evidence import Passage, SearchResult
+from graphcrew.settings import Settings
+
+ROUTES = {
+    "What must the cellar humidity be?": "entity",
+    "how much is the rent": "entity",
+    "谁负责这个项目？": "entity",
+    "What are the recurring themes?": "themes",
+    "Give me an overview": "themes",
+    "Who is Ada King, and what are the main themes?": "both",
+}
+
+
+def test_a_question_goes_to_the_search_that_can_answer_it():
+    assert {question: route(question, Settings()) for question in ROUTES} == ROUTES
+
+
+@pytest.mark.parametrize("things", ["projects", "products"])
+def test_a_question_that_one_sentence_answers_is_narrow_however_it_sounds(things, search_models):
+    question, routes = f"What are the main {things}?", []
+    for text in (f"Our main {things} are a kiln and a loom.", "Lunch is at noon."):
+        sources = [Passage(passage_id="p", document="a.md", location="", text=text)]
+        routes.append(
+            route(question, Settings(), SearchResult(query=question, search_type="local", sources=sources))
+        )
+    assert routes == ["entity", "themes"]
+    assert {question: route(question, Settings()) for question in ROUTES} == ROUTES
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What is the research and development budget?",
+        "What is Acme's research and development?",
+        "When and where was Ada King born?",
+        "Compare Project Nova and Project Luna",
+    ],
+)
+def test_one_question_is_not_split(question):
+    assert plan_without_model(question, Settings()).sub_questions == [question]
+
+
+def test_each_clause_is_a_sub_question_that_has_its_subject():
+    parts = sub_questions("Who leads Project Nova, and what does it cost?")
+    assert parts == ["Who leads Project Nova?", "What does it cost? (Project Nova)"]
+    assert sub_questions("Who is Ada? Who is Bo? Who is Cy? Who is Di?")[2] == "Who is Cy? Who is Di?"
+
+
+@given(st.lists(st.sampled_from(["Who", "and", "what", "it", "Ada", "?", ";", "？"]) | st.text(max_size=3)))
+def test_any_question_has_one_to_three_sub_questions_and_at_most_four_readings(words):
+    question = " ".join(["Why", *words])
+    assert 1 <= len(sub_questions(question)) <= 3
+    readings = candidate_queries("And it?", [(question, question)])
+    assert readings[0] == "And it?" and len(readings) <= 4
+
+
+@pytest.mark.parametrize(
+    ("reply", "read"),
+    [
+        ("How many joined?", "How many joined?"),
+        ('"How many joined the choir?"', "How many joined the choir?"),
+        ("Twelve joined.", None),
+        ("", None),
+    ],
+)
+def test_a_models_rewrite_stands_if_it_is_a_question(reply, read):
+    assert read_rewrite(reply, "How many joined?") == read
+
+
+@pytest.mark.parametrize("with_models", [False, True])
+@pytest.mark.parametrize(
+    ("first", "second", "added", "fact"),
+    [
+        ("Who leads Project Undertow?", "How many members joined this year?", "", "Membership"),
+        ("Who leads Project Undertow?", "And what is its budget?", "Project Undertow", "£6.4 million"),
+        ("Who leads Project Undertow?", "What about Project Petrel?", "leads", "Tomas Brandvold"),
+        (
+            "Where did the leader of Project Undertow study?",
+            "Who does she mentor?",
+            "Maren Okafor",
+            "Sunniva",
+        ),
+    ],
+)
+async def test_the_evidence_decides_what_a_follow_up_is_about(
+    first, second, added, fact, with_models, example_index, request
+):
+    if with_models:
+        request.getfixturevalue("search_models")
+    async with Workflow("handoff", index=example_index) as workflow:
+        result = await workflow.run(second, thread_id=(await workflow.run(first)).thread_id)
+    assert added in result.question if added else result.question == second
+    assert fact in result.answer
