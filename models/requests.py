@@ -31,7 +31,7 @@ ANY_OBJECT: dict[str, Any] = {"title": "Reply", "type": "object"}
 _ABOUT_FORM = r"response_format|schema|json|tool_choice|structured|grammar|format"
 # What a request may use, and the words by which a refusal points at it. The first that fits is given up.
 _FEATURES = {
-    "chat completions": r"v1/responses|responses api|not a chat model|chatCompletion operation",
+    "chat completions": r"v1/responses|responses api|not a chat model|operation (does not|is unsupp)",
     "tool history": r"thought.?signature|reasoning_content|thinking.{0,3} block",
     "usage in streams": r"stream_options|include_usage",
     "our reply limit": r"tokens",
@@ -45,7 +45,7 @@ _FEATURES = {
     "tools": r"tool|function|reasoning_content",
     "the Responses API": r"responses",
 }
-_NEEDS_RESPONSES = re.compile(r"(gpt-|o\d).*-pro\b|.*codex|.*deep-research")
+_NEEDS_RESPONSES = re.compile(r"(gpt-|o\d).*-(pro|codex|deep-research)\b|codex-")
 _VERSION = re.compile(r"gpt-(\d)(?!\d)(?:\.(\d+))?")
 _OWN_SCHEMA_MODE = {"langchain_anthropic", "langchain_google_genai", "langchain_ollama"}
 _FAKE_STREAM = GenericFakeChatModel._stream

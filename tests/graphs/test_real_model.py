@@ -9,24 +9,28 @@ from graphcrew import Workflow
 from support.places import require
 from support.research import QUESTION
 
+MOST_CALLS = {"single": 4, "sequential": 3, "concurrent": 3, "handoff": 3}
+
 
 @pytest.mark.parametrize(
-    ("name", "calls"), [("single", 4), ("sequential", 3), ("concurrent", 3), ("handoff", 3)]
+    ("name", "model"),
+    [*((name, "smollm2-135m") for name in MOST_CALLS), ("sequential", "ollama:smollm2-135m")],
 )
-async def test_every_workflow_survives_a_tiny_real_model(name, calls, example_index):
+async def test_every_workflow_survives_a_tiny_real_model(name, model, example_index, monkeypatch):
     address = os.environ.get("GRAPHCREWTEST_OLLAMA")
     require(
         address, "needs Ollama with smollm2-135m (.ci/create-model), at the address in GRAPHCREWTEST_OLLAMA"
     )
+    monkeypatch.setenv("OLLAMA_HOST", address)
     settings = {"openai_base_url": f"{address}/v1", "context_tokens": 2000, "output_tokens": 120}
 
-    async with Workflow(name, index=example_index, model="smollm2-135m", **settings) as workflow:
+    async with Workflow(name, index=example_index, model=model, **settings) as workflow:
         events = [event async for event in workflow.stream(QUESTION)]
 
     result = events[-1].result
     assert result.status in ("completed", "no_evidence", "partial"), result.error
     assert result.answer
-    assert 1 <= result.usage.model_calls <= calls
+    assert 1 <= result.usage.model_calls <= MOST_CALLS[name]
     assert result.usage.input_tokens > result.usage.output_tokens > 0
     assert {int(n) for n in re.findall(r" \[(\d+)\]", result.answer)} <= {c.number for c in result.citations}
     assert all(citation.quote in citation.text for citation in result.citations)
