@@ -7,6 +7,8 @@ from pathlib import Path
 from harness import arguments
 
 SELF_CONTAINED = (
+    "real",
+    "reading",
     "recall",
     "breadth",
     "answers",

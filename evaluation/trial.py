@@ -15,6 +15,7 @@ from pydantic import SecretStr
 from ..answers.routing import route
 from ..errors import GraphcrewError
 from ..filters import Filters
+from ..models.encoder import in_model_thread
 from ..runs.workflow import Workflow
 from ..runtime.crew import members_of
 from ..runtime.member import everyone
@@ -74,9 +75,7 @@ class Trial:
         places = [(name, index) for name in self.rows for index in range(len(self.questions))]
         await self._each([partial(self.row, *place) for place in places])
         if self._judge and len(self.rows) > 1:
-            broad = [
-                i for i, each in enumerate(self.questions) if (each.route or route(each.question)) != "entity"
-            ]
+            broad = await in_model_thread(self._broad_questions)
             await self._each(
                 [partial(self._compare, self._judge, index) for index in broad], "Comparing answers"
             )
@@ -112,6 +111,11 @@ class Trial:
             retrieved = await _texts_found(self._workflows[name], result) if searches else None
             row.diagnosis = diagnose(question, result, row.scores, retrieved)
         return row
+
+    def _broad_questions(self) -> list[int]:
+        settings = next(iter(self._workflows.values())).settings
+        routes = (each.route or route(each.question, settings) for each in self.questions)
+        return [index for index, taken in enumerate(routes) if taken != "entity"]
 
     async def _compare(self, judge: Judge, index: int) -> None:
         rows = [rows[index] for rows in self.rows.values()]
