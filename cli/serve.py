@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 @options.model
 @options.engine
 @click.option("--max-runs", type=click.IntRange(min=1), metavar="N", help="Runs in flight. Default: 128.")
+@click.option("--allow-uploads", is_flag=True, default=None, help="Let visitors add files to the folder.")
+@click.option("--watch", is_flag=True, default=None, help="Update the index as the folder changes.")
 @options.temporal
 def command(port: int, host: str, crews: tuple[str, ...], **flags: Any) -> None:
     """Serve the page, the HTTP API, MCP and A2A."""
@@ -39,6 +41,7 @@ def command(port: int, host: str, crews: tuple[str, ...], **flags: Any) -> None:
 
 async def _serve(host: str, port: int, crew_files: tuple[str, ...], flags: dict[str, Any]) -> None:
     from ..graphs.crew_file import load_crew
+    from ..knowledge.watch import watching
     from ..mcp_server.transport import address_of, listen, serve
     from ..server.app import create_app
     from ..server.dispatcher import Dispatcher
@@ -48,11 +51,17 @@ async def _serve(host: str, port: int, crew_files: tuple[str, ...], flags: dict[
         with progress_bar() as progress:
             dispatcher = Dispatcher(crews, with_built_ins=True, progress=progress, **flags)
             await stack.enter_async_context(dispatcher)
+        if dispatcher.settings.watch:
+            stack.enter_context(watching(await dispatcher.library("--watch"), _say))
         listener = stack.enter_context(listen(host, port))
         app = create_app(dispatcher, host)
         _collect_less()
-        click.echo(plain(await _greeting(dispatcher, address_of(listener))), err=True)
+        _say(await _greeting(dispatcher, address_of(listener)))
         await serve(app, listener, on_stop=dispatcher.close)
+
+
+def _say(text: str) -> None:
+    click.echo(plain(text), err=True)
 
 
 def _collect_less() -> None:

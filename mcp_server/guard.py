@@ -21,13 +21,20 @@ class Guard:
     """ASGI middleware that checks the Host, the Origin, the bearer token and the size of the body.
 
     `host` is the address that the server listens on. Paths for which `is_public` is true need no token.
+    `max_body` gives a request's limit in bytes.
     """
 
     def __init__(
-        self, app: ASGIApp, settings: Settings, host: str, is_public: Callable[[str], bool] = lambda _: False
+        self,
+        app: ASGIApp,
+        settings: Settings,
+        host: str,
+        is_public: Callable[[str], bool] = lambda _: False,
+        max_body: Callable[[Scope], int] = lambda _: MAX_BODY_BYTES,
     ) -> None:
         require_token(settings, host)
-        self._app = RequestBodyLimitMiddleware(app, MAX_BODY_BYTES)
+        self._app = app
+        self._max_body = max_body
         self._token = settings.token
         self._is_public = is_public
         self._allowed = {name.lower() for name in settings.allowed_hosts}
@@ -35,24 +42,27 @@ class Guard:
         self._own_names = {host.lower(), socket.gethostname().lower()}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = None if scope["type"] == "lifespan" else self._refusal(scope["path"], Headers(scope=scope))
-        await (refusal or self._within_limit)(scope, receive, send)
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+        else:
+            refusal = self._refusal(scope["path"], Headers(scope=scope))
+            await (refusal or self._within_limit)(scope, receive, send)
 
     async def _within_limit(self, scope: Scope, receive: Receive, send: Send) -> None:
         """The library's own refusal is plain text that names no limit."""
         too_large = False
+        limit = self._max_body(scope)
 
         async def unless_too_large(message: Message) -> None:
             nonlocal too_large
-            too_large = too_large or message.get("status") == 413
+            if message.get("status") == 413:
+                too_large = Headers(raw=message["headers"]).get("content-type") != "application/json"
             if not too_large:
                 await send(message)
 
-        await self._app(scope, receive, unless_too_large)
+        await RequestBodyLimitMiddleware(self._app, limit)(scope, receive, unless_too_large)
         if too_large:
-            await refuse(413, f"The body is too large. Keep it to {MAX_BODY_BYTES:,} bytes.")(
-                scope, receive, send
-            )
+            await refuse(413, f"The body is too large. Keep it to {limit:,} bytes.")(scope, receive, send)
 
     def _refusal(self, path: str, headers: Headers) -> JSONResponse | None:
         host = headers.get("host", "")

@@ -18,9 +18,9 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..errors import GraphcrewError
-from ..mcp_server.guard import Guard, refuse
+from ..mcp_server.guard import MAX_BODY_BYTES, Guard, refuse
 from ..mcp_server.transport import mcp_app
-from . import api
+from . import api, knowledge_api
 from .a2a_routes import a2a_routes, card_route
 from .dispatcher import Dispatcher
 from .faults import refusal
@@ -30,7 +30,8 @@ PAGE = Path(__file__).parent / "page"
 _HEADERS = {
     # Whatever a document or a model puts on the page, it can run no script and load nothing from elsewhere.
     "Content-Security-Policy": (
-        "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; object-src 'none'"
+        "default-src 'self'; img-src 'self' data:; "
+        "base-uri 'none'; form-action 'self'; frame-ancestors 'none'; object-src 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
@@ -57,7 +58,8 @@ def create_app(dispatcher: Dispatcher, host: str) -> ASGIApp:
 
     # The guard checks the token; this only puts it in the description.
     bearer = [Depends(HTTPBearer(auto_error=False))] if dispatcher.settings.token else []
-    app.include_router(api.router, dependencies=bearer)
+    for router in (api.router, knowledge_api.router):
+        app.include_router(router, dependencies=bearer)
     app.add_api_route("/health", health)
     app.add_api_route("/health", health, methods=["HEAD"], include_in_schema=False)
     app.add_route("/", _page, include_in_schema=False)
@@ -69,7 +71,13 @@ def create_app(dispatcher: Dispatcher, host: str) -> ASGIApp:
     app.router.routes.append(
         card_route(dispatcher, default, f"/a2a/{default}", at=AGENT_CARD_WELL_KNOWN_PATH)
     )
-    return _with_headers(Guard(app, dispatcher.settings, host, _is_public))
+
+    def max_body(scope: Scope) -> int:
+        """An upload's body holds the form around its file."""
+        uploads = dispatcher.uploads if scope["path"] == "/api/documents" else None
+        return MAX_BODY_BYTES + (uploads.max_bytes if uploads else 0)
+
+    return _with_headers(Guard(app, dispatcher.settings, host, _is_public, max_body))
 
 
 async def health() -> dict[str, str]:

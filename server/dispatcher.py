@@ -12,13 +12,16 @@ from ..clients.knowledge import KnowledgeClient
 from ..errors import GraphcrewError, InputError, UnreachableError
 from ..events import Event, RunStarted
 from ..graphs.catalog import DEFAULT_WORKFLOW, WORKFLOWS, built_in
+from ..knowledge.library import Library
+from ..models.tracing import tracing_notice
 from ..runs.history import Runs
 from ..runs.workflow import Workflow, as_graph
 from ..runtime.checks import unknown
-from ..runtime.crew import Graph
-from ..runtime.member import Member
+from ..runtime.crew import Graph, members_of
+from ..runtime.member import Member, everyone
 from ..settings import SOURCE_FIELDS
 from .feed import Feed
+from .uploads import Uploads
 
 _PATH_SEGMENT = re.compile(r"\w[^/\\{}]*")
 
@@ -33,8 +36,14 @@ class Offer(BaseModel):
 
     name: str
     description: str
+    searches: bool = Field(True, description="Whether any of its agents can search the documents.")
     available: bool = True
     reason: str | None = Field(None, description="Why it cannot run on this server.")
+
+
+def _offer(name: str, graph: Graph) -> Offer:
+    searches = any(member.uses_knowledge for member in everyone(members_of(graph)))
+    return Offer(name=name, description=getattr(graph.builder, "description", ""), searches=searches)
 
 
 class Dispatcher:
@@ -51,10 +60,8 @@ class Dispatcher:
         self._graphs = {name: built_in(name) for name in self._optional}
         names = [self._add(as_graph(crew)) for crew in crews]
         self.default = names[0] if names else DEFAULT_WORKFLOW
-        self.offers = {
-            name: Offer(name=name, description=getattr(graph.builder, "description", ""))
-            for name, graph in self._graphs.items()
-        }
+        self.offers = {name: _offer(name, graph) for name, graph in self._graphs.items()}
+        self.uploads: Uploads | None = None
         self._first = Workflow(self._graphs[self.default], **options)
         self.settings = self._first.settings
         self._workflows: dict[str, Workflow] = {}
@@ -77,6 +84,8 @@ class Dispatcher:
                 await self.knowledge.connect()  # A source that was named must open, whatever the crews need.
             for name in self._graphs:
                 await self._open(name)
+            if self._optional and self.settings.allow_uploads:
+                self.uploads = Uploads(await self.library("--allow-uploads"), self.settings.max_upload_mb)
         except BaseException:
             await self.close()
             raise
@@ -106,8 +115,16 @@ class Dispatcher:
     def knowledge(self) -> KnowledgeClient:
         return self._first.knowledge
 
+    async def library(self, purpose: str) -> Library:
+        """The index in this process, which `purpose` needs."""
+        if not self.settings.mcp_url:
+            await self.knowledge.connect()
+        if self.knowledge.library is None:
+            raise InputError(f"{purpose} needs the files themselves. Give --docs in place of --mcp-url.")
+        return self.knowledge.library
+
     async def notices(self) -> list[str]:
-        return await self._first.notices()
+        return [*await self._first.notices(), *filter(None, [tracing_notice()])]
 
     @property
     def runs(self) -> Runs:

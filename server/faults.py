@@ -10,9 +10,13 @@ from ..errors import GraphcrewError, InputError, root_cause
 from ..mcp_server.guard import refuse
 from ..runs.history import ThreadBusy, UnknownRun
 from .dispatcher import ServerBusy
+from .uploads import NameTaken, NotUploaded, TooLarge
 
 _STATUSES: dict[type[GraphcrewError], HTTPStatus] = {  # The narrowest first.
     UnknownRun: HTTPStatus.NOT_FOUND,
+    NotUploaded: HTTPStatus.NOT_FOUND,
+    NameTaken: HTTPStatus.CONFLICT,
+    TooLarge: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
     ThreadBusy: HTTPStatus.CONFLICT,
     ServerBusy: HTTPStatus.TOO_MANY_REQUESTS,
     InputError: HTTPStatus.UNPROCESSABLE_ENTITY,
@@ -46,6 +50,8 @@ def _wrong_field(error: RequestValidationError) -> str:
     if fault["type"] == "json_invalid" or len(fault["loc"]) == 1:
         return "The body is not a JSON object. Send one, with the header Content-Type: application/json."
     name = ascii(str(fault["loc"][1])[:_NAME_CHARS])
+    if fault["loc"][1] == "file" and fault["type"] != "extra_forbidden":
+        return "There is no file. Send it as the multipart field `file`, as curl -F file=@NAME does."
     if fault["type"] == "extra_forbidden":
         return f"There is no field {name}. /openapi.json lists the fields."
     return f"The field {name} is wrong: {fault['msg']}."

@@ -1,42 +1,40 @@
 // The HTTP API. EventSource can send neither a body nor a token, so streams are read through fetch.
 
-import { byId } from "./dom.js";
+import { newToken, token } from "./login.js";
 
-let login = null;
+const SILENCE = 45_000; // Milliseconds. A live stream has a comment every 15 seconds.
 
-async function request(path, options = {}) {
-  const token = sessionStorage.getItem("token");
-  const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
+const failure = (message, status) => Object.assign(new Error(message), { status });
+
+async function request(path, options = {}, expected = "application/json") {
+  const sent = token();
+  const headers = { Accept: expected, ...options.headers, ...(sent && { Authorization: `Bearer ${sent}` }) };
   const response = await fetch(`api/${path}`, { ...options, headers }).catch((error) => {
-    throw error.name === "AbortError" ? error : new Error("Cannot reach the server. Is graphcrew serve running?");
+    throw error.name === "AbortError" ? error : failure("Cannot reach the server. Is graphcrew serve running?");
   });
-  if (response.status === 401 && (await (login ??= askForToken()))) return request(path, options);
-  if (!response.ok) {
-    const { detail } = await response.json().catch(() => ({}));
-    throw new Error(typeof detail === "string" ? detail : `The server answered ${response.status}.`);
+  const { status } = response;
+  if (status === 401) {
+    if (await newToken(sent)) return request(path, options, expected);
+    throw failure("This server needs its token.", status);
   }
-  return response;
+  if (response.ok && (status === 204 || response.headers.get("Content-Type")?.startsWith(expected))) return response;
+  const { detail } = await response.json().catch(() => ({}));
+  const foreign = `The reply (${status}) did not come from graphcrew. Check the server and any proxy in front of it.`;
+  throw failure(typeof detail === "string" ? detail : foreign, status);
 }
 
-function askForToken() {
-  const dialog = byId("login");
-  dialog.returnValue = byId("token").value = "";
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      login = null;
-      sessionStorage.setItem("token", byId("token").value.replace(/[^ -~]/g, "").trim());
-      resolve(dialog.returnValue === "given");
-    };
-  });
-}
-
+/** A broken or silent connection just ends the stream: the caller sees that `run_completed` is missing. */
 async function* events(path, options) {
-  const response = await request(path, { ...options, headers: { ...options.headers, Accept: "text/event-stream" } });
+  const response = await request(path, options, "text/event-stream");
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  const read = async () => {
+    const silence = setTimeout(() => reader.cancel(), SILENCE);
+    const chunk = await reader.read().catch(() => ({ done: true }));
+    clearTimeout(silence);
+    options.signal.throwIfAborted();
+    return chunk;
+  };
   let unfinished = "";
-  // A broken connection just ends the stream: the caller sees that `run_completed` is missing.
-  const read = () => reader.read().catch(() => (options.signal.throwIfAborted(), { done: true }));
   for (let chunk; !(chunk = await read()).done; ) {
     const lines = (unfinished + chunk.value).split("\n");
     unfinished = lines.pop();
@@ -44,23 +42,30 @@ async function* events(path, options) {
   }
 }
 
-const get = async (path) => (await request(path)).json();
+const json = async (path, options) => (await request(path, options)).json();
+const get = (path, query) => json(query ? `${path}?${new URLSearchParams(query)}` : path);
+const posting = (body) => ({ method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
 const part = encodeURIComponent;
 
 export const api = {
   workflows: () => get("workflows"),
-  runs: (filter) => get(`runs?${new URLSearchParams(filter)}`),
+  threads: (query) => get("threads", query),
+  runs: (query) => get("runs", query),
   run: (id) => get(`runs/${part(id)}`),
-  entity: (name) => get(`entities/${part(name)}`),
-  passage: (id) => get(`passages/${part(id)}`),
-  cancel: (id) => request(`runs/${part(id)}/cancel`, { method: "POST" }),
+  ask: (body, signal) => events("runs", { ...posting(body), signal }),
   follow: (id, signal) => events(`runs/${part(id)}/events`, { signal }),
   resume: (id, signal) => events(`runs/${part(id)}/resume`, { method: "POST", signal }),
-  ask: (body, signal) =>
-    events("runs", {
-      method: "POST",
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify(body),
-      signal,
-    }),
+  cancel: (id) => json(`runs/${part(id)}/cancel`, { method: "POST" }),
+  refuse: (id) => json(`runs/${part(id)}/refuse`, { method: "POST" }),
+
+  entity: (name, query) => get(`entities/${part(name)}`, query),
+  passage: (id) => get(`passages/${part(id)}`),
+  library: () => get("library"),
+  documents: (query) => get("documents", query),
+  document: (name, query) => get(`documents/${part(name)}`, query),
+  page: (body) => json("pages", posting(body)),
+  original: (name) => request(`originals/${part(name)}`, {}, "application/octet-stream"),
+  upload: (form) => json("documents", { method: "POST", body: form }),
+  indexing: () => get("indexing"),
+  remove: (name) => request(`documents/${part(name)}`, { method: "DELETE" }),
 };

@@ -1,77 +1,85 @@
-// The side panel: a passage with its quote highlighted, or an entity's facts.
+// The side panel. Each view that it shows is an entry in the browser's history, so Back retraces them.
 
-import { api } from "./api.js";
-import { byId, count, el, fill } from "./dom.js";
-import { passageText } from "./passage.js";
+import { byId, el, fill, sleep } from "./dom.js";
 
-const panel = byId("panel");
+const [panel, body] = [byId("panel"), byId("panel-body")];
 const room = matchMedia("(min-width: 75rem)"); // For the panel to stand beside the answer, not over it.
+const scrolled = []; // How far each view on the way here was scrolled.
 
+let views = {};
 let latest = 0;
 let opener = null;
+let closing = null;
 
-/** `passage` is a citation, which holds its own text, or anything with a `passage_id`. */
-export function showPassage(passage) {
-  show(passage.document, async () => {
-    const found = passage.text ? passage : (await api.passage(passage.passage_id)).sources[0];
-    const around = el("div", {});
-    // A citation outlives its passage, which an update may have taken from the index.
-    api.passage(passage.passage_id).then((placed) => fill(around, surroundings(placed)), () => {});
-    return [el("p.dim", {}, found.location), el("blockquote.passage", {}, passageText(found.text, passage.quote)), around];
-  });
+/** A view is `{title(subject), content(subject)}`, and may have `shown(body)` for what needs the layout. */
+export function setViews(given) {
+  views = given;
+  followHistory();
 }
 
-function surroundings({ sources: [{ document, entities }], previous_id, next_id }) {
-  const turnTo = (passage_id, label) =>
-    passage_id && el("button.link", { onclick: () => showPassage({ passage_id, document }) }, label);
-  return [
-    el("p.paging", {}, turnTo(previous_id, "← Previous passage"), turnTo(next_id, "Next passage →")),
-    entities.length && [el("h3", {}, "Entities"), el("div.chips", {}, entities.map(entityChip))],
-  ];
-}
-
-export function showEntity(name) {
-  show(name, async () => {
-    const { entity, aliases, relationships, sources } = await api.entity(name);
-    if (!entity) return el("p", {}, "The index has no entity of this name.");
-    const other = (link) => (link.source === entity.name ? link.target : link.source);
-    const also = aliases.length && ` · also ${aliases.join(", ")}`;
-    return [
-      el("p.dim", {}, `${entity.type.toLowerCase()} · in ${count(entity.mentions, "passage")}`, also),
-      el("p", {}, entity.description),
-      list("Linked to", relationships, (link) => [entityChip(other(link)), el("p.dim", {}, link.description)]),
-      list("Passages", sources, (each) => el("button.link", { onclick: () => showPassage(each) }, place(each))),
-    ];
-  });
-}
-
-export const entityChip = (name) => el("button.chip.entity", { onclick: () => showEntity(name) }, name);
-
-export const place = (passage) => `${passage.document} · ${passage.location}`;
-
-const list = (title, items, render) =>
-  items.length && [el("h3", {}, title), el("ul.plain", {}, items.map((item) => el("li", {}, render(item))))];
-
-async function show(title, load) {
-  const [body, turn] = [byId("panel-body"), ++latest];
+/** `subject` is plain data, since the browser stores it. */
+export async function openView(view, subject = null) {
   if (!panel.contains(document.activeElement)) opener = document.activeElement;
-  byId("panel-title").textContent = title;
+  await closing;
+  const depth = panel.open ? (history.state?.depth ?? 0) : 0;
+  const isShown = depth && JSON.stringify([view, subject]) === JSON.stringify([history.state.view, history.state.subject]);
+  scrolled.splice(depth, Infinity, body.scrollTop);
+  if (!isShown) history.pushState({ view, subject, depth: depth + 1 }, "");
+  await show(history.state, isShown ? body.scrollTop : undefined);
+}
+
+/** Resolves once the panel's entries are behind, so that the address can be changed. */
+export function closePanel() {
+  if (!panel.open) return closing;
+  hide();
+  return (closing = leaveEntries());
+}
+
+function leaveEntries() {
+  if (!history.state?.depth) return null;
+  history.go(-Math.min(history.state.depth, history.length - 1));
+  return Promise.race([new Promise((resolve) => addEventListener("popstate", resolve, { once: true })), sleep(2000)]);
+}
+
+const followHistory = () => (history.state?.view in views ? show(history.state, scrolled[history.state.depth]) : hide());
+
+async function show({ view, subject, depth }, scrollTop) {
+  const { title, content, shown } = views[view];
+  const mine = ++latest;
+  byId("panel-title").textContent = title(subject);
+  byId("back").hidden = depth < 2;
   fill(body, el("p.dim", {}, "Loading…"));
   if (!panel.open) room.matches ? panel.show() : panel.showModal();
-  opener?.scrollIntoView({ block: "nearest" }); // The answer has just become narrower.
   byId("close").focus();
-  const content = await load().catch((error) => el("p.error", {}, error.message));
-  if (turn !== latest) return;
-  fill(body, content).querySelector("mark")?.scrollIntoView({ block: "center" });
+  const loaded = await content(subject).catch((error) => el("p.error", {}, error.message));
+  if (mine !== latest) return;
+  fill(body, loaded);
+  opener?.scrollIntoView({ block: "nearest" }); // The answer may have become narrower.
+  shown?.(body);
+  if (scrollTop !== undefined) body.scrollTop = scrollTop;
 }
 
-export function closePanel() {
+function hide() {
   if (!panel.open) return;
   const hadFocus = panel.contains(document.activeElement);
+  latest++;
   panel.close();
+  fill(body);
   if (hadFocus) opener?.focus();
 }
 
+byId("back").onclick = () => history.back();
 byId("close").onclick = room.onchange = closePanel;
-panel.onclick = ({ target }) => target === panel && closePanel();
-addEventListener("keydown", ({ key }) => key === "Escape" && closePanel());
+panel.addEventListener("click", ({ target }) => target === panel && closePanel());
+// A phone's Back gesture closes a modal dialog by itself. It should go one view back, as the browser's does.
+panel.oncancel = (event) => {
+  if (event.target !== panel) return;
+  event.preventDefault();
+  history.back();
+};
+addEventListener("keydown", (event) => {
+  if (event.key !== "Escape" || byId("login").open || !panel.open) return;
+  event.preventDefault();
+  closePanel();
+});
+addEventListener("popstate", followHistory);

@@ -1,40 +1,37 @@
-// A passage as its document shows it, with the quote highlighted. Only headings, bold and tables are set.
+// The panel's view of a passage: whole, with its quotes marked, and on its printed page if it has one.
 
-import { el } from "./dom.js";
+import { api } from "./api.js";
+import { el, isolated, section } from "./dom.js";
+import { downloadButton, entityChip, passageLink } from "./links.js";
+import { openView } from "./panel.js";
+import { printedPage } from "./printed.js";
+import { passageText, quotesOf, revealQuote } from "./quoting.js";
 
-const STRESS = /(^#{1,6} .*|\*\*[^*\n]+\*\*)/m;
-const TABLE = /\n*^(\|.*\n\|[ |:-]+(?:\n\|.*)*)$\n*/dgm;
-const RULE = /^\|[ |:-]+$/;
-const CELL = /(?<=\|)(?!\s*$)(?:\\.|[^|\\])*/g;
+const GONE = "The index does not hold this passage now, so its file may have changed or gone. This is what the run saw.";
 
-export function passageText(text, quote) {
-  const from = quote ? text.indexOf(quote) : -1;
-  const to = from < 0 ? from : from + quote.length;
+export const passageView = { title: (passage) => passage.document ?? "Passage", content, shown: revealQuote };
 
-  const piece = (start, end) => {
-    const [opens, closes] = [from, to].map((at) => Math.min(Math.max(at, start), end));
-    const quoted = text.slice(opens, closes);
-    return [stressed(text.slice(start, opens)), quoted && el("mark", {}, stressed(quoted)), stressed(text.slice(closes, end))];
-  };
-  const row = (line, start, tag) =>
-    el("tr", {}, [...line.matchAll(CELL)].map(({ 0: cell, index }) => el(tag, {}, piece(start + index, start + index + cell.length))));
-  const table = (lines, start) =>
-    el("table", {}, [...lines.matchAll(/.+/g)].map(({ 0: line, index }) => !RULE.test(line) && row(line, start + index, index ? "td" : "th")));
-
-  const parts = [];
-  let done = 0;
-  for (const { 1: lines, indices: [[start, end], [first]] } of text.matchAll(TABLE)) {
-    parts.push(piece(done, start), table(lines, first));
-    done = end;
-  }
-  return [parts, piece(done, text.length)];
+async function content(cited) {
+  // The result of a query or a count is citable, but was never in the index.
+  if (cited.passage_id.startsWith("computed-")) return [el("p.dim", {}, cited.location), passageText(cited.text ?? "", quotesOf(cited))];
+  // A citation's own text may have been cut to fit a prompt, so it stands in only for a passage that is gone.
+  const placed = await api.passage(cited.passage_id).catch((error) => {
+    if (!cited.text) throw error;
+    return { sources: [cited], problem: error.status === 404 ? GONE : `${error.message} This is what the run saw.` };
+  });
+  const { sources: [passage], previous_id, next_id, problem } = placed;
+  const { document, location, date, entities = [] } = passage;
+  const quotes = quotesOf(cited);
+  const printed = !problem && (await printedPage(passage, quotes));
+  const text = passageText(passage.text, quotes);
+  const turnTo = (passage_id, label) => (passage_id ? passageLink({ passage_id, document }, label) : el("span", {}));
+  const read = el("button.link", { onclick: () => openView("reader", document) }, "Read the document");
+  return [
+    el("p.dim", {}, isolated(location), date && ` · ${date}`),
+    el("p.actions", {}, read, downloadButton(document)),
+    problem && el("p.note", {}, problem),
+    printed ? [printed, section("Text", text)] : text,
+    el("p.paging", {}, turnTo(previous_id, "← Previous passage"), turnTo(next_id, "Next passage →")),
+    section("Entities", entities.length && el("div.chips", {}, entities.map(entityChip))),
+  ];
 }
-
-/** A quote for one line of a list. */
-export const unmarked = (quote) =>
-  quote
-    .replace(/^#{1,6} |\*\*|^\|[ |:-]+$/gm, "")
-    .replace(/^\|(.*)\|$/gm, (_, cells) => `${cells.split("|").map((cell) => cell.trim()).join(", ")}.`);
-
-const stressed = (text) =>
-  text.split(STRESS).map((part, place) => (place % 2 ? el("b", {}, part.replace(/^#+ |\*\*/g, "")) : part));

@@ -1,38 +1,46 @@
-// How the searches got from the question to the evidence. Nodes are buttons, so the keyboard reaches them;
-// the lines are drawn behind them, wherever the layout puts them.
+// How the searches got from the question to the evidence: a tree of paths, and the themes.
 
-import { count, el } from "./dom.js";
-import { entityChip, showPassage } from "./panel.js";
+import { el, isolated, prose } from "./dom.js";
+import { entityChip, showPassage } from "./links.js";
+import { count } from "./words.js";
 
-const SVG = "http://www.w3.org/2000/svg";
-const MOST_PASSAGES = 10;
 const UNCITED_PASSAGES = 3;
 
-export function picture(result) {
-  const nodes = trace(result);
-  if (nodes.length < 2) return null;
-  const lines = document.createElementNS(SVG, "svg");
-  lines.setAttribute("aria-hidden", "true");
-  const layers = [...Map.groupBy(nodes, (node) => node.depth).values()];
-  const figure = el("div.picture", {}, lines, layers.map((layer) => el("div.layer", {}, layer.map((node) => node.element))));
-  new ResizeObserver(() => draw(figure, lines, nodes)).observe(figure);
-  return figure;
+const searchesOf = (result) => result.steps.flatMap((step) => step.metadata.searches ?? []);
+const byPassage = (items) => new Map(items.map((item) => [item.passage_id, item]));
+
+/** Every theme that the searches found, each with the citations that it gave. */
+export function themes(result) {
+  const found = new Map(searchesOf(result).flatMap((search) => search.themes.map((theme) => [theme.name, theme])));
+  const [cited, passages] = [byPassage(result.citations), byPassage(searchesOf(result).flatMap((search) => search.passages))];
+  const card = ({ name, documents, passage_ids }) => {
+    const own = passage_ids.filter((id) => cited.has(id));
+    const shown = own.length ? own : passage_ids.filter((id) => passages.has(id)).slice(0, 1);
+    const nodes = shown.map((id) => passageNode(passages.get(id) ?? cited.get(id), cited.get(id)));
+    return el("li.theme", {}, prose("b", {}, name), el("small", {}, count(documents, "document")), nodes);
+  };
+  return found.size && el("ul.plain.themes", {}, [...found.values()].map(card));
 }
 
-/** A tree from the question, each node after its parent and beside its siblings. */
-function trace({ steps, citations }) {
+/** Nested lists, which the style sheet lays out across a wide screen and down a narrow one. */
+export function picture(result) {
+  const root = trace(result);
+  const branch = ({ element, children, aside }) =>
+    el(aside ? "li.aside" : "li", {}, element, children.size && el("ul.plain", {}, [...children.values()].map(branch)));
+  return root.children.size && el("ul.plain.picture", {}, branch(root));
+}
+
+function trace(result) {
   const reached = new Map();
-  for (const search of steps.flatMap((step) => step.metadata.searches ?? [])) {
+  for (const search of searchesOf(result).filter((each) => !each.themes.length)) {
     for (const passage of search.passages) {
       if (!reached.has(passage.passage_id)) reached.set(passage.passage_id, { passage, search });
     }
   }
-  const cited = new Map(citations.map((citation) => [citation.passage_id, citation]));
-  const root = { element: el("span.chip.start", {}, "Question"), depth: 0, children: new Map() };
+  const cited = byPassage(result.citations);
+  const root = { element: el("span.chip.start", {}, "Question"), children: new Map() };
   const child = (parent, key, make) => {
-    if (!parent.children.has(key)) {
-      parent.children.set(key, { element: make(), parent, depth: parent.depth + 1, children: new Map() });
-    }
+    if (!parent.children.has(key)) parent.children.set(key, { element: make(), parent, children: new Map() });
     return parent.children.get(key);
   };
   const drawn = new Set();
@@ -47,14 +55,10 @@ function trace({ steps, citations }) {
     const { passage, search } = reached.get(id);
     const from = passage.via?.passage_id;
     const named = passage.entities.find((name) => search.entities.includes(name));
-    const theme = search.themes.find((each) => each.passage_ids.includes(id));
     let parent = root;
     if (passage.via) {
       const known = reached.has(from) && ![id, ...visited].includes(from);
       parent = entity(known ? add(from, [id, ...visited]) : root, passage.via.entity);
-    } else if (theme) {
-      const label = [theme.name, el("small", {}, count(theme.documents, "document"))];
-      parent = child(root, `theme ${theme.name}`, () => el("span.chip.theme", {}, label));
     } else if (named) {
       parent = entity(root, named);
     }
@@ -62,17 +66,14 @@ function trace({ steps, citations }) {
     return placed.get(id);
   };
   const shown = cited.size ? [...cited.keys()] : [...reached.keys()].slice(0, UNCITED_PASSAGES);
-  for (const id of shown.filter((each) => reached.has(each)).slice(0, MOST_PASSAGES)) add(id);
+  for (const id of shown.filter((each) => reached.has(each))) add(id);
   // A passage that no entity led to still shows what it is about, unless that is in the picture already.
   for (const [id, node] of placed) {
     const [main] = reached.get(id).passage.entities;
     const isBare = !node.children.size && !node.parent.element.matches(".entity");
     if (main && isBare && !drawn.has(main)) entity(node, main).aside = true;
   }
-
-  const nodes = [root];
-  for (const node of nodes) nodes.push(...node.children.values());
-  return nodes;
+  return root;
 }
 
 function passageNode(passage, citation) {
@@ -80,26 +81,7 @@ function passageNode(passage, citation) {
   return el(
     citation ? "button.source.cited" : "button.source",
     { onclick: () => showPassage(citation ?? passage) },
-    el("span", {}, citation && el("span.number", {}, String(citation.number)), heading),
-    el("small", {}, passage.document),
+    el("span", {}, citation && el("span.number", {}, String(citation.number)), isolated(heading)),
+    el("small", {}, isolated(passage.document)),
   );
-}
-
-function draw(figure, lines, nodes) {
-  const frame = figure.getBoundingClientRect();
-  const across = getComputedStyle(figure).flexDirection === "row";
-  const edge = (node, leaving) => {
-    const box = node.element.getBoundingClientRect();
-    const [x, y] = across ? [leaving, 0.5] : [0.5, leaving];
-    return [box.left - frame.left + figure.scrollLeft + box.width * x, box.top - frame.top + box.height * y];
-  };
-  const paths = nodes.slice(1).map((node) => {
-    const [[x1, y1], [x2, y2]] = [edge(node.parent, 1), edge(node, 0)];
-    const [x, y] = [(x1 + x2) / 2, (y1 + y2) / 2];
-    const path = document.createElementNS(SVG, "path");
-    path.setAttribute("d", `M${x1} ${y1}C${across ? [x, y1, x, y2] : [x1, y, x2, y]} ${x2} ${y2}`);
-    path.classList.toggle("aside", Boolean(node.aside));
-    return path;
-  });
-  lines.replaceChildren(...paths);
 }

@@ -1,12 +1,28 @@
 // A run's steps from top to bottom, with those that ran at once side by side.
 
-import { count, duration, el } from "./dom.js";
-import { place, showPassage } from "./panel.js";
+import { el, fill, keepingFocus, prose } from "./dom.js";
+import { passageLink } from "./links.js";
+import { count, duration, spoken, statusName, withoutWebPage } from "./words.js";
 
-export function timeline(steps) {
-  const began = Math.min(...steps.map((step) => step.started_at));
-  const span = Math.max(...steps.map((step) => step.started_at + step.elapsed_seconds)) - began || 1;
-  return el("div.timeline", {}, rounds(steps, 0, (step) => card(step, began, span)));
+/** A step keeps its card from one event to the next, so one that is open stays open. */
+export class Timeline {
+  #cards = new Map();
+  element = el("div.timeline", {});
+
+  show(steps) {
+    const began = Math.min(...steps.map((step) => step.started_at));
+    const span = Math.max(...steps.map((step) => step.started_at + step.elapsed_seconds)) - began || 1;
+    const card = (step) => {
+      if (!this.#cards.has(step.step_id)) this.#cards.set(step.step_id, el("details.step", {}, el("summary", {}), el("dl", {})));
+      const details = this.#cards.get(step.step_id);
+      const [summary, list] = details.children;
+      fill(summary, headline(step, began, span));
+      if (details.dataset.status !== step.status) fill(list, fields(step));
+      details.dataset.status = step.status;
+      return details;
+    };
+    keepingFocus(() => fill(this.element, rounds(steps, 0, card)));
+  }
 }
 
 /** A step's `order` is pairs of a round and a lane: one pair for each crew that it is inside. */
@@ -26,7 +42,7 @@ function rounds(steps, depth, render) {
 
 const groups = (steps, depth) => [...Map.groupBy(steps, (step) => step.order[depth]).values()];
 
-function card(step, began, span) {
+function headline(step, began, span) {
   const { usage, metadata } = step;
   const running = step.status === "running";
   const bar = el("span", {});
@@ -34,44 +50,38 @@ function card(step, began, span) {
     bar.style.marginLeft = `${(98 * (step.started_at - began)) / span}%`;
     bar.style.width = `${Math.max(2, (98 * step.elapsed_seconds) / span)}%`;
   }
-  const tokens = usage.input_tokens + usage.output_tokens;
+  const tokens = usage && usage.input_tokens + usage.output_tokens;
   const figures = running ? "working…" : duration(step.elapsed_seconds) + (tokens ? ` · ${count(tokens, "token")}` : "");
   const deeds = [
-    !running && step.status !== "completed" && step.status.replace("_", " "),
+    !running && step.status !== "completed" && statusName(step.status),
     metadata.route && `route: ${metadata.route}`,
-    ...new Set(metadata.tools ?? []),
+    ...new Set(metadata.tools?.map(spoken)),
   ].filter(Boolean);
-  const field = (name, ...values) => values[0] && [el("dt", {}, name), el("dd", {}, values)];
-  return el(
-    "details.step",
-    { "data-status": step.status },
-    el(
-      "summary",
-      {},
-      el("b", {}, step.agent_name),
-      el("span.dim", {}, figures),
-      deeds.length && el("span.deeds", {}, deeds.join(" · ")),
-      el("span.track", {}, bar),
+  return [
+    el("b", {}, step.agent_name),
+    el("span.dim", {}, figures),
+    deeds.length && el("span.deeds", {}, deeds.join(" · ")),
+    el("span.track", {}, bar),
+  ];
+}
+
+function fields(step) {
+  const { usage, metadata } = step;
+  const field = (name, text, more) => text && [el("dt", {}, name), el("dd", {}, prose("div", {}, text), more)];
+  return [
+    field("Role", step.description),
+    field("Input", step.input_summary),
+    field("Read as", metadata.question),
+    (metadata.searches ?? []).map((search) =>
+      field(`${search.search_type} search`, search.query, el("ul.plain", {}, search.passages.map(found))),
     ),
-    el(
-      "dl",
-      {},
-      field("Input", step.input_summary),
-      field("Read as", metadata.question),
-      (metadata.searches ?? []).map((search) =>
-        field(`${search.search_type} search`, search.query, el("ul.plain", {}, search.passages.map(found))),
-      ),
-      field("Output", step.output),
-      field("Error", step.error),
-      field("Tokens", `${usage.input_tokens} in, ${usage.output_tokens} out, ${count(usage.model_calls, "model call")}`),
-    ),
-  );
+    field("Output", step.output),
+    field("Error", withoutWebPage(step.error)),
+    usage
+      ? field("Tokens", `${usage.input_tokens} in, ${usage.output_tokens} out, ${count(usage.model_calls, "model call")}`)
+      : field("Output", "It comes when the step ends."),
+  ];
 }
 
 const found = (passage) =>
-  el(
-    "li",
-    {},
-    el("button.link", { onclick: () => showPassage(passage) }, place(passage)),
-    el("span.dim", {}, passage.via ? ` linked through ${passage.via.entity}` : " matched the question"),
-  );
+  el("li", {}, passageLink(passage), el("span.dim", {}, passage.via ? ` linked through ${passage.via.entity}` : " matched the question"));

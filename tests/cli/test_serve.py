@@ -95,3 +95,17 @@ def test_a_server_that_cannot_start_says_why_in_one_line(arguments, named):
 
     assert done.returncode == 2
     assert named in done.stderr and done.stderr.count("\n") == 1
+
+
+@pytest.mark.slow
+async def test_a_watched_folder_is_searched_as_it_is_now():
+    Path("notes").mkdir()
+    with served("--docs", "notes", "--watch") as server:
+        Path("notes/ferry.md").write_text("The ferry leaves at noon.")
+        async with client_of(server) as client, asyncio.timeout(PATIENCE):
+            while not (
+                found := (await client.post("/api/search", json={"query": "ferry"})).json()["sources"]
+            ):
+                await asyncio.sleep(0.2)
+
+    assert found[0]["document"] == "ferry.md"

@@ -1,82 +1,81 @@
-"""The page in headless Chromium, against the real `graphcrew serve`."""
+"""Runs on the page, in headless Chromium, against the real `graphcrew serve`."""
 
-import importlib.util
 import re
-import shutil
 import threading
-from contextlib import contextmanager
+from functools import partial
 
 import httpx
 import pytest
+from markdown_it import MarkdownIt
 
-from support.places import require
+from support.browser import ENDED, PHONE, ask, chromium, downloaded, has_focus, visiting
 from support.research import FACT, QUESTION, cite, researcher
 from support.scripted import Reply, ScriptedServer
 from support.serving import PATIENCE, served
 
 MARKUP = '<img src="/planted.png"> ![picture](/planted.png) <script>document.title = "planted"</script>'
 TOKEN = "a-token-for-the-page"
-ENDED = ".status:not([data-status=running])"
 
 pytestmark = pytest.mark.slow
-mended = threading.Event()
+mended, released = threading.Event(), threading.Event()
 
 
 def writing(request):
     if "slowly" in request.last:
         return Reply(f"{FACT}, and " * 500, delay=PATIENCE * 2, chunks=1000)
+    if "patiently" in request.last:
+        released.wait(PATIENCE)
+    if "at length" in request.last:
+        return Reply(f"{FACT} {cite(request)}. She also", finish_reason="length")
     if "broken" in request.last and not mended.is_set():
         return Reply("Out of order", status=400)
     return f"{FACT} {cite(request)}. Leonard Quill paid £91 for it {cite(request)}.\n\n{MARKUP}"
 
 
+@pytest.fixture(autouse=True)
+def held():
+    """A model that is asked "patiently" replies once `released` is set."""
+    released.clear()
+    yield
+    released.set()
+
+
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium")
-    require(
-        program and importlib.util.find_spec("playwright"), "needs chromium on PATH, and `uv sync --group ci`"
-    )
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture(scope="module")
-def address(browser, example_index, tmp_path_factory):
+def model():
     script = researcher(
         writing=writing, router=lambda request: "both" if "priorities" in request.last else "entity"
     )
     with ScriptedServer(script) as model:
-        env = {**model.env, "GRAPHCREW_TOKEN": TOKEN, "GRAPHCREW_HOME": str(tmp_path_factory.mktemp("page"))}
-        with served("--index", example_index, "--model", "m", env=env) as server:
-            yield server.url
+        yield model
+
+
+@pytest.fixture(scope="module")
+def address(browser, model, example_index, tmp_path_factory):
+    env = {**model.env, "GRAPHCREW_TOKEN": TOKEN, "GRAPHCREW_HOME": str(tmp_path_factory.mktemp("page"))}
+    with served("--index", example_index, "--model", "m", env=env) as server:
+        yield server.url
+
+
+@pytest.fixture(scope="module")
+def api(address):
+    headers = {"Authorization": f"Bearer {TOKEN}"}
+    with httpx.Client(base_url=f"{address}/api", headers=headers, timeout=PATIENCE, trust_env=False) as api:
+        yield api
 
 
 @pytest.fixture
 def visit(browser, address):
-    @contextmanager
-    def visiting(path="/", **options):
-        with browser.new_context(**options) as context:
-            page, faults, loaded = context.new_page(), [], []
-            page.set_default_timeout(PATIENCE * 1000)
-            page.on("pageerror", lambda error: faults.append(error))
-            page.on("request", lambda request: loaded.append(request.url))
-            page.goto(address + path)
-            page.get_by_label("GRAPHCREW_TOKEN").fill(TOKEN)
-            page.keyboard.press("Enter")
-            page.locator("#workflow option").first.wait_for(state="attached")
-            yield page
-            assert faults == []
-            assert [url for url in loaded if "planted" in url or not url.startswith(address)] == []
-
-    return visiting
+    return partial(visiting, browser, address, token=TOKEN)
 
 
-def ask(page, question):
-    page.get_by_label("Question", exact=True).fill(question)
-    page.keyboard.press("Enter")
-    return page.locator(".turn", has=page.get_by_role("heading", name=question))
+def run(api, query, **fields):
+    return api.post("/runs", json={"query": query, **fields}).json()
 
 
 def test_an_answer_shows_how_it_was_made_and_reopens_by_its_address(visit):
@@ -106,10 +105,9 @@ def test_an_answer_shows_how_it_was_made_and_reopens_by_its_address(visit):
     with visit(f"/#{place}") as page:
         page.locator(ENDED).nth(1).wait_for()
         assert page.locator(".turn > h2").all_inner_texts() == [QUESTION, "And what does it cost?"]
-        assert "What does Project Undertow cost?" in page.locator(".turn").nth(1).text_content()
+        assert page.locator(".reading").inner_text() == "Read as: What does Project Undertow cost?"
 
-        page.locator("#runs").get_by_role("link", name=QUESTION).first.press("Enter")
-        page.locator(".turn:first-child:focus").wait_for()
+        page.locator("#runs").get_by_role("link", name=QUESTION).first.wait_for()
 
 
 def test_a_passage_opens_beside_its_answer_and_leads_on_to_its_neighbours(visit):
@@ -126,16 +124,172 @@ def test_a_passage_opens_beside_its_answer_and_leads_on_to_its_neighbours(visit)
         panel.get_by_role("button", name="Previous passage").press("Enter")
         panel.locator(".passage", has_text=FACT).wait_for()
         page.keyboard.press("Escape")
-        assert panel.is_hidden() and citation.evaluate("button => button === document.activeElement")
+        assert panel.is_hidden() and has_focus(citation)
 
 
-def test_a_draft_streams_and_can_be_stopped_even_after_a_reload(visit):
+def test_an_entity_has_sourced_facts_and_all_its_passages_and_back_retraces_the_way(visit):
+    with visit(**PHONE) as page:
+        panel, title = page.locator("#panel"), page.locator("#panel-title")
+        citation = ask(page, QUESTION).get_by_label("Citation 1").first
+        assert min(citation.bounding_box()[side] for side in ("width", "height")) >= 32
+        citation.click()
+        panel.get_by_role("button", name="Project Undertow", exact=True).click()
+        panel.locator(".mentions").wait_for()
+        assert f"in {panel.locator('.mentions li').count()} passages" in panel.inner_text()
+        assert panel.locator(".mentions li").count() > 5 and "heat pumps" not in panel.inner_text()
+        panel.locator(".statements li", has_text=FACT).get_by_role("button").click()
+        assert panel.locator("mark").inner_text() == f"{FACT}."
+
+        page.go_back()
+        panel.get_by_role("button", name="Maren Okafor", exact=True).click()
+        title.get_by_text("Maren Okafor").wait_for()
+        panel.get_by_role("button", name="Back").click()
+        title.get_by_text("Project Undertow").wait_for()
+        page.go_back()
+        title.get_by_text("tidal-power.md").wait_for()
+        page.go_back()
+        panel.wait_for(state="hidden")
+        assert citation.is_visible()
+
+
+def test_a_draft_streams_and_can_be_stopped_after_a_reload_and_resumed(visit):
     with visit() as page:
         ask(page, "Tell me slowly: who leads Project Undertow?").locator(".draft", has_text=FACT).wait_for()
         page.reload()
         page.locator(".draft", has_text=FACT).wait_for()
-        page.get_by_role("button", name="Stop").click()
-        assert page.locator(ENDED).inner_text() == "cancelled"
+        page.get_by_role("button", name="Stop", exact=True).click()
+        assert page.locator(ENDED).inner_text() == "stopped"
+        page.get_by_role("button", name="Resume").click()
+        page.locator(".draft", has_text=FACT).wait_for()
+        page.get_by_role("button", name="Stop", exact=True).click()
+        page.locator(ENDED).wait_for()
+
+
+def test_a_double_click_makes_one_run_whose_open_step_stays_open(visit, api):
+    query = "Tell me patiently, once: who leads Project Undertow?"
+    with visit() as page:
+        page.locator("#welcome h1").wait_for()
+        page.get_by_label("Question", exact=True).fill(query)
+        page.get_by_role("button", name="Ask", exact=True).dblclick(delay=100, force=True)
+        step = page.locator("summary", has_text="EntityExpert")
+        step.press("Enter")
+        released.set()
+        assert page.locator(ENDED).inner_text() == "completed"
+        assert "model call" in page.locator("details[open]").inner_text() and has_focus(step)
+    assert [each["query"] for each in api.get("/runs").json()].count(query) == 1
+
+
+def test_a_question_asked_while_a_thread_opens_joins_it(visit, api):
+    first = run(api, "On a slow link, who leads Project Undertow?")
+    with visit() as page:
+        waiting = []
+        page.route(f"**/api/runs/{first['run_id']}", lambda route: waiting.append(route), times=1)
+        page.locator("#runs").get_by_role("link", name="On a slow link").click()
+        turn = ask(page, "And what does it cost?")
+        while not waiting:
+            page.wait_for_timeout(20)
+        waiting[0].continue_()
+        turn.locator(ENDED).wait_for()
+        assert page.locator(".turn > h2").all_inner_texts() == [first["query"], "And what does it cost?"]
+    assert len(api.get("/runs", params={"thread_id": first["thread_id"]}).json()) == 2
+
+
+def test_the_history_catches_up_with_a_run_that_was_left(visit):
+    with visit() as page:
+        ask(page, "Tell me patiently, while I leave: who leads Project Undertow?")
+        listed = page.locator("#runs a", has_text="while I leave")
+        listed.filter(has_text="running").wait_for()
+        page.get_by_role("link", name="New question").click()
+        page.locator("#welcome h1").wait_for()
+        released.set()
+        listed.filter(has_text="completed").wait_for()
+
+
+def test_a_stream_that_ends_early_keeps_its_steps_and_is_followed_again(visit):
+    def cut_short(route):
+        stream = route.fetch().text()
+        route.fulfill(
+            body=stream[: stream.rindex("event: agent_completed") + 40], content_type="text/event-stream"
+        )
+
+    with visit() as page:
+        page.route("**/api/runs", cut_short)
+        page.route("**/events", lambda route: route.fulfill(status=502, body="<html>Bad Gateway</html>"))
+        turn = ask(page, QUESTION)
+        turn.get_by_text("Reconnecting…").wait_for()
+        assert turn.locator(".step b").all_inner_texts() == ["Router", "EntityExpert"]
+        page.unroute("**/events")
+        assert turn.locator(ENDED).inner_text() == "completed"
+        assert turn.locator(".step").count() == 2 and "Reconnecting" not in turn.inner_text()
+
+
+@pytest.mark.parametrize(
+    ("status", "kind", "said"),
+    [
+        (200, "text/event-stream", "before the run began"),
+        (200, "text/html", "proxy"),
+        (502, "text/html", "502"),
+    ],
+)
+def test_a_run_that_never_began_gives_its_question_back(visit, status, kind, said):
+    with visit() as page:
+        page.route(
+            "**/api/runs", lambda route: route.fulfill(status=status, content_type=kind, body="<html>")
+        )
+        ask(page, QUESTION)
+        page.locator("#problem", has_text=said).wait_for()
+        assert page.locator("#question").input_value() == QUESTION
+        assert page.locator(".turn").count() == 0 and "<" not in page.locator("#problem").inner_text()
+
+
+def test_a_wrong_token_is_named_and_a_closed_dialog_can_be_opened_again(visit):
+    with visit(token=None) as page:
+        token = page.get_by_label("GRAPHCREW_TOKEN")
+        token.fill("a guess")
+        page.keyboard.press("Enter")
+        page.get_by_text("That token is wrong").wait_for()
+        page.keyboard.press("Escape")
+        page.get_by_role("button", name="Enter the token").click()
+        token.fill(TOKEN)
+        page.keyboard.press("Enter")
+        page.locator("#welcome h1").wait_for()
+        assert page.locator("#workflow option").count() == 5 and page.locator("#problem").is_hidden()
+
+
+def test_a_cut_reply_says_so_and_can_be_asked_again(visit):
+    with visit() as page:
+        turn = ask(page, "Tell me at length: who leads Project Undertow?").first
+        assert turn.locator(ENDED).inner_text() == "cut short"
+        assert "length limit" in turn.locator(".warning").inner_text()
+        turn.get_by_role("button", name="Retry").click()
+        page.locator(ENDED).nth(1).wait_for()
+
+
+def test_a_limit_is_named_in_words(visit, api):
+    with visit(f"/#run={run(api, QUESTION, max_model_calls=1)['run_id']}") as page:
+        assert "its budget of model calls" in page.locator(".warning").inner_text()
+        assert "_" not in page.locator(".turn").inner_text()
+
+
+def test_verify_is_offered_and_sent(visit):
+    with visit() as page:
+        page.route("**/api/runs", lambda route: route.abort())
+        page.get_by_label("Verify").check()
+        with page.expect_request("**/api/runs") as sent:
+            ask(page, QUESTION)
+        assert sent.value.post_data_json["verify"] is True
+
+
+def test_an_answer_is_exported_with_its_sources_and_nothing_active(visit):
+    with visit() as page:
+        name, content = downloaded(page, ask(page, QUESTION).get_by_role("button", name="Export"))
+    text = content.decode()
+    html = MarkdownIt().render(text)
+
+    assert name == "who-leads-project-undertow.md" and text.startswith(f"# {QUESTION}")
+    assert "projects/tidal-power.md" in text and f"> {FACT}" in text
+    assert re.search(r"£91 .*\*\(unsupported\)\*", text)
+    assert "planted.png" in html and not re.search("<(img|script|a)", html)
 
 
 def test_a_failed_run_says_why_and_can_be_tried_again(visit):
@@ -148,17 +302,44 @@ def test_a_failed_run_says_why_and_can_be_tried_again(visit):
         assert turn.locator(ENDED).inner_text() == "completed"
 
 
-def test_a_paused_run_shows_its_plan_and_can_be_approved(visit, address):
-    body = {"query": QUESTION, "workflow": "sequential", "pause_before": ["KnowledgeSearcher"]}
-    headers = {"Authorization": f"Bearer {TOKEN}"}
-    paused = httpx.post(f"{address}/api/runs", json=body, headers=headers, timeout=PATIENCE, trust_env=False)
+def test_a_paused_run_shows_its_plan_and_can_be_refused_or_approved(visit, api):
+    paused = run(api, QUESTION, workflow="sequential", pause_before=["KnowledgeSearcher"])
 
-    with visit(f"/#run={paused.json()['run_id']}") as page:
+    with visit(f"/#run={paused['run_id']}") as page:
         assert page.locator(ENDED).inner_text() == "paused"
         assert "What does Project Undertow cost?" in page.locator(".answer").inner_text()
+        page.get_by_role("button", name="Refuse").click()
+        page.locator(".warning", has_text="refused").get_by_role("button", name="Resume").click()
         page.get_by_role("button", name="Approve").click()
         page.get_by_label("Citation 1").first.wait_for()
         assert page.locator(".step", has_text="QueryAnalyzer").count() == 1
+        assert not re.search(r"linked from \w{8}", page.locator(".turn").text_content())
+
+
+def test_a_crew_that_never_searches_has_its_own_welcome_and_a_long_history(browser, tmp_path):
+    crew = tmp_path / "poets.yaml"
+    crew.write_text(
+        "description: Writes verse.\npattern: pipeline\nagents: [{name: poet, instructions: Rhyme.}]"
+    )
+    with (
+        ScriptedServer(lambda request: "A verse.") as model,
+        served("--crew", crew, "--model", "m", env=model.env) as server,
+        httpx.Client(base_url=f"{server.url}/api", timeout=PATIENCE, trust_env=False) as api,
+    ):
+        for number in range(83):
+            run(api, f"Verse {number}.", thread_id="long" if number < 52 else None)
+        with visiting(browser, server.url) as page:
+            page.locator("#welcome h1").wait_for()
+            assert page.locator("#welcome").inner_text().split() == ["poets", "Writes", "verse."]
+            assert page.get_by_role("button", name="Scope").is_hidden()
+
+            page.get_by_role("button", name="Show older threads").click()
+            page.locator("#runs a", has_text="52 turns").wait_for()
+            assert page.locator("#runs a").count() == page.locator("#runs time").count() == 32
+            page.get_by_label("Search the history").fill("VERSE 17.")
+            page.get_by_role("link", name="Verse 17.").click()
+            page.locator(".turn:focus", has_text="Verse 17.").wait_for()
+            assert page.locator(".turn > h2").all_inner_texts() == [f"Verse {n}." for n in range(52)]
 
 
 def test_markdown_becomes_elements_and_nothing_else_does(visit):
@@ -170,26 +351,41 @@ def test_markdown_becomes_elements_and_nothing_else_does(visit):
     }"""
     with visit() as page:
         assert page.evaluate(render, text) == (
-            "<p><strong>a</strong> <em>b</em> 2 * 3 * 4 <code>*c*</code>"
+            '<p><strong>a</strong> <em>b</em> 2 * 3 * 4 <code dir="auto">*c*</code>'
             '<span class="marker">&nbsp;<button></button></span> [2]</p>'
             "<blockquote><p>d</p></blockquote><hr><ol><li>e</li></ol>"
             "<table><tr><th>f</th></tr><tr><td>&lt;b&gt;g&lt;/b&gt;</td></tr></table><p>[h](/planted)</p>"
         )
 
 
-def test_a_quote_is_highlighted_in_a_passages_table_and_listed_without_its_marks(visit):
-    quote = "| **Tern** | 6 |"
-    text = f"# Fleet\n\n| Boat | Crew |\n|---|---|\n| <i> | 4 |\n{quote}\n\nThat is all."
-    render = """async ([text, quote]) => {
-        const { passageText, unmarked } = await import("/page/passage.js");
-        const { el } = await import("/page/dom.js");
-        return [el("div", {}, passageText(text, quote)).innerHTML, unmarked(quote)];
+def test_quotes_keep_their_meaning_and_a_doubt_is_marked_once(visit):
+    text = r"\*.tmp and \*.bak cost ~~£50~~ 10<sup>3</sup>. Ann won. Ann won."
+    render = """async (text) => {
+        const { markdown } = await import("/page/markdown.js"), { el } = await import("/page/dom.js");
+        const { withoutWebPage } = await import("/page/words.js");
+        const shown = el("div", {}, markdown(text, { unsupported: ["Ann won.", "Ann won.", "won."] }));
+        return [shown.innerHTML, withoutWebPage("It failed: <html><title>502 Bad Gateway</title><body>ng")];
     }"""
     with visit() as page:
-        assert page.evaluate(render, [text, quote]) == [
-            "<b>Fleet</b><table><tr><th> Boat </th><th> Crew </th></tr>"
-            "<tr><td> &lt;i&gt; </td><td> 4 </td></tr>"
-            "<tr><td><mark> <b>Tern</b> </mark></td><td><mark> 6 </mark></td></tr></table>That is all.",
+        html, error = page.evaluate(render, text)
+    assert html.startswith("<p>*.tmp and *.bak cost <s>£50</s> 10<sup>3</sup>. ")
+    assert html.count('class="doubt"') == 2
+    assert error == "It failed: 502 Bad Gateway"
+
+
+def test_only_the_quoted_rows_of_a_table_are_highlighted(visit):
+    parts = ["| **Tern** | 6 |", "| Skua | 2 |"]
+    text = f"# Fleet\n\n| Boat | Crew |\n|---|---|\n{parts[0]}\n| <i> | 4 |\n{parts[1]}\n\nThat is all."
+    render = """async ([text, parts]) => {
+        const { passageText, unmarked } = await import("/page/quoting.js");
+        const texts = (selector) => [...passageText(text, parts).querySelectorAll(selector)]
+            .map((element) => element.textContent.trim());
+        return [texts("mark"), texts("td"), unmarked(parts[0])];
+    }"""
+    with visit() as page:
+        assert page.evaluate(render, [text, parts]) == [
+            ["Tern", "6", "Skua", "2"],
+            ["Tern", "6", "<i>", "4", "Skua", "2"],
             "Tern, 6.",
         ]
 

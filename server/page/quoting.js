@@ -1,0 +1,69 @@
+// A passage as its document shows it, with the quotes highlighted. Only headings, bold and tables are set.
+
+import { el, prose } from "./dom.js";
+
+const STRESS = /(^#{1,6} .*|\*\*[^*\n]+\*\*)/m;
+const TABLE = /\n*^(\|.*\n\|[ |:-]+(?:\n\|.*)*)$\n*/dgm;
+const RULE = /^\|[ |:-]+$/;
+const CELL = /(?<=\|)(?!\s*$)(?:\\.|[^|\\])*/g;
+
+/** A citation's `quote` spans all that lies between the parts that were used. */
+export const quotesOf = ({ parts, quote }) => (parts?.length ? parts : quote ? [quote] : []);
+
+/** Where each quote stands. One that was taken from a shortened passage is found line by line. */
+function spansOf(text, quotes) {
+  let after = 0;
+  const find = (quote) => {
+    const start = [text.indexOf(quote, after), text.indexOf(quote)].find((at) => at >= 0);
+    return start === undefined ? [] : [[start, (after = start + quote.length)]];
+  };
+  const pieces = quotes.flatMap((quote) => (text.includes(quote) ? quote : quote.split(/\n|…/)));
+  return pieces.map((piece) => piece.trim()).filter(Boolean).flatMap(find).sort(([a], [b]) => a - b);
+}
+
+export function passageText(text, quotes = []) {
+  const spans = spansOf(text, quotes);
+  const piece = (start, end) => {
+    const parts = [];
+    for (const [from, to] of spans) {
+      const [opens, closes] = [from, to].map((at) => Math.min(Math.max(at, start), end));
+      if (opens === closes) continue;
+      parts.push(stressed(text.slice(start, opens)), el("mark", {}, stressed(text.slice(opens, closes))));
+      start = closes;
+    }
+    return [parts, stressed(text.slice(start, end))];
+  };
+  const table = (lines, start) => {
+    const names = lines.split("\n")[0].match(CELL) ?? [];
+    const cell = (isHead, at) => ({ 0: content, index }, column) =>
+      el(isHead ? "th" : "td", { "data-column": !isHead && names[column]?.trim() }, el("span", {}, piece(at + index, at + index + content.length)));
+    const row = ({ 0: line, index }) => !RULE.test(line) && el("tr", {}, [...line.matchAll(CELL)].map(cell(!index, start + index)));
+    return el("table", {}, [...lines.matchAll(/.+/g)].map(row));
+  };
+
+  const parts = [];
+  let done = 0;
+  for (const { 1: lines, indices: [[start, end], [first]] } of text.matchAll(TABLE)) {
+    parts.push(piece(done, start), table(lines, first));
+    done = end;
+  }
+  return prose("blockquote.passage", {}, parts, piece(done, text.length));
+}
+
+/** A quoted row must be in view to its last cell, so a table that is too wide gets a line for each cell. */
+export function revealQuote(container) {
+  for (const table of container.querySelectorAll("table:has(mark)")) {
+    if (table.scrollWidth > table.clientWidth) table.classList.add("stacked");
+  }
+  const mark = container.querySelector("tr:has(td mark)") ?? container.querySelector("mark");
+  (container.querySelector(".highlight") ?? mark)?.scrollIntoView({ block: "center", inline: "center" });
+}
+
+/** A quote for one line of a list. */
+export const unmarked = (quote) =>
+  quote
+    .replace(/^#{1,6} |\*\*|^\|[ |:-]+$/gm, "")
+    .replace(/^\|(.*)\|$/gm, (_, cells) => `${cells.split("|").map((cell) => cell.trim()).join(", ")}.`);
+
+const stressed = (text) =>
+  text.split(STRESS).map((part, place) => (place % 2 ? el("b", {}, part.replace(/^#+ |\*\*/g, "")) : part));

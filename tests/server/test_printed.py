@@ -1,0 +1,57 @@
+"""A quote's marks lie on its printed words."""
+
+import base64
+import io
+
+import pypdfium2
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from graphcrew import InputError
+from graphcrew.server.printed import printed_page, quoted_words
+from support.pdfs import cells, drawn, lines
+
+QUOTE = "The lamp burns oil."
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+def test_the_marks_cover_the_ink_of_a_cropped_and_turned_page(rotation):
+    document = pypdfium2.PdfDocument(drawn([(100, 200, QUOTE, 20)]))
+    document[0].set_rotation(rotation)
+    document[0].set_cropbox(40, 300, 500, 750)
+    document.save(saved := io.BytesIO())
+
+    page = printed_page(saved.getvalue(), 1, [QUOTE], QUOTE)
+    picture = Image.open(io.BytesIO(base64.b64decode(page.image.partition(",")[2])))
+    ink = picture.convert("L").point(lambda shade: 255 - shade).getbbox()
+    [(x, y, across, down)] = page.marks
+    marked = (x * page.width, y * page.height, (x + across) * page.width, (y + down) * page.height)
+    assert marked == pytest.approx(ink, abs=25)
+
+
+def test_a_repeated_sentence_a_broken_word_and_a_row_are_found_and_other_text_is_not():
+    page = lines(
+        ["North tower.", QUOTE, "South tower.", QUOTE, "It is a light-", "house of stone."], y=100, step=16
+    )
+    data = drawn(page + cells([["Tern", "1,093"], ["Skua", "15,318"]], y=400, step=40))
+
+    def heights(quote, passage=""):
+        return {
+            round((y + down) * 800 / 4) * 4 for _, y, _, down in printed_page(data, 1, [quote], passage).marks
+        }
+
+    assert heights(QUOTE, f"South tower. {QUOTE} It is") in ({148}, {152})
+    assert len(heights("It is a lighthouse of stone.")) == 2
+    assert heights("Skua | 15,318") == {440}
+    assert heights("The tower of London is a castle.") == set()
+    with pytest.raises(InputError, match="The last is 1"):
+        printed_page(data, 2, [], "")
+
+
+@given(st.lists(st.sampled_from(["the", "lamp", "Öl", "15"]), min_size=1, max_size=40), st.data())
+def test_any_stretch_of_a_page_is_marked_word_for_word(words, data):
+    start = data.draw(st.integers(0, len(words) - 1))
+    quote = words[start : data.draw(st.integers(start + 1, len(words)))]
+    assert [words[at] for at in sorted(quoted_words(words, [" ".join(quote)], " ".join(words)))] == quote
