@@ -43,15 +43,6 @@ class Figure(NamedTuple):
         slack = 0.05 * self.face if loosely and self.face % 10 == 0 and not self.is_year else 0
         return abs(abs(value) / self.scale - self.face) <= max(0.5001 * self.step, slack)
 
-    def is_among(self, given: Sequence[tuple["Figure", set[float]]], loosely: bool) -> bool:
-        """Each is given with its table's scales. "24 passengers" is not in "180 passengers and 24 cars"."""
-        values = ((g, s) for g, scales in given for s in (scales if g.scale == 1 else {1, g.scale}))
-        units = {other.unit for other, scale in values if self.rounds(other.face * scale, loosely)}
-        is_other = (
-            self.unit not in {*units, "", "%"} and all(units) and any(g.unit == self.unit for g, _ in given)
-        )
-        return bool(units) and not is_other
-
 
 def figures_in(text: str) -> list[Figure]:
     found = []

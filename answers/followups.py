@@ -7,13 +7,12 @@ from functools import reduce
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from ..evidence import SearchResult
-from ..language.names import name_spans, opens_sentence
 from ..language.terms import terms
 from ..language.tokens import clip_to_tokens
 from ..models.reranker import load_reranker
-from ..models.vocabulary import is_ordinary
 from ..settings import Settings
 from .scoring import scores
+from .support import names_in
 
 Turn = tuple[str, str]
 
@@ -77,10 +76,3 @@ def points_back(question: str) -> bool:
 
 def with_context(question: str, context: str) -> str:
     return f"{question} ({' '.join(re.sub(r'[()?？]', '', context).split())[:_MOST_ADDED_CHARS]})"
-
-
-def names_in(text: str) -> list[str]:
-    """The distinct names in order, without an ordinary word that opens a sentence."""
-    spans = ((start, text[start:end]) for start, end in name_spans(text))
-    names = (n for at, n in spans if " " in n or not (opens_sentence(text, at) and is_ordinary(n)))
-    return list(dict.fromkeys(names))

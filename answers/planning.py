@@ -6,8 +6,9 @@ from pydantic import BaseModel, Field
 
 from ..evidence import SearchResult
 from ..settings import Settings
-from .followups import names_in, points_back, with_context
+from .followups import points_back, with_context
 from .routing import clauses, route
+from .support import names_in
 
 MAX_SUB_QUESTIONS = 3
 

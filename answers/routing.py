@@ -17,21 +17,30 @@ from .scoring import ranked
 Route = Literal["entity", "themes", "both"]
 
 _BROAD = (
-    "What are the main themes? | Summarize these documents | Give me an overview of everything | "
-    "What is this collection about? | Which patterns and trends recur across the files? | "
-    "What problems and challenges keep coming up? | How do people's views and opinions differ? | "
-    "What are the overall priorities and strategy? | What topics are discussed most often? | "
-    "What are the key takeaways and lessons? | How have things changed over time? | "
-    "Catch me up on the big picture"
+    "What are the main themes?",
+    "Summarize these documents",
+    "Give me an overview of the big picture",
+    "What is this collection about?",
+    "Which patterns and trends recur across the files?",
+    "What problems and challenges keep coming up?",
+    "How do people's views and opinions differ?",
+    "What are the overall priorities and strategy?",
+    "What topics are discussed most often?",
 )
 _NARROW = (
-    "Who runs the team? | How much does it cost? | When was it founded? | Where is the office? | "
-    "How do I change this setting? | What temperature is required? | What does this error mean? | "
-    "Which company supplies the parts? | Why did it fail last week? | When is the project due? | "
-    "Am I allowed to take time off? | What does section 4 say?"
+    "Who signed the letter?",
+    "How much does a ticket cost?",
+    "When does the shop open?",
+    "Where is the spare key kept?",
+    "How do I change this setting?",
+    "What is the weight of the box?",
+    "Which cable should I use?",
+    "Why did the engine stop last week?",
+    "Can I park here?",
 )
 # The further a clause leans to broad, the better an answer it takes to show that it is narrow.
-_LEANS_BROAD, _EVEN, _LOGITS_PER_LEAN = 0.05, 0.08, 100
+_LEANS_BROAD, _EVEN = 0.09, 0.13
+_LOGITS_PER_LEAN, _SURE_ANSWER = 100, 5.0
 _ASKING = "who|whom|whose|what|which|when|where|why|how"
 _NEXT_CLAUSE = re.compile(rf"(?<=[?？]) ?(?=\w)|(?:;|,? and|, but) (?=(?:{_ASKING}) \w+ \w)", re.IGNORECASE)
 
@@ -56,10 +65,10 @@ def _is_broad(clause: str, settings: Settings, local: SearchResult | None) -> bo
     if lean < _LEANS_BROAD or (embedder and not embedder.reads(clause)):
         return False
     best = ranked(clause, local.sources[:3], load_reranker(settings)) if local else []
-    return not best or best[0].score < _LOGITS_PER_LEAN * (lean - _EVEN)
+    return not best or best[0].score < min(_LOGITS_PER_LEAN * (lean - _EVEN), _SURE_ANSWER)
 
 
 @lru_cache(maxsize=4)
 def _towards_broad(embedder: Embedder | None) -> Floats:
     vectors = embedder.embed_passages if embedder else embed
-    return np.asarray(vectors(_BROAD.split(" | ")).mean(axis=0) - vectors(_NARROW.split(" | ")).mean(axis=0))
+    return np.asarray(vectors(_BROAD).mean(axis=0) - vectors(_NARROW).mean(axis=0))

@@ -10,7 +10,7 @@ from ..language.terms import is_unspaced, terms
 from ..models.reranker import Reranker, WordOverlap
 from .statements import Statement, statements_of
 
-_WORDS = 0.15  # The weight of shared words, which keep the reranker to rare names and figures.
+_SHARED, _WORDS = WordOverlap(), 0.15  # A little of shared words keeps it to rare names and figures.
 _MOST_READ, _FIRST_PASSAGES, _UNREAD = 48, 6, -20.0
 _LINKS, _LED_TO = 2, 5
 
@@ -18,9 +18,7 @@ _LINKS, _LED_TO = 2, 5
 def scores(question: str, texts: Sequence[str], reranker: Reranker) -> list[float]:
     """Logits. A follow-up is read with and without the earlier turn that it has in brackets."""
     readings = {question, question.rpartition(" (")[0] or question} if question.endswith(")") else {question}
-    each = [
-        (1 - _WORDS) * reranker.score(q, texts) + _WORDS * WordOverlap().score(q, texts) for q in readings
-    ]
+    each = [(1 - _WORDS) * reranker.score(q, texts) + _WORDS * _SHARED.score(q, texts) for q in readings]
     return [float(sum(own)) / len(own) for own in zip(*each, strict=True)]
 
 
@@ -28,7 +26,7 @@ def ranked(question: str, passages: Sequence[Passage], reranker: Reranker) -> li
     """Best first. A statement counts for less the later its passage came in the search."""
     late = {one: log1p(at) for at, passage in enumerate(passages) for one in statements_of(passage)}
     # The reranker is slow, so it reads those of the first passages and those with the question's words.
-    shared = dict(zip(late, WordOverlap().score(question, [one.in_context for one in late]), strict=True))
+    shared = dict(zip(late, _SHARED.score(question, [one.in_context for one in late]), strict=True))
     likely = sorted(late, key=lambda one: _FIRST_PASSAGES * late[one] - shared[one])[:_MOST_READ]
     read = dict(zip(likely, scores(question, [one.in_context for one in likely], reranker), strict=True))
     for one in late:

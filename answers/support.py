@@ -17,6 +17,7 @@ _HEDGE = re.compile(r"\b(?:about|around|roughly|approximately|nearly|almost|over
 _NEGATIONS = frozenset({"not", "no", "never", "cannot"})
 _NO_NAMES = HONORIFICS | LEGAL_FORMS | {"fy", *MONTHS}
 _CLEAR_SUPPORT, _NEW_TERMS, _NEW_SHARE = 0.6, 7, 0.6
+_CLOSE_ROWS = 3
 _PRECISE = 500  # Steps in a figure that arithmetic on a whole table is unlikely to hit by chance.
 
 
@@ -28,6 +29,9 @@ class Source:
         self.statements = [] if isinstance(given, str) else statements_of(given)
         self.terms, self.initials = set(terms(text)), "".join(re.findall(r"\b[A-Z]", text)).lower()
         self.figures, self.scales = figures_in(text), table_scales(text)
+        bare = [one.face for one in self.figures if one.scale == 1 and not one.unit]
+        self.values = {face * scale for face in bare for scale in self.scales}
+        self.values |= {value for one in self.figures for value in (one.face, one.face * one.scale)}
 
 
 class Claim:
@@ -35,12 +39,13 @@ class Claim:
 
     def __init__(self, text: str) -> None:
         self.text, self.terms = text, set(terms(text))
+        self.words = set(filter(str.isalpha, self.terms))
         self.figures = figures_in(re.sub(r"\b[QH][1-4]\b", "", text))
 
-    def closest(self, source: Source, least: int = 2) -> list[Statement]:
+    def closest(self, source: Source) -> list[Statement]:
         """The statement that shares the most with this sentence, and the one that holds most of the rest."""
         found, missing = [], self.terms
-        for needed in (0, least):
+        for needed in (0, 2):
             best = max(source.statements, key=lambda one: len(missing & one.terms), default=None)
             if best and len(missing & best.terms) >= needed:
                 found, missing = [*found, best], missing - best.terms
@@ -53,38 +58,28 @@ class Claim:
         return share if share >= _CLEAR_SUPPORT and self.supported_by([source], question) else 0
 
     def given_figures(self, sources: Sequence[Source]) -> list[Figure]:
-        given = [(other, source.scales) for source in sources for other in source.figures]
-        return [figure for figure in self.figures if figure.is_among(given, bool(_HEDGE.search(self.text)))]
+        given, loosely = set().union(*(source.values for source in sources)), bool(_HEDGE.search(self.text))
+        return [figure for figure in self.figures if any(figure.rounds(value, loosely) for value in given)]
 
     def supported_by(self, cited: list[Source], question: Source, stated: Collection[Figure] = ()) -> bool:
         """`stated` are figures that the answer's other sentences took from their passages."""
         sources = [*cited, question]
-        is_held = (
-            self._names_held(sources) and self._dates_held(sources) and self._figures_held(sources, stated)
-        )
-        return is_held and not self._reverses([one for source in cited for one in self.closest(source)])
+        if self._reverses([one for source in cited for one in self.closest(source)]):
+            return False
+        return self._names_held(sources) and self._dates_held(sources) and self._figures_held(sources, stated)
 
     def strays_from(self, sources: Collection[Source]) -> bool:
         """Whether most of its words are new. That means nothing for another script."""
-        new = self.terms.difference(*(source.terms for source in sources))
+        new = self.words.difference(*(source.terms for source in sources))
         most = min(max(len(self.terms) - 1, 2), max(_NEW_TERMS, _NEW_SHARE * len(self.terms)))
         return len(new) > most and all(map(str.isascii, new))
 
     def _names_held(self, sources: Sequence[Source]) -> bool:
         held = set().union(*(source.terms for source in sources))
-        for start, end in name_spans(self.text):
-            name = [w for w in re.findall(r"\w\w+", self.text[start:end]) if w[0].isupper() and w.isalpha()]
-            if (
-                name
-                and opens_sentence(self.text, start)
-                and (f"{name[0]}," in self.text or is_ordinary(name[0]))
-            ):
-                del name[0]
-            new = [w for w in words(" ".join(name)) if w not in _NO_NAMES and not held.issuperset(terms(w))]
-            is_spelled_out = len(name) > 2 and "".join(word[0] for word in name).lower() in held
-            if not (is_spelled_out or all(any(word in one.initials for one in sources) for word in new)):
-                return False
-        return True
+        named = (word for name in names_in(self.text) for word in re.findall(r"\w\w+", name))
+        own = words(" ".join(word for word in named if word[0].isupper() and word.isalpha()))
+        new = [word for word in own if word not in _NO_NAMES and not held.issuperset(terms(word))]
+        return all(any(word in source.initials for source in sources) for word in new)
 
     def _dates_held(self, sources: Sequence[Source]) -> bool:
         """A passage may give a day without its year."""
@@ -100,19 +95,20 @@ class Claim:
     def _figures_held(self, sources: Sequence[Source], stated: Collection[Figure]) -> bool:
         held = self.given_figures(sources)
         counted = {other.unit for source in sources for other in source.figures if other.face < 100} - {""}
-        for figure in sorted(
-            set(self.figures) - {*held, *stated}, key=lambda one: (one.unit == "%", one.face)
-        ):
+        new = set(self.figures) - {*held, *stated}
+        for figure in sorted(new, key=lambda one: (one.unit == "%", one.face)):
             # A writer may count for itself: its passages, or things that they give no other count of.
             if figure.face == len(sources) - 1 or (figure.is_spelled and figure.unit not in counted):
                 continue
+            own = [one for one in held if not one.is_year]
             others = [one.face * one.scale for one in stated if not one.is_year]
             for source in sources:
-                near = figures_in("\n".join(one.text for one in self.closest(source, 1)))
-                near = source.figures if figure.face / figure.step >= _PRECISE and held else near
+                rows = sorted(source.statements, key=lambda one: -len(self.words & one.terms))[:_CLOSE_ROWS]
+                near = figures_in("\n".join(one.text for one in rows if self.words & one.terms))
+                near = source.figures if figure.face / figure.step >= _PRECISE and own else near
                 scale = max({1, *(one.scale for one in self.figures)} & source.scales)
                 others += [one.face * max(one.scale, scale) for one in near if not one.is_year]
-            if figure.is_year or not worked_out(figure, [one for one in held if not one.is_year], others):
+            if figure.is_year or not worked_out(figure, own, others):
                 return False
             held.append(figure)
         return True
@@ -123,10 +119,18 @@ class Claim:
         names = [" ".join(words(self.text[start:end])) for start, end in name_spans(self.text)]
         between = [(a, said.partition(a)[2].partition(b)[0], b) for a, b in pairwise(filter(None, names))]
         swapped = [f"{b}{verb}{a}" for a, verb, b in between if terms(verb)]
-        alike = [
-            words(one.text)
-            for one in statements
-            if own <= one.terms and 1 < len(one.terms) <= 2 * len(own) + 1
-        ]
+        alike = [words(one.text) for one in statements if own <= one.terms and len(one.terms) < 3 * len(own)]
         denies = [_NEGATIONS.isdisjoint(said.split()) != _NEGATIONS.isdisjoint(other) for other in alike]
         return bool(alike) and (all(denies) or any(each in " ".join(alike[0]) for each in swapped))
+
+
+def names_in(text: str) -> list[str]:
+    """The distinct names in order, without an ordinary word that opens a sentence."""
+    names = []
+    for start, end in name_spans(text):
+        first, _, rest = text[start:end].partition(" ")
+        is_opener = opens_sentence(text, start) and (
+            is_ordinary(first) or text.startswith(f"{first},", start)
+        )
+        names.append(rest if is_opener else text[start:end])
+    return list(dict.fromkeys(filter(None, names)))

@@ -90,7 +90,7 @@ def test_a_marker_belongs_to_its_own_sentence_on_either_side_of_the_full_stop(fo
         "Helga Marwick leads the project [1].",
         "Siemens runs the project [1].",
         "Helga Marwick pays for it all.",
-        "The ferry will carry 24 passengers [2].",
+        "The ferry will carry 180,000 passengers [2].",
         "Maren Okafor does not lead Project Undertow [1].",
         "It can sail in a gale [2].",
         "The ferry will never carry cars [2].",

@@ -12,7 +12,6 @@ from graphcrew.evidence import Passage, SearchResult
 from graphcrew.settings import Settings
 
 ROUTES = {
-    "What must the cellar humidity be?": "entity",
     "how much is the rent": "entity",
     "谁负责这个项目？": "entity",
     "What are the recurring themes?": "themes",
@@ -35,6 +34,7 @@ def test_a_question_that_one_sentence_answers_is_narrow_however_it_sounds(things
         )
     assert routes == ["entity", "themes"]
     assert {question: route(question, Settings()) for question in ROUTES} == ROUTES
+    assert route("What must the cellar humidity be?", Settings()) == "entity"
 
 
 @pytest.mark.parametrize(
