@@ -10,15 +10,14 @@ from .terms import STOP_WORDS
 _LENGTHS = range(5, 21)
 
 
-def repaired(word: str, frequencies: Callable[[list[str]], Sequence[int]]) -> str | None:
-    """The word one edit away whose term is the most frequent, if any is. `word` is in lower case."""
+def spellings_meant(word: str, frequencies: Callable[[list[str]], Sequence[int]]) -> list[str]:
+    """The words one edit away whose terms occur, the most frequent first. `word` is in lower case."""
     if len(word) not in _LENGTHS or not (word.isascii() and word.isalpha()):
-        return None
-    guesses = [guess for guess in _one_edit_from(word) if guess not in STOP_WORDS]
+        return []
+    guesses = [guess for guess in dict.fromkeys(_one_edit_from(word)) if guess not in STOP_WORDS]
     # Not by `terms`, whose cache the made-up words would flood.
-    counts = frequencies(Stemmer.Stemmer("english", 0).stemWords(guesses))
-    best = max(range(len(guesses)), key=counts.__getitem__)
-    return guesses[best] if counts[best] else None
+    counts = dict(zip(guesses, frequencies(Stemmer.Stemmer("english", 0).stemWords(guesses)), strict=True))
+    return sorted(filter(counts.get, guesses), key=lambda guess: -counts[guess])
 
 
 def _one_edit_from(word: str) -> list[str]:

@@ -23,7 +23,7 @@ from .subjects import subject_candidates
 
 FILE = "analysis.arrow"
 # Part of every passage's key: raise it when the analysis changes, and no older result is reused.
-VERSION = 3
+VERSION = 4
 
 # Flags of a word.
 CAPITAL, BEGINS_NAME, OPENS, UNSPACED = 1, 2, 4, 8
@@ -114,7 +114,9 @@ class _Reading:
         spans, done, before = name_spans(sentence), 0, len(self.words)
         for start, end in spans:
             self._add_plain(sentence[done:start])
-            name_words, name_terms = _name_rows(sentence[start:end], opens_sentence(sentence, start))
+            is_label = sentence.endswith("; ", 0, start) and sentence.startswith(":", end)
+            opens = is_label or opens_sentence(sentence, start)
+            name_words, name_terms = _name_rows(sentence[start:end], opens)
             self.words += name_words
             self.terms += name_terms
             done = end + 2 * sentence.startswith(("'s", "’s"), end)

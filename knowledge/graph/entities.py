@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...language.entity_types import EntityType
+from ...models.vocabulary import is_ordinary
 from ..arrays import Array, Ragged, best_of_each, find, run_starts
 from .analysis import BEGINS_NAME, CAPITAL, OPENS, UNSPACED, Analysis
 from .phrases import find_phrases, is_nested
@@ -119,6 +120,7 @@ class _Names:
         votes = np.bincount(ballot, candidates["vote"], count * len(EntityType))
         self.types = votes.reshape(count, len(EntityType)).argmax(axis=1)
         self.spellings = self._usual_spellings(analysis.spellings, candidates)
+        self.is_identifier = pc.match_substring(self.spellings, "_").to_numpy(zero_copy_only=False)
 
     def _canonical(self, candidates: Array) -> Array:
         """Each name's own row, or that of the one name that it was given as an alias of."""
@@ -169,7 +171,10 @@ class _Matches:
         unspaced = (flags[first] & UNSPACED > 0) & names.is_title[name]
         bounded = whole & (capitalised > 0)
         kept = bounded | (~single & ((capitalised > 1) | defined | unspaced))
+        # "SQL standard" is not sql_standard, nor is pg_stat a part of pg_stat_activity.
+        kept &= ~names.is_identifier[name] | (whole & (capitalised == length))
 
+        self.is_alone = (bounded & single & sentences["bare"][sentence[first]])[kept]
         self.is_name = (~ordinary | (defined & ~opens))[kept]
         self.is_proof = ((bounded & ~opens) | unspaced)[kept]
         self.first, self.length, self.name = first[kept], length[kept], name[kept]
@@ -183,7 +188,14 @@ class _Matches:
 
 def _is_entity(found: _Matches, named: Array, names: _Names) -> Array:
     used = np.bincount(named, found.is_proof & names.is_subject[found.name], len(names.keys)) > 0
-    return np.asarray(names.is_sure | used)
+    is_entity = names.is_sure | used
+    # An ordinary word that stands alone, as "Notes" or "Next" does, is a heading or a link, unless
+    # sentences mostly use it as a name.
+    alone, as_name = (np.bincount(named, x, len(names.keys)) for x in (found.is_alone, found.is_proof))
+    is_label = (alone > 0) & (alone + found.in_lower_case > as_name) & (names.types == EntityType.CONCEPT)
+    for name in np.flatnonzero(is_entity & is_label):
+        is_entity[name] = not is_ordinary(str(names.spellings[name]))
+    return np.asarray(is_entity)
 
 
 def _owner_of_short_names(found: _Matches, named: Array, names: _Names, documents: Array) -> Array:

@@ -63,7 +63,7 @@ def find_candidates(
     rough = by_words + by_meaning + favour
 
     levels = best_paths(index, cover, by_words + favour)
-    on_paths, shares, sources, nodes = _shares(levels, np.where(inside, favour, 0) / _ROUGHLY_WORDS)
+    on_paths, shares, sources, nodes = _shares(levels, np.where(inside, favour, 0))
     best = [top(scores, _FROM_EACH_SOURCE) for scores in (rough, by_words + favour, by_meaning + favour)]
     leading = top(shares, _FROM_EACH_SOURCE)
     rows = np.unique(np.concatenate([*best, on_paths[leading], sources[leading]]))

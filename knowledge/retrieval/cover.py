@@ -36,7 +36,7 @@ class Cover:
         self._index, self._lexicon = index, index.lexicon
         self._unit = max(float(index.lexicon.rarity(1)), _LEAST_UNIT)
         named = sorted(named, key=lambda name: -name.certainty)[:_MOST_NAMES]
-        asked = question_terms(index.lexicon, query)
+        asked = question_terms(index, query)
         self._in_names = {
             text_key(term) for name in named if name.certainty > _SURELY_A_NAME for term in name.terms
         }

@@ -40,7 +40,9 @@ _NEWEST_ONE = re.compile(
     re.IGNORECASE,
 )
 _DAY_NUMBER = r"([0-3]?[0-9])(?:st|nd|rd|th)?"
-_MONTH_WORD = re.compile(rf"\b(?:{_DAY_NUMBER} (?:of )?)?(?=([^\W\d_]+))\2(?: {_DAY_NUMBER}\b)?")
+_MONTH_WORD = re.compile(
+    rf"\b(?:{_DAY_NUMBER} (?:of )?)?({'|'.join(MONTHS)})\b(?: {_DAY_NUMBER}\b)?", re.IGNORECASE
+)
 
 Span = tuple[int, int]
 
@@ -77,7 +79,8 @@ def focus_of(index: Index, query: str) -> Focus:
         if taken[span].any() or not documents.any():
             continue
         taken[span] = True
-        labels.append(query[span])
+        if cue.strength > _HINT or not len(index.lexicon.holders_of_all(text_keys(terms(query[span])))):
+            labels.append(query[span])
         own = documents[index.document_numbers]
         share = own.astype(float)
         if cue.strength in _ELSEWHERE:
@@ -120,7 +123,7 @@ def _cues(index: Index, query: str, sizes: Array) -> Iterator[_Cue]:
     for span, period in _periods(query):
         pattern = re.compile(period)
         documents = np.array([bool(date and pattern.match(date)) for date in index.catalog.dates], bool)
-        strength = (_HINT, _MONTH, _DAY)[period.count("-") - (period[0] == ".")]
+        strength = (_HINT / 2, _MONTH, _DAY)[period.count("-") - (period[0] == ".")]
         yield _Cue(span, documents, strength, is_label=strength > _HINT)
     yield from _name_cues(index, query, sizes)
 
@@ -132,7 +135,8 @@ def _periods(query: str) -> Iterator[tuple[Span, str]]:
     dated = {place for _, start, end in dates_in(query) for place in range(start, end)}
     for match in _MONTH_WORD.finditer(query):
         month, day = MONTHS.get(match[2].lower()), match[1] or match[3]
-        is_month = day or (match[2].istitle() and not opens_sentence(query, match.start()))
+        # "May" and "Jan" alone are as often no months.
+        is_month = day or (len(match[2]) > 3 and not opens_sentence(query, match.start()))
         if month and is_month and match.start(2) not in dated:
             yield match.span(), f"....-{month:02}" + (f"-{int(day):02}" if day else "")
 
@@ -171,7 +175,10 @@ def _name_cues(index: Index, query: str, sizes: Array) -> Iterator[_Cue]:
         elif is_name or is_code or is_only_a_name or query.startswith("/", span[1]):
             yield _Cue(span, documents, _NAME, is_label=not is_code)
         else:
-            yield _Cue(span, documents, _HINT * np.log(file_count / holders) / np.log(file_count))
+            # A word that the texts use too says little by being in a file's name.
+            rarity = np.log(file_count / holders) / np.log(file_count)
+            uses = len(index.lexicon.holders_of_all(text_keys(own)))
+            yield _Cue(span, documents, _HINT * rarity / (1 + np.log1p(uses)))
 
 
 def _phrases(query: str) -> Iterator[Span]:

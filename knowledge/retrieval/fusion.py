@@ -13,15 +13,22 @@ WEIGHTS = {
     (True, False): (0.10, 0.60, 0.20, 0.50, 0.40, 0.40),
     (True, True): (0.10, 0.50, 0.50, 0.50, 0.40, 0.40),
 }
+_FROM_SOURCE = np.char.startswith(SIGNALS, "source_")
 _LEAST_SHARE = 1e-3
+_FAVOUR_PASSED_ON = 0.5
+_JUST_BEHIND = 0.01
 
 
 def log_odds(found: Candidates, relevance: Array | None = None) -> Array:
     """`relevance` has the reranker's logit for each candidate, and NaN for those that it has not read."""
     without, with_vectors = (np.array(WEIGHTS[relevance is not None, has]) for has in (False, True))
     weights = without + found.embedded * (with_vectors - without)
-    # A second hop is as much in the documents meant as the passage that led to it.
-    return np.asarray(signals(found, relevance) @ weights + found.favour + _inherited(found, found.favour))
+    table = signals(found, relevance)
+    own = table @ (weights * ~_FROM_SOURCE[: len(weights)]) + found.favour
+    odds = table @ weights + found.favour + _FAVOUR_PASSED_ON * _inherited(found, found.favour)
+    # What a second hop inherits never puts it before its source.
+    limit = np.where(found.sources >= 0, np.maximum(own, odds[found.sources] - _JUST_BEHIND), np.inf)
+    return np.asarray(np.minimum(odds, limit))
 
 
 def signals(found: Candidates, relevance: Array | None) -> Array:

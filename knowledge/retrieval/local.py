@@ -43,7 +43,8 @@ def local_search(
         return result
     focus, identifiers = focus_of(index, query), identifier_holders(index, query)
     missing = [identifier for identifier, rows in identifiers.items() if not len(rows)]
-    result.context = search_context(index, query, focus.labels, missing)
+    held = [identifier for identifier in identifiers if identifier not in missing]
+    result.context = search_context(index, query, focus.labels + held, missing)
     found = find_candidates(index, focus, identifiers, vectors)
     relevance = None
     if reranker and reranker.reads(focus.question):

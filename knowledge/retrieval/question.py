@@ -65,13 +65,13 @@ def named_nodes(index: Index, query: str) -> list[Named]:
 def search_context(
     index: Index, query: str, labels: Sequence[str] = (), missing: Sequence[str] = ()
 ) -> SearchContext:
-    """`labels` are parts of the question that name documents; `missing`, identifiers found nowhere."""
+    """`labels` are file names and identifiers that were found; `missing`, identifiers that were not."""
     weights = {term: index.lexicon.idf(term) for term in terms(query)}
     spelt = {name_key(query[start:end]) for start, end in name_spans(query)}
     graph = index.graph
     rest = FISCAL_YEAR.sub(",", query)
     for label in labels:
-        rest = rest.replace(label, ",")
+        rest = re.sub(rf"(?<![A-Za-z0-9]){re.escape(label)}(?![A-Za-z0-9])", ",", rest)
     known = set(terms(query)) - set(terms(rest))
     names = _unknown_names(index, _PART_OF_YEAR.sub(",", rest))
     names += [
@@ -80,7 +80,7 @@ def search_context(
     unknown = {name: graph.near(name, 3) for name in names[:_MAX_UNKNOWN_NAMES]}
     # "Citus" is no typo for "cites".
     meant_as_typed = {word for name, near in unknown.items() if not near for word in words(name)}
-    typos = corrections(index.lexicon, rest)
+    typos = corrections(index, rest)
     return SearchContext(
         entities=[
             graph.name(name.node)

@@ -5,16 +5,16 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...language.spelling import repaired
+from ...language.spelling import spellings_meant
 from ...language.terms import terms, words
 from ...models.embedding import embed, related_words, word_pieces
 from ..graph.phrases import text_key, text_keys
-from .lexicon import Lexicon
+from ..index import Index
 
 # A longer question is searched by its rarest terms.
 _MOST_TERMS = 64
 _RELATED_WORDS, _LEAST_LIKENESS = 12, 0.35
-_MOST_TYPOS = 3
+_MOST_TYPOS, _PASSAGES_READ = 3, 20
 
 
 @dataclass(frozen=True)
@@ -24,19 +24,27 @@ class Term:
     place: int
 
 
-def corrections(lexicon: Lexicon, query: str) -> dict[str, str]:
+def corrections(index: Index, query: str) -> dict[str, str]:
     """Each uncommon word that no passage holds, and the word that it is a typo for, if any."""
+    lexicon = index.lexicon
     unknown = [word for word in dict.fromkeys(words(query)) if not all(map(lexicon.frequency, terms(word)))]
-    typos = [word for word in unknown if word.isalpha() and len(word_pieces(word)) > 1][:_MOST_TYPOS]
-    meant = (
-        repaired(word, lambda guesses: lexicon.frequencies(text_keys(guesses)).tolist()) for word in typos
-    )
-    return {typo: word for typo, word in zip(typos, meant, strict=True) if word}
+    found = {}
+    for typo in [word for word in unknown if word.isalpha() and len(word_pieces(word)) > 1][:_MOST_TYPOS]:
+        guesses = spellings_meant(typo, lambda stems: lexicon.frequencies(text_keys(stems)).tolist())
+        if meant := next((guess for guess in guesses if _is_written(index, guess)), None):
+            found[typo] = meant
+    return found
 
 
-def question_terms(lexicon: Lexicon, query: str) -> list[Term]:
+def _is_written(index: Index, word: str) -> bool:
+    """A made-up word may share its stem with a real one, as "newes" does."""
+    rows = index.lexicon.holders_of_all(text_keys(terms(word)))[:_PASSAGES_READ]
+    return any(word in words(f"{index.column('title')[row]} {index.column('text')[row]}") for row in rows)
+
+
+def question_terms(index: Index, query: str) -> list[Term]:
     """In order, with repeats. A typo stands for the word that was meant."""
-    meant = corrections(lexicon, query)
+    lexicon, meant = index.lexicon, corrections(index, query)
     found = [(text_key(term), word) for word in words(query) for term in terms(meant.get(word, word))]
     keys = np.array([key for key, _ in found], np.uint64)
     frequencies = lexicon.frequencies(keys)

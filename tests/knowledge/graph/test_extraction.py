@@ -154,3 +154,13 @@ def test_any_text_gives_consistent_tables_whatever_index_came_before(kept, dropp
         assert row["source"] != row["target"] and {row["source"], row["target"]} <= set(titles)
         assert any(all(word in text for word in words_in(row["description"])) for _, text in kept)
     assert len({passage.passage_id for passage in found}) == len(found)
+
+
+def test_identifiers_are_entities_and_links_headings_columns_and_fiscal_years_are_not(tmp_path):
+    page = (
+        "Prev | Up | Next\n\n## Note\n\nRaise max_wait in FY2031, and note the cost.\n\n## Note\n\nrow_id: 4"
+    )
+    passages = [("Tuning > Note", page), ("Limits > Note", "See the Note above: the max wait is short.")]
+    graph = Index(build(tmp_path / "index", passages)).graph
+    assert [graph.name(row) for row in graph.listed] == ["max_wait"]
+    assert graph.passages[0].tolist() == [0]

@@ -77,7 +77,7 @@ def test_text_without_names_in_other_words_or_in_other_scripts_is_found(index, q
         ("ferry designed holt", "skua.md"),
     ],
 )
-def test_slips_related_words_and_bare_keywords_find_their_passage(index, question, document):
+def test_typos_related_words_and_bare_keywords_find_their_passage(index, question, document):
     assert local_search(index, question).sources[0].document == document
 
 

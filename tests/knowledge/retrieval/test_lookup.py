@@ -82,3 +82,20 @@ def test_a_document_can_be_read_passage_by_passage(index):
         read = passage.sources + read
 
     assert "\n\n".join(source.text for source in read).split() == FILES["log.md"].split()
+
+
+def test_each_fact_is_about_the_entity_and_names_its_passage(index_of):
+    index = index_of(
+        {
+            "tide.md": "# Project Tideway\n\nProject Tideway is a plan for three turbines in the sound.",
+            "shed.md": "# Sheds\n\nThe net shed burns coal. "
+            "It will go electric once Project Tideway reaches Kilbrae.",
+        }
+    )
+    profile = get_entity(index, "Project Tideway")
+
+    assert [(fact.text, fact.document) for fact in profile.facts] == [(profile.entity.description, "tide.md")]
+    assert profile.relationships[0].description.startswith("The net shed burns coal. It will go electric")
+    pages = [get_entity(index, "Project Tideway", offset=offset, limit=1).sources for offset in range(3)]
+    assert [[source.document for source in page] for page in pages] == [["tide.md"], ["shed.md"], []]
+    assert profile.entity.mentions == 2
