@@ -38,10 +38,8 @@ class SearchRequest(Scoped):
 class PageRequest(Body):
     document: str
     page: int = Field(ge=1)
-    quotes: list[Annotated[str, Field(max_length=MAX_QUESTION_CHARS)]] = Field([], max_length=MAX_LISTED)
-    passage: str = Field(
-        "", max_length=MAX_QUESTION_CHARS, description="The text around the quotes, to tell repeats apart."
-    )
+    quotes: list[str] = Field([], max_length=MAX_LISTED)
+    passage: str = Field("", description="The text around the quotes, to tell repeats apart.")
 
 
 class DocumentList(BaseModel):
@@ -159,13 +157,13 @@ async def upload_document(
     uploads = _uploads(served)
     if len(file) > 1:
         raise InputError("There are several files in this request. Send one at a time.")
-    return await asyncio.to_thread(uploads.add, file[0].filename or "", file[0].file, replace)
+    return await uploads.add(file[0].filename or "", file[0].file, replace)
 
 
 @router.delete("/documents/{name:path}", status_code=HTTPStatus.NO_CONTENT, responses=_CHANGING | UNKNOWN)
 async def remove_upload(name: str, served: Served) -> None:
     """Delete an uploaded file, and take it out of the index. No other file can be removed."""
-    await asyncio.to_thread(_uploads(served).remove, name)
+    await _uploads(served).remove(name)
 
 
 @router.get("/indexing", responses=_CHANGING)

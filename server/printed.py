@@ -15,7 +15,9 @@ from pydantic import BaseModel, Field
 from ..errors import InputError
 
 _LONGER_SIDE = 2000  # Pixels.
+_MAX_CHARS = 40_000
 _ENOUGH_FOUND = 0.7  # Of a quote's words. With fewer, no mark is better than a wrong one.
+_ENOUGH_IN_A_ROW = 6  # Words, for a quote whose rest is on another page.
 # PDFium writes a hyphen that ends a line as U+FFFE or U+0002.
 _WORD = re.compile(r"[^\W_]+(?:[\ufffe\x02][^\W_]+)*")
 
@@ -36,6 +38,8 @@ def printed_page(data: bytes, number: int, quotes: Sequence[str], passage: str) 
 
     from ..knowledge.reading.pdf import PDFIUM_LOCK
 
+    if sum(map(len, [*quotes, passage])) > _MAX_CHARS:
+        raise InputError(f"The quotes and their passage are over {_MAX_CHARS:,} characters. Send less.")
     try:
         with PDFIUM_LOCK, closing(pdfium.PdfDocument(data)) as document:
             document.init_forms()
@@ -66,9 +70,9 @@ def _marks(text: Any, positions: Any, quotes: Sequence[str], passage: str) -> It
     codes = (FPDFText_GetUnicode(text, place) for place in range(text.count_chars()))
     words = list(_WORD.finditer("".join(chr(min(code, 0x10FFFF)) for code in codes)))
     found = sorted(quoted_words([word[0] for word in words], quotes, passage))
-    for _, run in groupby(enumerate(found), lambda pair: pair[1] - pair[0]):
-        own = [words[place] for _, place in run]
-        for rectangle in range(text.count_rects(own[0].start(), own[-1].end() - own[0].start())):
+    for run in _runs(found):
+        start, end = words[run[0]].start(), words[run[-1]].end()
+        for rectangle in range(text.count_rects(start, end - start)):
             left, bottom, right, top = text.get_rect(rectangle)
             (x1, y1), (x2, y2) = positions.to_bitmap(left, top), positions.to_bitmap(right, bottom)
             yield min(x1, x2), min(y1, y2), abs(x2 - x1), abs(y2 - y1)
@@ -88,6 +92,8 @@ def quoted_words(printed: Sequence[str], quotes: Sequence[str], passage: str) ->
             places = max(places, list(_aligned(words, printed).values()), key=len)
         if len(places) >= _ENOUGH_FOUND * len(words):
             found.update(places)
+        else:
+            found.update(place for run in _runs(places) if len(run) >= _ENOUGH_IN_A_ROW for place in run)
     return found
 
 
@@ -102,6 +108,12 @@ def _aligned(words: Sequence[str], printed: Sequence[str]) -> dict[int, int]:
         if longest and (block.size > 1 or abs(block.b - block.a - longest.b + longest.a) <= 2)
         for step in range(block.size)
     }
+
+
+def _runs(places: Sequence[int]) -> Iterator[list[int]]:
+    """The stretches with no gap."""
+    for _, run in groupby(enumerate(places), lambda pair: pair[1] - pair[0]):
+        yield [place for _, place in run]
 
 
 def _key(word: str) -> str:

@@ -1,10 +1,10 @@
 """Files that visitors add to the folder. The owner's own files are never replaced or removed."""
 
+import asyncio
 import hashlib
 import os
 import re
 import shutil
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -61,15 +61,23 @@ class Uploads:
         self._library = library
         self._folder = folders[0] / FOLDER
         self._receipts = self._folder / ".receipts"
-        self._one_at_a_time = threading.Lock()
+        self._turn = asyncio.Lock()  # Waiting in threads would leave none for searches.
 
     def files(self) -> dict[str, Path]:
         """Each upload's path, by its name among the documents."""
         paths = [self._folder / receipt.name for receipt in sorted(self._receipts.glob("[!.]*"))]
         return {self._library.name_of(path): path for path in paths if path.is_file()}
 
-    def add(self, name: str, content: BinaryIO, replace: bool) -> Uploaded:
+    async def add(self, name: str, content: BinaryIO, replace: bool) -> Uploaded:
         """A file that gives no document is refused, and whatever it was to replace stays."""
+        async with self._turn:
+            return await asyncio.to_thread(self._add, name, content, replace)
+
+    async def remove(self, name: str) -> None:
+        async with self._turn:
+            await asyncio.to_thread(self._remove, name)
+
+    def _add(self, name: str, content: BinaryIO, replace: bool) -> Uploaded:
         if not name or _NOT_PLAIN.search(name) or len(name.encode()) > _MAX_NAME_BYTES:
             raise InputError(f"{name!r:.80} is not a plain file name. Rename it to one such as notes.pdf.")
         if content.seek(0, os.SEEK_END) > self.max_bytes:
@@ -92,13 +100,16 @@ class Uploads:
             try:
                 return self._indexed(path)
             except GraphcrewError:
-                self._put(old, path) if taken else self._delete(path)
+                if taken:
+                    self._put(old, path)
+                else:
+                    self._delete(path)
                 self._refresh()
                 raise
             finally:
                 old.unlink(missing_ok=True)
 
-    def remove(self, name: str) -> None:
+    def _remove(self, name: str) -> None:
         with self._changing():
             path = self.files().get(name)
             if path is None or not self._is_upload(path):
@@ -146,7 +157,7 @@ class Uploads:
             raise GraphcrewError(f"{FOLDER}/ is a link that may lead out of the folder. Make it a folder.")
         try:
             self._receipts.mkdir(parents=True, exist_ok=True)
-            with self._one_at_a_time, FileLock(self._receipts / ".lock"):
+            with FileLock(self._receipts / ".lock"):
                 yield
         except OSError as error:
             raise GraphcrewError(

@@ -24,9 +24,11 @@ function start() {
     notices = served.notices;
     byId("model").textContent = served.model ? `model: ${served.model}` : "no model: answers are quotations";
     offerWorkflows(served);
-    openThread();
-    await loadLibrary().catch((error) => (showWelcome(), report(error)));
+    const failure = await loadLibrary().catch((error) => error); // Past runs can be read without the index.
     setViews({ passage: passageView, entity: entityView, documents: documentsView, reader: readerView });
+    showWelcome();
+    openThread();
+    report(failure);
   });
   return starting.catch((error) => {
     starting = null;

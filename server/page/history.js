@@ -17,7 +17,7 @@ export const addressedRun = () => new URLSearchParams(location.hash.slice(1)).ge
 export function showHistory(threadId = current) {
   current = threadId;
   return refresh().catch((error) => {
-    if (error.status) report(error);
+    if (error.status < 500) report(error);
     else poll = setTimeout(showHistory, POLL); // The run on screen already says that the server is away.
   });
 }

@@ -7,7 +7,7 @@ export const libraryChanges = new EventTarget();
 
 export async function loadLibrary() {
   const now = await api.library();
-  if (JSON.stringify(now) === JSON.stringify(library) && now.documents !== null) return;
+  if (JSON.stringify(now) === JSON.stringify(library)) return;
   for (const name in library) delete library[name];
   Object.assign(library, now);
   libraryChanges.dispatchEvent(new Event("change"));

@@ -5,8 +5,6 @@ import { action, el, fill, keepingFocus } from "./dom.js";
 import { library } from "./library.js";
 import { revealQuote } from "./quoting.js";
 
-const LONGEST_TEXT = 20_000;
-
 export const pageOf = ({ document, location }) =>
   library.has_files && /\.pdf$/i.test(document) && +/^page (\d+)/.exec(location)?.[1];
 
@@ -21,11 +19,19 @@ export async function printedPage(passage, quotes) {
     revealQuote(figure);
   };
 
-  async function show(number) {
-    const sought = number === cited ? quotes : [];
-    const page = await api.page({ document: passage.document, page: number, quotes: sought, passage: passage.text.slice(0, LONGEST_TEXT) });
+  // A sentence that runs over a page break belongs to the page on which it begins.
+  const load = (page) =>
+    api.page({ document: passage.document, page, quotes: Math.abs(page - cited) <= 1 ? quotes : [], passage: passage.text });
+  async function quotedPage() {
+    const page = await load(cited);
+    const next = quotes.length && !page.marks.length && cited < page.pages && (await load(cited + 1));
+    return next && next.marks.length ? next : page;
+  }
+
+  function show(page) {
+    const number = page.page;
     const turnTo = (other, label) => {
-      const button = action("button.link", label, () => show(other));
+      const button = action("button.link", label, () => load(other).then(show));
       return Object.assign(button, { disabled: other < 1 || other > page.pages, title: `Page ${other}` });
     };
     const [back, on] = [turnTo(number - 1, "← Page"), turnTo(number + 1, "Page →")];
@@ -35,13 +41,13 @@ export async function printedPage(passage, quotes) {
       fill(
         figure,
         el("figcaption.paging", {}, back, el("span.dim", {}, `${number} of ${page.pages}`), zoom, on),
-        sought.length && !page.marks.length && el("p.note", {}, "The quote could not be placed on this page. It is marked in the text below."),
+        number === cited && quotes.length && !page.marks.length && el("p.note", {}, "The quote could not be placed on this page. It is marked in the text below."),
         el("div.viewport", { tabindex: 0 }, el("div.sheet", {}, picture, page.marks.map(highlight))),
       ),
     );
     return figure;
   }
-  return show(cited).catch((error) => el("p.warning", {}, error.message));
+  return quotedPage().then(show).catch((error) => el("p.warning", {}, error.message));
 }
 
 function highlight(box) {

@@ -56,7 +56,7 @@ export function revealQuote(container) {
     if (table.scrollWidth > table.clientWidth) table.classList.add("stacked");
   }
   const mark = container.querySelector("tr:has(td mark)") ?? container.querySelector("mark");
-  (container.querySelector(".highlight") ?? mark)?.scrollIntoView({ block: "center", inline: "center" });
+  (container.querySelector(".highlight") ?? mark)?.scrollIntoView({ block: "center", inline: "start" });
 }
 
 /** A quote for one line of a list. */

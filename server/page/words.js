@@ -9,7 +9,7 @@ const LIMITS = {
   max_tokens: "its budget of tokens",
   repetitive_handoff_window: "a loop of handoffs between the same agents",
 };
-const WEB_PAGE = /<(?:!doctype html|html)\b[^]*?(?:<\/html>|$)/gi;
+const WEB_PAGE = /<(?:!doctype html|html)\b[^]*>/i;
 
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const duration = (seconds) => (seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`);

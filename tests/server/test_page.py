@@ -364,13 +364,14 @@ def test_quotes_keep_their_meaning_and_a_doubt_is_marked_once(visit):
         const { markdown } = await import("/page/markdown.js"), { el } = await import("/page/dom.js");
         const { withoutWebPage } = await import("/page/words.js");
         const shown = el("div", {}, markdown(text, { unsupported: ["Ann won.", "Ann won.", "won."] }));
-        return [shown.innerHTML, withoutWebPage("It failed: <html><title>502 Bad Gateway</title><body>ng")];
+        const error = "It failed: <html><title>502 Bad Gateway</title><body>. Retry.";
+        return [shown.innerHTML, withoutWebPage(error)];
     }"""
     with visit() as page:
         html, error = page.evaluate(render, text)
     assert html.startswith("<p>*.tmp and *.bak cost <s>£50</s> 10<sup>3</sup>. ")
     assert html.count('class="doubt"') == 2
-    assert error == "It failed: 502 Bad Gateway"
+    assert error == "It failed: 502 Bad Gateway. Retry."
 
 
 def test_only_the_quoted_rows_of_a_table_are_highlighted(visit):

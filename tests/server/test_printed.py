@@ -50,6 +50,12 @@ def test_a_repeated_sentence_a_broken_word_and_a_row_are_found_and_other_text_is
         printed_page(data, 2, [], "")
 
 
+def test_each_half_of_a_sentence_across_a_page_break_is_marked():
+    halves = ["The keeper climbed the tower every night", "and trimmed the wick of the lamp until dawn."]
+    data = drawn(*(lines([half]) for half in halves))
+    assert [len(printed_page(data, page, [" ".join(halves)], "").marks) for page in (1, 2)] == [1, 1]
+
+
 @given(st.lists(st.sampled_from(["the", "lamp", "Öl", "15"]), min_size=1, max_size=40), st.data())
 def test_any_stretch_of_a_page_is_marked_word_for_word(words, data):
     start = data.draw(st.integers(0, len(words) - 1))
