@@ -22,6 +22,7 @@ _EVIDENCE, _EVIDENCE_FOR_UNKNOWN, _MARGIN = -9.0, 5.0, 4.0
 _REPEAT, _SURE, _DOUBT = 1.0, 5.0, 0.5
 _MOST_QUOTES, _MOST_STEPS, _PER_THEME, _SHORT_CHARS = 6, 2, 3, 120
 _PRONOUN = re.compile(r"(?:He|She|They|It|Its|His|Her|Their|This|That|These|Those)\b")
+_TERSE = re.compile(r"[^:|.。]{1,40}")
 
 _Group = dict[Statement, str]  # Statements that are quoted together, each with its theme's title.
 
@@ -64,7 +65,7 @@ def _facts(question: str, results: Sequence[SearchResult], reranker: Reranker) -
         one.score -= _REPEAT * sum(other.passage is one.passage for other in best[:at])
     first, *others = sorted(best + steps, key=lambda one: -one.score)[:_MOST_QUOTES]
     # The less sure the best statement is, the more others are worth showing.
-    least = first.score - _MARGIN - _DOUBT * max(_SURE - first.score, 0)
+    least = first.score - (_MARGIN / 2 if first.link else _MARGIN + _DOUBT * max(_SURE - first.score, 0))
     # A question that compares two things needs a quotation on each.
     names = [set(terms(name)) for name in results[0].context.entities]
     about = [next((one for one in best if name.issubset(terms(one.in_context))), first) for name in names]
@@ -90,6 +91,8 @@ def _with_neighbours(one: Statement, best: Sequence[Statement]) -> list[Statemen
         for a in near
         if a.lead.startswith(one.text) or (one.text[-1] == ":" and a.lead and a.start >= one.end)
     ]
+    if all(_TERSE.fullmatch(a.text) for a in near if a.lead == one.lead):  # Half of such a list misleads.
+        led_to += [a for a in near if a.lead == one.lead]
     changes = [a for a in best if own.passage_id == a.passage.amends or own.amends == a.passage.passage_id]
     changes.sort(key=lambda other: -len(other.terms.intersection(terms(one.in_context))))
     return [*(before if _PRONOUN.match(one.text) else []), one, *changes[:1], *after, *led_to]

@@ -45,8 +45,9 @@ def _block(block: list[Statement], number: int, is_dated: bool) -> str:
     if is_dated and date and date not in label:
         label = f"{label or first.passage.document} ({date})"
     head = (label and f"**{label.replace('*', '').rstrip(':')}:** ") + (first.lead and f"{first.lead}: ")
-    # A list keeps the document's order, and prose starts at its best sentence.
-    block = sorted(block, key=lambda one: (not one.lead and one.start < first.start, one.start))
+    # The document's order is kept, but the best sentence does not wait behind long ones.
+    later = [one for one in block if one.start < first.start and len(one.text) > _LONG_SENTENCE]
+    block.sort(key=lambda one: (one in later and not one.lead, one.start))
     lines = [f"{one.text} [{number}]" for one in block]
     if len(lines) > 1 or first.lead.endswith("|"):
         return _listed(head.rstrip(), [_BLOCK_SYNTAX.sub(r"\\", line) for line in lines])

@@ -1,5 +1,6 @@
 """How well each statement of some passages answers a question, alone or as the second of two steps."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from math import inf, log1p
@@ -13,6 +14,7 @@ from .statements import Statement, statements_of
 _SHARED, _WORDS = WordOverlap(), 0.15  # A little of shared words keeps it to rare names and figures.
 _MOST_READ, _FIRST_PASSAGES, _UNREAD = 48, 6, -20.0
 _LINKS, _LED_TO = 2, 5
+_CLAUSE_ASKED = 10  # Clause 4.2 is the one that starts with that number, not one that mentions it.
 
 
 def scores(question: str, texts: Sequence[str], reranker: Reranker) -> list[float]:
@@ -29,8 +31,9 @@ def ranked(question: str, passages: Sequence[Passage], reranker: Reranker) -> li
     shared = dict(zip(late, _SHARED.score(question, [one.in_context for one in late]), strict=True))
     likely = sorted(late, key=lambda one: _FIRST_PASSAGES * late[one] - shared[one])[:_MOST_READ]
     read = dict(zip(likely, scores(question, [one.in_context for one in likely], reranker), strict=True))
+    clauses = tuple(f"{number} " for number in re.findall(r"\d+(?:\.\d+)+", question))
     for one in late:
-        one.score = read.get(one, _UNREAD) - late[one]
+        one.score = read.get(one, _UNREAD) - late[one] + _CLAUSE_ASKED * one.text.startswith(clauses)
     return sorted(late, key=lambda one: -one.score)
 
 

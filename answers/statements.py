@@ -20,7 +20,7 @@ _INLINE = MarkdownIt("js-default", {"html": True}).disable("text_join")
 _TAGS = {"<sup>": "^", "<sub>": "_", "br": " ", "del": "~~", "s": "~~", "strike": "~~"}
 _TAGS |= dict.fromkeys(("sup", "sub", "a", "b", "i", "u", "em", "strong", "p", "span", "div", "img"), "")
 _FIGURE = re.compile(r"\| [$€£(-]{0,2}(?!(?:19|20)\d\d\b)\d[\d,.]*[ %)]*\||[$€£]\d")
-_HEAD_ROWS, _LEAD_CHARS = 5, 200
+_HEAD_ROWS, _LEAD_CHARS = 8, 200
 
 
 @dataclass(eq=False)
@@ -76,7 +76,8 @@ def statements_of(passage: Passage) -> list[Statement]:
             if (last := spans[-1][2]).startswith("|"):
                 # With no header marked, rows hang from those above the first figure, or from the top one.
                 size = next((n for n, row in enumerate(spans[:_HEAD_ROWS]) if _FIGURE.search(row[2])), 1)
-                head = " ".join([lead, *(row[2] for row in spans[:size])]).strip()[-2 * _LEAD_CHARS :]
+                top = [row for n, (_, _, row) in enumerate(spans[:size]) if not n or row.count("|") > 2]
+                head = " ".join([lead, *top]).strip()[-2 * _LEAD_CHARS :]
                 found += [Statement(passage, headings, lead, *span) for span in spans[:size]]
                 found += [Statement(passage, headings, head, *span) for span in spans[size:]]
             elif last not in title:
