@@ -201,7 +201,11 @@ def _detail(error: BaseException) -> str:
         message = str(body.get("message", body))
         param = body.get("param")
         return f"{message} ({param})" if param and str(param) not in message else message
-    return str(error) or type(error).__name__
+    text = str(error) or type(error).__name__
+    if re.search(r"<(!doctype|html|head|body)\b", text[:1_000], re.IGNORECASE):  # From a proxy.
+        title = re.search(r"<title>([^<]{1,200})", text, re.IGNORECASE)
+        return f"its server sent a web page{f', titled {title[1].strip()}' if title else ''}"
+    return text
 
 
 def _wait(chain: list[BaseException], said: str) -> float | None:

@@ -9,7 +9,13 @@ from graphcrew import Workflow
 from support.places import require
 from support.research import QUESTION
 
-MOST_CALLS = {"single": 4, "sequential": 3, "concurrent": 3, "handoff": 3}
+WRITER = 5  # Its answer, three more rounds of searches, and one try at mending.
+MOST_CALLS = {
+    "single": WRITER,
+    "sequential": 1 + WRITER,
+    "concurrent": 3 * WRITER,
+    "handoff": 1 + 2 * WRITER,
+}
 
 
 @pytest.mark.parametrize(

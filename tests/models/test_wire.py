@@ -165,3 +165,13 @@ async def test_a_web_page_in_place_of_the_api_names_the_address(streaming):
         result = await result_of(POET, model="m", openai_base_url=url, model_streaming=streaming)
 
     assert result.status == "failed" and "Check OPENAI_BASE_URL: most end in /v1" in result.error
+
+
+async def test_a_proxys_error_page_is_reduced_to_its_title():
+    async def page(request):
+        return Response("<html><head><title>502 Bad Gateway</title></head><body>nginx</body></html>", 502)
+
+    async with served(page) as url:
+        result = await result_of(POET, model="m", openai_base_url=url, model_retries=0)
+
+    assert "web page, titled 502 Bad Gateway" in result.error and "<" not in result.error
