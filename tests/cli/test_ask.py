@@ -19,12 +19,16 @@ def test_a_new_user_asks_a_folder_and_follows_up():
     answer, sources = first.stdout.split("\nSources\n")
     assert f"{FACT}. [1]" in answer
     assert sources.startswith("[1] projects/tidal-power.md, Plan, line ")
-    assert re.search(r"EntityExpert +local_search +\d\.\d\d s", sources)
+    assert re.search(r"EntityExpert +local_search.* \d\.\d\d s", sources)
 
     thread_id = re.search(r"--thread (\w+)", first.stdout)[1]
-    second = graphcrew_json("ask", "And what does it cost?", "--thread", thread_id)
+    second = graphcrew_json("ask", "And what is its budget?", "--thread", thread_id)
     assert "£6.4 million" in second["answer"]
     assert (second["status"], second["thread_id"]) == ("completed", thread_id)
+    assert "Project Undertow" in second["question"]
+
+    shown = graphcrew("runs", "show", second["run_id"]).stdout
+    assert shown.startswith(f"Read as: {second['question']}\n")
 
 
 def test_a_question_needs_no_quotes_and_the_output_no_unicode(example_index):
@@ -80,7 +84,7 @@ def test_langsmith_gets_named_steps_when_tracing_is_on_and_nothing_otherwise(exa
 
 
 def test_the_menu_picks_a_workflow_and_keeps_the_thread(example_index):
-    typed = ["swarm", "1", QUESTION, "", "And what does it cost?", "/new", "/quit"]
+    typed = ["swarm", "1", QUESTION, "", "And what is its budget?", "/new", "/quit"]
     done = graphcrew("--index", example_index, stdin="\n".join(typed) + "\n", env={"COLUMNS": "80"})
 
     assert done.returncode == 0, done.stderr

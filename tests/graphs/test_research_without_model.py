@@ -48,10 +48,10 @@ async def test_a_follow_up_in_a_later_workflow_knows_its_subject_and_starts_clea
     async with Workflow(name, index=example_index) as workflow:
         first = await workflow.run(QUESTION)
     async with Workflow(name, index=example_index) as workflow:
-        second = await workflow.run("And what does it cost?", thread_id=first.thread_id)
+        second = await workflow.run("And what is its budget?", thread_id=first.thread_id)
 
     assert "£6.4 million" in second.answer
-    assert second.query == "And what does it cost?"
+    assert second.query == "And what is its budget?"
     assert second.path == first.path
     assert not {step.step_id for step in first.steps} & {step.step_id for step in second.steps}
 
@@ -110,7 +110,7 @@ def test_a_blocking_caller_brings_a_checkpointer_and_chat_messages(example_index
     options = {"config": {"configurable": {"thread_id": "t"}}, "context": {"index": str(example_index)}}
 
     graph.invoke({"messages": [("user", QUESTION)]}, **options)
-    state = graph.invoke({"messages": [("user", "And what does it cost?")]}, **options)
+    state = graph.invoke({"messages": [("user", "And what is its budget?")]}, **options)
 
     assert [message.type for message in state["messages"]] == ["human", "ai", "human", "ai"]
     assert "£6.4 million" in state["messages"][-1].text
