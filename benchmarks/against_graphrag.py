@@ -1,4 +1,4 @@
-"""Our search against stock GraphRAG's on the same tables.
+"""Our search against GraphRAG's on the same tables.
 
 Local search is timed on a graph of over 100,000 entities, with a model that replies at once. Global search
 is counted on the index of A Christmas Carol that GraphRAG's own tests use.
@@ -21,6 +21,7 @@ from graphcrew.knowledge.library import open_library
 from graphcrew.knowledge.retrieval.local import local_search
 from graphcrew.knowledge.tables import read_tables
 from graphcrew.models.embedding import DIMENSIONS, embed
+from graphcrew.models.reranker import load_reranker
 from graphcrew.settings import Settings
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
@@ -49,7 +50,7 @@ async def timed(search, questions):
     return tuple(map(statistics.median, zip(*times, strict=True)))
 
 
-def stock_searches(tables, settings, scratch):
+def graphrag_searches(tables, settings, scratch):
     """`api.local_search`, and the engine that it builds, kept. Both search GraphRAG's LanceDB store."""
     from graphrag import api
     from graphrag.query import factory, indexer_adapters
@@ -88,17 +89,23 @@ def stock_searches(tables, settings, scratch):
     return through_api, reused
 
 
-async def compare_local(data, scratch):
+async def compare_local(data, scratch, with_vectors):
     (scratch / "docs").mkdir()
     for name in CORPORA:
         (scratch / "docs" / f"{name}.jsonl").write_bytes((data / name / "corpus.jsonl").read_bytes())
-    built = graphcrew_json("index", scratch / "docs", "--index", scratch / "index", timeout=1800)
-    questions = [row["question"] for row in harness.read_rows(data / CORPORA[0] / "questions.jsonl")[:10]]
+    env = {} if with_vectors else {"GRAPHCREW_EMBEDDER": "none"}
+    built = graphcrew_json("index", scratch / "docs", "--index", scratch / "index", env=env, timeout=7200)
+    questions = [row["question"] for row in harness.read_rows(data / CORPORA[0] / "questions.jsonl")[:20]]
+    questions, others = questions[:10], questions[10:]  # The reranker remembers a question's scores.
     settings = Settings(index=scratch / "index", home=scratch / "home")
     library, client = open_library(settings), KnowledgeClient(settings)
-    through_api, reused = stock_searches(read_tables(library.tables_folder()), settings, scratch)
+    through_api, reused = graphrag_searches(read_tables(library.tables_folder()), settings, scratch)
 
     async def ours(question):
+        models = {"vectors": library.vectors, "reranker": load_reranker(settings)}
+        return local_search(library.current(), question, **models).sources
+
+    async def with_no_model(question):
         return local_search(library.current(), question).sources
 
     async def over_mcp(question):
@@ -106,7 +113,8 @@ async def compare_local(data, scratch):
 
     times = {
         "graphcrew `local_search`": await timed(ours, questions),
-        "graphcrew, as an MCP tool call in memory": await timed(over_mcp, questions),
+        "graphcrew, as an MCP tool call in memory": await timed(over_mcp, others),
+        "graphcrew, with no model": await timed(with_no_model, questions),
         "GraphRAG, engine reused": await timed(reused, questions),
         "GraphRAG `api.local_search`": await timed(through_api, questions[:3]),
     }
@@ -144,9 +152,12 @@ def compare_global(data, scratch):
 
 
 def main():
-    data = harness.arguments(__doc__).parse_args().data.resolve()
+    parser = harness.arguments(__doc__)
+    parser.add_argument("--no-vectors", action="store_true", help="embed nothing, which saves 15 CPU minutes")
+    given = parser.parse_args()
+    data = given.data.resolve()
     with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(compare_local(data, Path(scratch)))
+        asyncio.run(compare_local(data, Path(scratch), not given.no_vectors))
         compare_global(data, Path(scratch))
 
 

@@ -20,6 +20,9 @@ RANKED = 200
 def by_global_search(folder, questions):
     """For each question, its evidence as (document id, text) pairs."""
     with tempfile.TemporaryDirectory() as home:
+        Path(home, ".env").write_text(
+            "GRAPHCREW_EMBEDDER=none\nGRAPHCREW_RERANKER=none\n"
+        )  # It uses neither.
         asked = write_rows(Path(home, "questions.jsonl"), questions)
         corpus = folder.resolve() / "corpus.jsonl"
         run = graphcrew(

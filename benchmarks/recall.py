@@ -1,64 +1,56 @@
-"""Recall@5 of `graphcrew search` and of stemmed BM25, with titles and without."""
+"""Recall@5 of local search, with its models and without, and of stemmed BM25."""
 
-import json
 import tempfile
 from pathlib import Path
-from statistics import mean, stdev
+from statistics import mean
 
-from harness import arguments, graphcrew, print_table, read_rows, stemmed_bm25, write_rows
+from harness import print_table, stemmed_bm25
+from recall_sets import MULTI_HOP, ONE_PASSAGE, REPORTED, Set, row_id, set_arguments
 
-SETS = ["2wiki", "hotpotqa", "musique", "qmsum-committee"]
+from graphcrew.knowledge.retrieval.local import local_search
+from graphcrew.models.reranker import load_reranker
+
+SETS = [*ONE_PASSAGE, *MULTI_HOP, "qmsum-committee"]
 K = 5
 # A long row is several passages, and recall counts distinct documents.
 PASSAGES = 20
 
 
-def recalls(questions, rankings):
-    return [
-        100 * len(set(question["gold_ids"]) & set(list(dict.fromkeys(ids))[:K])) / len(question["gold_ids"])
+def recall(questions, rankings):
+    return 100 * mean(
+        len(set(question["gold_ids"]) & set(list(dict.fromkeys(ids))[:K])) / len(question["gold_ids"])
         for question, ids in zip(questions, rankings, strict=True)
+    )
+
+
+def measure(one, first, with_vectors):
+    questions = one.questions()[: REPORTED if one.name in ONE_PASSAGE else None][:first]
+    library = one.library(with_vectors)
+    index = library.current()
+
+    def rankings(**models):
+        results = (local_search(index, question["question"], PASSAGES, **models) for question in questions)
+        return [[row_id(passage.document) for passage in result.sources] for result in results]
+
+    systems = [
+        rankings(vectors=library.vectors, reranker=load_reranker(library.settings)),
+        rankings(vectors=library.vectors),
+        rankings(),
+        stemmed_bm25(one.rows())([question["question"] for question in questions], K),
     ]
-
-
-def our_rankings(rows, questions):
-    with tempfile.TemporaryDirectory() as folder:
-        home = Path(folder)
-        corpus = write_rows(home / "corpus.jsonl", rows)
-        asked = write_rows(home / "questions.jsonl", [{"question": q["question"]} for q in questions])
-        run = graphcrew("search", "--docs", corpus, "--queries", asked, "-k", PASSAGES, "--json", home=home)
-    results = map(json.loads, run.output.rstrip("\n").split("\n"))
-    return [[passage["document"].partition("#")[2] for passage in result["passages"]] for result in results]
-
-
-def measure(label, rows, questions):
-    ours = recalls(questions, our_rankings(rows, questions))
-    bm25 = recalls(questions, stemmed_bm25(rows)([question["question"] for question in questions], K))
-    margin = 1.96 * stdev(ours) / len(ours) ** 0.5
-    # The weights were fitted on the questions at even places.
-    figures = [mean(ours[1::2]), mean(bm25[1::2])]
-    return [
-        label,
-        len(questions),
-        f"{mean(ours):.1f} ± {margin:.1f}",
-        *(f"{x:.1f}" for x in (mean(bm25), *figures)),
-    ]
+    return [one.name, len(questions), *(f"{recall(questions, each):.1f}" for each in systems)]
 
 
 def main():
-    parser = arguments(__doc__)
+    parser = set_arguments(__doc__)
     parser.add_argument("--set", action="append", choices=SETS, dest="sets", help="only this set")
-    options = parser.parse_args()
-    table = []
-    for name in options.sets or SETS:
-        rows = read_rows(options.data / name / "corpus.jsonl")
-        questions = [q for q in read_rows(options.data / name / "questions.jsonl") if q["gold_ids"]]
-        table.append(measure(name, rows, questions))
-        if name != "qmsum-committee":
-            untitled = [{"id": row["id"], "text": row["text"]} for row in rows]
-            table.append(measure(f"{name}, titles removed", untitled, questions))
-    print_table(
-        ["set", "questions", "graphcrew", "BM25", "graphcrew, held-out half", "BM25, held-out half"], table
-    )
+    parser.add_argument("--first", type=int, metavar="N", help="only each set's first N questions")
+    parser.add_argument("--no-vectors", action="store_true", help="embed nothing, which saves about an hour")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        sets = [Set(given.data, given.work or Path(scratch), name) for name in given.sets or SETS]
+        table = [measure(one, given.first, not given.no_vectors) for one in sets]
+    print_table(["set", "questions", "graphcrew", "no reranker", "no model", "BM25"], table)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Fit the weights of local search on half of each set of questions, and write them to their module.
+"""Fit the weights of the path search on half of each set of questions, and write them to their module.
 
 Needs SciPy: `uv run --with scipy benchmarks/recall_fit.py`. Each round searches with the weights so far,
 and then makes the paths through gold passages as likely as it can.
@@ -11,17 +11,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from harness import arguments, read_rows, write_rows
-from recall import SETS
+from recall_sets import MULTI_HOP, REPORTED, UNTITLED, Set, row_id, set_arguments
 from scipy import optimize, sparse
 
-from graphcrew.knowledge.library import open_library
 from graphcrew.knowledge.retrieval import weights
 from graphcrew.knowledge.retrieval.cover import Cover
 from graphcrew.knowledge.retrieval.paths import best_paths, start_scores
 from graphcrew.knowledge.retrieval.question import named_nodes
 from graphcrew.language.terms import terms, words
-from graphcrew.settings import Settings
 
 # A question of a small or hard set counts for more.
 COUNTS_AS = {
@@ -32,6 +29,7 @@ COUNTS_AS = {
     "one passage": 0.7,
     "keywords": 1,
 }
+ONE_PASSAGE = ("covidqa", "squad2", "tatqa")
 KEYWORD_QUESTIONS = 40
 # Without a reward for a path of gold passages alone, the longest paths would always win.
 EXACT_PATH = 0.3
@@ -49,29 +47,20 @@ class Question:
     kind: str
 
 
-def opened(docs, home):
-    return open_library(Settings(docs=docs, home=home, _env_file=None)).current()
-
-
-def public_questions(data, home):
-    for name in SETS:
-        rows = read_rows(data / name / "corpus.jsonl")
-        untitled = [{"id": row["id"], "text": row["text"]} for row in rows]
-        for at, corpus in enumerate([rows] if name == "qmsum-committee" else [rows, untitled]):
-            index = opened(write_rows(home / f"{name}-{at}.jsonl", corpus), home)
-            ids = np.array([index.passage(row).document.split("#")[1] for row in range(index.passage_count)])
-            for q in [q for q in read_rows(data / name / "questions.jsonl") if q["gold_ids"]][::2]:
-                yield Question(index, q["question"], [np.flatnonzero(ids == x) for x in q["gold_ids"]], name)
-            yield from keyword_questions(index)
-
-
-def one_passage_questions(data, home):
-    """Most questions that people ask need one passage. Those that `recall.py` reports on are left out."""
-    for name in ("covidqa", "squad2", "tatqa"):
-        index = opened(data / name / "corpus.jsonl", home)
-        ids = np.array([index.passage(row).document.split("#")[1] for row in range(index.passage_count)])
-        for q in [q for q in read_rows(data / name / "questions.jsonl") if q["gold_ids"]][100:250]:
-            yield Question(index, q["question"], [np.flatnonzero(np.isin(ids, q["gold_ids"]))], "one passage")
+def training_questions(data, work):
+    for name in [*MULTI_HOP, "qmsum-committee", *ONE_PASSAGE]:
+        one = Set(data, work, name)
+        index = one.library(vectors=False).current()
+        ids = np.array(list(map(row_id, index.column("document").to_pylist())))
+        if name in ONE_PASSAGE:  # As most questions that people ask are.
+            for q in one.questions()[REPORTED : REPORTED + 150]:
+                yield Question(
+                    index, q["question"], [np.flatnonzero(np.isin(ids, q["gold_ids"]))], "one passage"
+                )
+        else:
+            for q in one.questions()[::2]:
+                gold = [np.flatnonzero(ids == each) for each in q["gold_ids"]]
+                yield Question(index, q["question"], gold, name.removesuffix(UNTITLED))
         yield from keyword_questions(index)
 
 
@@ -126,15 +115,11 @@ def refitted(questions):
 
 
 def main():
-    parser = arguments(__doc__)
+    parser = set_arguments(__doc__)
     parser.add_argument("--rounds", type=int, default=2)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        questions = [
-            question
-            for kind in (public_questions, one_passage_questions)
-            for question in kind(options.data, Path(folder))
-        ]
+        questions = list(training_questions(options.data, options.work or Path(folder)))
         for _ in range(options.rounds):
             weights.WEIGHTS[:] = refitted(questions)
     module = Path(weights.__file__)

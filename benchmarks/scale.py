@@ -1,4 +1,4 @@
-"""Index time against bm25s, and how time and memory grow on a corpus ten times as large."""
+"""Index time against bm25s, and how time and memory grow on ten times the corpus, with no model."""
 
 import re
 import string
@@ -23,6 +23,8 @@ def measure(rows, questions):
     """The run of `index`, and the CPU milliseconds of a search without the command's start-up."""
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
+        # The models' time is in step with the text, and would hide how the rest grows.
+        (home / ".env").write_text("GRAPHCREW_EMBEDDER=none\nGRAPHCREW_RERANKER=none\n")
         index = graphcrew("index", write_rows(home / "corpus.jsonl", rows), home=home)
         one, all_of_them = (
             graphcrew("search", "--queries", write_rows(home / "asked.jsonl", asked), "--json", home=home)

@@ -31,7 +31,9 @@ _MOST_WORDS, _LONGEST_PHRASE = 60, 4
 
 _WORD = re.compile(r"[^\W_]+")
 _NEWEST_WORDS = re.compile(
-    r"\b(?:latest|newest|most recent(?:ly)?|current(?:ly)?|(?:the|our|their|its|my) last)\b", re.IGNORECASE
+    r"\b(?:latest|newest|most recent(?:ly)?|current(?:ly)?"
+    r"|(?:the|our|their|its|my) last(?! (?:\w+ )?\w+s\b))\b",
+    re.IGNORECASE,
 )
 # "The latest report" is one document, but "the latest trends" and "the last three years" are not.
 _NEWEST_ONE = re.compile(
@@ -89,10 +91,11 @@ def focus_of(index: Index, query: str) -> Focus:
         favour += cue.strength * share
         if cue.is_label and (cue.strength >= _DAY or sizes[documents].max() >= _LONG):
             chosen |= own
-            possessive = query.startswith(("'s", "’s"), span.stop)
-            asked[span.start : span.stop + 2 * possessive] = " " * (span.stop - span.start + 2 * possessive)
-    rest = " ".join("".join(asked).split())
-    rest = FISCAL_YEAR.sub(lambda year: f"fiscal {_year(year)}", rest if terms(rest) else query)
+            end = span.stop + 2 * query.startswith(("'s", "’s"), span.stop)
+            # A model reads "Did it owe more?" better than "Did owe more?"
+            asked[span.start : end] = ["its" if end > span.stop else "it", *[""] * (end - span.start - 1)]
+    rest = "".join(asked)
+    rest = FISCAL_YEAR.sub(lambda year: _as_written(index, year), rest if terms(rest) else query)
     return Focus(rest, favour, chosen & inside, labels, _NEWEST_WORDS.search(query) is not None)
 
 
@@ -141,8 +144,13 @@ def _periods(query: str) -> Iterator[tuple[Span, str]]:
             yield match.span(), f"....-{month:02}" + (f"-{int(day):02}" if day else "")
 
 
+def _as_written(index: Index, fiscal: re.Match[str]) -> str:
+    is_known = all(map(index.lexicon.frequency, terms(fiscal[0])))
+    return f"{fiscal[0]} ({_year(fiscal)})" if is_known else _year(fiscal)
+
+
 def _year(fiscal: re.Match[str]) -> str:
-    return fiscal["year"].rjust(4, "0").replace("00", "20", len(fiscal["year"]) == 2)
+    return f"20{fiscal['year']}"[-4:]
 
 
 def _name_cues(index: Index, query: str, sizes: Array) -> Iterator[_Cue]:
@@ -150,25 +158,21 @@ def _name_cues(index: Index, query: str, sizes: Array) -> Iterator[_Cue]:
     file_count = len(np.unique(files.of_document[sizes > 0]))
     if file_count < 2:
         return
-    entities = {
-        tuple(name.terms): name.node
-        for name in named_nodes(index, query)
-        if name.certainty > 0.5 and not name.nested
-    }
+    entities = {tuple(name.terms): name for name in named_nodes(index, query) if not name.nested}
+    dated = {query[start:end] for _, start, end in dates_in(query)}
     capitalised = {span for span in name_spans(query) if not opens_sentence(query, span[0])}
     for span in _phrases(query):
         phrase = query[slice(*span)]
         own = terms(phrase)
         entity = entities.get(tuple(own))
-        is_name = entity is not None or span in capitalised
+        about = _documents_about(index, entity.node, sizes) if entity else np.zeros(len(sizes), bool)
+        is_name = span in capitalised or about.any() or (entity is not None and entity.certainty > 0.5)
         is_name |= phrase.isalpha() and phrase[0].isupper() and not is_ordinary(phrase)
-        documents = files.holding(phrase, as_prefix=is_name)
-        if entity is not None:
-            documents |= _documents_about(index, entity, sizes)
+        documents = files.holding(phrase, as_prefix=is_name) | about
         holders = len(np.unique(files.of_document[documents & (sizes > 0)]))
         if not holders:
             continue
-        is_code = len(phrase) > 2 and any(map(str.isdigit, phrase))
+        is_code = len(phrase) > 2 and any(map(str.isdigit, phrase)) and phrase not in dated
         is_only_a_name = phrase.isalpha() and not index.lexicon.frequency(own[0]) and not is_ordinary(phrase)
         if holders == file_count:
             yield _Cue(span, documents, 0)

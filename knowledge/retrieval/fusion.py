@@ -8,10 +8,10 @@ from .candidates import Candidates
 SIGNALS = ("words", "paths", "meaning", "source_meaning", "relevance", "source_relevance")
 # By whether the reranker has read the passages, and whether they have vectors.
 WEIGHTS = {
-    (False, False): (0.14, 1.06, 0.34, 0.96),
-    (False, True): (0.19, 0.70, 0.82, 1.13),
+    (False, False): (0.21, 0.87, 0.71, 1.46),
+    (False, True): (0.15, 0.83, 1.42, 1.46),
     (True, False): (0.10, 0.60, 0.20, 0.50, 0.40, 0.40),
-    (True, True): (0.10, 0.50, 0.50, 0.50, 0.40, 0.40),
+    (True, True): (0.13, 0.42, 1.2, 1.6, 0.28, 0.1),
 }
 _FROM_SOURCE = np.char.startswith(SIGNALS, "source_")
 _LEAST_SHARE = 1e-3

@@ -37,22 +37,32 @@ def identifier_holders(index: Index, query: str) -> dict[str, Array]:
         is_date = any(start < match.end() and match.start() < end for start, end in dated)
         if len(holders) == _MOST_IDENTIFIERS or not (label or (_IDENTIFIER.match(token) and not is_date)):
             continue
-        likely = index.lexicon.holders_of_phrase(terms(token))
-        if label and len(labelled := index.lexicon.holders_of_phrase(terms(f"{label[0]} {token}"))):
-            likely = labelled
-        elif label and token.isdigit() and len(token) < 3:
-            continue
-        if len(likely) <= _MOST_CHECKED:
-            holders[match[0]] = np.union1d(_holding(index, token, likely), _rows_with_id(index, match[0]))
+        if (rows := _holders(index, token, label[0] if label else "")) is not None:
+            holders[match[0]] = np.union1d(rows, _rows_with_id(index, match[0]))
     return holders
 
 
-def _holding(index: Index, token: str, rows: Array) -> Array:
-    exact = re.compile(rf"(?<![a-z0-9_])(?<!\d[.,]){re.escape(token)}(?![a-z0-9]|_[a-z0-9]|[.,]\d)")
+def _holders(index: Index, token: str, label: str) -> Array | None:
+    """None if it is too common to tell passages apart."""
+    anywhere = index.lexicon.holders_of_phrase(terms(token))
+    labelled = index.lexicon.holders_of_phrase(terms(f"{label} {token}"))
+    exact = rf"{re.escape(token)}(?![a-z0-9]|_[a-z0-9]|[.,]\d)"
+    if label and len(anywhere) <= _MOST_CHECKED:
+        # The clause itself opens with its number. Other passages only refer to it.
+        opening = rf"(?m)^[#*| -]*(?:{re.escape(label)}){'?' * ('.' in token)}{exact}"
+        if len(own := _matching(index, opening, anywhere)):
+            return own
+    likely = labelled if len(labelled) or (label and token.isdigit() and len(token) < 3) else anywhere
+    if len(likely) > _MOST_CHECKED or (label and not len(likely) and len(anywhere)):
+        return None
+    return _matching(index, rf"(?<![a-z0-9_])(?<!\d[.,]){exact}", likely)
+
+
+def _matching(index: Index, pattern: str, rows: Array) -> Array:
     titles, texts = index.column("title"), index.column("text")
     # Markdown may escape an underscore.
-    held = [bool(exact.search(fold(f"{titles[row]}\n{texts[row]}").replace("\\_", "_"))) for row in rows]
-    return rows[np.array(held, bool)]
+    folded = (fold(f"{titles[row]}\n{texts[row]}").replace("\\_", "_") for row in rows)
+    return rows[np.array([re.search(pattern, text) is not None for text in folded], bool)]
 
 
 def _rows_with_id(index: Index, token: str) -> Array:

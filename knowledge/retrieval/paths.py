@@ -8,6 +8,7 @@ from ..arrays import Array, top
 from ..index import Index
 from .cover import Cover
 from .links import Links, links_from
+from .variety import under_a_heading
 from .weights import PLACES, WEIGHTS, features, weighed
 
 _STEPS = ("second", "third", "fourth")
@@ -76,6 +77,10 @@ def _extended(index: Index, cover: Cover, beam: Paths, ways: tuple[Array, Links]
     cosines = (index.vectors[beam.rows] @ index.vectors[distinct].T).max(axis=1)[path, which]
     same_title = index.title_numbers[before] == index.title_numbers[rows, None]
     same_work = index.works[before] == index.works[rows, None]
+    next_to = same_title & same_work & (abs(before - rows[:, None]) == 1)
+    # Under a heading, a passage that goes on with the subject is found by that heading.
+    near = np.flatnonzero(next_to.any(axis=1))
+    next_to[near[under_a_heading(index, rows[near])]] = False
     jump = moves.sources < 0
     own = features(
         len(rows),
@@ -85,7 +90,7 @@ def _extended(index: Index, cover: Cover, beam: Paths, ways: tuple[Array, Links]
         bm25=cover.bm25[rows],
         length=index.relative_lengths[rows],
         alike=cosines - _USUAL_COSINE,
-        adjacent=(same_title & same_work & (abs(before - rows[:, None]) == 1)).any(axis=1),
+        adjacent=next_to.any(axis=1),
         same_title=same_title.any(axis=1),
         jump_to_subject=jump * added[:, PLACES["subject"]],
         branch=~jump & (beam.sources[path] == moves.sources[:, None]).any(axis=1),

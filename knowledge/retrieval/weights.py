@@ -32,7 +32,7 @@ _WEIGHTS = {
     "bm25": -0.2,  # Beyond what it adds, a match is a repeat.
     "length": -0.2,  # A long passage holds more by chance.
     "alike": 1.6,  # Its meaning is near that of a passage on the path.
-    "adjacent": 5.2,  # It goes on with the same section.
+    "adjacent": 5.2,  # It goes on with a text that has no headings, such as a transcript.
     "same_title": -2.4,
     "jump": -1.3,  # No entity leads to it.
     "jump_to_subject": 1.6,

@@ -126,3 +126,13 @@ def test_graphrags_own_engine_answers_with_our_citations(example_index):
 
     assert record["search_type"] == "basic" and record["usage"]["model_calls"] == len(model.requests) == 1
     assert "[1]" in record["answer"] and "[Data:" not in record["answer"] and record["passages"]
+
+
+def test_filters_choose_the_documents_and_one_with_no_match_says_so(example_index):
+    found = json.loads(search(LEADER, "--index", example_index, "--in", "reports/", "--json").stdout)
+    assert {one["document"].partition("/")[0] for one in found["passages"]} == {"reports"}
+
+    nothing = search(LEADER, "--index", example_index, "--in", "reports/", "--until", "1990")
+    assert "1990" in nothing.stderr and nothing.stdout.strip() == ""
+    with pytest.raises(InputError, match="not a date"):
+        search(LEADER, "--index", example_index, "--since", "spring")
