@@ -234,7 +234,7 @@ class ChatClient:
             must_end = gives_one and getattr(model, "require_finish_signal", None) is not False
         if chunks and not isinstance(chunks[0], AIMessageChunk):
             return chunks[0], False  # A model that cannot stream yields its whole reply.
-        whole = add_ai_message_chunks(*chunks or [AIMessageChunk("")])
+        whole = add_ai_message_chunks(*chunks or [AIMessageChunk(content="")])
         if isinstance(whole.content, list):  # Anthropic refuses an empty block that is sent back.
             whole.content = [block for block in whole.content if block != ""]
         return cast(AIMessage, message_chunk_to_message(whole)), must_end

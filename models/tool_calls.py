@@ -59,7 +59,7 @@ def tools_in_words(tools: Sequence[ToolSpec]) -> str:
 def calls_in_words(text: str, tools: Sequence[ToolSpec]) -> list[ToolCall]:
     names = [tool.get("function", tool).get("name") for tool in tools]
     return [
-        ToolCall(name=name, args=arguments, id=new_call_id(), type="tool_call")
+        ToolCall(name=str(name), args=arguments, id=new_call_id(), type="tool_call")
         for each in json_objects(text)
         if (name := each.get("tool") or each.get("name")) in names
         and isinstance(arguments := each.get("arguments", {}), dict)
