@@ -19,8 +19,8 @@ PASSAGES_TO_QUOTE = 8
 
 # In logits: what the best statement needs, also where no document has a name asked, and the others' margin.
 _EVIDENCE, _EVIDENCE_FOR_UNKNOWN, _MARGIN = -9.0, 5.0, 4.0
-_REPEAT, _SURE, _DOUBT = 1.0, 5.0, 0.5
-_MOST_QUOTES, _MOST_STEPS, _PER_THEME, _SHORT_CHARS = 6, 2, 3, 120
+_SURE = 7.0
+_MOST_QUOTES, _MOST_STEPS, _PER_THEME, _SHORT_CHARS = 8, 2, 3, 120
 _PRONOUN = re.compile(r"(?:He|She|They|It|Its|His|Her|Their|This|That|These|Those)\b")
 _TERSE = re.compile(r"[^:|.。]{1,40}")
 
@@ -60,12 +60,9 @@ def _facts(question: str, results: Sequence[SearchResult], reranker: Reranker) -
     if not (best := ranked(question, found, reranker)) or best[0].score < needed:
         return
     steps = second_steps(question, best, reranker)[:_MOST_STEPS]
-    # Each further statement of a passage is worth less, so that other passages are heard.
-    for at, one in enumerate(best[: _MOST_QUOTES**2]):
-        one.score -= _REPEAT * sum(other.passage is one.passage for other in best[:at])
     first, *others = sorted(best + steps, key=lambda one: -one.score)[:_MOST_QUOTES]
     # The less sure the best statement is, the more others are worth showing.
-    least = first.score - (_MARGIN / 2 if first.link else _MARGIN + _DOUBT * max(_SURE - first.score, 0))
+    least = first.score - (_MARGIN / 2 if first.link else _MARGIN + max(_SURE - first.score, 0))
     # A question that compares two things needs a quotation on each.
     names = [set(terms(name)) for name in results[0].context.entities]
     about = [next((one for one in best if name.issubset(terms(one.in_context))), first) for name in names]
@@ -76,9 +73,8 @@ def _facts(question: str, results: Sequence[SearchResult], reranker: Reranker) -
 def _theme(question: str, theme: Theme, result: SearchResult, reranker: Reranker) -> Iterator[_Group]:
     title = f"**{plain(theme.name)}** ({theme.documents} document{'s' * (theme.documents != 1)})"
     passages = [passage for passage in result.sources if passage.passage_id in theme.passage_ids]
-    for passage in passages[:_PER_THEME]:
-        best = ranked(f"{question} {theme.name}", [passage], reranker)
-        yield from (dict.fromkeys(_with_neighbours(one, best), title) for one in best[:1])
+    best = ranked(f"{question} {theme.name}", passages[:_PER_THEME], reranker)
+    return (dict.fromkeys(_with_neighbours(one, best), title) for one in best[:_PER_THEME])
 
 
 def _with_neighbours(one: Statement, best: Sequence[Statement]) -> list[Statement]:

@@ -24,6 +24,7 @@ INSTRUCTIONS = (
 _TURNS, _MOST_ADDED_CHARS = 3, 300
 _QUESTION_MARKS = ("?", "？", "؟")
 _POINTS_BACK = re.compile(r"^(?i:and|(?:what|how) about)\b|\b(?:its?|s?he|hi[ms]|her|the[ym]|their|those)\b")
+_PERSON = re.compile(r"\b(?:s?he|hi[ms]|her)\b", re.IGNORECASE)
 _LABEL = re.compile(r"\*\*[^*\n]*:\*\*|^[#_].*", re.MULTILINE)
 _SLACK, _SLACK_FOR_A_PRONOUN = 1.0, 12.0  # In logits.
 
@@ -47,11 +48,11 @@ def read_rewrite(reply: str, question: str) -> str | None:
 
 
 def candidate_queries(question: str, earlier: Sequence[Turn]) -> list[str]:
-    """As typed, then with the last question's names, with its words, and with the name that answered it."""
+    """As typed, then with the last question's names, with its words, and with the person in its answer."""
     if not earlier:
         return [question]
     asked, answer = earlier[-1]
-    names, given = names_in(asked), names_in(_LABEL.sub("", answer))
+    names, given = names_in(asked), names_in(_LABEL.sub("", answer)) if _PERSON.search(question) else []
     contexts = [", ".join(names), asked, next((name for name in given if name not in asked), "")]
     if names_in(question):  # "And at Acme?" keeps what was asked, but not of whom.
         contexts = [reduce(lambda rest, name: rest.replace(name, ""), names, asked), *contexts[2:]]

@@ -10,7 +10,7 @@ from .statements import Statement
 
 # Where a backslash keeps a quotation's first characters from starting a heading, list or code block.
 _BLOCK_SYNTAX = re.compile(r"^(?=[#>]|[+*-] |~~~|```)|(?:(?<=^\d)|(?<=^\d\d))(?=[.)] )")
-_LONG_TITLE, _LONG_SENTENCE = 60, 100
+_SHORT_ITEM, _LONG_TITLE, _LONG_SENTENCE = 40, 60, 100
 
 
 def lay_out(chosen: Mapping[Statement, str]) -> Cited:
@@ -45,9 +45,8 @@ def _block(block: list[Statement], number: int, is_dated: bool) -> str:
     if is_dated and date and date not in label:
         label = f"{label or first.passage.document} ({date})"
     head = (label and f"**{label.replace('*', '').rstrip(':')}:** ") + (first.lead and f"{first.lead}: ")
-    # The document's order is kept, but the best sentence does not wait behind long ones.
-    later = [one for one in block if one.start < first.start and len(one.text) > _LONG_SENTENCE]
-    block.sort(key=lambda one: (one in later and not one.lead, one.start))
+    if first.lead or len(first.text) < _SHORT_ITEM:  # A list keeps its order. Prose starts at its best.
+        block.sort(key=lambda one: one.start)
     lines = [f"{one.text} [{number}]" for one in block]
     if len(lines) > 1 or first.lead.endswith("|"):
         return _listed(head.rstrip(), [_BLOCK_SYNTAX.sub(r"\\", line) for line in lines])
@@ -55,4 +54,5 @@ def _block(block: list[Statement], number: int, is_dated: bool) -> str:
 
 
 def _listed(head: str, lines: list[str]) -> str:
-    return "\n".join([head, *("- " + line.replace("\n", "\n  ") for line in lines)]).lstrip()
+    items = [line if line.startswith("- ") else "- " + line.replace("\n", "\n  ") for line in lines]
+    return "\n".join([head, *items]).lstrip()

@@ -19,16 +19,10 @@ _SEARCHING = (
 )
 
 
-def writer_prompt(instructions: str, searches_left: int = 0) -> str:
-    searching = _SEARCHING.format(left=searches_left) if searches_left > 0 else ""
-    return "\n\n".join(filter(None, [instructions, _GROUNDING, searching]))
-
-
 def answer_messages(
     question: str, material: str, instructions: str, searches_left: int = 0
 ) -> list[BaseMessage]:
     """Ask for an answer from `material`, which holds numbered passages."""
-    return [
-        SystemMessage(writer_prompt(instructions, searches_left)),
-        HumanMessage(f"{material}\n\nQuestion: {question}"),
-    ]
+    searching = _SEARCHING.format(left=searches_left) if searches_left > 0 else ""
+    system = "\n\n".join(filter(None, [instructions, _GROUNDING, searching]))
+    return [SystemMessage(system), HumanMessage(f"{material}\n\nQuestion: {question}")]

@@ -36,7 +36,7 @@ _NARROW = (
     "What is the weight of the box?",
     "Which cable should I use?",
     "Why did the engine stop last week?",
-    "Can I park here?",
+    "Tell me more about the boat",
 )
 # The further a clause leans to broad, the better an answer it takes to show that it is narrow.
 _LEANS_BROAD, _EVEN = 0.09, 0.13
@@ -59,6 +59,7 @@ def clauses(question: str) -> list[str]:
 
 
 def _is_broad(clause: str, settings: Settings, local: SearchResult | None) -> bool:
+    clause = re.sub(r"^(?:\S+ ){1,3}\((.*)\)$", r"\1", clause)  # "Go on" is as broad as the turn before.
     embedder = load_embedder(settings)
     vector = embedder.embed_query(clause) if embedder else embed([clause])[0]
     lean = float(vector @ _towards_broad(embedder))

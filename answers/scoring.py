@@ -13,7 +13,8 @@ from .statements import Statement, statements_of
 
 _SHARED, _WORDS = WordOverlap(), 0.15  # A little of shared words keeps it to rare names and figures.
 _MOST_READ, _FIRST_PASSAGES, _UNREAD = 48, 6, -20.0
-_LINKS, _LED_TO = 2, 5
+_LINKS, _LED_TO, _GAIN_OFF_THE_GRAPH = 2, 5, 2.0
+_LONG_CHARS = 250
 _CLAUSE_ASKED = 10  # Clause 4.2 is the one that starts with that number, not one that mentions it.
 
 
@@ -25,7 +26,7 @@ def scores(question: str, texts: Sequence[str], reranker: Reranker) -> list[floa
 
 
 def ranked(question: str, passages: Sequence[Passage], reranker: Reranker) -> list[Statement]:
-    """Best first. A statement counts for less the later its passage came in the search."""
+    """Best first. A statement counts for less if it is long, and the later its passage came in the search."""
     late = {one: log1p(at) for at, passage in enumerate(passages) for one in statements_of(passage)}
     # The reranker is slow, so it reads those of the first passages and those with the question's words.
     shared = dict(zip(late, _SHARED.score(question, [one.in_context for one in late]), strict=True))
@@ -33,7 +34,8 @@ def ranked(question: str, passages: Sequence[Passage], reranker: Reranker) -> li
     read = dict(zip(likely, scores(question, [one.in_context for one in likely], reranker), strict=True))
     clauses = tuple(f"{number} " for number in re.findall(r"\d+(?:\.\d+)+", question))
     for one in late:
-        one.score = read.get(one, _UNREAD) - late[one] + _CLAUSE_ASKED * one.text.startswith(clauses)
+        one.score = read.get(one, _UNREAD) - late[one] - max(len(one.text) - _LONG_CHARS, 0) / 100
+        one.score += _CLAUSE_ASKED * one.text.startswith(clauses)
     return sorted(late, key=lambda one: -one.score)
 
 
@@ -47,8 +49,9 @@ def second_steps(question: str, best: Sequence[Statement], reranker: Reranker) -
     for link in (link for link in links if not asked.issubset(terms(link.in_context))):
         names = [set(terms(link.text[start:end])) for start, end in name_spans(link.text)]
         names += [{term} for term in link.terms if len(term) > 1 and is_unspaced(term)]
+        names = [name for name in names if name.difference(asked, *map(terms, link.headings))]
         others = ((one, set(terms(one.in_context))) for one in best if one.passage is not link.passage)
-        led_to = [one for one, held in others if any(name <= held and name - asked for name in names)]
+        led_to = [one for one, held in others if any(name <= held for name in names)]
         pairs += [(link, one) for one in led_to[:_LED_TO]]
     # All are scored together, so that a word is as rare in a pair as it is alone.
     read, steps = best[:_MOST_READ], []
@@ -56,6 +59,6 @@ def second_steps(question: str, best: Sequence[Statement], reranker: Reranker) -
     logits = dict(zip([*read, *pairs], scores(question, texts, reranker), strict=True))
     for link, one in pairs:
         gain = logits[link, one] - max(logits.get(link, inf), logits.get(one, _UNREAD))
-        if gain > 0:
+        if gain > (0 if one.passage.via else _GAIN_OFF_THE_GRAPH):
             steps.append(replace(one, score=link.score + logits[link, one] - logits[link], link=link))
     return sorted(steps, key=lambda one: -one.score)

@@ -19,7 +19,7 @@ _BLOCKS = MarkdownIt("js-default").disable(["code", "lheading", "reference", "in
 _INLINE = MarkdownIt("js-default", {"html": True}).disable("text_join")
 _TAGS = {"<sup>": "^", "<sub>": "_", "br": " ", "del": "~~", "s": "~~", "strike": "~~"}
 _TAGS |= dict.fromkeys(("sup", "sub", "a", "b", "i", "u", "em", "strong", "p", "span", "div", "img"), "")
-_FIGURE = re.compile(r"\| [$€£(-]{0,2}(?!(?:19|20)\d\d\b)\d[\d,.]*[ %)]*\||[$€£]\d")
+_FIGURE = re.compile(r"\| [$€£(-]{0,2}(?!(?:19|20)\d\d\b)\d[\d,.]*[ %)]*\||[$€£] ?\d")
 _HEAD_ROWS, _LEAD_CHARS = 8, 200
 
 

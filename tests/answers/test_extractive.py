@@ -97,6 +97,18 @@ def test_an_amendment_comes_with_its_rule_and_both_have_dates():
     ]
 
 
+def test_a_numbered_clause_comes_before_one_that_mentions_it():
+    text = answer(
+        "What does clause 7.1 say?", "6.3 Keys are kept as clause 7.1 says.", "7.1 Lock up at ten."
+    ).text
+    assert text.startswith("7.1 Lock up at ten. [1]")
+
+
+def test_a_list_of_bare_words_comes_whole():
+    text = answer("Is there rope?", "- Oars\n- Rope\n- Flares", title="Kit").text
+    assert text == "**Kit:**\n- Oars [1]\n- Rope [1]\n- Flares [1]"
+
+
 def test_of_two_files_with_one_title_the_named_one_is_quoted():
     files = [
         {"text": f"The rent is £{n}.", "document": f"{name}/lease.md"}
