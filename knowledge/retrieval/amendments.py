@@ -68,6 +68,7 @@ def _names_its_document(other: Passage, rule: Passage) -> bool:
 def _shared_phrases(index: Index, rule: Passage, rows: Array) -> Array:
     """How many of the rule's rare pairs of terms each row holds, other than its number and its title's."""
     texts = _PROVISION.sub("", rule.text), rule.title.partition(" > ")[0]
-    pairs = np.setdiff1d(*(pair_keys(text_keys(terms(text))) for text in texts))
+    in_text, in_title = (pair_keys(text_keys(terms(text))) for text in texts)
+    pairs = np.setdiff1d(in_text, in_title)
     _, holders = index.lexicon.holders_of_each(pairs[index.lexicon.frequencies(pairs) <= _RARE])
     return np.bincount(holders, minlength=index.passage_count)[rows]

@@ -16,8 +16,8 @@ from .weights import WEIGHTS
 _FROM_EACH_SOURCE = 30
 # Before there are paths, a passage's log odds are taken to be these times its score by words and by meaning.
 _ROUGHLY_WORDS, _ROUGHLY_MEANING = 0.35, 1.0
-# An identifier that this many passages hold at most decides the search. A commoner one counts for less.
-_FEW_HOLDERS, _EXACT, _COMMON_EXACT = 3, 20.0, 2.0
+# What an identifier adds to its passages' log odds, when at most so many hold it.
+_EXACT = {3: 20.0, 25: 8.0, np.inf: 2.0}
 # Of passages on the same paths, the one that is reached first stands first.
 _EACH_STEP_LESS = 0.01
 
@@ -55,7 +55,7 @@ def find_candidates(
     )
     favour = np.where(inside, focus.favour, -np.inf)
     for holders in identifiers.values():
-        favour[holders] += _EXACT if len(holders) <= _FEW_HOLDERS else _COMMON_EXACT
+        favour[holders] += next(bonus for most, bonus in _EXACT.items() if len(holders) <= most)
     by_words = _ROUGHLY_WORDS * words
     by_meaning = _ROUGHLY_MEANING * (0.5 + embedded / 2) * meaning
     if focus.wants_newest:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -27,7 +28,7 @@ _LONG = 20
 _OWNED, _OFTEN = 0.8, 5
 # The newest document is sought among those whose best passage is within this of the best of all.
 _AS_RELEVANT = 3.0
-_MOST_WORDS, _LONGEST_PHRASE = 60, 4
+_MOST_DATES, _MOST_WORDS, _LONGEST_PHRASE = 12, 60, 4
 
 _WORD = re.compile(r"[^\W_]+")
 _NEWEST_WORDS = re.compile(
@@ -60,7 +61,7 @@ class _Cue:
 
 @dataclass(frozen=True)
 class Focus:
-    """`favour` is added to each passage's log odds. `chosen` marks those of the documents surely meant."""
+    """`favour` is added to each passage's log odds. `chosen` marks those that a sure cue favours."""
 
     question: str  # What is asked of those documents: the question, less the words that only choose them.
     favour: Array
@@ -89,8 +90,8 @@ def focus_of(index: Index, query: str) -> Focus:
             holders = index.lexicon.holders_of_all(text_keys(terms(query[span])))
             share[holders] = np.maximum(share[holders], _ELSEWHERE[cue.strength])
         favour += cue.strength * share
+        chosen |= (own if cue.strength >= _DAY else share > 0) & (cue.strength >= _MONTH)
         if cue.is_label and (cue.strength >= _DAY or sizes[documents].max() >= _LONG):
-            chosen |= own
             end = span.stop + 2 * query.startswith(("'s", "’s"), span.stop)
             # A model reads "Did it owe more?" better than "Did owe more?"
             asked[span.start : end] = ["its" if end > span.stop else "it", *[""] * (end - span.start - 1)]
@@ -122,8 +123,10 @@ def documents_meant(index: Index, focus: Focus) -> Array:
 def _cues(index: Index, query: str, sizes: Array) -> Iterator[_Cue]:
     """The surest first, since each word counts once."""
     for span, documents, has_suffix in file_names(index.catalog).written_in(query):
-        yield _Cue(span, documents, _FILE if has_suffix else _NAME, is_label=True)
-    for span, period in _periods(query):
+        # With no suffix, "follow-up" may be only a word, but "board-2031" is a file.
+        is_file = has_suffix or re.search(r"[\d_]", query[slice(*span)])
+        yield _Cue(span, documents, _FILE if has_suffix else _DAY if is_file else _NAME, is_label=True)
+    for span, period in islice(_periods(query), _MOST_DATES):
         pattern = re.compile(period)
         documents = np.array([bool(date and pattern.match(date)) for date in index.catalog.dates], bool)
         strength = (_HINT / 2, _MONTH, _DAY)[period.count("-") - (period[0] == ".")]
@@ -166,7 +169,7 @@ def _name_cues(index: Index, query: str, sizes: Array) -> Iterator[_Cue]:
         own = terms(phrase)
         entity = entities.get(tuple(own))
         about = _documents_about(index, entity.node, sizes) if entity else np.zeros(len(sizes), bool)
-        is_name = span in capitalised or about.any() or (entity is not None and entity.certainty > 0.5)
+        is_name = span in capitalised or bool(about.any()) or (entity is not None and entity.certainty > 0.5)
         is_name |= phrase.isalpha() and phrase[0].isupper() and not is_ordinary(phrase)
         documents = files.holding(phrase, as_prefix=is_name) | about
         holders = len(np.unique(files.of_document[documents & (sizes > 0)]))

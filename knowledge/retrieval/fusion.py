@@ -8,10 +8,10 @@ from .candidates import Candidates
 SIGNALS = ("words", "paths", "meaning", "source_meaning", "relevance", "source_relevance")
 # By whether the reranker has read the passages, and whether they have vectors.
 WEIGHTS = {
-    (False, False): (0.21, 0.87, 0.71, 1.46),
-    (False, True): (0.15, 0.83, 1.42, 1.46),
-    (True, False): (0.10, 0.60, 0.20, 0.50, 0.40, 0.40),
-    (True, True): (0.13, 0.42, 1.2, 1.6, 0.28, 0.1),
+    (False, False): (0.21, 0.84, 0.66, 1.41),
+    (False, True): (0.15, 0.81, 1.36, 1.40),
+    (True, False): (0.05, 0.75, 0.45, 0.8, 1.2, 0.9),
+    (True, True): (0.03, 0.71, 1.07, 0.85, 1.08, 0.84),
 }
 _FROM_SOURCE = np.char.startswith(SIGNALS, "source_")
 _LEAST_SHARE = 1e-3
@@ -41,7 +41,9 @@ def signals(found: Candidates, relevance: Array | None) -> Array:
     ]
     if relevance is not None:
         known = np.nan_to_num(relevance, nan=np.nanmin(relevance))
-        columns += [known, _inherited(found, known)]
+        # The first points below the best tell the most.
+        behind = -np.log1p(known.max() - known)
+        columns += [behind, _inherited(found, behind)]
     return np.column_stack(columns)
 
 

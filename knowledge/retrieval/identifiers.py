@@ -12,9 +12,9 @@ from ..index import Index
 
 _PART = rf"[^\W_{UNSPACED}]"
 _TOKEN = re.compile(rf"(?<![$€£\d,]){_PART}++(?:[-_./:]{_PART}++)*+(?![%]|,\d)")
-# Underscores, a long number, or letters and several digits: not "B12", "3.5", "1990s" or "21st".
+# Underscores, a long number, or letters and several digits: not "B12", "5000", "1990s" or "21st".
 _IDENTIFIER = re.compile(
-    r".*_|\d{4,}(?!\w|[-/]\d{2,4}$)|\d+(?:\.\d+){2}|(?!\d+(?:s|st|nd|rd|th|-[a-z-]+)$)(?=.*[a-z])(?:\D*\d){3}"
+    r".*_|\d{4,}+(?<!00)(?!\w|[-/]\d{2,4}$)|\d+(?:\.\d+){2}|(?!\d+(?:s|st|nd|rd|th|-[a-z-]+)$)(?=.*[a-z])(?:\D*\d){3}"
 )
 # A short number is one when it follows what it numbers: "clause 4.2", "order 17".
 _NUMBER = re.compile(r"\d+(?:\.\d+)*[a-z]?")
@@ -62,7 +62,7 @@ def _matching(index: Index, pattern: str, rows: Array) -> Array:
     titles, texts = index.column("title"), index.column("text")
     # Markdown may escape an underscore.
     folded = (fold(f"{titles[row]}\n{texts[row]}").replace("\\_", "_") for row in rows)
-    return rows[np.array([re.search(pattern, text) is not None for text in folded], bool)]
+    return np.array([row for row, text in zip(rows, folded, strict=True) if re.search(pattern, text)], int)
 
 
 def _rows_with_id(index: Index, token: str) -> Array:

@@ -74,7 +74,14 @@ def test_an_identifier_that_no_passage_holds_is_unknown(index):
     assert list(local_search(index, "Who placed order 20999?").context.unknown_names) == ["20999"]
 
 
-@pytest.mark.parametrize("question", ["Summarize 2031-04-09.md", "Summarize the latest council meeting"])
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Summarize 2031-04-09.md",
+        "Summarize the minutes of April 2031",
+        "Summarize the latest council meeting",
+    ],
+)
 def test_a_broad_question_about_one_document_draws_on_no_other(index, question):
     assert {passage.document for passage in global_search(index, question).sources} == {
         "minutes/2031-04-09.md"
