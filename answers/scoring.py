@@ -15,7 +15,7 @@ _SHARED, _WORDS = WordOverlap(), 0.15  # A little of shared words keeps it to ra
 _MOST_READ, _FIRST_PASSAGES, _UNREAD = 48, 6, -20.0
 _LINKS, _LED_TO, _GAIN_OFF_THE_GRAPH = 2, 5, 2.0
 _LONG_CHARS = 250
-_CLAUSE_ASKED = 10  # Clause 4.2 is the one that starts with that number, not one that mentions it.
+_CLAUSE_ASKED = 15  # Clause 4.2 is the one that starts with that number, not one that mentions it.
 
 
 def scores(question: str, texts: Sequence[str], reranker: Reranker) -> list[float]:
