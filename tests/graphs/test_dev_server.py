@@ -25,7 +25,7 @@ def test_every_graph_answers_from_the_bundled_example_with_no_model(studio, name
 
 def test_a_chat_follows_up_on_its_thread(studio):
     thread_id = studio.threads.create()["thread_id"]
-    for question in (QUESTION, "And what does it cost?"):
+    for question in (QUESTION, "And what is its budget?"):
         state = studio.runs.wait(
             thread_id, "handoff", input={"messages": [{"role": "user", "content": question}]}
         )

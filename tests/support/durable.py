@@ -62,6 +62,9 @@ def _route(request):
 
 
 def _write(request):
+    """The captain searches again first, so that a run can also be stopped inside the research graph."""
+    if "list_entities" in request.tools and request.messages[-1]["role"] == "user":
+        return call("local_search", query="Where did Maren Okafor study?")
     return f"{FACT} {cite(request) or '[1]'}."
 
 
