@@ -16,7 +16,7 @@ from ..arrays import Array
 from ..graph.phrases import text_keys
 from ..index import Index
 from .file_names import file_names
-from .question import named_nodes
+from .question import Named, named_nodes
 
 # What a cue adds to the log odds of its documents' passages. They are set by their order, not fitted.
 _FILE, _DAY, _NAME, _MONTH, _NEWEST, _HINT = 12.0, 6.0, 4.0, 3.0, 3.0, 1.0
@@ -26,6 +26,7 @@ _ELSEWHERE = {_NAME: 0.9, _DAY: 0.5, _MONTH: 0.5}
 _LONG = 20
 # Long documents are about a name when they hold this share of its mentions, and each this many.
 _OWNED, _OFTEN = 0.8, 5
+_OPENING = 3  # Passages.
 # The newest document is sought among those whose best passage is within this of the best of all.
 _AS_RELEVANT = 3.0
 _MOST_DATES, _MOST_WORDS, _LONGEST_PHRASE = 12, 60, 4
@@ -168,9 +169,11 @@ def _name_cues(index: Index, query: str, sizes: Array) -> Iterator[_Cue]:
         phrase = query[slice(*span)]
         own = terms(phrase)
         entity = entities.get(tuple(own))
-        about = _documents_about(index, entity.node, sizes) if entity else np.zeros(len(sizes), bool)
+        about = _documents_about(index, entity, sizes) if entity else np.zeros(len(sizes), bool)
         is_name = span in capitalised or bool(about.any()) or (entity is not None and entity.certainty > 0.5)
-        is_name |= phrase.isalpha() and phrase[0].isupper() and not is_ordinary(phrase)
+        is_name |= (
+            phrase.isalpha() and (entity is not None or phrase[0].isupper()) and not is_ordinary(phrase)
+        )
         documents = files.holding(phrase, as_prefix=is_name) | about
         holders = len(np.unique(files.of_document[documents & (sizes > 0)]))
         if not holders:
@@ -200,11 +203,11 @@ def _phrases(query: str) -> Iterator[Span]:
                 yield found[first].start(), found[last].end()
 
 
-def _documents_about(index: Index, entity: int, sizes: Array) -> Array:
+def _documents_about(index: Index, name: Named, sizes: Array) -> Array:
     """Long documents that open with the name and have it nearly to themselves, as a firm's reports do."""
-    rows = index.graph.node_links[entity]["passage"]
-    documents = index.document_numbers[rows]
-    mentions = np.bincount(documents, minlength=len(sizes))
-    opening = (rows < 3) | (index.document_numbers[np.maximum(rows - 3, 0)] != documents)
-    about = (sizes >= _LONG) & (mentions >= _OFTEN) & (np.bincount(documents, opening, len(sizes)) > 0)
-    return np.asarray(about & (mentions[about].sum() >= _OWNED * len(rows)))
+    numbers = index.document_numbers
+    mentions = np.bincount(numbers[index.graph.node_links[name.node]["passage"]], minlength=len(sizes))
+    rows = index.lexicon.holders_of_all(text_keys(name.terms))
+    opening = (rows < _OPENING) | (numbers[np.maximum(rows - _OPENING, 0)] != numbers[rows])
+    about = (sizes >= _LONG) & (mentions >= _OFTEN) & (np.bincount(numbers[rows], opening, len(sizes)) > 0)
+    return np.asarray(about & (mentions[about].sum() >= _OWNED * mentions.sum()))

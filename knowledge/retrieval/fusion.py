@@ -10,8 +10,8 @@ SIGNALS = ("words", "paths", "meaning", "source_meaning", "relevance", "source_r
 WEIGHTS = {
     (False, False): (0.21, 0.84, 0.66, 1.41),
     (False, True): (0.15, 0.81, 1.36, 1.40),
-    (True, False): (0.05, 0.75, 0.45, 0.8, 1.2, 0.9),
-    (True, True): (0.03, 0.71, 1.07, 0.85, 1.08, 0.84),
+    (True, False): (0.05, 0.63, 0.46, 1.01, 1.44, 0.84),
+    (True, True): (0.02, 0.70, 1.04, 0.61, 1.16, 0.92),
 }
 _FROM_SOURCE = np.char.startswith(SIGNALS, "source_")
 _LEAST_SHARE = 1e-3

@@ -9,7 +9,8 @@ from ..index import Index
 from ..vectors import passage_text
 from .excerpts import best_run, piece_spans
 
-WINDOW_CHARS = 900
+# A table's rows mean little without its caption and its top rows.
+_PROSE_CHARS, _TABLE_CHARS = 900, 1400
 _HEADING_CHARS = 200
 
 
@@ -25,14 +26,15 @@ def windows(index: Index, rows: Array, weights: dict[int, float]) -> list[str]:
 
 
 def _window(text: str, weights: dict[int, float]) -> str:
-    if len(text) <= WINDOW_CHARS or not (spans := piece_spans(text)):
-        return text[:WINDOW_CHARS]
+    size = _TABLE_CHARS if "\n| " in text else _PROSE_CHARS
+    if len(text) <= size or not (spans := piece_spans(text)):
+        return text[:size]
     held = ({text_key(term) for term in terms(text[start:end])} for start, end in spans)
     worth = np.array([sum(weights.get(key, 0) for key in sorted(keys)) ** 2 for keys in held])
-    first, last = best_run(worth, np.array(spans), WINDOW_CHARS)
+    first, last = best_run(worth, np.array(spans), size)
     # The first of equal runs ends at the match, but an answer more often follows its question's words.
     while worth.any() and first + 1 < last and not worth[first : first + 2].any():
         first += 1
-    while first and len(text) - spans[first - 1][0] <= WINDOW_CHARS:
+    while first and len(text) - spans[first - 1][0] <= size:
         first -= 1
-    return text[spans[first][0] :][:WINDOW_CHARS]
+    return text[spans[first][0] :][:size]
