@@ -20,7 +20,7 @@ def script():
 def model(script, monkeypatch):
     """The scripted server, as the model of every run in this test and in the processes that it starts."""
     with ScriptedServer(script) as server:
-        settings = {"GRAPHCREW_MODEL": "scripted", "GRAPHCREW_MODEL_RETRIES": "0"}
+        settings = {"GRAPHCREW_MODEL": "scripted", "GRAPHCREW_MODEL_RETRIES": "1"}
         for name, value in (server.env | settings).items():
             monkeypatch.setenv(name, value)
         yield server
