@@ -47,7 +47,7 @@ async def test_the_answer_and_its_citations_are_artifacts_and_a_context_is_a_thr
     assert task["status"]["state"] == "TASK_STATE_COMPLETED"
     assert "Maren Okafor" in answer["text"]
     assert (answer["text"], citations["data"]["citations"]) == (run["answer"], run["citations"])
-    assert "£6.4 million" in later["artifacts"][0]["parts"][0]["text"]
+    assert "Undertow" in later["artifacts"][0]["parts"][0]["text"]
     assert (stored["status"], stored["artifacts"]) == (task["status"], task["artifacts"])
 
 
