@@ -22,6 +22,7 @@ RERANKED = 20
 _OUT_OF_REACH = 12.0
 # nor any, when the first stage gives one passage this probability.
 _SURE = 0.98
+_LEAST_SHARE_OF_A_LINK = 0.002
 _CHECKED_FOR_AMENDMENTS = 3
 
 
@@ -72,10 +73,7 @@ def _ranked(index: Index, found: Candidates, relevance: Array | None, count: int
     chances = _softmax(odds)
     passages = []
     for at in top(odds, count):
-        passage = index.passage(found.rows[at], round(float(chances[at]), 6))
-        if (source := found.sources[at]) >= 0:
-            entity = index.graph.name(found.nodes[at])
-            passage.via = Link(passage_id=index.passage_id(found.rows[source]), entity=entity)
+        passage = index.passage(found.rows[at], round(float(chances[at]), 6), _link(index, found, at))
         if relevance is not None and not np.isnan(relevance[at]):
             passage.relevance = round(float(relevance[at]), 3)
         passages.append(passage)
@@ -83,6 +81,17 @@ def _ranked(index: Index, found: Candidates, relevance: Array | None, count: int
         others = np.setdiff1d(np.flatnonzero(index.lexicon.inside), found.rows)
         passages += map(index.passage, others[top(found.rough[others], count - len(passages))])
     return passages
+
+
+def _link(index: Index, found: Candidates, at: int) -> Link | None:
+    """None for a link that did nothing for the passage, or that is only a heading of its own document."""
+    if found.sources[at] < 0 or found.share[at] < _LEAST_SHARE_OF_A_LINK:
+        return None
+    source, node = found.rows[found.sources[at]], found.nodes[at]
+    is_near = index.document_numbers[source] == index.document_numbers[found.rows[at]]
+    if is_near and node >= index.graph.entity_count:
+        return None
+    return Link(passage_id=index.passage_id(source), entity=index.graph.name(node))
 
 
 def _with_amendments(index: Index, passages: list[Passage]) -> list[Passage]:
