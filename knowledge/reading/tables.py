@@ -1,15 +1,17 @@
 """The tables of a CSV file or workbook with typed cells, for queries."""
 
 import datetime
+import math
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import accumulate
 from typing import NamedTuple
 
 from ...language.dates import dates_in
 from .contents import UnreadableError
 from .formats import naming_damage, suffix_of
-from .grids import Grid, Row, find_grids
+from .grids import Grid, Row, find_grids, is_figure
 from .text import label
 
 Cell = str | int | float | bool | datetime.date | datetime.time | datetime.timedelta | None
@@ -24,7 +26,12 @@ _AMOUNT = re.compile(
 # A leading zero or more than 15 digits make an identifier, which is no number.
 _WITH_POINT = re.compile(r"(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:[,' ]\d{3}){1,4})(?:\.\d+)?|\.\d+")
 _WITH_COMMA = re.compile(r"(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:[.' ]\d{3}){1,4})(?:,\d+)?")
+_SCIENTIFIC = re.compile(r"-?(?:\d\.\d+e[-+]?\d+|\de[-+]\d+|inf|infinity)", re.I)
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_TOTAL = re.compile(r"\b(?:sub)?tota(?:le?s?|al|ux)\b|\bsum\b|summe?a?\b|gesamt|итого|合[計计]|总计", re.I)
+_LONGEST_LABEL = 60
+_ROUNDING = 0.011
+_MOST_SUBTOTALS = 8
 
 
 class Table(NamedTuple):
@@ -33,6 +40,7 @@ class Table(NamedTuple):
     name: str
     columns: list[str]
     rows: list[list[Cell]]
+    left_out: Sequence[str] = ()  # The rows that are no data, such as totals and footnotes.
 
 
 def read_tables(name: str, data: bytes) -> list[Table]:
@@ -56,6 +64,10 @@ def read_tables(name: str, data: bytes) -> list[Table]:
         ]
 
 
+def names_a_total(cell: Cell) -> bool:
+    return isinstance(cell, str) and len(cell) <= _LONGEST_LABEL and bool(_TOTAL.search(cell))
+
+
 def _table(name: str, grid: Grid, has_decimal_commas: bool) -> Table:
     """A query needs names, so the last full row above the figures gives them even if it is not marked."""
     top, head, columns = grid.start, grid.head, grid.columns
@@ -65,6 +77,7 @@ def _table(name: str, grid: Grid, has_decimal_commas: bool) -> Table:
     if set(grid.rows[top].filled) >= set(columns[1:]):
         labelled = (at for at in range(top + 1, head) if grid.rows[at].cell(columns[0]))
         head = next((at for at in labelled if not grid.rows[at].marked), head)
+    head += head == top and _has_name_over_figures(grid.rows[top:], columns)
     header = max(reversed(grid.rows[top:head]), key=lambda row: len(row.filled), default=Row(0, []))
     names: dict[str, str] = {}
     for position, at in enumerate(columns, 1):
@@ -72,8 +85,72 @@ def _table(name: str, grid: Grid, has_decimal_commas: bool) -> Table:
         while wanted.lower() in names:
             wanted += f"_{position}"
         names[wanted.lower()] = wanted
-    typed = [_typed([_value(row, at) for row in grid.rows[head:]], has_decimal_commas) for at in columns]
-    return Table(name, list(names.values()), [list(row) for row in zip(*typed, strict=True)])
+
+    def typed(rows: list[Row]) -> list[Sequence[Cell]]:
+        return [_typed([_value(row, at) for row in rows], has_decimal_commas) for at in columns]
+
+    body = grid.rows[head:]
+    end = _footnotes_start(body) if len(columns) > 1 else len(body)
+    cells = typed(body[:end])
+    # Left in, a total would double each sum, and its label would turn a column of dates into text.
+    if totals := _totals(cells):
+        cells = typed([row for at, row in enumerate(body[:end]) if at not in totals])
+    left_out = [" | ".join(map(body[at].cell, body[at].filled)) for at in (*totals, *range(end, len(body)))]
+    return Table(name, list(names.values()), [list(row) for row in zip(*cells, strict=True)], left_out)
+
+
+def _has_name_over_figures(rows: list[Row], columns: list[int]) -> bool:
+    """Then the first row names the columns, even if another of its names is a figure, such as "10%"."""
+    named = (
+        at for at in columns if rows[0].cell(at)[:1].isalpha() and not Row(0, [rows[0].cell(at)]).has_figures
+    )
+    return len(rows) > 2 and any(all(is_figure(row.cell(at)) for row in rows[1:]) for at in named)
+
+
+def _footnotes_start(rows: list[Row]) -> int:
+    """Lines of one cell, below a gap at the end."""
+    start = len(rows)
+    for at in range(len(rows) - 1, 0, -1):
+        if len(rows[at].filled) > 1:
+            break
+        if rows[at].number - rows[at - 1].number > 1 and not rows[at].has_figures:
+            start = at
+    return start
+
+
+def _totals(columns: list[Sequence[Cell]]) -> dict[int, None]:
+    """The rows that are labelled as totals and do add up those above, or an unlabelled last one that does."""
+    figures = [column for column in columns if any(map(_is_number, column))]
+    labels = [column for column in columns if not any(map(_is_number, column))]
+    labelled = {at for column in labels for at, cell in enumerate(column) if names_a_total(cell)}
+    last = len(columns[0]) - 1 if columns else -1
+    is_unlabelled = last > 1 and bool(labels) and all(column[last] is None for column in labels)
+    if not (labelled or is_unlabelled):
+        return {}
+    numbers = [[cell if isinstance(cell, int | float) else 0 for cell in column] for column in figures]
+    running = [[0, *accumulate(column)] for column in numbers]
+    found: dict[int, None] = {}
+    # Where a total's rows may begin: at the top, or after an earlier total. Each has the totals before it.
+    starts = [(0, [0.0] * len(numbers))]
+    for at in sorted(labelled | ({last} if is_unlabelled else set())):
+        counted = starts[-1][1]
+        for start, earlier in (starts[0], *starts[-_MOST_SUBTOTALS:]):
+            tolerance = _ROUNDING if at in labelled and at - start > 1 else 1e-9
+            agree = [
+                math.isclose(own[at], sums[at] - sums[start] - (now - then), rel_tol=tolerance)
+                for own, sums, now, then in zip(numbers, running, counted, earlier, strict=True)
+                if own[at]
+            ]
+            # A column of prices or rates has no sum, so beside a label not all need agree.
+            if agree and (all(agree) or (at in labelled and (agree[-1] or sum(agree) > len(agree) / 2))):
+                found[at] = None
+                starts.append((at + 1, [now + own[at] for now, own in zip(counted, numbers, strict=True)]))
+                break
+    return found
+
+
+def _is_number(cell: Cell) -> bool:
+    return type(cell) in (int, float)
 
 
 def _value(row: Row, at: int) -> Cell:
@@ -109,7 +186,7 @@ def _number_parser(form: re.Pattern[str]) -> Callable[[str], Cell]:
     units: set[str] = set()
 
     def parse(text: str) -> Cell:
-        if re.fullmatch(r"-?\d\.\d+[eE][-+]?\d+", text):
+        if _SCIENTIFIC.fullmatch(text):
             return float(text)
         amount = _AMOUNT.fullmatch(text.replace("\xa0", " ").replace("\u202f", " "))
         if not amount or not form.fullmatch(amount["digits"]) or text.startswith("(") != text.endswith(")"):

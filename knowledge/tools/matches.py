@@ -1,8 +1,11 @@
 """Every exact match of some text, counted for each document."""
 
 import re
+import unicodedata
 from collections import Counter
-from itertools import takewhile
+from itertools import groupby
+from operator import itemgetter
+from os.path import commonprefix
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -13,6 +16,13 @@ from ...errors import InputError
 from ...filters import Filters
 from ..index import Index
 from .results import PAGE_BYTES, SUMMARY_BYTES, Paged, computed, next_offset, one_page
+
+_TYPED_ALIKE = ("'\u2018\u2019", '"\u201c\u201d', "-\u2010\u2011")
+_SPACE = r"[*`]{0,3}\s+[*`]{0,3}"  # With any marks of emphasis or code around it.
+_ROWS = re.compile(r"\brows ([0-9]+)-([0-9]+)$")
+# In other kinds, such as logs and code, a line that recurs outside a table is the file's own.
+_LAID_OUT = ("pdf", "html", "htm", "xhtml", "docx", "pptx", "odt", "odp", "rtf", "epub")
+_LONGEST_HEADING = 500
 
 
 class Count(BaseModel):
@@ -44,20 +54,17 @@ def find_text(
     """
     if not text.strip():
         raise InputError("The text is empty. Give the exact word, phrase or identifier to find.")
-    expression = r"\s+".join(map(re.escape, text.split()))
-    pattern = re.compile(
-        rf"(?<!\w){expression}(?!\w)" if whole_words else expression, 0 if match_case else re.I
-    )
-    catalog, rows, counts = index.catalog, list[int](), Counter[str]()
-    for row in _candidates(index, max(text.split(), key=len), filters):
-        if found := sum(len(pattern.findall(part)) for part in _own_text(index, row)):
-            number = int(index.document_numbers[row])
-            counts[catalog.file(number) or catalog.names[number]] += found
-            rows.append(row)
+    text = unicodedata.normalize("NFC", text)
+    found = _count_by_passage(index, text, _pattern(text, match_case, whole_words), filters)
+    catalog, rows, counts = index.catalog, sorted(found), Counter[str]()
+    for row in rows:
+        number = int(index.document_numbers[row])
+        counts[catalog.file(number) or catalog.names[number]] += found[row]
     ranked = [Count(document=name, matches=count) for name, count in counts.most_common()]
     # A few passages at a time would take many pages to reach the last counts, so those that fit come first.
     is_long = len(one_page(ranked, SUMMARY_BYTES)) < len(ranked)
     documents = one_page(ranked[offset:], SUMMARY_BYTES) if is_long else ranked
+    counted = offset + len(documents)
     sources = one_page(map(index.passage, rows[offset : offset + limit]), PAGE_BYTES - 2 * SUMMARY_BYTES)
     lines = [
         f'The text "{text.strip()}" occurs {counts.total():,} times, in {len(counts):,} documents'
@@ -66,7 +73,8 @@ def find_text(
     ]
     notices = [
         catalog.no_match(filters),
-        is_long and "The totals are complete; `documents` goes on by offset.",
+        counted < len(ranked)
+        and f"The totals are complete. For more documents' counts, give offset {counted}.",
     ]
     return Matches(
         total=counts.total(),
@@ -79,33 +87,61 @@ def find_text(
     )
 
 
-def _candidates(index: Index, word: str, filters: Filters | None) -> list[int]:
-    title, text = (
+def _pattern(text: str, match_case: bool, whole_words: bool) -> re.Pattern[str]:
+    def sign(each: str) -> str:
+        alike = next((signs for signs in _TYPED_ALIKE if each in signs), each)
+        return each if each.isalnum() else rf"\\?[{re.escape(alike)}]"  # Markdown may escape it.
+
+    expression = _SPACE.join("".join(map(sign, word)) for word in text.split())
+    return re.compile(rf"(?<!\w){expression}(?!\w)" if whole_words else expression, 0 if match_case else re.I)
+
+
+def _count_by_passage(
+    index: Index, text: str, pattern: re.Pattern[str], filters: Filters | None
+) -> Counter[int]:
+    word = max(re.findall(r"[^\W_]+", text), key=len, default="")
+    in_title, in_text = (
         np.asarray(pc.match_substring(index.column(name), word, ignore_case=True))
         for name in ("title", "text")
     )
     allowed = index.allowed(filters)
-    return list(np.flatnonzero((title | text) & (True if allowed is None else allowed)).tolist())
+    rows = np.flatnonzero((in_title | in_text) & (True if allowed is None else allowed))
+    columns = (index.column(name).take(rows).to_pylist() for name in ("document", "title", "text"))
+    counts = Counter[int]()
+    for document, passages in groupby(zip(rows.tolist(), *columns, strict=True), itemgetter(1)):
+        # Every passage has its headings, and most readers keep them in the text too. A title may be a file name.
+        headings, seen = (
+            dict[str, int](),
+            {_letters(PurePosixPath(document).stem) if "#" not in document else ""},
+        )
+        for row, _, title, body in passages:
+            if in_text[row]:
+                counts[row] = len(pattern.findall(_without_repeated_head(index, row, body)))
+            if in_title[row]:
+                headings = dict.fromkeys(title.split(" > "), row) | headings
+            seen.update(_letters(line) for line in body.split("\n") if len(line) < _LONGEST_HEADING)
+        for heading, row in headings.items():
+            if _letters(heading) not in seen:
+                counts[row] += len(pattern.findall(heading))
+    return +counts
 
 
-def _own_text(index: Index, row: int) -> list[str]:
-    """The passage's text and headings, without those that it repeats from the passage before.
+def _without_repeated_head(index: Index, row: int, text: str) -> str:
+    """Each passage of a long table begins with the caption and header, which the document has once."""
+    if not row or index.document_numbers[row - 1] != index.document_numbers[row]:
+        return text
+    lines, earlier = (
+        list(filter(None, each.split("\n"))) for each in (text, str(index.column("text")[row - 1]))
+    )
+    # A sheet's own rows may equal earlier ones, but its location tells how many they are.
+    span = _ROWS.search(str(index.column("location")[row]))
+    most = len(lines) - 1 - (int(span[2]) - int(span[1]) if span else 0)
+    starts = (at for at, line in enumerate(earlier) if line == lines[0])
+    shared = max((len(commonprefix([lines[: max(most, 0)], earlier[at:]])) for at in starts), default=0)
+    kind = str(index.catalog.column("kind")[index.document_numbers[row]])
+    is_head = shared and (span or kind in _LAID_OUT or lines[shared].startswith("|"))
+    return "\n".join(lines[shared:]) if is_head else text
 
-    Each passage of a section has its headings, and each passage of a long table its caption.
-    """
-    title, text = (str(index.column(name)[row]) for name in ("title", "text"))
-    headings, lines = title.split(" > "), text.split("\n")
-    if row and index.document_numbers[row - 1] == index.document_numbers[row]:
-        headings = _after_shared(headings, str(index.column("title")[row - 1]).split(" > "))
-        if not headings:
-            lines = _after_shared(lines, str(index.column("text")[row - 1]).split("\n")) or lines
-    file_name = PurePosixPath(str(index.column("document")[row])).stem.replace("_", " ")
-    # A title may be only the file's name, and some readers keep a heading in the text too.
-    in_text = {file_name, *(line.strip("#* ") for line in text.split("\n"))}
-    own = [heading for heading in headings if heading not in in_text]
-    return [*own, "\n".join(lines)]
 
-
-def _after_shared(parts: list[str], earlier: list[str]) -> list[str]:
-    shared = takewhile(lambda pair: pair[0] == pair[1], zip(parts, earlier, strict=False))
-    return parts[len(list(shared)) :]
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text)

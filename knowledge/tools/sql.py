@@ -1,14 +1,17 @@
 """One read-only SQL query over a CSV file or a sheet."""
 
+import datetime
 import json
+import re
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +24,9 @@ from ..library import Library
 from .naming import named
 from .results import PAGE_BYTES, Paged, clipped, computed, one_page
 
+if TYPE_CHECKING:
+    from ..reading.tables import Table
+
 MAX_SECONDS = 10
 MAX_BYTES = 2**30
 MAX_ROWS = 200
@@ -28,6 +34,9 @@ MAX_COLUMNS = 200
 _SAMPLE = "SELECT * FROM t LIMIT 3"
 _EXACT_DECIMALS = 6
 _NAME_CHARS = 200
+_NOTICE_CHARS = 1_000
+_MOST_NOTICES = 5
+_DAY = re.compile(r"\d{1,4}([-/])\d{1,2}\1\d{2,4}\b")
 
 _running = threading.Semaphore(2)
 
@@ -78,12 +87,15 @@ def query_table(
         place = _chosen(names, table, file, is_needed=bool(sql))
         columns, rows = tables[place].columns, tables[place].rows
         own = np.flatnonzero(pc.equal(index.catalog.column("file"), file))
+        scope = ""
         if len(numbers) < len(own):  # Each row is a document, and only some are in scope.
             if len(own) != len(rows):
                 raise InputError(f"Only some rows of {file} are in scope. Query it with no filter.")
             rows = [rows[at] for at in np.searchsorted(own, numbers)]
+            scope = f" ({filters or name})"
         statement = (sql or "").strip() or _SAMPLE
         reply = _run(_typed(columns, rows), statement, offset)
+    notices = _caveats(tables[place], sql)
     if len(reply["columns"]) > MAX_COLUMNS:
         raise InputError(f"A result has at most {MAX_COLUMNS} columns. Select fewer, or use DESCRIBE t.")
     page = one_page(map(RootModel[list[Any]], reply["rows"][:MAX_ROWS]), PAGE_BYTES // 2)
@@ -96,9 +108,10 @@ def query_table(
         columns=[Column(name=clipped(name, _NAME_CHARS), type=kind) for name, kind in reply["columns"]],
         rows=[row.root for row in page],
         next_offset=offset + len(page) if len(page) < len(reply["rows"]) else None,
+        notices=notices,
     )
     location = "SQL query" if len(names) == 1 else f"SQL query on {names[place]}"
-    result.sources = [computed(file, location, _as_text(result, offset))]
+    result.sources = [computed(file, location, _as_text(result, offset, scope))]
     return result
 
 
@@ -112,6 +125,29 @@ def _chosen(names: list[str], wanted: str | None, file: str, is_needed: bool) ->
     raise InputError(f"Set `table` to one of the tables of {file}: {', '.join(names)}.")
 
 
+def _caveats(table: "Table", sql: str | None) -> list[str]:
+    """What would make a result mean something else than it seems to."""
+    from ..reading.grids import is_figure
+    from ..reading.tables import names_a_total
+
+    lines = []
+    if table.left_out:
+        shown = clipped("; ".join(table.left_out), _NOTICE_CHARS)
+        lines.append(f"Left out of t, as totals or footnotes: {shown}")
+    if label := next((cell for row in table.rows for cell in row if names_a_total(cell)), None):
+        lines.append(f"t has a row with {label!r}. If that is a total of others, leave it out of sums.")
+    for at, name in enumerate(table.columns):
+        if sql and name.casefold() not in sql.casefold():
+            continue
+        texts = {cell for row in table.rows if isinstance(cell := row[at], str)}
+        words = sorted(text for text in texts if not (is_figure(text) or _DAY.match(text)))
+        if len(words) * 2 < len(texts) and (words or _DAY.match(min(texts))):
+            cause = f"it holds {clipped(words[0], 40)!r}" if words else "its dates are unclear"
+            fix = "TRY_CAST" if words else "strptime"
+            lines.append(f'"{name}" sorts and compares as text, since {cause}. Convert it with {fix}.')
+    return lines[:_MOST_NOTICES]
+
+
 def _typed(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> pa.Table:
     return pa.table({name: _column([row[at] for row in rows]) for at, name in enumerate(columns)})
 
@@ -119,16 +155,17 @@ def _typed(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> pa.Table:
 def _column(cells: list[Any]) -> pa.Array:
     """Amounts are decimals, so sums are exact."""
     kinds = set(map(type, cells)) - {type(None)}
-    try:
-        if kinds == {float}:
+    if kinds == {float}:
+        with suppress(ValueError):  # Too large for a decimal, or infinite.
             exact = [None if cell is None else Decimal(str(cell)) for cell in cells]
             places = max(-int(cell.as_tuple().exponent) for cell in exact if cell is not None)
             if places <= _EXACT_DECIMALS:
                 return pa.array(exact, pa.decimal128(38, max(places, 0)))
-        if kinds:
+    if kinds == {datetime.datetime}:  # In UTC, or a result would depend on the server's time zone.
+        return pa.array(cells, pa.timestamp("us"))
+    if kinds:
+        with suppress(ValueError, OverflowError):
             return pa.array(cells)
-    except (ValueError, OverflowError):  # A number that no type holds.
-        pass
     return pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
 
 
@@ -157,7 +194,7 @@ def _run(table: pa.Table, sql: str, offset: int) -> dict[str, Any]:
     return reply
 
 
-def _as_text(result: QueryResult, offset: int) -> str:
+def _as_text(result: QueryResult, offset: int, scope: str) -> str:
     lines = [
         "; ".join(
             f"{column.name}: {'empty' if cell is None else ' '.join(str(cell).split())}"
@@ -174,4 +211,4 @@ def _as_text(result: QueryResult, offset: int) -> str:
     heading = (
         f"Result of `{' '.join(result.sql.split())}` over the {result.table_rows:,} rows of {result.document}"
     )
-    return "\n\n".join([f"{heading}{part}:", *lines])
+    return "\n\n".join([f"{heading}{scope}{part}:", *lines, *result.notices])
