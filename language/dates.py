@@ -36,7 +36,8 @@ _FORMS = (
     rf"{_WORD_START}{_DAY}{_GAP}?{_MONTH}{_GAP}?{_YEAR}{_END}",
     rf"{_WORD_START}{_MONTH}{_GAP}{_DAY}{_GAP}{_YEAR}{_END}",
     rf"{_WORD_START}{_MONTH}{_GAP}?{_YEAR}{_END}",
-    rf"{_YEAR}[-_](?P<month>0[1-9]|1[0-2])(?![0-9]|[-_][0-9])",
+    # FY2011-12 is a financial year, and no December.
+    rf"(?<!fy)(?<!fy[-_ ]){_YEAR}[-_](?P<month>0[1-9]|1[0-2])(?![0-9]|[-_][0-9])",
 )
 _IN_TEXT = (*_FORMS, rf"(?<![\w$€£#]){_YEAR}{_END}(?![\w%])")
 _IN_NAMES = (
@@ -45,6 +46,12 @@ _IN_NAMES = (
     rf"{_YEAR}[-_ ]{_MONTH}(?:[-_ ](?P<day>[0-9]{{1,2}}))?(?![^\W_])",
     # Not the digits of a hash, nor a year that most likely numbers something, as in "invoice-1742".
     rf"(?:{_WORD_START}|(?<=fy)|(?<=[a-z]{{3}}[g-z]))(?P<year>19[5-9][0-9]|20[0-4][0-9])(?=$|[\W_]|[qh][1-4])",
+)
+# Numbers and versions that only look like dates.
+_NO_DATE = re.compile(
+    r"(?<![a-z])(?:(?:img|dsc[nf]?|rfc|iso|pep|issue|ticket|bug|pr|no|nr|page|room)[-_ .]?[0-9]{4}(?![-_.]?[0-9])"
+    r"|v[0-9]+\.[0-9]+\.[0-9]+)",
+    re.IGNORECASE,
 )
 _ANY_YEAR = re.compile(_YEAR)
 
@@ -65,7 +72,7 @@ def dates_in(text: str) -> list[Mention]:
 def date_in_name(path: str) -> str | None:
     """The most exact date in a file's name, or else in its folders, of which the nearest counts."""
     for part in reversed(path.split("/")):
-        periods = [mention.period for mention in _mentions(part, _IN_NAMES)]
+        periods = [mention.period for mention in _mentions(_NO_DATE.sub(" ", part), _IN_NAMES)]
         # A year alone may be the start of folders such as 2031/04/09.
         if folders := re.search(rf"(?:^|/)({re.escape(part)}/[01][0-9](?:/[0-3][0-9])?)/", path):
             periods += [mention.period for mention in dates_in(folders[1].replace("/", "-"))]

@@ -4,6 +4,10 @@ from typing import NamedTuple
 
 Fields = dict[str, str | list[str]]
 
+# A smaller picture is mostly a logo or a portrait. This is an eighth of a page.
+LARGE_PICTURE_CM2 = 75
+PICTURES = "Left out its pictures. Save any that hold text as files of their own."
+
 
 class UnreadableError(Exception):
     """A file that can't be indexed. The message gives the cause and the fix, without the file's name."""

@@ -17,11 +17,11 @@ _LOCK = "It is a lock file, which a tool wrote."
 _KEY_NAME = re.compile(
     r"id_(?:rsa|dsa|ecdsa|ed25519).*|.*\.(?:pem|p8|p12|pfx|ppk|jks|keystore|kdbx|env|tfvars|tfstate)"
     r"|secrets\.\w+|authorized_keys|known_hosts|kubeconfig.*|_?netrc|(?:ht)?passwd|shadow"
-    r"|pgpass.*|wp-config\.php"
+    r"|pgpass.*|wp-config\.php|pypirc|npmrc"
 )
 _SETTINGS_NAME = re.compile(
-    r"(?:.*[._-])?(?:secrets?|credentials?|creds|passwords?|tokens?|api[_-]?keys?|private[_-]?key|vault)"
-    r"(?:\.[\w.]+)?|.*\.key|env"
+    r"(?:.*[._-])?(?:secrets?|credentials?|creds|passwords?|tokens?|(?:api|private|secret|access)[_-]?keys?|vault)"
+    r"(?:\.[\w.]+)?|(?:.*[._-])?key|client_secret.*|env"
 )
 _LOCK_NAME = re.compile(r".*[.-]lock(?:\.\w+)?|pylock\..*|go\.sum|shrinkwrap\.yaml")
 _MINIFIED_NAME = re.compile(r".*[.-](?:min|bundle)\.(?:[cm]?js|css)|.*\.(?:js|css)\.map")
@@ -30,8 +30,14 @@ _PRIVATE_KEY = re.compile(
     rb"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn])+(?:[A-Za-z0-9+/]{16}|[A-Z][\w-]+: )|PuTTY-User-Key-File-\d:"
     rb"|AGE-SECRET-KEY-1[A-Z0-9]{20}"
 )
+# The keys of AWS, GitHub, GitLab, Slack, Stripe, Hugging Face and model providers.
+_TOKEN = re.compile(
+    rb"(?:\b(?:gh[pousr]_|github_pat_|glpat-|xox[abps]-|[sr]k_live_|hf_|sk-)|(?i:aws_secret_access_key)\W{1,5})"
+    rb"([\w/+-]{20,200})"
+)
 _CREDENTIALS = re.compile(
-    rb"^kind: *Secret\s*$|^[ \t]*(?:client-key-data:|aws_secret_access_key *[=:]) *[\w/+]{16}", re.M | re.I
+    rb"^kind: *[\"']?Secret[\"']?\s*$|^[ \t]*(?:client-key-data:|aws_secret_access_key *[=:]) *[\w/+]{16}",
+    re.M | re.I,
 )
 _LONGEST_WRITTEN_LINE = 1000
 
@@ -47,11 +53,21 @@ def excluded_by_name(name: str, is_code: bool) -> str | None:
 
 
 def excluded_by_content(data: bytes, is_code: bool) -> str | None:
-    if _PRIVATE_KEY.search(data) or (not is_code and _CREDENTIALS.search(data)):
+    if (
+        _PRIVATE_KEY.search(data)
+        or any(map(_is_random, _TOKEN.findall(data)))
+        or (not is_code and _CREDENTIALS.search(data))
+    ):
         return _SECRET
     if is_code and sum(n for n in map(len, data.splitlines()) if n > _LONGEST_WRITTEN_LINE) > len(data) * 0.8:
         return _MINIFIED
     return None
+
+
+def _is_random(token: bytes) -> bool:
+    """As a real key is, and a name or a placeholder is not."""
+    kinds = (rb"[a-z]", rb"[A-Z]", rb"[0-9]")
+    return all(len(re.findall(kind, token)) > 1 for kind in kinds) and b"EXAMPLE" not in token
 
 
 class Ignored(NamedTuple):

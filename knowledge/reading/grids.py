@@ -20,7 +20,7 @@ _MOST_BESIDE = 20
 _MOST_GROWTH = 6
 _ALWAYS_NAMED_BYTES = 100_000
 _FIGURE = re.compile(r"(?:[A-Z]{3} |[A-Z]{1,2}(?=\$))?[^\w]{0,4}\d[\d.,'’:  ]*[^\w]{0,3}[^\W\d]{0,3}\W?")
-_NO_FIGURE = frozenset({"-", "–", "—", "n/a", "n.a.", "#n/a", "tbd", "(not calculated)"})
+_NO_FIGURE = frozenset({"-", "–", "—", "n/a", "n.a.", "#n/a", "tbd", "unknown", "null", "(not calculated)"})
 _WORD = re.compile(r"[^\W\d]{2}|[^\W\d]\W?\d")
 _YEAR = re.compile(r"(?:19|20)\d\d(?:\D.{0,3})?")
 _DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}.{0,16}")

@@ -10,7 +10,7 @@ from .html_tree import BLOCKS, keep_content, parse
 from .metadata import LONGEST_FIELD, date_of
 from .outline import TERM, Outline
 from .passages import LARGEST, SCRAP
-from .text import decode, label, normalize, numeral, one_line, raised, struck
+from .text import decode, label, lowered, normalize, numeral, one_line, raised, struck
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _MOST_SPANNED = 200
@@ -25,6 +25,11 @@ _INSET_CLASSES = {"note", "tip", "warning", "caution", "important", "admonition"
 _STRUCK = re.compile(r"text-decoration[\w-]*\s*:[^;]*line-through", re.IGNORECASE)
 _RAISED = re.compile(r"vertical-align\s*:\s*super|relative;\s*top\s*:\s*-[\d.]+(?:pt|em)", re.IGNORECASE)
 _CLASS_SELECTOR = re.compile(r"\w*\.([\w-]+)")
+_FORMULAS = {
+    **{"msup": "{}^{}", "msub": "{}_{}", "msubsup": "{}_{}^{}", "munderover": "{}_{}^{}"},
+    **{"mfrac": " {}/{}", "mroot": "{}^(1/{})"},
+}
+_PUBLISHED = re.compile(r'"datePublished"\s*:\s*"([^"]{4,40})"')
 _SPACES = re.compile(r"\s+")
 
 
@@ -40,6 +45,12 @@ def html_body(page: str) -> Body:
         key = meta.get("name") or meta.get("property") or meta.get("itemprop") or ""
         if (name := _META.get(key.lower())) and (value := one_line(normalize(meta.get("content", "")))):
             fields.setdefault(name, value[:LONGEST_FIELD])
+    described = "".join(
+        script.text or "" for script in root.iterfind(".//script[@type='application/ld+json']")
+    )
+    # A list of articles has a date for each.
+    if len(published := set(_PUBLISHED.findall(described))) == 1:
+        fields.setdefault("published", normalize(published.pop()))
     outline = Outline()
     write_page(root, outline)
     body = outline.body()
@@ -195,13 +206,16 @@ class _Writer:
     def _rows(self, lines: list[list[Element]], marks: list[bool]) -> Iterator[Row]:
         """Each row's cells in their true columns. A cell that spans rows is repeated in each."""
         spanning: dict[int, tuple[str | None, int]] = {}
+        is_named = any(marks)
         for number, line in enumerate(lines):
             cells = {column: text for column, (text, until) in spanning.items() if number < until}
             column = 0
             for cell in line:
                 while column in cells:
                     column += 1
-                text = one_line(self._text(cell))
+                # Under a header, a picture alone is a tick or a cross.
+                icons = (icon.get("alt", "") for icon in cell.iter("img") if is_named)
+                text = one_line(self._text(cell)) or one_line(" ".join(icons))
                 if self._struck:
                     text = struck(text)
                 across, down = (min(_integer(cell, f"{way}span", 1), _MOST_SPANNED) for way in ("col", "row"))
@@ -218,6 +232,8 @@ class _Writer:
             return "\n"
         if element.tag == "input":
             return _form_value(element)
+        if element.tag == "math":
+            return _formula(element)
         if element.tag == "select":
             chosen = (option for option in element.iter("option") if "selected" in option.attrib)
             return f" {', '.join(map(self._text, chosen))} "
@@ -226,10 +242,13 @@ class _Writer:
             gap = " " if child.tag in BLOCKS else ""
             pieces += [gap + self._text(child, pieces[-1]) + gap, _SPACES.sub(" ", child.tail or "")]
         text = "".join(pieces)
+        is_note = element.tag == "a" and element.get("href", "").startswith("#") and before[-1:].isdigit()
         if element.tag == "sup" or (len(text) < 20 and _RAISED.search(self._style(element))):
             text = raised(text)
-        elif element.tag == "sub" and before[-1:].isdigit():
-            text = f"_{text}"
+        elif is_note and text.isdecimal():
+            text = f"^{text}"
+        elif element.tag == "sub":
+            text = lowered(text, before)
         return struck(text) if self._is_struck(element) else text
 
     def _style(self, element: Element) -> str:
@@ -237,6 +256,8 @@ class _Writer:
         return ";".join([element.get("style", ""), *(self._styles.get(name, "") for name in classes)])
 
     def _is_struck(self, element: Element) -> bool:
+        if "line-through" in element.get("class", "").split():
+            return True
         return element.tag in ("s", "del", "strike") or _STRUCK.search(self._style(element)) is not None
 
     @staticmethod
@@ -274,6 +295,18 @@ def _has_loose_text(table: Element, lines: list[tuple[bool, list[Element]]]) -> 
 def _is_header(cells: list[Element]) -> bool:
     filled = [cell for cell in cells if cell.tag == "th" or "".join(cell.itertext()).strip()]
     return bool(filled) and all(cell.tag == "th" and cell.get("scope") != "row" for cell in filled)
+
+
+def _formula(element: Element) -> str:
+    """MathML on one line. Run together, a half would read 12."""
+    if element.tag in ("annotation", "annotation-xml"):
+        return ""
+    parts = [_formula(child) for child in element]
+    form = _FORMULAS.get(element.tag, "")
+    if form and form.count("{}") == len(parts):
+        return form.format(*(part if re.fullmatch(r"[\w.]+", part) else f"({part})" for part in parts))
+    text = (element.text or "").strip() + (" " if element.tag in ("mtable", "mtr") else "").join(parts)
+    return f"√({text})" if element.tag == "msqrt" else text
 
 
 def _form_value(field: Element) -> str:

@@ -18,6 +18,7 @@ BLOCKS = frozenset({
 })
 # fmt: on
 _UNSEEN = {"head", "title", "script", "style", "template", "noscript", "svg", "iframe", "ix:header", "rp"}
+_HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _ANCHORS = {"¶", "#", "§", "↩", "↩︎", "🔗"}
 _DEEPEST = 120
 _BAR_ROLES = {"navigation", "menu", "menubar", "search", "doc-toc"}
@@ -72,7 +73,7 @@ def keep_content(root: Element) -> None:
     """Empty the elements that a reader of the page does not read. A page of links alone keeps them."""
     for element in list(root.iter()):
         is_permalink = element.tag == "a" and not len(element) and (element.text or "").strip() in _ANCHORS
-        if element.tag in _UNSEEN or is_permalink:
+        if element.tag in _UNSEEN or is_permalink or _is_hidden_word(element):
             _empty(element)
     amounts = _amounts(root)
     has_main = any(map(_is_main, root.iter()))
@@ -94,6 +95,12 @@ def keep_content(root: Element) -> None:
     if sum(amounts[bar].letters for bar in bars) < amounts[root].letters:
         for bar in bars:
             _empty(bar)
+
+
+def _is_hidden_word(element: Element) -> bool:
+    """Such as a table's sort key, which would join the figure beside it. A hidden block is a tab to open."""
+    is_hidden = "hidden" in element.attrib or _HIDDEN.search(element.get("style", ""))
+    return bool(is_hidden) and not any(inner.tag in BLOCKS for inner in element.iter())
 
 
 def _is_main(element: Element) -> bool:

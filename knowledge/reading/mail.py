@@ -11,7 +11,7 @@ from email.message import EmailMessage
 from email.utils import getaddresses, parsedate_to_datetime
 from typing import NamedTuple
 
-from .contents import Body, Contents, Excerpt, Fields, UnreadableError
+from .contents import PICTURES, Body, Contents, Excerpt, Fields, UnreadableError
 from .formats import naming_damage, read_contents, refusal
 from .html import write_page
 from .html_tree import parse
@@ -19,6 +19,7 @@ from .outline import Outline
 from .text import decode, label, normalize, one_line
 
 MAX_NESTING = 10
+_LARGEST_LOGO_BYTES = 30_000
 _PEOPLE = ("From", "To", "Cc")
 _HEADERS = (*_PEOPLE, "Date", "Subject")
 _ENCODED_NAME = re.compile(r'(?<!")(?:=\?[^?\s]+\?\w\?[^?\s]*\?=\s*)+')
@@ -35,6 +36,7 @@ class _Message(NamedTuple):
     text: str
     is_html: bool
     attachments: list[tuple[str, bytes | None]]
+    has_pictures: bool = False
 
 
 def read_mail(data: bytes) -> Contents:
@@ -107,6 +109,7 @@ def _parse(data: bytes) -> _Message:
     if not message.keys():
         raise UnreadableError("It has no mail headers. If it is text, add .txt to its name.")
     texts, attachments = [], []
+    has_pictures = False
     for part in _shown_parts(message):
         name, kind = part.get_filename(), part.get_content_type()
         if kind == "message/rfc822":
@@ -116,9 +119,11 @@ def _parse(data: bytes) -> _Message:
             texts.append((kind == "text/html", _text(part)))
         elif not _is_decoration(part, texts):
             attachments.append((name or _unnamed(kind), _payload(part)))
+        elif part.get_content_maintype() == "image":
+            has_pictures |= len(_payload(part)) > _LARGEST_LOGO_BYTES
     is_html = any(is_page for is_page, _ in texts)
     text = "\n\n".join(text if is_page == is_html else _as_html(text) for is_page, text in texts)
-    return _Message(_headers(message), text, is_html, list(attachments))
+    return _Message(_headers(message), text, is_html, list(attachments), has_pictures)
 
 
 def _is_decoration(part: EmailMessage, texts: list[tuple[bool, str]]) -> bool:
@@ -184,7 +189,7 @@ def _contents(message: _Message) -> Contents:
     excerpts = outline.body().excerpts
     fields: Fields = {name.lower(): _field(name, value) for name, value in headers.items()}
     attachments = [(label(normalize(name)), data) for name, data in message.attachments]
-    problems = []
+    problems = [PICTURES] if message.has_pictures else []
     for name, data in attachments:
         if name not in _SIGNATURES:
             found = _attachment(name, data)

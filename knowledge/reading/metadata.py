@@ -3,15 +3,16 @@
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, Literal
 
 from ...language.dates import date_in_name, dates_in
-from .contents import Body, Fields
+from .contents import Body, Excerpt, Fields
 from .text import label, normalize
 
 LONGEST_FIELD = 2000
 _MOST_FIELDS = 1000
+_MOST_ALIASES = 20
 _LINES_SEARCHED = 15
 
 # In order of trust. A due date or a date of birth is not the document's.
@@ -20,9 +21,15 @@ _DATE_NAMES = (
     *("published at", "published date", "pubdate", "publishdate", "release date", "released", "issued"),
     *("issue date", "date issued", "meeting date", "effective date", "sent", "timestamp", "created at"),
     *("createdat", "created date", "date created", "last updated", "updated", "updated at", "lastmod"),
-    "year",
+    *("report date", "invoice date", "date of issue", "revised", "last revised", "year"),
 )
-_LABELLED = re.compile(rf"[\W_]*(?:(?:{'|'.join(_DATE_NAMES[:-1])})(?: on)?[\W_]+)?(?:\w+day,? )?", re.I)
+# What may stand before a document's own date: a word for it, and a weekday or the place of writing.
+_BEFORE_DATE = re.compile(
+    rf"[\W_]*(?:(?P<label>{'|'.join(_DATE_NAMES[:-1])})(?: on)?[\W_]+)?"
+    r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day,? |[^\W\d]+(?: [^\W\d]+)?,(?: den| le)? )?",
+    re.IGNORECASE,
+)
+_FENCED = re.compile(r"^```.*?(?:^```|\Z)", re.MULTILINE | re.DOTALL)
 _SIMPLE_FIELD = re.compile(r"^(\w[\w -]*):[ \t]+(.+)", re.MULTILINE)
 
 
@@ -36,6 +43,11 @@ def front_matter_fields(source: str, is_toml: bool) -> Fields:
     import yaml
 
     try:
+        if (
+            not is_toml
+            and sum(isinstance(event, yaml.AliasEvent) for event in yaml.parse(source)) > _MOST_ALIASES
+        ):
+            raise ValueError("Aliases of aliases multiply a file's size.")
         found = tomllib.loads(source) if is_toml else yaml.load(source, yaml.BaseLoader)
     except (yaml.YAMLError, ValueError, RecursionError):
         # People type `title: Tides: a guide`, which is no YAML.
@@ -87,15 +99,25 @@ def dated(file_name: str, body: Body) -> tuple[str | None, Literal["document", "
 
 
 def _in_opening_lines(body: Body) -> str | None:
-    """A line such as "Date: 9 April 2031" or a date alone, or else a day or month in the title."""
-    opening = "\n".join(excerpt.text for excerpt in body.excerpts[:2])
-    for line in islice(filter(str.strip, opening.split("\n")), _LINES_SEARCHED):
-        start = _LABELLED.match(line)
-        mentions = dates_in(line[:80])
-        if start and len(mentions) == 1 and mentions[0].start == start.end():
-            period, _, end = mentions[0]
-            is_labelled = any(map(str.isalpha, start[0]))
-            if is_labelled or (len(period) > 4 and not any(map(str.isalnum, line[end:]))):
-                return period
     in_title = dates_in(body.title)
-    return in_title[0].period if len(in_title) == 1 and len(in_title[0].period) > 4 else None
+    is_dated = len(in_title) == 1 and len(in_title[0].period) > 4
+    return dateline(body.excerpts) or (in_title[0].period if is_dated else None)
+
+
+def dateline(excerpts: Sequence[Excerpt]) -> str | None:
+    """An opening line such as "Date: 9 April 2031", or a date alone unless it is one of a series."""
+    opening = _FENCED.sub("", "\n".join(excerpt.text for excerpt in excerpts[:3]))
+    alone: dict[str, int] = {}
+    for at, (above, line) in enumerate(pairwise(["", *filter(str.strip, opening.split("\n"))])):
+        mentions = dates_in(line[:80])
+        before = _BEFORE_DATE.fullmatch(line, 0, mentions[0].start) if len(mentions) == 1 else None
+        if not before:
+            continue
+        period, _, end = mentions[0]
+        # A row of a table goes on with its other cells.
+        if before["label"] and at < _LINES_SEARCHED and not line[end:].partition("; ")[2]:
+            return period
+        is_entry = line.lstrip().startswith(("- ", "* ", "|")) or above.rstrip("* ").endswith(":")
+        if len(period) > 4 and not is_entry and not any(map(str.isalnum, line[end:])):
+            alone.setdefault(period, at)
+    return next(iter(alone)) if len(alone) == 1 and min(alone.values()) < _LINES_SEARCHED else None

@@ -30,6 +30,8 @@ def shown(value: object, style: str) -> str:
         return str(value).upper()
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
         return _moment(value, "".join(t for t in _sections(style)[0] if len(t.strip("[]hms")) < 2).lower())
+    if isinstance(value, str) and "@" in (for_text := _sections(style)[-1]):
+        return "".join(value if token == "@" else _literal(token) for token in for_text)
     if not isinstance(value, int | float):
         return "" if value is None else str(value)
     tokens, is_for_negatives = _section(value, _sections(style))
@@ -83,9 +85,10 @@ def _number(value: Decimal, tokens: list[str]) -> str:
     if "/" in tokens[start : end + 1]:
         while tokens[end : end + 1] == ["/"] or "".join(tokens[end : end + 1]).isdecimal():
             end += 1
-    while tokens[end : end + 1] == [","]:
-        value, end = value.scaleb(-3, _EXACT), end + 1
-    before, after = ("".join(map(_literal, side)) for side in (tokens[:start], tokens[end:]))
+    rest = end
+    while tokens[rest : rest + 1] == [","]:
+        value, rest = value.scaleb(-3, _EXACT), rest + 1
+    before, after = ("".join(map(_literal, side)) for side in (tokens[:start], tokens[rest:]))
     return before + _digits(value, tokens[start:end]) + after
 
 
@@ -129,6 +132,8 @@ def _moment(value: datetime.date | datetime.time | datetime.timedelta, codes: st
             return f"{sign}{seconds // 60}:{seconds % 60:02}" if "m" in codes else f"{sign}{seconds}"
         return f"{sign}{seconds // 3600}:{seconds // 60 % 60:02}" + f":{seconds % 60:02}" * ("s" in codes)
     clock = f"{value:%H:%M:%S}" if "s" in codes else f"{value:%H:%M}"
+    if "s.0" in codes and (fraction := f"{value:%f}"[:3].rstrip("0")):
+        clock += f".{fraction}"
     has_clock = "h" in codes or "s" in codes
     if isinstance(value, datetime.time) or (has_clock and "d" not in codes and "y" not in codes):
         return clock.removeprefix("00:") if "s" in codes and "h" not in codes else clock

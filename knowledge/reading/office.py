@@ -10,13 +10,14 @@ from itertools import groupby
 
 import anydoc
 
-from .contents import Contents, Fields, UnreadableError
+from .contents import LARGE_PICTURE_CM2, PICTURES, Contents, Fields, UnreadableError
 from .grids import Grid, Row
 from .metadata import LONGEST_FIELD
-from .office_marks import HEADER, SLIDE, TITLE, hidden_runs, marked_package, marked_rtf, part, word_text
+from .office_marks import marked_package, marked_rtf, part, word_text
+from .omissions import omissions
 from .outline import Outline
 from .passages import LARGEST
-from .text import label, normalize, numeral, one_line, struck
+from .text import HEADER, SLIDE, TITLE, label, normalize, numeral, one_line, struck
 from .unpacking import LOCKED, open_package
 
 _NUMERALS = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
@@ -30,8 +31,9 @@ _PROPERTIES = {
 # What programs and their blank templates fill in, which says nothing of the document.
 _DEFAULTS = {
     *("PowerPoint Presentation", "Slide 1", "Word Document", "python-docx", "openpyxl"),
-    *("2013-12-23T23:15:00Z", "2013-01-27T09:14:16Z"),
+    *("2013-12-23T23:15:00", "2013-01-27T09:14:16"),
 }
+_TWIPS_IN_CM = 567
 _MARGIN = re.compile(r"word/(header|footer)\d*\.xml")
 
 
@@ -39,10 +41,11 @@ def read_office(data: bytes) -> Contents:
     problems: tuple[str, ...] = ()
     if data.lstrip().startswith(b"{\\rtf"):
         document, fields = convert(marked_rtf(data.lstrip())), {}
+        problems = (PICTURES,) if _has_large_picture(data) else ()
     else:
         package = open_package(data)
         document, fields = convert(marked_package(package)), properties(package)
-        problems = tuple(_left_out(package))
+        problems = omissions(package)
     writer = Writer(document)
     writer.write_document()
     body = writer.outline.body()
@@ -52,15 +55,9 @@ def read_office(data: bytes) -> Contents:
     )
 
 
-def _left_out(package: zipfile.ZipFile) -> Iterator[str]:
-    source = _content(package, "word/document.xml")
-    if b"vanish" in source and hidden_runs(part(package, "word/document.xml")):
-        yield "Left out its hidden text. Unhide it in Word to have it read."
-    if b"altChunk " in source:
-        yield "Left out a file that was pasted in whole. Open the document in Word, and save it."
-    pages = (name for name in package.namelist() if re.fullmatch(r"ppt/slides/[^/]+\.xml", name))
-    if b"OLEObject " in source or any(b"oleObj " in package.read(name) for name in pages):
-        yield "Left out its embedded objects. Save them as files of their own."
+def _has_large_picture(rtf: bytes) -> bool:
+    sizes = re.findall(rb"\\picwgoal(\d{1,6})\s*\\pichgoal(\d{1,6})", rtf)
+    return any(int(width) * int(height) >= LARGE_PICTURE_CM2 * _TWIPS_IN_CM**2 for width, height in sizes)
 
 
 def convert(data: bytes) -> anydoc.Document:
@@ -80,11 +77,13 @@ def properties(package: zipfile.ZipFile) -> Fields:
     fields: Fields = {}
     for name, tags in _PROPERTIES.items():
         value = next(filter(None, (root.findtext(f".//{{*}}{tag}") for tag in tags)), "").strip()
-        if value and value not in _DEFAULTS:
+        if value and value.removesuffix("Z") not in _DEFAULTS:
             fields[name] = one_line(normalize(value))[:LONGEST_FIELD]
     # A file that lived for years was made from an older one, and an export is stamped when it is saved.
     created, saved = str(fields.get("created", "")), root.findtext("{*}modified") or ""
-    is_export = root.findtext("{*}creator") == "openpyxl" and created[:10] == saved[:10]
+    is_export = (
+        "xl/workbook.xml" in package.namelist() and "author" not in fields and created[:10] == saved[:10]
+    )
     if is_export or (created[:4].isdecimal() and saved[:4] > str(int(created[:4]) + 1)):
         fields.pop("created", None)
     for name in package.namelist():

@@ -12,26 +12,34 @@ from typing import Any
 
 from lxml import etree
 
-from .text import one_line, raised, struck
+from .office_charts import mark_chart
+from .open_document import mark_open_document
+from .symbols import SYMBOL_FONTS, in_font, symbol
+from .text import HEADER, SLIDE, TITLE, lowered, one_line, raised, struck
 from .xml_files import parse_xml
-
-# Unicode keeps these for a program's own use, so no document holds them.
-SLIDE, HEADER, TITLE = "\ufdd0", "\ufdd1", "\ufdd2"
-NOT_CALCULATED = "(not calculated)"
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _OFF = ("0", "false", "off")
 _WORD_PART = re.compile(r"word/(?:document\d*|footnotes|endnotes)\.xml")
 _DRAWING_PART = re.compile(r"ppt/(?:slides|notesSlides)/[^/]+\.xml")
+_CHART_PART = re.compile(r"(?:word|ppt)/(?:slides/)?charts/chart[^/]*\.xml")
 _CELL_PART = re.compile(r"xl/(?:sharedStrings|worksheets/[^/]+)\.xml")
 _CELL_RUN = re.compile(rb"(<rPr>(?:\s*<[^<>]+/>){1,20}\s*</rPr>\s*<t(?: [^<>]*)?>)([^<]+)")
 _STRIKE = re.compile(rb'<strike(?: val="(?:1|true)")? ?/>')
 _MEDIA = re.compile(r".*\.(?:png|jpe?g|gif|bmp|tiff?|[ew]mf|mp[34]|mov|wav|m4a)", re.IGNORECASE)
+_RTF_LOWERED = re.compile(
+    rb"\d(?:[{}\r\n]|\\(?!sub\b)[a-z]++-?\d*+ ?){0,40}\\sub\b(?:\\[a-z]++-?\d*+|\s)*+(?=\d)"
+)
+# The private codes of μ, ≤, ≥, ± and ×.
+_RTF_SYMBOL = re.compile(rb"\\u(61549|61603|61619|61617|61620|-3987|-3933|-3917|-3919|-3916)(?!\d)")
 _RTF_RAISED = re.compile(rb"\\(?:super|up[1-9]\d*)(?![a-z])(?:\\[a-z]++-?\d*+|\s)*+(?=[-+]?\d)")
 
 
 def marked_rtf(data: bytes) -> bytes:
-    return _RTF_RAISED.sub(rb"\g<0>^", data)
+    """anydoc would run deleted text into what replaces it, so it is struck out, as Word shows it."""
+    data = _RTF_LOWERED.sub(rb"\g<0>_", _RTF_RAISED.sub(rb"\g<0>^", data))
+    data = _RTF_SYMBOL.sub(lambda code: rb"\u%d" % ord(symbol(chr(int(code[1]) % 2**16), b"symbol")), data)
+    return re.sub(rb"(?<!\\)\\deleted(?![a-z])", rb"\\strike", data)
 
 
 def marked_workbook(package: zipfile.ZipFile) -> bytes | None:
@@ -74,7 +82,11 @@ def _marker(name: str) -> Callable[[Any, zipfile.ZipFile], None] | None:
         return _mark_word
     if _DRAWING_PART.fullmatch(name):
         return _mark_slide
-    return _mark_open_document if name == "content.xml" else None
+    if _CHART_PART.fullmatch(name):
+        return lambda root, _: mark_chart(root)
+    if name == "content.xml":
+        return lambda root, package: mark_open_document(root, part(package, "styles.xml"))
+    return None
 
 
 def part(package: zipfile.ZipFile, name: str) -> Any:
@@ -94,14 +106,6 @@ def hidden_runs(root: Any) -> list[Any]:
     return [run for run in runs if (run.findtext(f"{_W}t") or "").strip()]
 
 
-def uncalculated_cells(root: Any) -> list[Any]:
-    """The formulas with no value in an OpenDocument sheet."""
-    named = ((cell, {key.rpartition("}")[2] for key in cell.attrib}) for cell in root.iter("{*}table-cell"))
-    return [
-        cell for cell, names in named if "formula" in names and "value-type" not in names and not len(cell)
-    ]
-
-
 def _mark_word(root: Any, package: zipfile.ZipFile) -> None:
     styles = list(part(package, "word/styles.xml").iter(f"{_W}style"))
     titles = {s.get(f"{_W}styleId") for s in styles if (_value(s, "name") or "").lower() == "title"}
@@ -118,6 +122,12 @@ def _mark_word(root: Any, package: zipfile.ZipFile) -> None:
 
     for hyphen in root.iter(f"{_W}noBreakHyphen"):
         hyphen.tag, hyphen.text = f"{_W}t", "-"
+    _write_symbols(root)
+    for field in root.iter(f"{_W}ffData"):
+        if value := _form_value(field):
+            run = etree.Element(f"{_W}r")
+            _add_text(run, value)
+            field.getparent().getparent().addprevious(run)
     for run in hidden_runs(root):
         run.getparent().remove(run)
     for run in root.iter(f"{_W}r"):
@@ -127,7 +137,9 @@ def _mark_word(root: Any, package: zipfile.ZipFile) -> None:
             if follows_figure and _value(before, "rPr/vertAlign") != "subscript":
                 node.text = f"_{node.text or ''}"
     for paragraph in list(root.iter(f"{_W}p")):
-        _raise(paragraph.xpath("*[local-name()='r'] | */*[local-name()='r']"), is_raised)
+        # A run may lie inside a link or a content control. A text box has paragraphs of its own.
+        runs = [run for run in paragraph.iter(f"{_W}r") if next(run.iterancestors(f"{_W}p")) is paragraph]
+        _raise(runs, is_raised)
         if _value(paragraph, "pPr/pStyle") in titles:
             _append(paragraph, TITLE)
     for reference in list(root.iter(f"{_W}commentReference")):
@@ -142,13 +154,37 @@ def _mark_word(root: Any, package: zipfile.ZipFile) -> None:
             _append(first, HEADER)
 
 
+def _write_symbols(root: Any) -> None:
+    """In the Symbol font, m shows as μ: read as it is stored, 5 μg would be 5 mg."""
+    for sign in root.iter(f"{_W}sym"):
+        code = chr(0xF000 | int(sign.get(f"{_W}char", "20"), 16) & 0xFF)
+        sign.tag, sign.text = f"{_W}t", symbol(code, sign.get(f"{_W}font", "").encode())
+    for fonts in root.iterfind(f".//{_W}r/{_W}rPr/{_W}rFonts"):
+        if (font := fonts.get(f"{_W}ascii", "")) in SYMBOL_FONTS:
+            for node in fonts.getparent().itersiblings(f"{_W}t"):
+                node.text = in_font(node.text or "", font)
+
+
+def _form_value(field: Any) -> str:
+    """A tick or a choice in one of Word's older forms, which is not stored as text."""
+    if _value(field, "checkBox") is not None:
+        states = (_value(field, "checkBox/checked"), _value(field, "checkBox/default"), "0")
+        return "[ ]" if next(state for state in states if state is not None) in _OFF else "[x]"
+    choices = [str(entry.get(f"{_W}val", "")) for entry in field.iter(f"{_W}listEntry")]
+    return "".join(choices[int(_value(field, "ddList/result") or _value(field, "ddList/default") or 0) :][:1])
+
+
 def _value(element: Any, path: str) -> str | None:
     found = element.find(_W + path.replace("/", f"/{_W}"))
     return None if found is None else str(found.get(f"{_W}val", ""))
 
 
 def _append(paragraph: Any, text: str) -> None:
-    node = etree.SubElement(etree.SubElement(paragraph, f"{_W}r"), f"{_W}t")
+    _add_text(etree.SubElement(paragraph, f"{_W}r"), text)
+
+
+def _add_text(run: Any, text: str) -> None:
+    node = etree.SubElement(run, f"{_W}t")
     node.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
     node.text = text
 
@@ -167,6 +203,14 @@ def _mark_slide(root: Any, package: zipfile.ZipFile) -> None:
         return any(style.get("baseline", "0")[:1] in "123456789" for style in run.iterchildren("{*}rPr"))
 
     for paragraph in root.iter("{*}p"):
+        before = ""
+        for run in paragraph.iterchildren("{*}r"):
+            if (node := run.find("{*}t")) is not None and node.text:
+                text, is_low = node.text, run.xpath("*[starts-with(@baseline, '-')]")
+                for font in run.xpath("*/*[local-name()='latin' or local-name()='sym']"):
+                    node.text = in_font(node.text, font.get("typeface", ""), font.tag.endswith("latin"))
+                node.text = lowered(node.text, before) if is_low else node.text
+                before = "" if is_low else text
         _raise(paragraph.iterchildren("{*}r"), is_raised)
     if root.tag.endswith("}sld") and (shapes := root.find(".//{*}spTree")) is not None:
         root.attrib.pop("show", None)
@@ -176,36 +220,5 @@ def _mark_slide(root: Any, package: zipfile.ZipFile) -> None:
             etree.fromstring(
                 f'<sp xmlns="{space}"><txBody><p xmlns="{space.replace("presentationml", "drawingml")}">'
                 f"<r><t>{SLIDE}</t></r></p></txBody></sp>"
-            ),
-        )
-
-
-def _mark_open_document(root: Any, package: zipfile.ZipFile) -> None:
-    def attribute(element: Any, name: str) -> str:
-        return next((str(value) for key, value in element.items() if key.endswith(f"}}{name}")), "")
-
-    raising = {
-        attribute(properties.getparent(), "name")
-        for source in (root, part(package, "styles.xml"))
-        for properties in source.iter("{*}text-properties")
-        if re.match("super|[1-9]", attribute(properties, "text-position"))
-    }
-    for span in root.iter("{*}span"):
-        if span.text and attribute(span, "style-name") in raising:
-            span.text = raised(span.text)
-    for row in root.iterfind(".//{*}text//{*}table-header-rows/{*}table-row"):
-        if (first := row.find(".//{*}p")) is not None:
-            first.text = HEADER + (first.text or "")
-    for cell in uncalculated_cells(root):
-        etree.SubElement(
-            cell, cell.tag.replace(":table:", ":text:").replace("table-cell", "p")
-        ).text = NOT_CALCULATED
-    for page in root.iterfind(".//{*}presentation/{*}page"):
-        space = etree.QName(page).namespace
-        page.insert(
-            0,
-            etree.fromstring(
-                f'<frame xmlns="{space}"><text-box><p xmlns="{space.replace("drawing", "text")}">'
-                f"{SLIDE}</p></text-box></frame>"
             ),
         )

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pypdfium2 as pdfium
 
 from . import ocr
-from .contents import Contents, UnreadableError
+from .contents import PICTURES, Contents, UnreadableError
 from .pdf_cells import Page
 from .pdf_facts import describe
 from .pdf_layout import arrange
@@ -47,6 +47,7 @@ class Part(NamedTuple):
     pages: list[Page]
     outline: Outline
     metadata: dict[str, str]
+    has_attachments: bool
 
 
 def read_pdf(data: bytes) -> Contents:
@@ -68,7 +69,8 @@ def read_pages(data: bytes, indexes: range | None = None) -> Part:
         with PDFIUM_LOCK:
             indexes = range(len(document)) if indexes is None else indexes
             outline, metadata = (_outline(document), _metadata(document)) if 0 in indexes else ({}, {})
-        return Part([_read_page(document, index) for index in indexes], outline, metadata)
+            has_attachments = document.count_attachments() > 0
+        return Part([_read_page(document, index) for index in indexes], outline, metadata, has_attachments)
 
 
 def join_pages(parts: Sequence[Part]) -> Contents:
@@ -77,7 +79,14 @@ def join_pages(parts: Sequence[Part]) -> Contents:
     for page in pages:
         if page.problem:
             left_out[page.problem].append(str(page.number))
-    problems = tuple(f"Left out page {_listed(numbers)}: {why}" for why, numbers in left_out.items())
+    problems = tuple(
+        PICTURES.replace("its pictures", f"the pictures on page {_listed(numbers)}")
+        if why == PICTURES
+        else f"Left out page {_listed(numbers)}: {why}"
+        for why, numbers in left_out.items()
+    )
+    if parts[0].has_attachments:
+        problems += ("Left out the files that are attached to it. Save them as files of their own.",)
     excerpts = excerpts_of(pages, parts[0].outline)
     if not excerpts:
         return Contents([], problems or ("It has no text, and no scan to read by OCR.",))
@@ -136,7 +145,7 @@ def _read_page(document: pdfium.PdfDocument, index: int) -> Page:
             return Page(index + 1, 0, [], problem="it is damaged.")
         with closing(page):
             with closing(page.get_textpage()) as words:
-                cells, asides, height = read_text(page, words)
+                cells, asides, height, has_picture = read_text(page, words)
             text = "".join(cell.text for cell in cells)
             if is_garbled := len(_MEANINGLESS.findall(text)) > _GARBLED_SHARE * len(text):
                 cells, asides, text = [], [], ""
@@ -147,7 +156,7 @@ def _read_page(document: pdfium.PdfDocument, index: int) -> Page:
                     return Page(index + 1, height, arrange(cells), asides, _TOO_LARGE)
                 with closing(page.render(scale=ocr.LONGEST_SIDE / max(page.get_size()))) as bitmap:
                     picture = bitmap.to_pil().copy()
-    read = Page(index + 1, height, arrange(cells), asides)
+    read = Page(index + 1, height, arrange(cells), asides, PICTURES if has_picture else "")
     if picture is None:
         return read._replace(problem=_GARBLED if is_garbled else _NEEDS_OCR) if is_scan else read
     scanned = ocr.recognize(picture, index + 1, height)

@@ -40,13 +40,17 @@ _MOST_FOOTNOTES = 20
 
 @dataclass(slots=True)
 class Paragraph:
-    """`is_open` if its last line is full, so that it may go on in the next column or on the next page."""
+    """`is_open` if its last line is full, so that it may go on in the next column or on the next page.
+
+    One that `spans_columns` belongs to the header of the table under it.
+    """
 
     text: str
     size: float
     bold: bool
     lines: int = 1
     is_open: bool = False
+    spans_columns: bool = False
 
 
 Block = Paragraph | Table
@@ -58,9 +62,18 @@ def blocks_of(lines: list[Line]) -> list[Block]:
     done = 0
     for start, end in _table_spans(lines):
         blocks += _paragraphs([line[0] for line in lines[done:start]])
+        if start > done and isinstance(above := blocks[-1], Paragraph):
+            above.spans_columns = _spans_columns(lines[start - 1][0], lines[start:end])
         blocks.append(Table([], lines[start:end]))
         done = end
     return blocks + _paragraphs([line[0] for line in lines[done:]])
+
+
+def _spans_columns(cell: Cell, table: list[Line]) -> bool:
+    """Whether a line stands close above the columns of figures alone, as "Year ended" does."""
+    rows = [line for line in table if has_data(line) and not FIGURE.fullmatch(line[0].text)]
+    is_close = table[0][0].y - cell.y < 2.5 * cell.size and cell.size < 1.1 * table[0][0].size
+    return bool(rows) and is_close and cell.left > min(row[1].left for row in rows) - 2 * cell.size
 
 
 def _cells_settled(lines: list[Line]) -> list[Line]:
@@ -80,9 +93,16 @@ def _is_row(line: Line, around: list[Line]) -> bool:
         return False
     if len(line) == 2 and line[0].bold and line[1].bold and _NUMBERED.fullmatch(line[0].text):
         return bool(FIGURE.fullmatch(line[1].text))
-    if any(max(b.left - a.right, a.left - b.right) > _WIDE_GAP * a.size for a, b in pairwise(line)):
-        return True
     if any(len(row) == len(line) and _share_gaps(line, row) for row in around):
+        return True
+    gaps = [max(b.left - a.right, a.left - b.right) / a.size for a, b in pairwise(line)]
+    if (
+        len(line) > 3
+        and max(gaps) - min(gaps) < 0.1
+        and 2 * sum(c.text[0].islower() for c in line) > len(line)
+    ):
+        return False  # Justified.
+    if max(gaps) > _WIDE_GAP:
         return True
     return bool(FIGURE.fullmatch(line[-1].text)) or any(
         abs(cell.left - other.left) < 0.5 for cell in line[1:] for row in around for other in row[1:]

@@ -1,22 +1,16 @@
 """A PDF's title, date and fields. Much of a file's metadata describes only the program that made it."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from ...language.dates import dates_in
 from .contents import Body, Excerpt, Fields
+from .metadata import dateline
 from .text import label, normalize
 
-_HEAD_LINES = 12
 _PLACEHOLDER = re.compile(
     r"\W*(untitled|anonymous|unspecified|unknown|none|user|admin|administrator|title|document|slide"
     r"|(powerpoint )?presentation)[\W\d]*|[\W\d]*|microsoft \w+ - .*|.*\.[a-z]{3,4}",
-    re.IGNORECASE,
-)
-# What stands before a date that is the document's own: nothing, a weekday or a place, or a word for it.
-_DATELINE = re.compile(
-    r"([^\W\d]+( [^\W\d]+)?,( den| le)?|dated?|datum|fecha|(report|issue|invoice|publication) date"
-    r"|date of issue|issued|published|(last )?(updated|revised))?( on)?[ :|]*",
     re.IGNORECASE,
 )
 _STAMP = re.compile(r"(?:D:)?([0-9]{4})([0-9]{2})([0-9]{2})")
@@ -28,7 +22,7 @@ def describe(excerpts: list[Excerpt], metadata: Mapping[str, str]) -> Body:
     fields: Fields = {
         name.lower(): given[name] for name in ("Author", "Subject", "Keywords") if name in given
     }
-    date = next(_datelines(excerpts), None)
+    date = dateline(excerpts)
     if stamp := _STAMP.match(metadata.get("CreationDate", "")):
         # A file is stamped when it is exported or scanned, so the stamp counts only if the text agrees.
         fields["created"] = created = "-".join(stamp.groups())
@@ -36,15 +30,3 @@ def describe(excerpts: list[Excerpt], metadata: Mapping[str, str]) -> Body:
         if not date and any(found.period == created for text in texts for found in dates_in(text)):
             date = created
     return Body(excerpts, given.get("Title", ""), date=date, fields=fields)
-
-
-def _datelines(excerpts: list[Excerpt]) -> Iterator[str]:
-    """The dates at the head of the first page that have a line to themselves."""
-    first = [excerpt.text for excerpt in excerpts[:_HEAD_LINES] if excerpt.location == excerpts[0].location]
-    lines = [line for text in first for line in text.split("\n") if line]
-    for line in lines[:_HEAD_LINES]:
-        text = line.strip("| ")
-        for period, start, end in dates_in(text):
-            is_alone = _DATELINE.fullmatch(text[:start]) and not text[end:].strip(". ")
-            if is_alone and len(period) > len("YYYY") and (start or text == line):
-                yield period

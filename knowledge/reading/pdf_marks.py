@@ -1,5 +1,6 @@
 """What a page shows besides its text: ruled lines, and what was filled in on a form."""
 
+import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -11,9 +12,11 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from . import pdf_calls as calls
+from .contents import LARGE_PICTURE_CM2
 from .pdf_cells import Cell
 
 _THICKEST_RULE = 3
+_LARGE_PICTURE = LARGE_PICTURE_CM2 * (72 / 2.54) ** 2
 # A page with more objects is a map or a chart. A browser makes one for each letter.
 _MOST_OBJECTS = 20_000
 _HIDDEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
@@ -42,9 +45,14 @@ class Rules:
         self._level: list[tuple[Box, tuple[float, ...] | None]] = []
         self._words = words
         self._verdicts: dict[tuple[float, ...] | None, bool] = {None: True}
-        for bounds in _drawn(page):
+        self.has_picture = False
+        for bounds, is_picture in _drawn(page):
             box = place(*bounds)
-            if box.bottom - box.top <= _THICKEST_RULE < box.right - box.left:
+            if is_picture:
+                # One that fills the page is a background, or the scan under its own text.
+                area = (box.right - box.left) * (box.bottom - box.top)
+                self.has_picture |= _LARGE_PICTURE <= area < 0.8 * math.prod(page.get_size())
+            elif box.bottom - box.top <= _THICKEST_RULE < box.right - box.left:
                 self.rows[round((box.top + box.bottom) / 2)].append((box, bounds))
             elif box.right - box.left <= _THICKEST_RULE < box.bottom - box.top:
                 self.upright.append(box._replace(left=(box.left + box.right) / 2))
@@ -86,17 +94,22 @@ class Rules:
         return self._verdicts[bounds]
 
 
-def _drawn(page: pdfium.PdfPage) -> Iterator[tuple[float, float, float, float]]:
-    """The bounds of each path that is long and thin."""
+def _drawn(page: pdfium.PdfPage) -> Iterator[tuple[tuple[float, float, float, float], bool]]:
+    """The bounds of each picture and each path that is long and thin, and whether it is a picture."""
     handle, count = page.raw, raw.FPDFPage_CountObjects(page)
-    page_object, object_type, path = calls.page_object, calls.object_type, raw.FPDF_PAGEOBJ_PATH
+    page_object, object_type = calls.page_object, calls.object_type
+    _, picture = kinds = raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEOBJ_IMAGE
     left, bottom, right, top = edges = c_float(), c_float(), c_float(), c_float()
     references = [byref(edge) for edge in edges]
     for number in range(count if count <= _MOST_OBJECTS else 0):
-        if object_type(drawn := page_object(handle, number)) == path:
+        if (kind := object_type(drawn := page_object(handle, number))) in kinds:
             calls.object_bounds(drawn, *references)
-            if (top.value - bottom.value <= _THICKEST_RULE) != (right.value - left.value <= _THICKEST_RULE):
-                yield left.value, bottom.value, right.value, top.value
+            is_flat, is_narrow = (
+                top.value - bottom.value <= _THICKEST_RULE,
+                right.value - left.value <= _THICKEST_RULE,
+            )
+            if kind == picture or is_flat != is_narrow:
+                yield (left.value, bottom.value, right.value, top.value), kind == picture
 
 
 def _annotations(page: pdfium.PdfPage, *kinds: int) -> Iterator[Any]:
@@ -108,6 +121,14 @@ def _annotations(page: pdfium.PdfPage, *kinds: int) -> Iterator[Any]:
                     yield annotation
             finally:
                 raw.FPDFPage_CloseAnnot(annotation)
+
+
+def comments(page: pdfium.PdfPage) -> list[str]:
+    notes = _annotations(page, raw.FPDF_ANNOT_TEXT, raw.FPDF_ANNOT_HIGHLIGHT)
+    texts = (
+        " ".join(_string(partial(raw.FPDFAnnot_GetStringValue, note, b"Contents")).split()) for note in notes
+    )
+    return [f"[Comment: {text}]" for text in texts if text]
 
 
 def filled_in(page: pdfium.PdfPage, cells: list[Cell], place: Place) -> list[Cell]:

@@ -117,7 +117,10 @@ def _continue_table(before: list[Block], after: list[Block]) -> None:
     """Give a table at the top of a page the caption and header of the one that it continues."""
     last, table = _table_at_edge(before[::-1]), _table_at_edge(after)
     # With other text between them, only a table that begins with figures is taken to go on.
-    if not last or not table or (table.header and (last is not before[-1] or table is not after[0])):
+    if not last or not table:
+        return
+    is_on_top = table is after[0] or (isinstance(after[0], Paragraph) and after[0].spans_columns)
+    if table.header and not (last is before[-1] and is_on_top):
         return
     if (
         table.caption
@@ -160,7 +163,7 @@ class _Headings:
 
     def _rank(self, block: Paragraph, page: int, table_size: float) -> tuple[float, int] | None:
         text = block.text
-        if len(text) > _LONGEST_HEADING or block.lines > 3 or not block.size:
+        if len(text) > _LONGEST_HEADING or block.lines > 3 or not block.size or block.spans_columns:
             return None
         key = outline_key(text)
         # Lines that are only bold have one rank, so that none outlasts the next.

@@ -19,13 +19,14 @@ from pypdfium2 import raw
 from . import pdf_calls as calls
 from .pdf_bidi import Glyph, logical_text
 from .pdf_cells import FIGURE, LINE_END_HYPHEN, RIGHT_TO_LEFT, Cell
-from .pdf_marks import Box, Rules, filled_in
-from .pdf_symbols import symbol
+from .pdf_marks import Box, Rules, comments, filled_in
+from .symbols import symbol
 
 # In ems. A space is about 0.3, and seldom 1 in justified text.
 _CELL_GAP = 1.0
 _NARROW_GAP = 0.5
 _RAISED = 0.15
+_LOWERED = 0.06
 _SMALLER = 0.9
 # A longer line may begin with words in small capitals.
 _LEAD_IN = 15
@@ -50,13 +51,14 @@ class PageText(NamedTuple):
     cells: list[Cell]
     asides: list[str]
     height: float
+    has_picture: bool
 
 
 def read_text(page: pdfium.PdfPage, words: pdfium.PdfTextPage) -> PageText:
     text = _characters(words)
     ruler = _Ruler(page, words, text)
     text = _PRIVATE.sub(lambda found: symbol(found[0], ruler.font(found.start())), text)
-    writer = _Writer(ruler, text, Rules(page, words, ruler.place))
+    writer = _Writer(ruler, text, rules := Rules(page, words, ruler.place))
     for line in _LINE.finditer(text):
         if not line[0].isascii() and RIGHT_TO_LEFT.search(line[0]):
             writer.add_leftward(*line.span())
@@ -66,7 +68,9 @@ def read_text(page: pdfium.PdfPage, words: pdfium.PdfTextPage) -> PageText:
     for cell in cells:
         cell.text = _whole(cell.text)
     asides = [_whole(" ".join(text[start:end].split())) for start, end in writer.asides]
-    return PageText(filled_in(page, cells, ruler.place), asides, ruler.height)
+    return PageText(
+        filled_in(page, cells, ruler.place), asides + comments(page), ruler.height, rules.has_picture
+    )
 
 
 def _characters(words: pdfium.PdfTextPage) -> str:
@@ -163,7 +167,7 @@ class _Writer:
         self._cells: list[Cell] = []
         self._cell = Cell("", math.inf, math.inf, math.inf, 1)
         self._end = 0
-        self._raised = False
+        self._raised = self._is_small = False
         # If the file stores its spaces, a gap with none is the edge of a cell. Some files store no spaces.
         spaces = [space.start() for space in islice(_BETWEEN_WORDS.finditer(text), 12)]
         self._stores_spaces = 2 * sum(map(ruler.is_generated, spaces)) < len(spaces)
@@ -223,7 +227,7 @@ class _Writer:
         for at in range(start, end):
             left, y = self._ruler.origin(at)
             struck = self._rules.crosses(left + 0.15 * size, y, size)
-            if not parts or abs(y - parts[-1][2]) > 0.1 * size or struck != parts[-1][3]:
+            if not parts or abs(y - parts[-1][2]) > _LOWERED * size or struck != parts[-1][3]:
                 parts.append((at, left, y, struck))
         for (first, left, y, struck), last in zip(parts, [*(p[0] for p in parts[1:]), end], strict=True):
             word = self._text[first:last]
@@ -249,6 +253,10 @@ class _Writer:
         raised = rise > _RAISED and size < _SMALLER * cell.size
         if raised and not self._raised and not _ENDING.fullmatch(word):
             space = " ^" if gap > 0.2 and " " in between else "^"
+        elif (
+            rise < -_LOWERED and size < _SMALLER * cell.size and cell.text[-1].isdigit() and not self._raised
+        ):
+            space = space or ("" if self._is_small else "_")
         elif size > cell.size and len(cell.text) <= 4:
             # The cell began with a footnote's mark, a bullet or a small capital.
             space = " " if rise < -_RAISED else space
@@ -256,6 +264,7 @@ class _Writer:
         elif self._raised and not raised and word[0].isalnum():
             space = " "
         cell.text += space + word
+        self._is_small = size < _SMALLER * cell.size
         cell.right, self._end, self._raised = max(right, cell.right), end, raised
 
     def _is_parted(self, start: int, end: int, left: float, y: float, gap: float) -> bool:
@@ -270,7 +279,9 @@ class _Writer:
             return text[end : end + 3].strip()[:1].isdigit()
         if gap < _NARROW_GAP:
             return False
-        if self._stores_spaces and self._ruler.is_generated(self._end):
+        # In a font of one width, as code is set in, a space is as wide as a letter.
+        is_space = abs(gap * cell.size - (cell.right - cell.left) / len(cell.text)) < 0.01 * cell.size
+        if self._stores_spaces and not is_space and self._ruler.is_generated(self._end):
             return True
         return gap > 0.6 and text[start].isdigit() and cell.text[-1].isdigit()
 
@@ -280,7 +291,7 @@ class _Writer:
         if len(last.text) > _LEAD_IN:
             last.size = max(last.size, self._ruler.size(self._end - 1) or 0)
         self._cells.append(cell)
-        self._cell, self._raised = cell, False
+        self._cell, self._raised, self._is_small = cell, False, False
 
     def _add_aside(self, start: int, end: int) -> None:
         if self.asides and not self._text[self.asides[-1][1] : start].strip():

@@ -4,6 +4,9 @@ import re
 import unicodedata
 
 LONGEST_LABEL = 250
+NOT_CALCULATED = "(not calculated)"
+# Unicode keeps these for a program's own use, so no document holds them.
+SLIDE, HEADER, TITLE = "\ufdd0", "\ufdd1", "\ufdd2"
 
 # The encodings that the manual lists. DOS and Mac code pages would misread more short files than they mend.
 _ENCODINGS = (
@@ -19,6 +22,7 @@ _RAISED_IN_WORDS = re.compile(r"st|nd|rd|th|e|er|re|ème|[oa]|[^\w*]+|[\[(].*")
 def decode(data: bytes) -> str:
     import chardet
 
+    # chardet has no setting to name an encoding for ASCII with control codes, such as a coloured log.
     encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
     return normalize(data.decode(encoding or "utf-8", errors="replace"))
 
@@ -45,6 +49,11 @@ def raised(text: str) -> str:
     if not core or _RAISED_IN_WORDS.fullmatch(core):
         return text
     return text.replace(core, f"^{core}" if re.fullmatch(r"[-−–+]?[\w*,.]+", core) else f"^({core})")
+
+
+def lowered(text: str, before: str) -> str:
+    """A subscript, which is marked only where it would join a figure."""
+    return f"_{text}" if before[-1:].isdigit() else text
 
 
 def struck(text: str) -> str:

@@ -6,16 +6,18 @@ import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from itertools import pairwise
 from typing import Any, NamedTuple
 
-from .contents import Body, Contents, Excerpt, UnreadableError
+from .contents import Body, Contents, Excerpt, Fields, UnreadableError
 from .grids import Grid, Row, find_grids, grid_excerpts
 from .html import read_html
 from .number_formats import shown
 from .office import Writer, convert, properties
-from .office_marks import NOT_CALCULATED, marked_package, marked_workbook, part
+from .office_marks import marked_package, marked_workbook, part
+from .omissions import omissions
 from .passages import Part, pack_parts
-from .text import label, normalize, one_line, struck
+from .text import NOT_CALCULATED, label, lowered, normalize, one_line, raised, struck
 from .unpacking import COMPOUND_FILE, LOCKED, check_unlocked, open_package
 
 MAX_CELLS = 20_000_000
@@ -67,7 +69,10 @@ def read_workbook(data: bytes) -> Contents:
                 f"Left out {cells} of sheet {name}: a formula that was never calculated has no value. "
                 "Open the file in Excel or LibreOffice, and save it."
             )
-    fields = {} if data.startswith(COMPOUND_FILE) else properties(open_package(data))
+    fields: Fields = {}
+    if not data.startswith(COMPOUND_FILE):
+        fields = properties(package := open_package(data))
+        problems += omissions(package)
     return Contents([Body(excerpts, label(str(fields.pop("title", ""))), fields=fields)], tuple(problems))
 
 
@@ -81,9 +86,14 @@ def read_sheets(data: bytes) -> Iterator[Sheet]:
 
 
 def _grids(rows: list[Row]) -> list[Grid]:
-    return [
-        grid.with_header(any(row.marked for row in grid.rows[grid.top :][:1])) for grid in find_grids(rows)
-    ]
+    return [grid.with_header(_is_under_header(grid.rows[grid.top :])) for grid in find_grids(rows)]
+
+
+def _is_under_header(rows: list[Row]) -> bool:
+    """What follows an empty row may be another table, to which the header does not apply."""
+    full = [at for at, row in enumerate(rows) if len(row.filled) > 1]
+    body = rows[1 : max(full, default=0) + 1]
+    return bool(body) and rows[0].marked and body[-1].number - body[0].number < len(body)
 
 
 def _rows(lines: Iterable[list[_Cell]], merged: list[tuple[int, ...]], headers: set[int]) -> list[Row]:
@@ -121,20 +131,31 @@ def _xlsx_sheets(data: bytes, package: zipfile.ZipFile) -> Iterator[Sheet]:
     from openpyxl.utils import range_boundaries
 
     # Programs that can't calculate store 0 for every formula, and ask Excel to do it on opening.
-    is_stale = part(package, "xl/workbook.xml").find("{*}calcPr[@fullCalcOnLoad='1']") is not None
+    main = next(
+        (path for _, kind, path in _links(package, "") if kind == "officeDocument"), "xl/workbook.xml"
+    )
+    book = part(package, main)
+    is_stale = book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None
+    targets = {key: path for key, _, path in _links(package, main)}
+    paths = {
+        s.get("name"): targets.get(s.xpath("string(@*[local-name()='id'])")) for s in book.iter("{*}sheet")
+    }
     marked = io.BytesIO(marked_workbook(package) or data)
     with closing(openpyxl.load_workbook(marked, read_only=True, data_only=True)) as workbook:
         for sheet in workbook.worksheets:
             # The size that a sheet declares is often wrong, by a million empty rows or by all but one cell.
             sheet.reset_dimensions()
             # openpyxl tells of merged cells and tables only when it holds the whole workbook in memory.
-            path = sheet._worksheet_path
+            path = paths[sheet.title] or ""
             source = package.read(path)
             merged = [range_boundaries(cells.decode()) for cells in _MERGED.findall(source)]
             headers = {int(number) for number in _FILTERED.findall(source) + _FROZEN.findall(source)}
             uncalculated = _uncalculated(source, is_stale)
             notes: list[str] = []
-            for related in _related(package, path):
+            for _, kind, target in _links(package, path):
+                if kind not in ("table", "comments", "drawing"):
+                    continue
+                related = part(package, target)
                 if related.tag.endswith("}table") and related.get("headerRowCount") != "0":
                     headers.add(range_boundaries(related.get("ref"))[1])
                 notes += _notes(related)
@@ -150,11 +171,12 @@ def _uncalculated(source: bytes, is_stale: bool) -> dict[str, None]:
     )
 
 
-def _related(package: zipfile.ZipFile, path: str) -> Iterator[Any]:
+def _links(package: zipfile.ZipFile, path: str) -> Iterator[tuple[str, str, str]]:
+    """The id, kind and path of each part that this one refers to."""
     folder, name = posixpath.split(path)
-    for link in part(package, f"{folder}/_rels/{name}.rels"):
-        if link.get("Type", "").endswith(("/table", "/comments", "/drawing")):
-            yield part(package, posixpath.normpath(posixpath.join(folder, link.get("Target"))).lstrip("/"))
+    for link in part(package, posixpath.join(folder, "_rels", f"{name}.rels")):
+        target = posixpath.normpath(posixpath.join(folder, link.get("Target", ""))).lstrip("/")
+        yield link.get("Id"), link.get("Type", "").rpartition("/")[2], target
 
 
 def _notes(root: Any) -> Iterator[str]:
@@ -173,7 +195,7 @@ def _xlsx_cell(cell: Any, uncalculated: dict[str, None]) -> _Cell:
 
 
 def _cell(value: object, style: str, is_bold: bool, is_struck: bool) -> _Cell:
-    text = normalize(value) if isinstance(value, str) else shown(value, style)
+    text = normalize(shown(value, style))
     return _Cell(struck(text) if is_struck else text, value, is_bold)
 
 
@@ -191,9 +213,20 @@ def _xls_sheets(data: bytes) -> Iterator[Sheet]:
             raise UnreadableError(LOCKED) from None
         raise
 
-    def converted(cell: Any) -> _Cell:
+    def marked(text: str, runs: list[tuple[int, int]]) -> str:
+        """`runs` gives the offset at which each font begins."""
+        result = text[: runs[0][0]]
+        for (start, number), (end, _) in pairwise([*runs, (len(text), 0)]):
+            font, piece = book.font_list[number], text[start:end]
+            piece = {1: raised(piece), 2: lowered(piece, result)}.get(font.escapement, piece)
+            result += struck(piece) if font.struck_out else piece
+        return result
+
+    def converted(cell: Any, runs: list[tuple[int, int]] | None) -> _Cell:
         look, value = book.xf_list[cell.xf_index], cell.value
         font, style = book.font_list[look.font_index], book.format_map[look.format_key].format_str or ""
+        if runs:
+            return _cell(marked(value, runs), style, font.weight > 500, bool(font.struck_out and runs[0][0]))
         if cell.ctype == xlrd.XL_CELL_DATE and 0 <= value < 2_958_466:
             value = from_excel(
                 value, MAC_EPOCH if book.datemode else WINDOWS_EPOCH, is_timedelta_format(style)
@@ -209,8 +242,18 @@ def _xls_sheets(data: bytes) -> Iterator[Sheet]:
             (c + 1, r + 1, right, end) for r, end, c, right in sheet.merged_cells
         ]
         frozen = {sheet.horz_split_pos} if sheet.panes_are_frozen else set()
-        lines = ([converted(cell) for cell in row] for row in sheet.get_rows())
-        yield Sheet(normalize(sheet.name), _grids(_rows(lines, merged, frozen)))
+        lines = (
+            [
+                converted(cell, sheet.rich_text_runlist_map.get((down, across)))
+                for across, cell in enumerate(row)
+            ]
+            for down, row in enumerate(sheet.get_rows())
+        )
+        notes = tuple(
+            f"Comment on {xlrd.cellname(*place)}: {one_line(normalize(note.text))}"
+            for place, note in sheet.cell_note_map.items()
+        )
+        yield Sheet(normalize(sheet.name), _grids(_rows(lines, merged, frozen)), notes)
 
 
 def _ods_sheets(package: zipfile.ZipFile) -> Iterator[Sheet]:

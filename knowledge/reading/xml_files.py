@@ -1,6 +1,8 @@
 """XML, as records of named values."""
 
+import re
 from collections.abc import Iterator
+from html.entities import html5
 from typing import Any
 
 from lxml import etree
@@ -12,6 +14,8 @@ from .records import Record, record_excerpts
 from .text import label, normalize, one_line, raised
 from .unpacking import check_tags
 
+_ENTITY = re.compile(rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(\w{2,30};)", re.DOTALL)
+
 
 def parse_xml(data: bytes) -> Any:
     """The root element. No entity or DTD is fetched, from a file or from the network."""
@@ -22,12 +26,18 @@ def parse_xml(data: bytes) -> Any:
 
 def read_xml(data: bytes) -> Contents:
     try:
-        root = parse_xml(data)
+        root = parse_xml(_ENTITY.sub(_spelled, data) if b"<!ENTITY" not in data else data)
     except etree.XMLSyntaxError as error:
         if "depth" in error.msg:
             raise UnreadableError(TOO_DEEP) from None
         raise UnreadableError(f"It is not valid XML ({label(error.msg)}). Correct it.") from None
     return Contents([Body(list(_excerpts(root, ())))])
+
+
+def _spelled(entity: re.Match[bytes]) -> bytes:
+    """DocBook and JATS take names such as `&nbsp;` from a DTD, which is not fetched."""
+    characters = html5.get(entity[1].decode(), "") if entity[1] else ""
+    return "".join(f"&#{ord(character)};" for character in characters).encode() or entity[0]
 
 
 def _excerpts(element: Any, path: tuple[str, ...]) -> Iterator[Excerpt]:

@@ -87,6 +87,8 @@ def test_each_passage_of_long_settings_names_the_keys_above_it(name, opening, li
     [
         ("deploy", "-----BEGIN RSA PRIVATE KEY-----\n" + "A" * 64, "credentials"),
         ("db.yaml", "apiVersion: v1\nkind: Secret\ndata: {}", "credentials"),
+        ("app.yaml", "token: ghp_" + "a1B" * 12, "credentials"),
+        ("env.sh", "export AWS_SECRET_ACCESS_KEY=" + "a1B" * 13, "credentials"),
         ("app.js", "/* v1 */\n" + "var a=1;" * 500, "minified"),
     ],
 )
@@ -94,6 +96,23 @@ def test_keys_and_minified_code_are_told_by_their_content(name, content, cause):
     found = contents_of(name, content)
     assert found.bodies == []
     assert cause in found.problems[0]
+
+
+def test_a_placeholder_is_no_key():
+    assert contents_of("a.sh", "export KEY=sk-your-key-goes-right-here-1").problems == ()
+
+
+def test_xml_knows_the_entities_of_html():
+    xml = '<!DOCTYPE a SYSTEM "a.dtd"><a>4&ndash;5 &lt; <![CDATA[&pound;]]></a>'
+    assert text_of("a.xml", xml) == "a: 4–5 < &pound;"
+
+
+def test_xml_entities_do_not_multiply_a_file():
+    entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
+    assert (
+        "amplification"
+        in contents_of("a.xml", f'<!DOCTYPE a [<!ENTITY e0 "x">{entities}]><a>&e9;</a>').problems[0]
+    )
 
 
 def test_xml_values_keep_their_names():

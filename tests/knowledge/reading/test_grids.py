@@ -111,6 +111,11 @@ def test_tables_below_or_beside_each_other_keep_their_own_headers(rows):
     assert read_tables("a.xlsx", book) == [("Assets", FLEET[0], FLEET[1:]), ("Assets 2", SHEDS[0], SHEDS[1:])]
 
 
+def test_a_header_does_not_name_what_follows_an_empty_row():
+    text = text_of("a.xlsx", sheet_with([*FLEET, [], ["Rent", "monthly", 900]], embolden))
+    assert text == f"{WHOLE}\n| Rent | monthly | 900 |"
+
+
 def test_a_section_that_opens_with_dashes_stays_under_the_tables_header():
     rows = [["In euros", "30 Jun", "31 Dec"], ["Fares", 1, 2], [], ["Costs"], ["Fines", "—", "n/a"]]
     units = passages_of("a.xlsx", files.workbook({"A": rows + [[f"Cost {n}", n, n] for n in range(200)]}))
@@ -147,6 +152,10 @@ def test_a_cell_merged_over_rows_counts_for_each():
         (0, '_("$"* #,##0_);_("$"* \\(#,##0\\);_("$"* "-"??_);_(@_)', "$-"),
         (1234567, '0.0,,"m"', "1.2m"),
         (1500, '[>=1000000]0,,"M";[>=1000]0.0,"K";0', "1.5K"),
+        (1234567, "#,##0,", "1,235"),
+        (12_000_000, '"$"0,,"m"', "$12m"),
+        ("forty", '@" kg"', "forty kg"),
+        (time(0, 1, 29, 860_000), "mm:ss.00", "01:29.86"),
         (2.675, "0.00", "2.68"),
         (1.5, "# ?/?", "1 1/2"),
         (0.000123, "0.00E+00", "1.23E-04"),

@@ -122,3 +122,18 @@ def test_a_book_is_read_in_the_order_of_its_spine():
     ]
     assert document.date == "2031-04"
     assert "lost a.xhtml" in contents_of("a.epub", epub).problems[0]
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ("<span style='display:none'>7004</span>12,400<span hidden>0</span>", "12,400"),
+        ("<div hidden><p>Second tab.</p></div>", "Second tab."),
+        ("<math><msup><mn>10</mn><mn>3</mn></msup><annotation>10^3</annotation></math>", "10^3"),
+        ("<math><mn>2</mn><mfrac><mn>1</mn><mn>2</mn></mfrac></math>", "2 1/2"),
+        ("<p>It costs 40<a href='#note'>1</a>", "It costs 40^1"),
+        ("<table><tr><th>Port<th>Fuel<tr><td>Oban<td><img alt='Yes'></table>", "Port: Oban; Fuel: Yes"),
+    ],
+)
+def test_figures_read_as_they_are_shown(page, text):
+    assert text_of("a.html", page) == text

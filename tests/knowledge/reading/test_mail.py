@@ -64,3 +64,10 @@ def test_each_message_of_a_mailbox_is_a_document():
         ("a.mbox#1", None, "From here it is far.\nFrom Oban."),
         ("a.mbox#2", None, "Zoë said “yes” to the café."),
     ]
+
+
+def test_a_picture_pasted_into_a_message_is_reported():
+    mail = message()
+    mail.add_alternative("<p>See:<img src='cid:shot'></p>", subtype="html")
+    mail.get_payload()[1].add_related(b"x" * 50_000, "image", "png", cid="<shot>")
+    assert "its pictures" in contents_of("a.eml", bytes(mail)).problems[0]

@@ -26,6 +26,20 @@ from support.files import documents_of
         ("minutes/2031-04.txt", "Words.", "2031-04", "name"),
         ("a.md", "Due date: 2031-04-09\n\nIt was built on 3 May 1999.", None, None),
         ("a.jsonl", '{"text": "Words.", "created_at": "2031-04-09"}', "2031-04-09", "document"),
+        ("a.txt", "Harbour Trust\nOban, 9 April 2031\n\nDear Ann,", "2031-04-09", "document"),
+        (
+            "a.html",
+            '<script type="application/ld+json">{"datePublished": "2031-04-09"}</script>Hi',
+            "2031-04-09",
+            "document",
+        ),
+        ("a.csv", "Date,Item,Fee\n2031-04-09,Rope,4\n2031-05-01,Sail,9", None, None),
+        ("a.py", 'date = "2031-04-09"', None, None),
+        ("a.txt", "Ann Lee\nBirthday 3 May 1980", None, None),
+        ("a.txt", "Ann Lee\nMarch 2011\nJoined.\nMay 2015\nLeft.", None, None),
+        ("a.md", "The deadline is:\n\n5 May 2031", None, None),
+        ("IMG_2034.txt", "Words.", None, None),
+        ("FY2011-12.txt", "Words.", "2011", "name"),
         ("LICENSE", "Words.", None, None),
     ],
 )
@@ -67,3 +81,9 @@ def test_a_rows_other_columns_are_its_fields():
     assert row.fields == {"id": "T-7", "owner": "Ann", "Date": "9 April 2031"}
     (row,) = documents_of("a.jsonl", '{"text": "It leaks.", "tags": ["pump", "urgent"]}')
     assert row.fields == {"tags": ["pump", "urgent"]}
+
+
+def test_aliases_do_not_multiply_front_matter():
+    lists = "".join(f"k{n}: *l\n" for n in range(300))
+    page = f"---\na: &a {'word ' * 50}\nl: &l [{'*a,' * 900}]\n{lists}---\nWords."
+    assert len(repr(documents_of("a.md", page)[0].fields)) < 3 * len(page)

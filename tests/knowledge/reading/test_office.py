@@ -1,10 +1,14 @@
 """Word, PowerPoint, OpenDocument and RTF."""
 
+import datetime
+import io
+
 import docx
 import pptx
 import pytest
 from docx.oxml import parse_xml
-from pptx.chart.data import CategoryChartData
+from PIL import Image
+from pptx.chart.data import CategoryChartData, XyChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
 from support import files
@@ -84,6 +88,11 @@ def test_a_footnote_follows_its_paragraph_and_does_not_join_the_figure():
     assert text == "It costs 40[^1]\n\nFootnote 1: Before tax.\n\nEnd."
 
 
+def form_field(kind):
+    opening = f'<w:r><w:fldChar w:fldCharType="begin"><w:ffData>{kind}</w:ffData></w:fldChar></w:r>'
+    return f'{opening}<w:r><w:fldChar w:fldCharType="end"/></w:r>'
+
+
 UP = '<w:vertAlign w:val="superscript"/>'
 
 
@@ -100,6 +109,17 @@ UP = '<w:vertAlign w:val="superscript"/>'
         (run("101") + run("2", '<w:vertAlign w:val="subscript"/>'), "101_2"),
         (run("10") + run("3", '<w:position w:val="8"/>'), "10^3"),
         (f"{run('Name: ')}<w:sdt><w:sdtContent>{run('Ann')}</w:sdtContent></w:sdt>", "Name: Ann"),
+        (f"<w:sdt><w:sdtContent>{run('10')}{run('6', UP)}</w:sdtContent></w:sdt>", "10^6"),
+        (run("5 ") + '<w:r><w:sym w:font="Symbol" w:char="F06D"/></w:r>' + run("g"), "5 μg"),
+        (run("5 ") + run("m", '<w:rFonts w:ascii="Symbol"/>') + run("g"), "5 μg"),
+        (form_field('<w:checkBox><w:default w:val="0"/><w:checked/></w:checkBox>') + run(" Yes"), "[x] Yes"),
+        (form_field('<w:checkBox><w:default w:val="0"/></w:checkBox>') + run(" No"), "[ ] No"),
+        (
+            form_field(
+                '<w:ddList><w:result w:val="1"/><w:listEntry w:val="S"/><w:listEntry w:val="L"/></w:ddList>'
+            ),
+            "L",
+        ),
     ],
 )
 def test_words_text_keeps_its_meaning(runs, text):
@@ -157,6 +177,54 @@ def test_a_hidden_slide_with_a_chart_and_a_superscript():
     assert text_of("a.pptx", files.saved(deck)) == "## Sales in 10^3\n\n|  | May |\n\n| East | 1.5 |"
 
 
+def chart_rows(figures, kind=XL_CHART_TYPE.LINE):
+    deck = pptx.Presentation()
+    deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_chart(kind, 0, 0, 900_000, 900_000, figures)
+    return [line for line in text_of("a.pptx", files.saved(deck)).split("\n") if line][1:]
+
+
+def test_a_gap_in_a_chart_moves_no_figure_and_each_is_in_its_format():
+    figures = CategoryChartData(number_format="0%")
+    figures.categories = [datetime.date(2031, month, 1) for month in (1, 2, 3)]
+    figures.add_series("East", [0.15, None, 0.6])
+    figures.add_series("West", [0.2, 0.3, 0.5])
+    assert chart_rows(figures) == [
+        "| 2031-01-01 | 15% | 20% |",
+        "| 2031-02-01 |  | 30% |",
+        "| 2031-03-01 | 60% | 50% |",
+    ]
+
+
+def test_a_charts_grouped_categories_name_their_group():
+    figures = CategoryChartData()
+    for year in ("2030", "2031"):
+        group = figures.add_category(year)
+        group.add_sub_category("H1")
+        group.add_sub_category("H2")
+    figures.add_series("Trips", [1, 2, 3, 4])
+    assert chart_rows(figures)[1:3] == ["| 2030 H2 | 2 |", "| 2031 H1 | 3 |"]
+
+
+def test_each_series_of_a_scatter_chart_keeps_its_own_points():
+    figures = XyChartData()
+    figures.add_series("A").add_data_point(1, 10)
+    figures.add_series("B").add_data_point(5, 50)
+    assert chart_rows(figures, XL_CHART_TYPE.XY_SCATTER) == ["| 1 | 10 |", "| 5 |  | 50 |"]
+
+
+@pytest.mark.parametrize(("centimetres", "is_reported"), [(3, False), (14, True)])
+def test_a_picture_is_reported_unless_it_is_as_small_as_a_logo(centimetres, is_reported):
+    picture = io.BytesIO()
+    Image.new("RGB", (8, 6)).save(picture, "png")
+    document, deck = docx.Document(), pptx.Presentation()
+    document.add_paragraph("Words.").add_run().add_picture(picture, docx.shared.Cm(centimetres))
+    slide = deck.slides.add_slide(deck.slide_layouts[5])
+    slide.shapes.title.text = "Words"
+    slide.shapes.add_picture(picture, 0, 0, pptx.util.Cm(centimetres))
+    for name, made in (("a.docx", document), ("a.pptx", deck)):
+        assert ("its pictures" in "".join(files.contents_of(name, files.saved(made)).problems)) == is_reported
+
+
 def test_smartart_is_read():
     space = "http://schemas.openxmlformats.org/drawingml/2006/"
     points = "".join(
@@ -171,13 +239,27 @@ def test_smartart_is_read():
     assert text_of("a.pptx", deck) == "## Refit\n\n- Survey\n- Paint"
 
 
+LOOKS = "".join(
+    f'<style:style style:name="{name}" style:family="text"><style:text-properties {look}/></style:style>'
+    for name, look in {
+        "low": 'style:text-position="sub 58%"',
+        "greek": 'style:font-name="Symbol1"',
+        "hidden": 'text:display="none"',
+        "struck": 'style:text-line-through-type="single"',
+    }.items()
+)
+
+
 def open_document(kind, body):
-    names = {"draw": "drawing", **{name: name for name in ("office", "text", "table", "style")}}
+    names = {
+        "draw": "drawing",
+        **{name: name for name in ("office", "text", "table", "style", "presentation")},
+    }
     spaces = " ".join(f'xmlns:{a}="urn:oasis:names:tc:opendocument:xmlns:{b}:1.0"' for a, b in names.items())
     content = f"""<office:document-content {spaces}><office:automatic-styles>
         <style:style style:name="up" style:family="text">
         <style:text-properties style:text-position="super 58%"/>
-        </style:style></office:automatic-styles>
+        </style:style>{LOOKS}</office:automatic-styles>
         <office:body><office:{kind}>{body}</office:{kind}></office:body></office:document-content>"""
     return files.package({"mimetype": f"application/vnd.oasis.opendocument.{kind}", "content.xml": content})
 
@@ -213,3 +295,46 @@ def test_an_opendocument_formula_with_no_value_is_reported():
 
 def test_a_web_page_exported_as_xls_is_read():
     assert text_of("a.xls", "<table><tr><td>Skua<td>4</table>") == "| Skua | 4 |"
+
+
+@pytest.mark.parametrize(
+    ("inside", "text"),
+    [
+        ('101<text:span text:style-name="low">2</text:span>', "101_2"),
+        ('5 <text:span text:style-name="greek">m</text:span>g', "5 μg"),
+        ('<text:span text:style-name="hidden">50</text:span>65', "65"),
+        ('<text:span text:style-name="struck">50</text:span> 65', "~~50~~ 65"),
+        (
+            "4<office:annotation><text:p>2 more</text:p></office:annotation>0",
+            "40 [Comment by a reader: 2 more]",
+        ),
+    ],
+)
+def test_opendocument_text_keeps_its_meaning(inside, text):
+    assert text_of("a.odt", open_document("text", f"<text:p>{inside}</text:p>")) == text
+
+
+def test_an_opendocument_slides_title_stays_on_its_slide():
+    titled = PAGE.replace("<draw:frame>", '<draw:frame presentation:class="title">')
+    deck = open_document("presentation", titled + titled.replace("litres", "tons"))
+    assert [(u.location, u.text) for u in passages_of("a.odp", deck)] == [
+        ("slide 1", "## 10^3 litres"),
+        ("slide 2", "## 10^3 tons"),
+    ]
+
+
+def test_an_opendocument_chart_is_reported():
+    text = open_document("text", "<text:p>Sales<draw:frame><draw:object/></draw:frame></text:p>")
+    assert "its charts" in files.contents_of("a.odt", text).problems[0]
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        (r"{\deleted\revauthdel1 30}{\revised 45} days", "~~30~~45 days"),
+        (r"{101}{\loch\sub\loch 2} H{\sub 2}O", "101_2 H2O"),
+        (r"5 \u61549\'3fg", "5 μg"),
+    ],
+)
+def test_rtf_text_keeps_its_meaning(source, text):
+    assert text_of("a.rtf", rf"{{\rtf1\ansi {source}\par}}") == text

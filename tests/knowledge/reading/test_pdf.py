@@ -10,7 +10,7 @@ import pytest
 from graphcrew.knowledge.reading import pdf
 from graphcrew.knowledge.reading.formats import read_contents
 from graphcrew.knowledge.reading.pdf_bidi import Glyph, logical_text
-from graphcrew.knowledge.reading.pdf_symbols import symbol
+from graphcrew.knowledge.reading.symbols import symbol
 from support.pdfs import body_of, drawn, lines, lines_of, typeset
 
 BOLD = "Helvetica-Bold"

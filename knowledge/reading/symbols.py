@@ -10,6 +10,15 @@ _SYMBOL = {
     **dict(zip("-\xa3\xa5\xac\xae\xb3\xb4\xb7\xb8\xb9\xbb", "−≤∞←→≥×•÷≠≈", strict=True)),
 }
 _WINGDINGS = dict(zip("\xfe\xfdx\xa8oq\xfc\xfb\xa7\xd8lnv", "☑☒☒☐☐☐✓✗•••••", strict=True))
+SYMBOL_FONTS = ("Symbol", "Wingdings")
+
+
+def in_font(text: str, font: str, letters_too: bool = True) -> str:
+    """What a text shows in a font. Office stores a symbol by its private code, or as the letter typed."""
+    if font not in SYMBOL_FONTS:
+        return text
+    table = _SYMBOL if font == "Symbol" else _WINGDINGS
+    return "".join(table.get(c, c) if letters_too and c.isascii() else symbol(c, font.encode()) for c in text)
 
 
 def symbol(character: str, font: bytes) -> str:
@@ -17,4 +26,4 @@ def symbol(character: str, font: bytes) -> str:
     name = font.lower().rpartition(b"+")[2]
     is_wingdings = name.startswith(b"wingdings") and not any(digit in name for digit in b"23")
     table = _SYMBOL if name.startswith(b"symbol") else _WINGDINGS if is_wingdings else {}
-    return table.get(chr(ord(character) - 0xF000), character)
+    return table.get(chr(ord(character) - 0xF000), character) if character >= "\uf000" else character
