@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .runs.worker import Worker as Worker
     from .runs.workflow import Workflow as Workflow
     from .runtime.agent import Agent as Agent
+    from .runtime.knowledge_base import KnowledgeBase as KnowledgeBase
     from .runtime.remote import A2AAgent as A2AAgent
     from .runtime.swarm_router import SwarmHandoffDecision as SwarmHandoffDecision
     from .server.mounting import mount_a2a as mount_a2a
@@ -39,6 +40,7 @@ _HOMES = {
     "GraphBuilder": "graphs.builder",
     "GraphcrewError": "errors",
     "InputError": "errors",
+    "KnowledgeBase": "runtime.knowledge_base",
     "ParallelSearchWorkflow": "runs.research",
     "ResearchPipelineWorkflow": "runs.research",
     "Runs": "runs.history",

@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..runtime.briefs import work_done, work_so_far
 from ..runtime.checks import check_count, unknown
 from ..runtime.crew import Graph
+from ..runtime.foreign_graph import ChatGraph
 from ..runtime.member import Member
 from ..runtime.node import Branch
 from ..runtime.step import Task
@@ -117,7 +118,7 @@ class GraphBuilder:
         ):
             wiring.add_member(
                 member,
-                partial(_brief, member.name, forks),
+                partial(_brief, member, forks),
                 branch=Branch(position, lambda _: 1),  # Alone, so that its failure is never passed over.
                 limit=partial(_out_of_iterations, max_iterations),
             )
@@ -217,12 +218,17 @@ def _unless_stopped(targets: list[str]) -> Callable[[State], list[str]]:
     return onward
 
 
-def _brief(name: str, forks: Mapping[str, Fork], state: State) -> Task:
+def _brief(member: Member, forks: Mapping[str, Fork], state: State) -> Task:
     done = work_done(state)
     sender = done[-1].agent_name if done else START_TURN
+    name = member.name
+    choices = forks[name].instructions if name in forks else ""
+    work = work_so_far(state)
+    if choices and isinstance(member, ChatGraph):  # Its system prompt is its own.
+        work.text += f"\n\n{choices}"
     return Task(
-        work_so_far(state),
-        forks[name].instructions if name in forks else "",
+        work,
+        choices,
         iteration=len(done) + 1,
         handed_by=sender if sender in forks and name in forks[sender].arrows.values() else None,
     )

@@ -1,5 +1,6 @@
 """A crew from a YAML file. The file only names and describes things: nothing in it is run as code."""
 
+import json
 import os
 from collections.abc import Callable, Sequence
 from itertools import product
@@ -40,7 +41,7 @@ _PATTERN_KEYS = {
     "swarm": ("entry", "routing_model", "answer_from", *_SWARM_BOUNDS),
     "graph": ("entry", "edges", "answer_from", "max_iterations"),
 }
-_AGENT_KEYS = (*_LABELS, "instructions", "model", "tools", "max_turns")
+_AGENT_KEYS = (*_LABELS, "instructions", "model", "tools", "output", "max_turns")
 _CONNECTION_KEYS = ("token_env", "timeout")
 _ANY_CREW_KEYS = (*_CREW_KEYS, *dict.fromkeys(key for keys in _PATTERN_KEYS.values() for key in keys))
 _KEY_ADVICE = {
@@ -156,7 +157,20 @@ def _agent(fields: Fields, model: str | None) -> Agent:
         **fields.texts("description", "instructions"),
         **fields.numbers("max_turns"),
         tools=[_tool(item, model) for item in fields["tools"].items()] if "tools" in fields else [],
+        output=_as_json(fields["output"]) if "output" in fields else None,
     )
+
+
+def _as_json(value: Value) -> Any:
+    """Only what JSON reads as a number, a boolean or null is one, so `no` and `2031-04-09` stay text."""
+    if value.is_list:
+        return [_as_json(item) for item in value.items()]
+    if not value.is_text:
+        return {key: _as_json(each) for key, each in value.pairs().items()}
+    try:
+        return value.text() if getattr(value.node, "style", None) else json.loads(value.text())
+    except ValueError:
+        return value.text()
 
 
 def _workflow(fields: Fields) -> Member:

@@ -10,7 +10,6 @@ from typing import Any
 import yaml
 
 from ..errors import InputError
-from ..knowledge.reading.contents import UnreadableError
 from ..knowledge.reading.text import decode
 from ..runtime.checks import unknown
 
@@ -140,10 +139,7 @@ def read(path: Path) -> Value:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check its path.") from None
     if len(data) > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES:,} bytes, which is too large. Check its path.")
-    try:
-        text = decode(data)
-    except UnreadableError:
-        raise InputError(f"{path} is not plain text. Save it as UTF-8 text.") from None
+    text = decode(data)
     if control := yaml.reader.Reader.NON_PRINTABLE.search(text):
         line = text.count("\n", 0, control.start())
         raise _mistake(path, line, f"{control[0]!r} is not plain text. Remove it, or save as UTF-8 text.")

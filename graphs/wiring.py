@@ -13,7 +13,8 @@ from langgraph.types import Checkpointer
 from ..errors import InputError
 from ..runtime.briefs import the_request
 from ..runtime.checks import unknown
-from ..runtime.crew import MAX_MEMBERS, Crew, Graph, NestedCrew
+from ..runtime.crew import MAX_MEMBERS, Crew, Graph
+from ..runtime.foreign_graph import graph_as_member
 from ..runtime.member import Member
 from ..runtime.node import Branch, Brief, MemberNode
 from ..runtime.step import Timeout
@@ -91,7 +92,16 @@ class Wiring(StateGraph[State, Context, Input, State]):
         """Compile. `max_rounds` is the most nodes that a loop of the graph may run, by its own bounds."""
         if name and not (isinstance(name, str) and name.isprintable()):
             raise InputError(f"name is {name!r:.80}. Give one line of text.")
-        graph = Crew.of(self.compile(checkpointer, name=name or self.workflow_type.value))
+        # LangGraph gives a subgraph its parent's store, even if that has none.
+        stores = {
+            id(inner.store): inner.store for inner in self._subgraphs.values() if inner.store is not None
+        }
+        if len(stores) > 1:
+            raise InputError(
+                "A crew's members have different stores, but they share one. Give each the same."
+            )
+        store = next(iter(stores.values()), None)
+        graph = Crew.of(self.compile(checkpointer, store=store, name=name or self.workflow_type.value))
         for node, inner in self._subgraphs.items():
             graph.nodes[node].subgraphs = [inner]  # So that Studio draws it and `get_state` looks inside.
         return graph.with_config(recursion_limit=max_rounds + len(self.nodes) + 2)
@@ -111,7 +121,7 @@ def as_member(given: MemberLike, others: Sequence[Member], name: str | None = No
     """Check one more member of a crew. With a `name`, it is a copy that goes by that name."""
     taken = [other.name for other in others]
     if isinstance(given, CompiledStateGraph):
-        given = NestedCrew(given, name or unused(given.get_name(), taken))
+        given = graph_as_member(given, name or unused(given.get_name(), taken))
     elif not isinstance(given, Member):
         raise InputError(f"{given!r:.80} cannot be a member. Use an Agent, an A2AAgent or a compiled graph.")
     elif name and name != given.name:
@@ -130,7 +140,7 @@ def name_among(given: str | MemberLike, members: Sequence[Member], role: str) ->
     """The name of a member that is given by name or as itself. `role` says what it was given for."""
     names = [member.name for member in members]
     if isinstance(given, CompiledStateGraph):
-        crews = (m.name for m in members if isinstance(m, NestedCrew) and m.graph is given)
+        crews = (m.name for m in members if m.subgraph is given)
         given = next(crews, given.get_name())
     name = given.name if isinstance(given, Member) else given
     if name not in names:

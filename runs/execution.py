@@ -107,7 +107,7 @@ class Execution:
             self._run.pause.waiting = {each.id: self._held_back(each) for each in interrupts}
             return await self._suspend("paused")
         self._run.updated_at = time.time()
-        result = finished_result(self._run, state)
+        result = finished_result(self._run, state, [*self._scope.earlier_steps, *self._steps])
         stored = await self._lease.finish(result, last_turn(result, state))
         return result if stored else await self._suspend("cancelled")
 

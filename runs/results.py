@@ -1,10 +1,15 @@
 """A run's result, from its graph's last state or, if it did not finish, from the steps that it took."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
+from pydantic import ValidationError
+
+from ..answers.numbering import Numbering
 from ..evidence import Cited
 from ..models.tracing import tracing_notice
+from ..runtime.member import Member, everyone
 from ..runtime.turn import HISTORY_CHARS, notices_of, outcome
 from ..state import Turn, WorkflowResult, WorkflowStep
 from .database import Transaction
@@ -13,6 +18,7 @@ from .records import Run, RunSummary
 
 _ANSWER_FIELDS = (
     "answer",
+    "output",
     "citations",
     "unsupported",
     "status",
@@ -30,12 +36,31 @@ def stored_result(transaction: Transaction, run_id: str) -> WorkflowResult:
     return run.result or unfinished_result(run, stored_steps(transaction, run_id))
 
 
-def finished_result(run: Run, state: Mapping[str, Any]) -> WorkflowResult:
-    """In a graph that was wired by hand, `plan`, `steps` and `status` may mean something else."""
+def finished_result(run: Run, state: Mapping[str, Any], taken: Sequence[WorkflowStep]) -> WorkflowResult:
+    """In a graph that was wired by hand, `plan`, `steps` and `status` may mean something else.
+
+    Its steps are those `taken` by any agents of ours among its nodes.
+    """
     if "turn_id" not in state:
-        return _result(run, {"status": "completed", "steps": [], "answer": str(state.get("answer", ""))})
+        steps = sorted({(tuple(s.order), s.agent_name): s for s in taken}.values(), key=lambda s: s.order)
+        answer, output = Cited(text=str(state.get("answer", ""))), None
+        for step in steps:
+            if (cited := Numbering().adopt(step.cited)).text == answer.text:
+                answer, output = cited, step.structured
+        return _result(run, {"status": "completed", "output": output, **outcome(answer, steps)})
     result = _result(run, {name: value for name, value in state.items() if name in _ANSWER_FIELDS})
     result.notices += filter(None, [tracing_notice()])
+    return result
+
+
+def with_typed_output(result: WorkflowResult, members: Sequence[Member]) -> WorkflowResult:
+    """The store holds JSON. Only the agent that wrote it knows its type."""
+    authors = [step.agent_name for step in result.steps if step.structured == result.output]
+    for member in everyone(members) if result.output is not None else ():
+        # Nested crews may share a name, and a model may have changed since the run.
+        with suppress(ValidationError):
+            if [member.name] == authors[-1:] and (typed := member.typed(result.output)) is not result.output:
+                return result.model_copy(update={"output": typed})
     return result
 
 

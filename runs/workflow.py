@@ -1,16 +1,15 @@
 """`Workflow`: runs a graph with its connections, its stored runs and its stream of events."""
 
 import copy
-import datetime
 import time
 import uuid
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import AsyncExitStack, aclosing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
+from langchain_core.documents import Document
 from langgraph.graph.state import CompiledStateGraph
-from typing_extensions import TypedDict
 
 from ..answers.planning import Plan
 from ..clients.knowledge import KnowledgeClient
@@ -23,7 +22,11 @@ from ..graphs.patterns import pipeline
 from ..models.tracing import tracing_notice
 from ..runtime.checks import unknown
 from ..runtime.crew import Graph, members_of
+from ..runtime.documents import documents_in
+from ..runtime.foreign_graph import is_chat, warn_of_unused
+from ..runtime.knowledge_base import FilterOptions, KnowledgeBase
 from ..runtime.member import Member
+from ..runtime.scope import open_services
 from ..runtime.services import Model, Progress, Services
 from ..runtime.turn import MAX_TASK_CHARS, check_query
 from ..settings import Settings, export_tracing_variables
@@ -35,20 +38,17 @@ from .history import Runs
 from .in_process import InProcess
 from .preflight import preflight
 from .records import MAX_ID_CHARS, Run, RunConfig, is_id
+from .results import with_typed_output
 
 if TYPE_CHECKING:
     from .temporal import OnTemporal
 
 
-class RunOptions(TypedDict, total=False):
+class RunOptions(FilterOptions, total=False):
     """What `run` and `stream` take besides the question."""
 
     thread_id: str | None
     run_id: str | None
-    documents: str | Sequence[str] | None
-    where: Mapping[str, Any] | None
-    since: str | datetime.date | None
-    until: str | datetime.date | None
     thorough: bool
     verify: bool
     max_tokens: int | None
@@ -67,7 +67,7 @@ class Workflow:
         self,
         graph: Graph | Member | str,
         *,
-        docs: str | Path | Sequence[str | Path] | None = None,
+        docs: str | Path | Sequence[str | Path | Document] | KnowledgeBase | None = None,
         index: str | Path | None = None,
         mcp_url: str | None = None,
         model: Model | None = None,
@@ -80,10 +80,17 @@ class Workflow:
         **flags: Any,
     ) -> None:
         self.graph = as_graph(graph)
-        named = model if isinstance(model, str) else None
-        settings = settings or Settings.load(docs=docs, index=index, mcp_url=mcp_url, model=named, **flags)
-        export_tracing_variables()
-        self._services = Services(settings, model, progress)
+        if settings is None:
+            if not isinstance(docs, KnowledgeBase) and documents_in(docs):
+                docs = KnowledgeBase(docs, index=index, mcp_url=mcp_url, progress=progress, **flags)
+            self._services = open_services(model, progress, docs=docs, index=index, mcp_url=mcp_url, **flags)
+        elif _given(docs=docs, index=index, mcp_url=mcp_url, **flags):
+            raise InputError(
+                "settings takes the place of docs, index and other keywords. Give one or the other."
+            )
+        else:
+            export_tracing_variables()
+            self._services = Services(settings, model, progress)
         self._defaults = RunOptions(
             max_tokens=max_tokens, max_model_calls=max_model_calls, pause_before=pause_before
         )
@@ -150,7 +157,7 @@ class Workflow:
         """The run's events, ending with `run_completed`. Leaving the loop cancels it, except on Temporal."""
         async with aclosing(self._opened.stream(self.graph, self._new_run(query, options), begin)) as events:
             async for event in events:
-                yield event
+                yield self._typed(event)
 
     async def resume(
         self,
@@ -191,13 +198,18 @@ class Workflow:
             events = self._opened.stream(self.graph, run, begin_again)
         async with aclosing(events):
             async for event in events:
-                yield event
+                yield self._typed(event)
 
     @property
     def _opened(self) -> "InProcess | OnTemporal":
         if self._runner is None or not self._runner.is_open:
             raise RuntimeError("Open the workflow first: `async with Workflow(...) as workflow`.")
         return self._runner
+
+    def _typed(self, event: Event) -> Event:
+        if not isinstance(event, RunCompleted):
+            return event
+        return event.model_copy(update={"result": with_typed_output(event.result, members_of(self.graph))})
 
     async def _preflight(self) -> None:
         # On Temporal it is the workers that need the index and the keys.
@@ -244,6 +256,9 @@ def as_graph(given: Graph | Member | str) -> Graph:
         return pipeline([given], name=given.name, description=given.description)
     if not isinstance(given, CompiledStateGraph):
         raise InputError(f"{given!r} cannot be run. Give a compiled graph, an Agent or a workflow's name.")
+    if is_chat(given):
+        return pipeline([given], name=given.get_name())
+    warn_of_unused(given)
     return given
 
 

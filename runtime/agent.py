@@ -1,8 +1,10 @@
 """An agent: a name, instructions, a model and tools."""
 
 import asyncio
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
@@ -16,11 +18,13 @@ from .checks import check_count, check_model_given
 from .delegation import MemberTool
 from .member import Member, everyone
 from .services import Model
-from .step import Step
-from .toolbox import Toolbox, ToolLike, by_name, checked_tool
+from .step import Step, summary
+from .structured import Misfit, OutputLike, OutputSchema, cited_fields
+from .toolbox import Toolbox, ToolLike, by_name, checked_tools
 from .verifying import mended, verified
 
 LAST_CALL = "You have no more tools. Give your answer now, from what you have."
+_SCHEMA_CALLS = 2
 _LEAST_ROOM = 300  # With fewer tokens left, another tool result would be of no use.
 
 
@@ -28,8 +32,9 @@ _LEAST_ROOM = 300  # With fewer tokens left, another tool result would be of no 
 class Agent(Member):
     """Calls its tools until it has an answer, for at most `max_turns` model calls.
 
-    A tool is the name of a knowledge tool, a LangChain tool, a plain function, a `ToolServer`, or another
-    agent or crew. With no `model`, the agent uses the run's.
+    A tool is the name of a knowledge tool, a LangChain tool, a plain function, a retriever, a `ToolServer`,
+    or another agent or crew. With no `model`, the agent uses the run's. `output` is a pydantic model or a
+    JSON schema that its answer must fit.
     """
 
     name: str
@@ -38,6 +43,7 @@ class Agent(Member):
     description: str = ""
     model: Model | None = None
     tools: Sequence[ToolLike] = field(default_factory=list)
+    output: OutputLike | None = None
     max_turns: int = 8
 
     def __post_init__(self) -> None:
@@ -49,7 +55,8 @@ class Agent(Member):
             raise InputError(f"The tools of {self.name} must be a list: tools=[{self.tools!r}].")
         check_count("max_turns", self.max_turns)
         check_model_given("model", self.model)
-        self.tools = tools = [checked_tool(tool) for tool in self.tools]
+        self._schema = None if self.output is None else OutputSchema(self.output)
+        self.tools = tools = checked_tools(self.tools)
         by_name((tool for tool in tools if not isinstance(tool, ToolServer)), self.name)
 
     def inner_members(self) -> Iterator[Member]:
@@ -64,8 +71,16 @@ class Agent(Member):
     def needs_model(self) -> bool:
         return True
 
+    def typed(self, structured: Any) -> Any:
+        return self._schema.load(structured) if self._schema else structured
+
     async def work(self, step: Step) -> Cited:
-        reply = await self.converse(step, await Toolbox.open(step, self.tools))
+        toolbox = await Toolbox.open(step, self.tools)
+        if self._schema:
+            return await self._fill_in(step, toolbox, self._schema)
+        reply, prompt, _ = await self._use_tools(step, toolbox)
+        if reply is None:
+            reply = (await ask(step, prompt, stream=True)).text
         if not reply.strip():
             step.fall_short(["The model's reply was empty."])
             return Cited(text="")
@@ -77,14 +92,15 @@ class Agent(Member):
             return await mended(step, question, judged) if judged.unsupported else judged
         return answer
 
-    async def converse(self, step: Step, toolbox: Toolbox) -> str:
-        """The model's last reply, unchecked."""
-        opening = self._opening(step)
+    async def _use_tools(self, step: Step, toolbox: Toolbox) -> tuple[str | None, list[BaseMessage], int]:
+        """The model's answer if it gave one, the prompt for a call with no tools, and the calls made."""
+        opening, answer, calls = self._opening(step), None, 0
         exchange: list[BaseMessage] = []
-        for _ in range(self.max_turns - 1 if toolbox.tools else 0):
-            reply = await ask(step, [*opening, *exchange], tools=toolbox.specs, stream=True)
+        while toolbox.tools and calls < self.max_turns - 1:
+            reply = await ask(step, [*opening, *exchange], tools=toolbox.specs, stream=not self._schema)
+            calls += 1
             if not reply.tool_calls and not reply.invalid_tool_calls:
-                return reply.text
+                answer = reply.text
             if reply.invalid_tool_calls:
                 # A server refuses a conversation that holds a call with broken arguments.
                 reply = reply.model_copy(update={"invalid_tool_calls": []})
@@ -94,13 +110,43 @@ class Agent(Member):
             exchange += [reply, *await toolbox.answer(reply.tool_calls, space)]
             if room(step, [*opening, *exchange], toolbox.specs) < _LEAST_ROOM:
                 break
-        return (await ask(step, _last_prompt(step, opening, exchange), stream=True)).text
+        return answer, _last_prompt(step, opening, exchange), calls
+
+    async def _fill_in(self, step: Step, toolbox: Toolbox, schema: OutputSchema) -> Cited:
+        """A reply that does not fit goes back to the model, with the reason."""
+        reply, prompt, calls = await self._use_tools(step, toolbox)
+        left, passages = min(_SCHEMA_CALLS, self.max_turns - calls), step.sources.passages
+        mending: list[BaseMessage] = []
+        while True:
+            if reply is None:
+                reply, left = (await ask(step, [*prompt, *mending], schema=schema.for_model)).text, left - 1
+            try:
+                step.structured, written = schema.read(reply, passages)
+                break
+            except Misfit as misfit:
+                step.metadata.setdefault("invalid_replies", []).append(summary(reply))
+                if not left:
+                    step.fall_short([f"The model's reply does not fit the output schema: {misfit}."])
+                    return step.sources.checked(reply) if passages else Cited(text=reply)
+                advice = f"That does not fit the schema: {misfit}. Reply with the JSON object alone."
+                reply, mending = None, [AIMessage(reply.strip() or "(nothing)"), HumanMessage(advice)]
+        if not passages:
+            return Cited(text=json.dumps(step.structured, ensure_ascii=False))
+        question = step.state["query"]
+        answer = await asyncio.to_thread(cited_fields, written, passages, question)
+        # A mended text would no longer say what the output does, so its failures are only listed.
+        return (step.scope.verify and answer.citations and await verified(step, question, answer)) or answer
 
     def _opening(self, step: Step) -> list[BaseMessage]:
         """The task is never cut. Earlier turns, and the passages that the task cites, take a share each."""
         task = step.sources.adopt(step.task.input)
         cites = bool(task.citations) or any(each.uses_knowledge for each in everyone([self]))
-        system = "\n\n".join(filter(None, [step.instructions, step.task.background, CITING * cites]))
+        form = ""
+        if self._schema and self.tools:  # A call with no tools carries the schema itself.
+            form = (
+                f"Give your answer as one JSON object that fits this schema: {json.dumps(self._schema.json)}"
+            )
+        system = "\n\n".join(filter(None, [step.instructions, step.task.background, CITING * cites, form]))
         messages: list[BaseMessage] = [SystemMessage(system)] if system else []
         space = room(step, [*messages, HumanMessage(task.text)])
         earlier: list[BaseMessage] = []

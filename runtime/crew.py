@@ -60,16 +60,8 @@ class NestedCrew(Member):
         return iter(members_of(self.graph))
 
     async def work(self, step: Step) -> Cited:
-        # A blocking caller's checkpointer may have no async methods, so there the crew is one checkpoint.
-        # So is a tool's: after a resume, its caller may give it another task.
-        whole = step.blocking or step.kind == "tool"
-        graph, given = self.graph.copy({"checkpointer": None}), {"query": step.task.input.text}
-        config = RunnableConfig(
-            configurable={ENCLOSING_STEP_KEY: step},
-            recursion_limit=(graph.config or {}).get("recursion_limit", 1_000),
-        )
         try:
-            state: Any = await (run_whole(graph, given, config) if whole else graph.ainvoke(given, config))
+            state = await run_inside(step, self.graph, {"query": step.task.input.text}, {})
         except BaseException:
             # With no last state to read, the steps from before a resume would drop out of the trace.
             taken = [step.order, *(record.order for record in step.records)]
@@ -90,4 +82,19 @@ class NestedCrew(Member):
             raise BoundReached(stop["reason"], stop["status"], answer, state.get("error") or "")
         step.status, step.error = state.get("status", "completed"), state.get("error")
         step.quoted = any(last.quoted for last in last_outputs(own_steps(state)))
+        step.structured = state.get("output") if "turn_id" in state else None
         return answer
+
+
+async def run_inside(step: Step, graph: Graph, given: Any, config: RunnableConfig) -> Any:
+    """The last state of a graph that does this step's work."""
+    # A blocking caller's checkpointer may have no async methods, so there the graph is one checkpoint.
+    # So is a tool's: after a resume, its caller may give it another task.
+    whole = step.blocking or step.kind == "tool"
+    graph = graph.copy({"checkpointer": None})
+    config = {
+        **config,
+        "configurable": {ENCLOSING_STEP_KEY: step},
+        "recursion_limit": (graph.config or {}).get("recursion_limit", 1_000),
+    }
+    return await (run_whole(graph, given, config) if whole else graph.ainvoke(given, config))

@@ -3,19 +3,23 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator, Sequence
+from typing import Any
 
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, ensure_config
 from langchain_core.tools import BaseTool
 
 from ..evidence import Cited
 from ..settings import AgentSettings, Settings
-from ..state import StepKind
+from ..state import StepKind, Update
+from .blocking import wait_for
 from .delegation import MemberTool
+from .foreign_node import take_step
 from .services import Model, Services
 from .step import Step
 from .subgraphs import Graph
 
 
-class Member(ABC):
+class Member(Runnable[Any, Update], ABC):
     """An agent, a research role, a remote agent or a nested crew."""
 
     name: str
@@ -43,9 +47,24 @@ class Member(ABC):
         """The members that it may run inside its own step."""
         return iter(())
 
-    def as_tool(self, name: str | None = None, description: str | None = None) -> BaseTool:
+    def as_tool(self, name: str | None = None, description: str | None = None) -> BaseTool:  # type: ignore[override]
         """A LangChain tool that gives this member a task. Its steps and citations join the caller's run."""
         return MemberTool.of(self, name, description)
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Update:
+        """As a node of any graph: from `messages` or `query`, to `messages`, `answer` and `citations`."""
+        return wait_for(self.ainvoke(input, ensure_config(config), **kwargs))
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Update:
+        async def run(given: Any, config: RunnableConfig) -> Update:
+            update = await take_step(self, given, config, **kwargs)
+            return update | ({"output": self.typed(update["output"])} if "output" in update else {})
+
+        return await RunnableLambda(run, name=self.name).ainvoke(input, config)
+
+    def typed(self, structured: Any) -> Any:
+        """A step's structured output, as the type that the member was given for it."""
+        return structured
 
     def chosen_model(self, services: Services) -> Model | None:
         return self._configured(services.settings).model or self.model or services.model

@@ -3,18 +3,22 @@
 import asyncio
 import threading
 from collections import OrderedDict, deque
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
+from pydantic import ValidationError
+
+from ..errors import InputError
 from ..events import Event
 from ..evidence import Usage
 from ..filters import Filters
 from ..settings import SOURCE_FIELDS, Settings, export_tracing_variables
 from ..state import Context, State, Turn, WorkflowStep
 from .budget import Ledger
-from .services import Services
+from .checks import check_model_given
+from .services import Model, Progress, Services
 
 # Keys of a config's `configurable`. LangGraph keeps those that start with two underscores out of checkpoints.
 SCOPE_KEY = "__graphcrew_scope"
@@ -65,41 +69,76 @@ class Scope:
             self.ledger.spent -= step.usage
 
 
+@runtime_checkable
+class OpenIndex(Protocol):
+    """A `KnowledgeBase`, which may stand in place of `docs`."""
+
+    def services(self, model: Model | None, flags: Mapping[str, Any]) -> Services: ...
+
+
 _bare_scopes: OrderedDict[str, Scope] = OrderedDict()
-_known_services: deque[tuple[Path, Services]] = deque(maxlen=8)
+_known_services: deque[tuple[tuple[Any, ...], Services]] = deque(maxlen=8)
 _bare_lock = threading.Lock()
 
 
-async def bare_scope(state: State, context: Context | None) -> Scope:
+async def bare_scope(state: State, context: object) -> Scope:
     """The scope of a turn that no `Workflow` runs. Its nodes find it again by the turn's id."""
-    return _bare_scopes.get(state["turn_id"]) or await asyncio.to_thread(_open, state, context or Context())
+    return _bare_scopes.get(state["turn_id"]) or await asyncio.to_thread(_open, state, context)
 
 
 def close_bare_scope(state: State) -> None:
     _bare_scopes.pop(state["turn_id"], None)
 
 
+def new_scope(given: object, spent: Usage | None = None) -> Scope:
+    """From our context, or from the fields of the same names in that of a graph that we are a node of."""
+    values = {
+        name: given.get(name) if isinstance(given, Mapping) else getattr(given, name, None)
+        for name in Context.model_fields
+    }
+    try:
+        context = Context(**{name: value for name, value in values.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(
+            f"The context's {first['loc'][0]} is wrong: {first['msg']}. Correct it or, if it is not meant "
+            "for graphcrew, rename it."
+        ) from None
+    ledger = Ledger(context.max_tokens, context.max_model_calls, spent)
+    filters = Filters.of(**{name: getattr(context, name) for name in Filters.model_fields})
+    return Scope(default_services(context), ledger, filters, context.thorough, context.verify)
+
+
+def open_services(model: Model | None, progress: Progress | None = None, **flags: Any) -> Services:
+    """It connects to nothing yet. `docs` may be an index that is open."""
+    check_model_given("model", model)
+    flags["model"] = model if isinstance(model, str) else None
+    export_tracing_variables()
+    if isinstance(flags.get("docs"), OpenIndex):
+        base: OpenIndex = flags.pop("docs")
+        return base.services(model, flags)
+    return Services(Settings.load(**flags), model, progress)
+
+
 def default_services(context: Context) -> Services:
     """Services for these settings, kept for the process so that an index is opened once."""
-    flags = context.model_dump(include={"model", *SOURCE_FIELDS})
-    settings = Settings.load(**{name: value for name, value in flags.items() if value})
-    folder = Path.cwd()
-    for known_folder, services in tuple(_known_services):
-        if (known_folder, services.settings) == (folder, settings):
-            return services
-    export_tracing_variables()
-    services = Services(settings)
-    _known_services.append((folder, services))
+    sources = {name: getattr(context, name) or None for name in SOURCE_FIELDS}
+    services = open_services(context.model or None, **sources)
+    # An entry keeps these objects alive, so that no other gets their id.
+    model = services.model if isinstance(services.model, str) else id(services.model)
+    index = id(services.knowledge) if isinstance(context.docs, OpenIndex) else None
+    key = (Path.cwd(), services.settings, model, index)
+    for known_key, known in tuple(_known_services):
+        if known_key == key:
+            return known
+    _known_services.append((key, services))
     return services
 
 
-def _open(state: State, context: Context) -> Scope:
+def _open(state: State, context: object) -> Scope:
     spent = sum((Usage(**step["usage"]) for step in state.get("steps", [])), Usage())
     with _bare_lock:
-        ledger = Ledger(context.max_tokens, context.max_model_calls, spent)
-        filters = Filters.of(**{name: getattr(context, name) for name in Filters.model_fields})
-        scope = Scope(default_services(context), ledger, filters, context.thorough, context.verify)
-        scope = _bare_scopes.setdefault(state["turn_id"], scope)
+        scope = _bare_scopes.setdefault(state["turn_id"], new_scope(context, spent))
         # A turn that fails never reaches the node that closes its scope.
         while len(_bare_scopes) > _BARE_TURNS_KEPT:
             _bare_scopes.popitem(last=False)

@@ -3,32 +3,38 @@
 import asyncio
 import inspect
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from langchain_core.language_models import BaseLanguageModel
 from langchain_core.messages import ToolCall, ToolMessage
+from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.errors import GraphBubbleUp
 from langgraph.graph.state import CompiledStateGraph
 
+from ..answers.context import CITING
 from ..clients.tool_server import ToolServer
-from ..errors import GraphcrewError, InputError, UnreachableError, root_cause
+from ..errors import InputError, UnreachableError, root_cause
 from ..evidence import Passage, SearchContext, SearchResult
-from ..filters import Filters
 from ..language.tokens import clip_to_tokens, count_tokens
-from ..models.threads import in_own_thread, only_blocks
 from ..state import Dumped
 from .asking import ToolSpec, prompt_tokens
 from .budget import BoundReached
 from .checks import unknown
-from .crew import Graph, NestedCrew
+from .crew import Graph
 from .delegation import calling
+from .documents import RETRIEVED, RetrieverTool, call_tool
+from .foreign_graph import graph_as_member
 from .member import Member
 from .retrieval import SEARCH_TOOLS, theme_list, use_knowledge
+from .scope import OpenIndex
 from .services import Model
 from .step import Step, describe
+from .tool_specs import knowledge_spec
 
 KNOWLEDGE_TOOLS = (
     *SEARCH_TOOLS,
@@ -41,21 +47,23 @@ KNOWLEDGE_TOOLS = (
     "get_passage",
     "find_path",
 )
-# We set these ourselves, and a small model does better with fewer choices.
-_HIDDEN_ARGUMENTS = ("response_type", "max_tokens", "community_level")
 
 Tool = str | BaseTool
-ToolLike = Tool | ToolServer | Member | Graph | Callable[..., Any]
+ToolLike = Tool | ToolServer | Member | Graph | Runnable[str, Any] | OpenIndex | Callable[..., Any]
 
 
 def checked_tool(tool: ToolLike) -> Tool | ToolServer:
-    """Check one of an agent's tools. A function, an agent or a crew becomes a LangChain tool."""
+    """Check one of an agent's tools. A function, a retriever, an agent or a crew becomes a LangChain tool."""
     if isinstance(tool, BaseTool | ToolServer):
         return tool
     if isinstance(tool, CompiledStateGraph):
-        tool = NestedCrew(tool)
+        tool = graph_as_member(tool)
     if isinstance(tool, Member):
         return tool.as_tool()
+    if hasattr(tool, "as_retriever"):  # A knowledge base, or a vector store.
+        tool = tool.as_retriever()
+    if isinstance(tool, Runnable) and not isinstance(tool, BaseLanguageModel):
+        return RetrieverTool.of(tool)
     if isinstance(tool, str) and tool in KNOWLEDGE_TOOLS:
         return tool
     if isinstance(tool, str) and "://" in tool:
@@ -69,6 +77,16 @@ def checked_tool(tool: ToolLike) -> Tool | ToolServer:
     if inspect.iscoroutinefunction(tool):
         return StructuredTool.from_function(coroutine=tool, description=description)
     return StructuredTool.from_function(tool, description=description)
+
+
+def checked_tools(given: Sequence[ToolLike]) -> list[Tool | ToolServer]:
+    """Retrievers of one name are numbered."""
+    tools, seen = [checked_tool(tool) for tool in given], Counter[str]()
+    for tool in tools:
+        if isinstance(tool, RetrieverTool):
+            seen[name := tool.name] += 1
+            tool.name = name if seen[name] == 1 else f"{name}_{seen[name]}"
+    return tools
 
 
 def by_name(tools: Iterable[Tool], owner: str) -> dict[str, Tool]:
@@ -111,7 +129,7 @@ class Toolbox:
                 served = await step.retrying(step.scope.services.knowledge_tools)
                 if tool not in served:
                     raise InputError(f"The MCP server has no tool {tool}. Upgrade graphcrew there.")
-                specs.append(_simplified(served[tool], step.scope.filters))
+                specs.append(knowledge_spec(served[tool], step.scope.filters))
             else:
                 specs.append(convert_to_openai_tool(tool))
         return cls(step, tools, specs)
@@ -125,7 +143,7 @@ class Toolbox:
         served = await step.retrying(step.scope.services.knowledge_tools)
         toolbox = cls(step, {}, [])
         for name in filter(served.__contains__, names):
-            specs = [*toolbox.specs, _simplified(served[name], step.scope.filters)]
+            specs = [*toolbox.specs, knowledge_spec(served[name], step.scope.filters)]
             if prompt_tokens([], specs) > step.settings.context_tokens // 4:
                 break
             toolbox.tools[name], toolbox.specs = name, specs
@@ -151,8 +169,8 @@ class Toolbox:
             if isinstance(tool, str):
                 return await use_knowledge(self.step, name, arguments, tokens)
             self.step.metadata.setdefault("tools", []).append(name)
-            result = self.step.once([name, arguments], lambda: self._invoke(tool, call))
-            return await self.step.use_tool(name, arguments, result, str)
+            work = self.step.once([name, arguments], lambda: self._invoke(tool, call))
+            return await self.step.use_tool(name, arguments, work, _summarised)
         except (BoundReached, GraphBubbleUp, UnreachableError):
             raise
         except Exception as error:
@@ -161,28 +179,21 @@ class Toolbox:
             self.step.metadata.setdefault("tool_errors", []).append(f"{name}: {problem}")
             return f"Error: {problem}"
 
-    async def _invoke(self, tool: BaseTool | None, call: ToolCall) -> str:
+    async def _invoke(self, tool: BaseTool | None, call: ToolCall) -> str | Dumped:
         if tool is None:
             raise unknown("tool", call["name"], self.tools)
-        request = {**call, "type": "tool_call"}
         with calling(self.step):
-            if only_blocks(tool):
-                result = await in_own_thread(lambda: tool.invoke(request))
-            else:
-                result = await tool.ainvoke(request)
-        if not isinstance(result, ToolMessage):
-            return str(result)
-        text = "\n".join(block["text"] for block in result.content_blocks if block["type"] == "text")
-        if result.status == "error":
-            raise GraphcrewError(text)
-        return text
+            return await call_tool(tool, call)
 
     def _shown(self, call: ToolCall, result: str | Dumped, tokens: int) -> str:
-        step = self.step
+        step, is_ours = self.step, isinstance(self.tools.get(call["name"]), str)
         if isinstance(result, str):
             facts, passages = result, []
         else:
-            facts, passages = _facts(result), [Passage(**source) for source in result.get("sources", [])]
+            facts = facts_of(result) if is_ours else result["text"]
+            passages = [Passage(**source) for source in result.get("sources", [])]
+        if not is_ours and step.scope.filters and any(p.passage_id.startswith(RETRIEVED) for p in passages):
+            step.notices.append(f"{call['name']} is not one of graphcrew's tools, so no scope applies to it.")
         if count_tokens(facts) > (most := tokens // 2 if passages else tokens):
             step.metadata["truncated"] = True
             facts = f"{clip_to_tokens(facts, most)}\n(The rest was cut to fit the context budget.)"
@@ -191,7 +202,7 @@ class Toolbox:
         if isinstance(result, str):
             return facts
         parts = [facts, step.sources.show(passages, (tokens - count_tokens(facts)) * 9 // 10)]
-        if call["name"] in SEARCH_TOOLS:
+        if is_ours and call["name"] in SEARCH_TOOLS:
             found = [SearchResult(**result)]
             parts += (
                 [step.sources.coverage(found), theme_list(step, found)] if parts[1] else ["No new passages."]
@@ -199,8 +210,11 @@ class Toolbox:
         elif passages:
             # Without these, a model would take the passages that were left out, or shown before, for absent.
             shown = step.sources.markers(passage.passage_id for passage in passages)
-            parts.append(f"Of its {len(passages)} passages, there was room for: {shown or 'none'}")
-        return "\n\n".join(filter(None, parts))
+            cut = len(passages) - shown.count("[")
+            parts.append(f"Its passages: {shown or 'none'}.")
+            parts[-1] += f" {cut} more did not fit: ask for fewer at a time." if cut else ""
+        # Nothing said beforehand that this tool would give passages.
+        return "\n\n".join(filter(None, [*parts, "" if is_ours else CITING]))
 
 
 def _takes_tools(model: Model | None, specs: list[ToolSpec]) -> bool:
@@ -211,7 +225,14 @@ def _takes_tools(model: Model | None, specs: list[ToolSpec]) -> bool:
         return False
 
 
-def _facts(result: Dumped) -> str:
+def _summarised(result: str | Dumped) -> str:
+    if isinstance(result, str):
+        return result
+    documents = dict.fromkeys(source["document"] for source in result["sources"])
+    return f"{len(result['sources'])} passages from {', '.join(documents)}"
+
+
+def facts_of(result: Dumped) -> str:
     """What a knowledge tool says besides its passages."""
     if "search_type" not in result:
         # A list of documents, or a query's rows, is also the text of the first source.
@@ -226,16 +247,3 @@ def _facts(result: Dumped) -> str:
         for name, near in context.unknown_names.items()
     ]
     return " ".join([*unknown_names, *context.notices])
-
-
-def _simplified(tool: BaseTool, scope: Filters) -> ToolSpec:
-    """A model may choose documents, where the run has not. Only a list of them is worth the other filters."""
-    hidden = {*_HIDDEN_ARGUMENTS, *(["documents"] if scope.documents else [])}
-    if tool.name != "list_documents":
-        hidden |= {"where", "since", "until"}
-    if tool.name not in ("list_documents", "local_search", "find_text"):
-        hidden.add("documents")
-    spec = convert_to_openai_tool(tool)
-    function, parameters = spec["function"], spec["function"]["parameters"]
-    shown = {name: value for name, value in parameters["properties"].items() if name not in hidden}
-    return {**spec, "function": {**function, "parameters": {**parameters, "properties": shown}}}

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby, pairwise
 from typing import Any
 
-from langchain_core.messages import AIMessage, AnyMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Overwrite
 
@@ -34,7 +34,7 @@ def check_query(query: object, limit: int = MAX_QUESTION_CHARS) -> str:
 def start_turn(state: State, config: RunnableConfig) -> Update:
     """Take the query, and clear what the thread's last turn left behind."""
     enclosing: Step | None = config["configurable"].get(ENCLOSING_STEP_KEY)
-    messages = state.get("messages", [])
+    messages: Sequence[BaseMessage] = state.get("messages", [])
     if not state.get("query"):  # In someone else's graph, other nodes may have spoken since the question.
         messages = up_to_question(messages)
     from_chat = bool(messages) and messages[-1].type == "human" and messages[-1].id != state.get("message_id")
@@ -60,7 +60,7 @@ def start_turn(state: State, config: RunnableConfig) -> Update:
         "stop": Overwrite({}),
         "status": "running",
         "answer": "",
-        "output": None,
+        **({"output": None} if "output" in state else {}),
         "citations": [],
         "unsupported": [],
         "notices": [],
@@ -101,7 +101,8 @@ def finish_turn(state: State, answer_from: str | None, headings: Mapping[str, st
     return {
         **update,
         "steps": Overwrite(update["steps"]),
-        "output": last[0].structured if len(last) == 1 else None,
+        # Left unset otherwise, or it would wipe the `output` of a graph that this one is a node of.
+        **({"output": last[0].structured} if len(last) == 1 and last[0].structured is not None else {}),
         "notices": notices_of(all_steps),
         "status": status,
         "stop_reason": stop["reason"] if stop else None,
@@ -154,12 +155,12 @@ def outcome(answer: Cited, steps: Sequence[WorkflowStep]) -> dict[str, Any]:
     }
 
 
-def up_to_question(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+def up_to_question(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
     asked = [place for place, message in enumerate(messages, 1) if message.type == "human"]
     return list(messages[: max(asked, default=0)])
 
 
-def chat_history(messages: Sequence[AnyMessage]) -> list[Turn]:
+def chat_history(messages: Sequence[BaseMessage]) -> list[Turn]:
     """The earlier turns, for a caller that sends its whole conversation and keeps no thread."""
     return [
         Turn(question=asked.text[:HISTORY_CHARS], answer=answered.text[:HISTORY_CHARS])
@@ -171,6 +172,12 @@ def chat_history(messages: Sequence[AnyMessage]) -> list[Turn]:
 def as_message(answer: Cited) -> AIMessage:
     """Its metadata has the citations, for a graph that keeps only messages."""
     return AIMessage(with_sources(answer), response_metadata={"graphcrew": answer.model_dump()})
+
+
+def cited_in(message: BaseMessage) -> Cited | None:
+    """What `as_message` was given, unless the text has been changed since."""
+    kept = message.response_metadata.get("graphcrew")
+    return cited if kept and with_sources(cited := Cited(**kept)) == message.text else None
 
 
 def with_sources(answer: Cited) -> str:

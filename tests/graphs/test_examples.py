@@ -1,4 +1,4 @@
-"""The example crews, as programs, as crew files and in `langgraph dev`, with a scripted model."""
+"""The examples, as programs, as crew files and in `langgraph dev`, with a scripted model."""
 
 import re
 import runpy
@@ -7,6 +7,7 @@ import pytest
 
 from graphcrew import load_crew
 from support.dev_server import dev_server
+from support.examples import PRINTED, run_example
 from support.models import result_of
 from support.places import ROOT
 from support.research import FACT, QUESTION, cite
@@ -80,3 +81,10 @@ def test_each_opens_and_runs_in_the_dev_server(model, tmp_path):
             state = studio.runs.wait(None, name, input={"query": QUESTION}, context={"model": "scripted"})
             steps = [step["agent_name"] for step in state["steps"]]
             assert (steps, state["answer"], state["usage"]["model_calls"]) == expected
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.stem)
+def test_each_program_for_other_peoples_code_runs(path, tmp_path, monkeypatch):
+    monkeypatch.setenv("GRAPHCREW_HOME", str(tmp_path))
+    monkeypatch.chdir(ROOT)
+    assert run_example(path) == PRINTED[path.stem]
