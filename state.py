@@ -179,7 +179,6 @@ class Turn(TypedDict):
 
     question: str
     answer: str
-    output: Any
     contexts: NotRequired[dict[str, Dumped]]  # Where the conversation with each remote agent stands.
 
 

@@ -62,7 +62,7 @@ def _is_broad(clause: str, settings: Settings, local: SearchResult | None) -> bo
     clause = re.sub(r"^(?:\S+ ){1,3}\((.*)\)$", r"\1", clause)  # "Go on" is as broad as the turn before.
     embedder = load_embedder(settings)
     vector = embedder.embed_query(clause) if embedder else embed([clause])[0]
-    lean = float(vector @ _towards_broad(embedder))
+    lean = float(np.dot(vector, _towards_broad(embedder)))  # type: ignore[arg-type]
     if lean < _LEANS_BROAD or (embedder and not embedder.reads(clause)):
         return False
     best = ranked(clause, local.sources[:3], load_reranker(settings)) if local else []

@@ -44,7 +44,7 @@ class Claim:
 
     def closest(self, source: Source) -> list[Statement]:
         """The statement that shares the most with this sentence, and the one that holds most of the rest."""
-        found, missing = [], self.terms
+        found, missing = list[Statement](), self.terms
         for needed in (0, 2):
             best = max(source.statements, key=lambda one: len(missing & one.terms), default=None)
             if best and len(missing & best.terms) >= needed:

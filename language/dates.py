@@ -49,8 +49,8 @@ _IN_NAMES = (
 )
 # Numbers and versions that only look like dates.
 _NO_DATE = re.compile(
-    r"(?<![a-z])(?:(?:img|dsc[nf]?|rfc|iso|pep|issue|ticket|bug|pr|no|nr|page|room)[-_ .]?[0-9]{4}(?![-_.]?[0-9])"
-    r"|v[0-9]+\.[0-9]+\.[0-9]+)",
+    r"(?<![a-z])(?:(?:img|dsc[nf]?|rfc|iso|pep|issue|ticket|bug|pr|no|nr|page|room)"
+    r"[-_ .]?[0-9]{4}(?![-_.]?[0-9])|v[0-9]+\.[0-9]+\.[0-9]+)",
     re.IGNORECASE,
 )
 _ANY_YEAR = re.compile(_YEAR)

@@ -122,7 +122,7 @@ def load_embedder(settings: Settings) -> Embedder | None:
         return None
     if not name.startswith(SERVER_PREFIX):
         folder = fetch("embedder", name)
-        return folder and _local(name, folder.resolve())
+        return _local(name, folder.resolve()) if folder else None
     model, own_server, rest = name.removeprefix(SERVER_PREFIX).partition("@http")
     if own_server:  # OpenAI's key is not for another server to see.
         return _served(model, f"http{rest}", "unused")

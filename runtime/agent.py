@@ -129,7 +129,8 @@ class Agent(Member):
                     step.fall_short([f"The model's reply does not fit the output schema: {misfit}."])
                     return step.sources.checked(reply) if passages else Cited(text=reply)
                 advice = f"That does not fit the schema: {misfit}. Reply with the JSON object alone."
-                reply, mending = None, [AIMessage(reply.strip() or "(nothing)"), HumanMessage(advice)]
+                mending = [AIMessage(reply.strip() or "(nothing)"), HumanMessage(advice)]
+                reply = None
         if not passages:
             return Cited(text=json.dumps(step.structured, ensure_ascii=False))
         question = step.state["query"]

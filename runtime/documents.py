@@ -107,7 +107,7 @@ def _needs_whole_call(tool: BaseTool) -> bool:
         return True
     schema = tool.args_schema
     is_model = isinstance(schema, type) and issubclass(schema, BaseModel)
-    return is_model and bool(tool.get_input_schema().model_fields.keys() - tool.args.keys())
+    return is_model and bool(getattr(schema, "model_fields", {}).keys() - tool.args.keys())
 
 
 def _without_documents(value: Any) -> Any:

@@ -60,7 +60,7 @@ class Member(Runnable[Any, Update], ABC):
             update = await take_step(self, given, config, **kwargs)
             return update | ({"output": self.typed(update["output"])} if "output" in update else {})
 
-        return await RunnableLambda(run, name=self.name).ainvoke(input, config)
+        return dict(await RunnableLambda(run, name=self.name).ainvoke(input, config))
 
     def typed(self, structured: Any) -> Any:
         """A step's structured output, as the type that the member was given for it."""

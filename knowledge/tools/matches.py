@@ -3,9 +3,8 @@
 import re
 import unicodedata
 from collections import Counter
-from itertools import groupby
-from operator import itemgetter
-from os.path import commonprefix
+from itertools import groupby, takewhile
+from operator import eq, itemgetter
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -109,11 +108,9 @@ def _count_by_passage(
     columns = (index.column(name).take(rows).to_pylist() for name in ("document", "title", "text"))
     counts = Counter[int]()
     for document, passages in groupby(zip(rows.tolist(), *columns, strict=True), itemgetter(1)):
-        # Every passage has its headings, and most readers keep them in the text too. A title may be a file name.
-        headings, seen = (
-            dict[str, int](),
-            {_letters(PurePosixPath(document).stem) if "#" not in document else ""},
-        )
+        # Every passage has its headings, and most readers keep them in the text too.
+        headings: dict[str, int] = {}
+        seen = {"" if "#" in document else _letters(PurePosixPath(document).stem)}  # It may be the title.
         for row, _, title, body in passages:
             if in_text[row]:
                 counts[row] = len(pattern.findall(_without_repeated_head(index, row, body)))
@@ -137,7 +134,9 @@ def _without_repeated_head(index: Index, row: int, text: str) -> str:
     span = _ROWS.search(str(index.column("location")[row]))
     most = len(lines) - 1 - (int(span[2]) - int(span[1]) if span else 0)
     starts = (at for at, line in enumerate(earlier) if line == lines[0])
-    shared = max((len(commonprefix([lines[: max(most, 0)], earlier[at:]])) for at in starts), default=0)
+    shared = max(
+        (sum(takewhile(bool, map(eq, lines[: max(most, 0)], earlier[at:]))) for at in starts), default=0
+    )
     kind = str(index.catalog.column("kind")[index.document_numbers[row]])
     is_head = shared and (span or kind in _LAID_OUT or lines[shared].startswith("|"))
     return "\n".join(lines[shared:]) if is_head else text

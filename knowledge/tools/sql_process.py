@@ -90,7 +90,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Decimal) and value != int(value) and Decimal(f"{float(value):.15g}") != value:
         return str(value)  # JSON's numbers would round it.
     if isinstance(value, float | Decimal) and math.isfinite(value):
-        return int(value) if value == int(value) and abs(value) < 2**63 else float(f"{value:.15g}")
+        return int(value) if value == int(value) and abs(int(value)) < 2**63 else float(f"{value:.15g}")
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
