@@ -89,15 +89,15 @@ def graphrag_searches(tables, settings, scratch):
     return through_api, reused
 
 
-async def compare_local(data, scratch, with_vectors):
+async def compare_local(data, scratch, index, with_vectors):
     (scratch / "docs").mkdir()
     for name in CORPORA:
         (scratch / "docs" / f"{name}.jsonl").write_bytes((data / name / "corpus.jsonl").read_bytes())
     env = {} if with_vectors else {"GRAPHCREW_EMBEDDER": "none"}
-    built = graphcrew_json("index", scratch / "docs", "--index", scratch / "index", env=env, timeout=7200)
+    built = graphcrew_json("index", scratch / "docs", "--index", index, env=env, timeout=7200)
     questions = [row["question"] for row in harness.read_rows(data / CORPORA[0] / "questions.jsonl")[:20]]
     questions, others = questions[:10], questions[10:]  # The reranker remembers a question's scores.
-    settings = Settings(index=scratch / "index", home=scratch / "home")
+    settings = Settings(index=index, home=scratch / "home")
     library, client = open_library(settings), KnowledgeClient(settings)
     through_api, reused = graphrag_searches(read_tables(library.tables_folder()), settings, scratch)
 
@@ -154,10 +154,12 @@ def compare_global(data, scratch):
 def main():
     parser = harness.arguments(__doc__)
     parser.add_argument("--no-vectors", action="store_true", help="embed nothing, which saves 15 CPU minutes")
+    parser.add_argument("--index", type=Path, help="keep the large index and its vectors in this folder")
     given = parser.parse_args()
     data = given.data.resolve()
     with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(compare_local(data, Path(scratch), not given.no_vectors))
+        index = (given.index or Path(scratch, "index")).resolve()
+        asyncio.run(compare_local(data, Path(scratch), index, not given.no_vectors))
         compare_global(data, Path(scratch))
 
 

@@ -1,19 +1,19 @@
 """Answers with no chat model: quotations, routing and follow-ups. `real.py` measures the real folders."""
 
+import tempfile
 from pathlib import Path
 from statistics import median
 
 from answers_citations import share
-from harness import arguments, print_table, read_rows
+from harness import print_table, read_rows
+from recall_sets import Set, set_arguments
 
 from graphcrew.answers.extractive import PASSAGES_TO_QUOTE
 from graphcrew.answers.followups import candidate_queries, choose_reading
 from graphcrew.answers.policy import settle
 from graphcrew.answers.routing import route
-from graphcrew.knowledge.library import open_library
 from graphcrew.knowledge.retrieval.local import local_search
 from graphcrew.models.reranker import load_reranker
-from graphcrew.settings import Settings
 
 QUOTED_SETS = ("covidqa", "squad2", "hotpotqa", "2wiki", "xquad/de", "xquad/zh", "xquad/ar")
 ROUTED_SETS = {"podcast": "themes", "squad2": "entity", "covidqa": "entity"}
@@ -23,11 +23,9 @@ class Corpus:
     """One public set, with its index kept under --work."""
 
     def __init__(self, name, given):
-        folder = given.data / name
-        self.settings = Settings.load(docs=folder / "corpus.jsonl", index=given.work / name.replace("/", "-"))
-        self.questions = read_rows(folder / "questions.jsonl")
-        self._library = open_library(self.settings)
-        self._library.vectors.fill(self._library.current(), None)
+        self._library = Set(given.data, given.work, name).library(vectors=True)
+        self.settings = self._library.settings
+        self.questions = read_rows(given.data / name / "questions.jsonl")
 
     def search(self, query):
         reranker = load_reranker(self.settings)
@@ -104,11 +102,12 @@ def follow_ups(given):
 PARTS = {part.__name__: part for part in (quotations, routing, follow_ups)}
 
 if __name__ == "__main__":
-    parser = arguments(__doc__)
+    parser = set_arguments(__doc__)
     parser.add_argument("--only", action="append", choices=PARTS, help="a part to run; all by default")
     parser.add_argument("--sets", nargs="+", choices=QUOTED_SETS, help="the sets to quote from")
     parser.add_argument("--questions", type=int, default=100, help="how many of each set")
-    parser.add_argument("--work", type=Path, default=Path(".graphcrew/answers"), help="keeps the indexes")
     given = parser.parse_args()
-    for part in given.only or PARTS:
-        PARTS[part](given)
+    with tempfile.TemporaryDirectory() as scratch:
+        given.work = given.work or Path(scratch)
+        for part in given.only or PARTS:
+            PARTS[part](given)

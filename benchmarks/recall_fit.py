@@ -1,6 +1,6 @@
 """Fit the weights of the path search on half of each set of questions, and write them to their module.
 
-Needs SciPy: `uv run --with scipy benchmarks/recall_fit.py`. Each round searches with the weights so far,
+Needs SciPy. Each round searches with the weights so far,
 and then makes the paths through gold passages as likely as it can.
 """
 

@@ -1,6 +1,6 @@
 """Fit the weights that fuse words, paths, vectors and the reranker, and print them.
 
-Needs SciPy: `uv run --with scipy benchmarks/recall_fusion.py`. It makes each gold passage as likely as it can
+Needs SciPy. It makes each gold passage as likely as it can
 against the question's other candidates.
 """
 
