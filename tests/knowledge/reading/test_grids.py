@@ -108,7 +108,10 @@ def test_tables_below_or_beside_each_other_keep_their_own_headers(rows):
     boats, sheds = passages_of("a.xlsx", book)
     assert boats.text == WHOLE
     assert sheds.text.endswith("| Shed | Area | Rent |\n| Loft | 140 | 900 |\n| Store | 60 | 450 |")
-    assert read_tables("a.xlsx", book) == [("Assets", FLEET[0], FLEET[1:]), ("Assets 2", SHEDS[0], SHEDS[1:])]
+    assert [(table.name, table.columns, table.rows) for table in read_tables("a.xlsx", book)] == [
+        ("Assets", FLEET[0], FLEET[1:]),
+        ("Assets 2", SHEDS[0], SHEDS[1:]),
+    ]
 
 
 def test_a_header_does_not_name_what_follows_an_empty_row():
@@ -258,7 +261,8 @@ def test_no_cell_is_lost_whatever_the_layout(rows):
     ],
 )
 def test_a_table_for_queries_has_typed_cells(text, columns, rows):
-    assert read_tables("a.csv", text.encode()) == [("table", columns, rows)]
+    (table,) = read_tables("a.csv", text.encode())
+    assert (table.name, table.columns, table.rows) == ("table", columns, rows)
 
 
 @pytest.mark.parametrize(("name", "cause"), [("a.md", "no table"), ("a.xlsx", "damaged")])
