@@ -52,7 +52,7 @@ async def test_citations_and_abstentions_carry_through_and_a_follow_up_keeps_its
             first = await workflow.run(QUESTION)
             unknown = await workflow.run("Who leads Project Zephyr?")
         async with Workflow(pipeline([pipeline([remote(client, "handoff")])])) as later:
-            second = await later.run("And what does it cost?", thread_id=first.thread_id)
+            second = await later.run("And what is its budget?", thread_id=first.thread_id)
         there = (await client.get(f"/api/runs/{first.steps[0].metadata['task_id']}")).json()
 
     assert [citation.model_dump() for citation in first.citations] == there["citations"] != []
