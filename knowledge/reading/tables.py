@@ -3,9 +3,9 @@
 import datetime
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 from ...language.dates import dates_in
@@ -20,14 +20,21 @@ _DELIMITED = (".csv", ".tsv")
 SUFFIXES = (*_DELIMITED, ".xlsx", ".xlsm", ".xls", ".ods")
 
 _MISSING = frozenset({"", "-", "–", "—", "n/a", "na", "nan", "null", "#n/a", "#div/0!", "#value!", "#ref!"})
-_AMOUNT = re.compile(
-    r"(?P<open>[-−+(]?)(?P<unit>[$€£¥]?) ?(?P<sign>-?)(?P<digits>[\d.,' ]+?) ?(?P<after>[$€£%]?)\)?"
-)
+# Letters touch the digits of an identifier, such as INV204, and stand apart from those of an amount.
+_CURRENCY = r"(?:[A-Z]{1,2}(?=\$))?[$¢-¥฿₠-⃀]"
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|SGD|HKD|AED|kr|zł|Kč"
+_UNIT = re.compile(rf"{_CURRENCY}|\b(?:{_CODES})\b|%")
+_AMOUNT = re.compile(r"(?P<open>[-−+(]?) ?(?P<digits>[\d.,'’ ]+?) ?(?P<close>[-)]?)")
 # A leading zero or more than 15 digits make an identifier, which is no number.
-_WITH_POINT = re.compile(r"(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:[,' ]\d{3}){1,4})(?:\.\d+)?|\.\d+")
+_WITH_POINT = re.compile(
+    r"(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:[,'’ ]\d{3}){1,4}|[1-9]\d?(?:,\d\d){1,5},\d{3})(?:\.\d+)?|\.\d+"
+)
 _WITH_COMMA = re.compile(r"(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:[.' ]\d{3}){1,4})(?:,\d+)?")
 _SCIENTIFIC = re.compile(r"-?(?:\d\.\d+e[-+]?\d+|\de[-+]\d+|inf|infinity)", re.I)
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_NUMERIC_DAY = re.compile(
+    r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|(?<=/)\d\d)(?:,? (\d\d?):(\d\d)(?::(\d\d))? ?([ap]m)?)?", re.I
+)
 _TOTAL = re.compile(r"\b(?:sub)?tota(?:le?s?|al|ux)\b|\bsum\b|summe?a?\b|gesamt|итого|合[計计]|总计", re.I)
 _LONGEST_LABEL = 60
 _ROUNDING = 0.011
@@ -41,6 +48,7 @@ class Table(NamedTuple):
     columns: list[str]
     rows: list[list[Cell]]
     left_out: Sequence[str] = ()  # The rows that are no data, such as totals and footnotes.
+    units: Sequence[str] = ()  # For each column, the currency or % that its numbers were written with.
 
 
 def read_tables(name: str, data: bytes) -> list[Table]:
@@ -89,14 +97,26 @@ def _table(name: str, grid: Grid, has_decimal_commas: bool) -> Table:
     def typed(rows: list[Row]) -> list[Sequence[Cell]]:
         return [_typed([_value(row, at) for row in rows], has_decimal_commas) for at in columns]
 
-    body = grid.rows[head:]
+    # Exports that were joined, or printed by the page, repeat the header.
+    body = [row for row in grid.rows[head:] if row.cells != header.cells]
     end = _footnotes_start(body) if len(columns) > 1 else len(body)
     cells = typed(body[:end])
     # Left in, a total would double each sum, and its label would turn a column of dates into text.
     if totals := _totals(cells):
         cells = typed([row for at, row in enumerate(body[:end]) if at not in totals])
     left_out = [" | ".join(map(body[at].cell, body[at].filled)) for at in (*totals, *range(end, len(body)))]
-    return Table(name, list(names.values()), [list(row) for row in zip(*cells, strict=True)], left_out)
+    kept = [row for at, row in enumerate(body[:end]) if at not in totals]
+    units = [_unit(kept, at, column) for at, column in zip(columns, cells, strict=True)]
+    rows = [list(row) for row in zip(*cells, strict=True)]
+    return Table(name, list(names.values()), rows, left_out, units)
+
+
+def _unit(rows: list[Row], at: int, cells: Sequence[Cell]) -> str:
+    """A sheet holds 0.075 where it shows 7.5%, and formats each cell apart."""
+    figures = [row for row, cell in zip(rows, cells, strict=True) if _is_number(cell)]
+    shown = sorted({unit for row in figures for unit in _UNIT.findall(row.cell(at))})
+    is_fraction = shown == ["%"] and _is_number(_value(figures[0], at))
+    return "fractions, shown as %" if is_fraction else " and ".join(shown)
 
 
 def _has_name_over_figures(rows: list[Row], columns: list[int]) -> bool:
@@ -121,7 +141,7 @@ def _footnotes_start(rows: list[Row]) -> int:
 def _totals(columns: list[Sequence[Cell]]) -> dict[int, None]:
     """The rows that are labelled as totals and do add up those above, or an unlabelled last one that does."""
     figures = [column for column in columns if any(map(_is_number, column))]
-    labels = [column for column in columns if not any(map(_is_number, column))]
+    labels = [column for column in columns if any(column) and not any(map(_is_number, column))]
     labelled = {at for column in labels for at, cell in enumerate(column) if names_a_total(cell)}
     last = len(columns[0]) - 1 if columns else -1
     is_unlabelled = last > 1 and bool(labels) and all(column[last] is None for column in labels)
@@ -166,7 +186,7 @@ def _typed(cells: list[Cell], has_decimal_commas: bool) -> Sequence[Cell]:
     present = [None if isinstance(cell, str) and cell.lower() in _MISSING else cell for cell in cells]
     texts = {cell for cell in present if isinstance(cell, str)}
     forms = (_WITH_COMMA, _WITH_POINT) if has_decimal_commas else (_WITH_POINT, _WITH_COMMA)
-    for parse in (*map(_number_parser, forms), *_day_parsers(texts)):
+    for parse in chain(map(_number_parser, forms), _day_parsers(texts)):
         try:
             parsed = {text: parse(text) for text in texts}
         except ValueError:
@@ -179,7 +199,26 @@ def _typed(cells: list[Cell], has_decimal_commas: bool) -> Sequence[Cell]:
             return [float(value) if isinstance(value, int) else value for value in values]
         if kinds == {datetime.date, datetime.datetime}:
             return [datetime.datetime.fromisoformat(str(value)) if value else None for value in values]
-    return [None if cell is None else str(cell) for cell in cells]
+    plain = _plain_figures(texts, forms)
+    return [None if cell is None else plain.get(cell) or _as_text(cell) for cell in cells]
+
+
+def _as_text(cell: Cell) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _plain_figures(texts: set[str], forms: Sequence[re.Pattern[str]]) -> dict[Cell, str]:
+    """Amounts among words such as "pending" lose their formatting, or TRY_CAST would skip them unseen."""
+    figures = [text for text in texts if any(map(str.isdigit, text))]
+    for form in forms:
+        parse = _number_parser(form)
+        with suppress(ValueError):
+            plain = {text: _as_text(parse(text)) for text in figures}
+            # 1.10 may be a version, and casts as it is.
+            return {
+                text: plain[text] for text in figures if form is _WITH_COMMA or text.strip("-.0123456789")
+            }
+    return {}
 
 
 def _number_parser(form: re.Pattern[str]) -> Callable[[str], Cell]:
@@ -188,16 +227,20 @@ def _number_parser(form: re.Pattern[str]) -> Callable[[str], Cell]:
     def parse(text: str) -> Cell:
         if _SCIENTIFIC.fullmatch(text):
             return float(text)
-        amount = _AMOUNT.fullmatch(text.replace("\xa0", " ").replace("\u202f", " "))
-        if not amount or not form.fullmatch(amount["digits"]) or text.startswith("(") != text.endswith(")"):
-            raise ValueError(text)
         # Dollars and euros must not be added up.
-        units.update(amount["unit"] + amount["after"])
+        units.update(_UNIT.findall(text))
         if len(units) > 1:
             raise ValueError(text)
-        digits = re.sub(r"[,' ]" if form is _WITH_POINT else r"[.' ]", "", amount["digits"]).replace(",", ".")
-        number = float(digits) if "." in digits else int(digits)
-        return -number if amount["sign"] or amount["open"] in ("-", "−", "(") else number
+        bare = " ".join(_UNIT.sub("", text).split())
+        if bare == "-":  # How accounts write nought: "$ -".
+            return 0
+        amount = _AMOUNT.fullmatch(bare)
+        signs = amount and amount["open"] + amount["close"]
+        if not amount or not form.fullmatch(amount["digits"]) or signs not in ("", "+", "-", "−", "()"):
+            raise ValueError(text)
+        digits = re.sub(r"[^\d.]" if form is _WITH_POINT else r"[^\d,]", "", amount["digits"])
+        number = float(digits.replace(",", ".")) if not digits.isdigit() else int(digits)
+        return number if signs in ("", "+") else -number
 
     return parse
 
@@ -211,10 +254,22 @@ def _day(text: str) -> Cell:
     return datetime.date.fromisoformat(found[0].period)
 
 
-def _day_parsers(texts: set[str]) -> list[Callable[[str], Cell]]:
+def _day_parsers(texts: set[str]) -> Iterator[Callable[[str], Cell]]:
     """03/04/2031 is a date only if another in its column, such as 25/04/2031, settles the order."""
     orders = []
-    for order in ("%d/%m/%Y", "%m/%d/%Y"):
+    for day_first in (True, False):
         with suppress(ValueError):
-            orders.append({text: datetime.datetime.strptime(text, order).date() for text in texts})
-    return [orders[0].__getitem__] if len(orders) == 1 else [_day]
+            orders.append({text: _numeric_day(text, day_first) for text in texts})
+    yield orders[0].__getitem__ if len(orders) == 1 else _day
+
+
+def _numeric_day(text: str, day_first: bool) -> Cell:
+    if not (parts := _NUMERIC_DAY.fullmatch(text)):
+        raise ValueError(text)
+    first, _, second, year, hour, minute, seconds, half = parts.groups("")
+    form = f"{'%d %m' if day_first else '%m %d'} {'%Y' if len(year) > 2 else '%y'}"
+    day = datetime.datetime.strptime(f"{first} {second} {year}", form)
+    if not hour:
+        return day.date()
+    hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
+    return day.replace(hour=hours, minute=int(minute), second=int(seconds or 0))

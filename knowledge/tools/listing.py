@@ -17,6 +17,7 @@ from .results import PAGE_BYTES, Paged, clipped, computed, next_offset, one_page
 Order = Literal["name", "newest", "oldest"]
 
 _FIELDS, _VALUES, _FIELD_CHARS = 20, 10, 200
+_LINE_CHARS = 200
 
 
 class DocumentList(Paged):
@@ -48,7 +49,7 @@ def list_documents(
     by_date = [("undated", "ascending"), ("date", "descending" if sort == "newest" else "ascending")]
     order = np.asarray(pc.sort_indices(table, [*(by_date if sort != "name" else []), ("path", "ascending")]))
     wanted = numbers[order[offset : offset + limit]].tolist()
-    page = one_page((brief(catalog.info(number)) for number in wanted), PAGE_BYTES * 2 // 3)
+    page = one_page((brief(catalog.info(number)) for number in wanted), PAGE_BYTES * 3 // 5)
     return DocumentList(
         documents=page,
         total=len(numbers),
@@ -78,5 +79,16 @@ def _as_text(
     heading = f"Documents{f' ({conditions})' if conditions else ''}: {total:,} in all."
     if page and len(page) < total:
         heading += f" These are numbers {offset + 1:,} to {offset + len(page):,}."
-    lines = (f"- {each.name}, {f'dated {each.date}' if each.date else 'with no date'}" for each in page)
-    return "\n".join([heading, *lines])
+    return "\n".join([heading, *map(_line, page)])
+
+
+def _line(document: DocumentInfo) -> str:
+    """All that an agent's model sees of the document, so its length is bounded."""
+    fields = (
+        f"{key}: {value if isinstance(value, str) else ', '.join(value)}"
+        for key, value in ({"title": document.title} | document.fields).items()
+        if value and not (key == "title" and str(value) in document.name)
+    )
+    about = clipped(" ".join("; ".join(fields).split()), _LINE_CHARS)
+    date = f"dated {document.date}" if document.date else "with no date"
+    return f"- {document.name}, {date}{f' ({about})' if about else ''}"

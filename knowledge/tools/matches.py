@@ -21,6 +21,8 @@ _SPACE = r"[*`]{0,3}\s+[*`]{0,3}"  # With any marks of emphasis or code around i
 _ROWS = re.compile(r"\brows ([0-9]+)-([0-9]+)$")
 # In other kinds, such as logs and code, a line that recurs outside a table is the file's own.
 _LAID_OUT = ("pdf", "html", "htm", "xhtml", "docx", "pptx", "odt", "odp", "rtf", "epub")
+_SHEETS = ("csv", "tsv", "xlsx", "xlsm", "xls", "ods")
+_COLUMN_NAME = re.compile(r"(?:^|; )([^:;]{1,200}): ")
 _LONGEST_HEADING = 500
 
 
@@ -66,7 +68,8 @@ def find_text(
     counted = offset + len(documents)
     sources = one_page(map(index.passage, rows[offset : offset + limit]), PAGE_BYTES - 2 * SUMMARY_BYTES)
     lines = [
-        f'The text "{text.strip()}" occurs {counts.total():,} times, in {len(counts):,} documents'
+        f'The text "{text.strip()}" occurs {_counted(counts.total(), "time")}, '
+        f"in {_counted(len(counts), 'document')}"
         f"{f' ({filters})' if filters else ''}.",
         *(f"- {each.document}: {each.matches:,}" for each in documents),
     ]
@@ -84,6 +87,10 @@ def find_text(
         next_offset=next_offset(offset, len(sources), len(rows)),
         notices=[notice for notice in notices if notice],
     )
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _pattern(text: str, match_case: bool, whole_words: bool) -> re.Pattern[str]:
@@ -111,9 +118,13 @@ def _count_by_passage(
         # Every passage has its headings, and most readers keep them in the text too.
         headings: dict[str, int] = {}
         seen = {"" if "#" in document else _letters(PurePosixPath(document).stem)}  # It may be the title.
+        named: dict[str, set[str]] = {}
         for row, _, title, body in passages:
             if in_text[row]:
-                counts[row] = len(pattern.findall(_without_repeated_head(index, row, body)))
+                own = _without_repeated_head(index, row, body)
+                counts[row] = len(pattern.findall(own))
+                if counts[row] and _kind(index, row) in (*_LAID_OUT, *_SHEETS):
+                    counts[row] -= _in_repeated_names(pattern, own, named.setdefault(title, set()))
             if in_title[row]:
                 headings = dict.fromkeys(title.split(" > "), row) | headings
             seen.update(_letters(line) for line in body.split("\n") if len(line) < _LONGEST_HEADING)
@@ -121,6 +132,21 @@ def _count_by_passage(
             if _letters(heading) not in seen:
                 counts[row] += len(pattern.findall(heading))
     return +counts
+
+
+def _in_repeated_names(pattern: re.Pattern[str], text: str, seen: set[str]) -> int:
+    """A table's rows may be written as "name: value; name: value". Its header has each name once."""
+    repeats = 0
+    for line in text.split("\n"):
+        names = _COLUMN_NAME.findall(line)
+        if len(names) > 1 or seen.issuperset(names):
+            repeats += sum(len(pattern.findall(name)) for name in names if name in seen)
+            seen.update(names)
+    return repeats
+
+
+def _kind(index: Index, row: int) -> str:
+    return str(index.catalog.column("kind")[index.document_numbers[row]])
 
 
 def _without_repeated_head(index: Index, row: int, text: str) -> str:
@@ -137,8 +163,7 @@ def _without_repeated_head(index: Index, row: int, text: str) -> str:
     shared = max(
         (sum(takewhile(bool, map(eq, lines[: max(most, 0)], earlier[at:]))) for at in starts), default=0
     )
-    kind = str(index.catalog.column("kind")[index.document_numbers[row]])
-    is_head = shared and (span or kind in _LAID_OUT or lines[shared].startswith("|"))
+    is_head = shared and (span or _kind(index, row) in _LAID_OUT or lines[shared].startswith("|"))
     return "\n".join(lines[shared:]) if is_head else text
 
 

@@ -37,6 +37,7 @@ _NAME_CHARS = 200
 _NOTICE_CHARS = 1_000
 _MOST_NOTICES = 5
 _DAY = re.compile(r"\d{1,4}([-/])\d{1,2}\1\d{2,4}\b")
+_ALL_COLUMNS = re.compile(r"^\s*from\b|\bselect\s+\*", re.I)
 
 _running = threading.Semaphore(2)
 
@@ -111,7 +112,9 @@ def query_table(
         notices=notices,
     )
     location = "SQL query" if len(names) == 1 else f"SQL query on {names[place]}"
-    result.sources = [computed(file, location, _as_text(result, offset, scope))]
+    result.sources = [
+        computed(file, location, _as_text(result, offset, scope, _units(tables[place], statement)))
+    ]
     return result
 
 
@@ -137,15 +140,31 @@ def _caveats(table: "Table", sql: str | None) -> list[str]:
     if label := next((cell for row in table.rows for cell in row if names_a_total(cell)), None):
         lines.append(f"t has a row with {label!r}. If that is a total of others, leave it out of sums.")
     for at, name in enumerate(table.columns):
-        if sql and name.casefold() not in sql.casefold():
+        if not _mentions(sql, name):
             continue
+        if " and " in table.units[at]:
+            lines.append(f'"{name}" mixes {table.units[at]}, so its sum has no meaning.')
         texts = {cell for row in table.rows if isinstance(cell := row[at], str)}
-        words = sorted(text for text in texts if not (is_figure(text) or _DAY.match(text)))
+        words = sorted(text for text in texts if not (text.isdigit() or is_figure(text) or _DAY.match(text)))
         if len(words) * 2 < len(texts) and (words or _DAY.match(min(texts))):
             cause = f"it holds {clipped(words[0], 40)!r}" if words else "its dates are unclear"
             fix = "TRY_CAST" if words else "strptime"
             lines.append(f'"{name}" sorts and compares as text, since {cause}. Convert it with {fix}.')
     return lines[:_MOST_NOTICES]
+
+
+def _units(table: "Table", sql: str) -> list[str]:
+    """Typing a column drops its currency, which an answer needs."""
+    used = (
+        (name, unit)
+        for name, unit in zip(table.columns, table.units, strict=True)
+        if unit and _mentions(sql, name)
+    )
+    return [f'"{clipped(name, _NAME_CHARS)}" is in {unit}.' for name, unit in used][:_MOST_NOTICES]
+
+
+def _mentions(sql: str | None, column: str) -> bool:
+    return not sql or column.casefold() in sql.casefold() or bool(_ALL_COLUMNS.search(sql))
 
 
 def _typed(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> pa.Table:
@@ -194,7 +213,7 @@ def _run(table: pa.Table, sql: str, offset: int) -> dict[str, Any]:
     return reply
 
 
-def _as_text(result: QueryResult, offset: int, scope: str) -> str:
+def _as_text(result: QueryResult, offset: int, scope: str, units: list[str]) -> str:
     lines = [
         "; ".join(
             f"{column.name}: {'empty' if cell is None else ' '.join(str(cell).split())}"
@@ -211,4 +230,4 @@ def _as_text(result: QueryResult, offset: int, scope: str) -> str:
     heading = (
         f"Result of `{' '.join(result.sql.split())}` over the {result.table_rows:,} rows of {result.document}"
     )
-    return "\n\n".join([f"{heading}{scope}{part}:", *lines, *result.notices])
+    return "\n\n".join([f"{heading}{scope}{part}:", *lines, *units, *result.notices])

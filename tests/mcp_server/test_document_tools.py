@@ -23,6 +23,11 @@ def client(tmp_path_factory):
         "minutes/2031-03-04.md": "# March\n\nThe harbour dues rise. Harbour\ndues fund the quay.\n",
         "minutes/2031-05-06.md": "---\nowner: ann\n---\n# May\n\nThe harbour dues stay (a+b).\n",
         "guide.md": f"# Guide\n\n## Fire drill\n\n{FILLER}\n\n## Flood\n\nGo uphill.\n\n### Boats\n\nTie up.",
+        "fees.csv": 'boat,fee,due\nSkua,"$1,200.50",$5\nTern,$ -,"$2,000"\nAuk,($0.25),pending\n'
+        'Total,"$1,200.25",\n',
+        "log.html": "<h1>Log</h1><table><tr><th>Berth</th><th>Tonnage</th></tr>"
+        + "".join(f"<tr><td>Pier {n}</td><td>{n * 7}</td></tr>" for n in range(300))
+        + "</table><p>Ann’s <b>spare</b> key is re_hung.</p>",
         "tickets.csv": "id,text,owner\n"
         + "".join(f"{n},Lamp {n} is out.,{'bo' if n % 3 else 'cy'}\n" for n in range(600)),
         "orders.csv": "id,region,amount\n" + "".join(f"{a},{b},{c:.2f}\n" for a, b, c in ORDERS),
@@ -37,7 +42,7 @@ async def test_the_latest_document_comes_first_with_its_date_and_fields(client):
     listed = await client.call("list_documents", {"sort": "newest", "documents": ["*.md"]})
     assert [each["date"] for each in listed["documents"]] == ["2031-05-06", "2031-03-04", None]
     assert listed["documents"][0]["fields"] == {"owner": "ann"}
-    assert "minutes/2031-05-06.md, dated 2031-05-06" in listed["sources"][0]["text"]
+    assert "minutes/2031-05-06.md, dated 2031-05-06 (title: May; owner: ann)" in listed["sources"][0]["text"]
 
 
 async def test_pages_of_a_list_are_small_and_hold_each_document_once(client):
@@ -69,6 +74,29 @@ async def test_every_match_is_counted_once(client):
     totals = {"Fire drill": 1, "check valve": 120, "(a+b)": 1, "d.es": 0, "north": 300}
     assert {text: (await client.call("find_text", {"text": text}))["total"] for text in totals} == totals
     assert (await client.call("find_text", {"text": "valve 1", "whole_words": True}))["total"] == 1
+
+
+async def test_a_table_s_header_counts_once_and_formatting_hides_no_match(client):
+    assert (await client.call("read_document", {"document": "log.html"}))["total"] > 1
+    totals = {
+        "Tonnage": 1,
+        "region": 1,
+        "region: north": 300,
+        "Pier": 300,
+        "Ann's spare key": 1,
+        "re_hung": 1,
+    }
+    assert {text: (await client.call("find_text", {"text": text}))["total"] for text in totals} == totals
+
+
+async def test_formatted_amounts_add_up_without_their_total_and_keep_their_currency(client):
+    statement = "SELECT sum(fee), sum(TRY_CAST(due AS DOUBLE)) FROM t"
+    result = await client.call("query_table", {"document": "fees.csv", "sql": statement})
+    assert result["rows"] == [[1200.25, 2005]]
+    assert '"fee" is in $.' in result["sources"][0]["text"]
+    left_out, as_text = result["notices"]
+    assert "Total | $1,200.25" in left_out
+    assert "'pending'. Convert it with TRY_CAST" in as_text
 
 
 async def test_a_total_over_all_rows_is_exact_and_supports_an_answer(client):
