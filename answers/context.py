@@ -1,9 +1,9 @@
 """Passages as a prompt shows them, and the one way to fit them to a budget."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from ..evidence import Passage, SearchResult
+from ..evidence import Passage
 from ..language.tokens import clip_to_tokens, count_tokens
 
 QUOTED_MATERIAL = (
@@ -46,11 +46,3 @@ def fit(passages: Sequence[Passage], tokens: int) -> list[Passage]:
             break
         kept.append(passage)
     return kept
-
-
-def coverage(results: Sequence[SearchResult], shown_ids: Collection[str]) -> str:
-    """A line that tells the writer whether it may count or list from the passages shown."""
-    whole = (result.sources for result in results if result.context.complete)
-    if any(all(passage.passage_id in shown_ids for passage in sources) for sources in whole):
-        return "This list is complete: it has every passage in scope."
-    return "This list is not complete: it has only the best matches."

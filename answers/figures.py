@@ -63,13 +63,15 @@ def table_scales(text: str) -> set[float]:
 
 
 def worked_out(figure: Figure, own: Sequence[Figure], others: Sequence[float]) -> bool:
-    """Whether it is a sum, mean, difference, share or change. It must use its `own` figures, if any."""
+    """Whether it is a sum, mean, difference, share, ratio or change, which uses its `own` figures if any."""
     values, bases = [f.face * f.scale for f in own], [f.face * f.scale for f in own if f.is_base]
     pool = list(dict.fromkeys([*values, *others]))
     pairs = [pair for a, b in product(values or pool, pool) if a != b for pair in ((a, b), (b, a))]
     results = [a + sign * b for a, b in pairs for sign in (1, -1) if figure.unit != "%" or max(a, b) < 100]
     if figure.unit == "%":
         results += [100 * a / b - less for a, b in pairs for less in (0, 100) if b and b in (bases or [b])]
+    elif figure.unit in ("x", "time") or (figure.step < 1 and figure.scale == 1 and len(own) > 1):
+        results += [a / b for a, b in pairs if b]
     addends = (values if len(values) > 1 else pool)[:12]
     sums = [(sum(some), n) for n in {2, 3, max(len(addends), 2)} for some in combinations(addends, n)]
     return any(map(figure.rounds, [*results, *(total / by for total, n in sums for by in (1, n))]))

@@ -14,14 +14,15 @@ _LITERAL = re.compile(
     re.MULTILINE,
 )
 _BRACKETED_NUMBERS = re.compile(r"[\[【]\^?(\d[\d,;\s–-]{0,40})[\]】]")
-_LABEL = r"(?:see )?(?:passage|source|cite|citation|ref|doc(?:ument)?)s?[ :#_]{0,2}"
+_LABEL = r"(?:see )?(?:passage|source|cite|citation|ref|doc(?:ument)?)s?[ \xa0\u202f:#_]{0,2}"
+_PLACE = r"(?::\d{1,4})?†[^\]】\n]{0,80}|, (?:pp?\.|pages?|lines?|rows?|slide|section) [\d.–-]{1,20}"
 _WRITTEN_MARKER = re.compile(
     rf"(?P<space>(?<=\d\]), ?|[ \t]?)(?:(?P<double>\[\[)|\\?[\[【［]|(?P<round>\()(?={_LABEL}))"
-    rf"(?P<numbers>\^?(?:{_LABEL})?\d{{1,9}}(?:(?:,? and| ?[,;，、–-]) ?(?:{_LABEL})?\d{{1,9}}){{0,30}})"
-    r"(?:(?::\d{1,4})?†[^\]】\n]{0,80})?(?(double)\]\]|(?(round)\)|\\?[\]】］]))",
+    rf"(?P<numbers>[\^#]?(?:{_LABEL})?\d{{1,9}}(?:(?:,? and| ?[,;，、&–‑-]) ?(?:{_LABEL})?\d{{1,9}}){{0,30}})"
+    rf"(?:{_PLACE})?(?(double)\]\]|(?(round)\)|\\?[\]】］]))",
     re.IGNORECASE,
 )
-_RANGE = re.compile(r"(\d+)(?: ?[–-] ?(\d+))?")
+_RANGE = re.compile(r"(\d+)(?: ?[–‑-] ?(\d+))?")
 
 
 def outside_code(text: str, change: Callable[[str], str]) -> str:

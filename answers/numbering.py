@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from ..evidence import Citation, Cited, Passage, SearchResult
 from .citations import check_citations
-from .context import coverage, fit, quoted
+from .context import fit, quoted
 from .markers import MARKER, outside_code
 
 _SPACED_MARKER = re.compile(rf" ?{MARKER.pattern}")
@@ -71,7 +71,10 @@ class Numbering:
         return self.show(list(self.passages if passages is None else passages), tokens)
 
     def coverage(self, results: Sequence[SearchResult]) -> str:
-        return coverage(results, self._shown)
+        """A line that tells the writer whether it may count or list from the passages shown."""
+        if any(r.context.complete and all(p.passage_id in self._shown for p in r.sources) for r in results):
+            return "This list is complete: it has every passage in scope."
+        return "This list is not complete: it has only the best matches."
 
     def markers(self, passage_ids: Iterable[str]) -> str:
         return "".join(f"[{self._numbers[id_]}]" for id_ in passage_ids if id_ in self._shown)

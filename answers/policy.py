@@ -13,21 +13,20 @@ from .extractive import extractive_answer, unknown_name
 from .markers import MARKER, outside_code, with_real_markers
 from .prompts import NO_EVIDENCE
 
-__all__ = ["NOT_IN_DOCUMENTS", "NO_EVIDENCE", "NO_MODEL_NOTICE", "Answer", "read_reply", "settle"]
-
 NOT_IN_DOCUMENTS = "The documents do not hold the answer."
 NO_MODEL_NOTICE = (
     "_No model wrote this: these are the closest passages. For a written answer, use `--model NAME`._"
 )
 _EMPTY_REPLY = "The model's reply held no answer, so passages are quoted instead."
 
-_ECHOED_TAG = re.compile(r"</?passages?>\n?", re.IGNORECASE)
-_TOOL_CALL = re.compile(r"<(?:tool|function)\w*[ =>]")
-_OUR_WORD = re.compile(rf"[*`<\[/]{{0,3}}\b{NO_EVIDENCE}\b[*`>\].:]{{0,4}} ?", re.IGNORECASE)
+_ECHOED_TAG = re.compile(r"</?passages?>\n?|\[cite_start\]", re.IGNORECASE)
+_TOOL_CALL = re.compile(r'<\W?(?:tool|function)|\[TOOL_CALLS|\{\s*"name": ?"\w+",\s*"(?:argument|parameter)s')
+_OUR_WORD = re.compile(r"[*`<\[/]{0,3}\bNO\\?_EVIDENCE\b[*`>\].:]{0,4} ?|^NO EVIDENCE\.?$", re.IGNORECASE)
 # The prompt's "they hold no part of the answer", said back as a whole reply instead of our word for it.
 _ECHOED_REFUSAL = re.compile(
-    r"(?:[^.,\n]{0,30}, (?:but )?)?(?:the|these) (?:\w+ )?(?:passages?|documents|sources|context) "
-    r"(?:\w+ )?(?:do(?:es)?(?: not|n['’]t)|\w+ no) [^.\n]*\.?",
+    r"(?=.*\b(?:passages?|documents|sources|context)\b)(?:[^.,\n]{0,40}, )?[^.,\n]{0,60}(?:\bno|\bnot|n['’]t"
+    r"|cannot) (?:\w+ )?(?:say|state|mention|contain|hold|provide|give|specify|find|answer|information)\b"
+    r"(?:(?!\b(?:but|however|only|than)\b)[^.;\n]){0,200}\.?",
     re.IGNORECASE,
 )
 
@@ -47,12 +46,14 @@ def read_reply(
 ) -> Cited | Literal["declined", "empty"]:
     """The checked reply, in which `[n]` is `passages[n - 1]`, or why it is no answer."""
     text = outside_code(reply, lambda prose: _ECHOED_TAG.sub("", prose)).strip()
-    text, declines = _OUR_WORD.subn("", text)
+    declines, is_topic = _OUR_WORD.search(text), any(NO_EVIDENCE in each.text.upper() for each in passages)
+    text = text if is_topic else _OUR_WORD.sub("", text)
     cited = check_citations(text.strip(), passages, question=question)
-    if _TOOL_CALL.match(text) or not any(map(str.isalnum, MARKER.sub("", cited.text))):
-        return "declined" if declines else "empty"
     cites = cited.citations and MARKER.search(with_real_markers(text, [each.text for each in passages]))
-    return "declined" if not cites and (declines or _ECHOED_REFUSAL.fullmatch(text)) else cited
+    if (_TOOL_CALL.search(text) and not cites) or not any(map(str.isalnum, MARKER.sub("", cited.text))):
+        return "declined" if declines else "empty"
+    refuses = not cites if declines else not cited.citations and _ECHOED_REFUSAL.fullmatch(text)
+    return "declined" if refuses else cited
 
 
 def settle(

@@ -15,7 +15,10 @@ from .statements import Statement, statements_of
 
 _HEDGE = re.compile(r"\b(?:about|around|roughly|approximately|nearly|almost|over|more than|under|some)\b|~")
 _NEGATIONS = frozenset({"not", "no", "never", "cannot"})
+_LIMITS = frozenset({"than", "until", "unless", "without", "only"})  # "Not more than 5" does not deny 5.
 _NO_NAMES = HONORIFICS | LEGAL_FORMS | {"fy", *MONTHS}
+# A writer is told to name what its passages lack, and no passage has the words for that.
+_ABOUT_EVIDENCE = set(terms("passage document source context question answer mention state provide given"))
 _CLEAR_SUPPORT, _NEW_TERMS, _NEW_SHARE = 0.6, 7, 0.6
 _CLOSE_ROWS = 3
 _PRECISE = 500  # Steps in a figure that arithmetic on a whole table is unlikely to hit by chance.
@@ -70,7 +73,7 @@ class Claim:
 
     def strays_from(self, sources: Collection[Source]) -> bool:
         """Whether most of its words are new. That means nothing for another script."""
-        new = self.words.difference(*(source.terms for source in sources))
+        new = self.words.difference(_ABOUT_EVIDENCE, *(source.terms for source in sources))
         most = min(max(len(self.terms) - 1, 2), max(_NEW_TERMS, _NEW_SHARE * len(self.terms)))
         return len(new) > most and all(map(str.isascii, new))
 
@@ -120,6 +123,7 @@ class Claim:
         between = [(a, said.partition(a)[2].partition(b)[0], b) for a, b in pairwise(filter(None, names))]
         swapped = [f"{b}{verb}{a}" for a, verb, b in between if terms(verb)]
         alike = [words(one.text) for one in statements if own <= one.terms and len(one.terms) < 3 * len(own)]
+        alike = [one for one in alike if _LIMITS.intersection(one) <= set(said.split())]
         denies = [_NEGATIONS.isdisjoint(said.split()) != _NEGATIONS.isdisjoint(other) for other in alike]
         return bool(alike) and (all(denies) or any(each in " ".join(alike[0]) for each in swapped))
 

@@ -10,7 +10,8 @@ from ..errors import GraphcrewError, root_cause
 from ..evidence import Passage, SearchResult
 from .citations import citation
 from .context import QUOTED_MATERIAL, fit, quoted_material
-from .policy import NO_EVIDENCE, read_reply
+from .policy import read_reply
+from .prompts import NO_EVIDENCE
 from .support import Claim, Source
 
 THOROUGH_TOKENS = 56_000
@@ -25,7 +26,6 @@ INSTRUCTIONS = (
 
 _RATING = re.compile(r"\d\] ?\(?([1-5])\)? ?[:|–-]")
 _UNRATED, _UNREAD = 3, 0
-
 Complete = Callable[[list[BaseMessage]], Awaitable[str]]
 
 

@@ -19,7 +19,7 @@ INSTRUCTIONS = (
 
 _VERDICT = re.compile(
     r"(?:^\W{0,9}|\bS|\bsentence )(\d{1,4})\b(?:.{0,600}?\d\])??[^\w\n]+(?:is )?"
-    r"(?:(supported|yes|true)|unsupported|not supported|(?:no|false)(?! \w))\b",
+    r"(?:(supported|yes|true)|unsupported|not supported|partial\w*|contradict\w*|(?:no|false)(?! \w))\b",
     re.IGNORECASE | re.MULTILINE,
 )
 

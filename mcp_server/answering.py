@@ -5,13 +5,12 @@ from functools import partial
 
 from langchain_core.messages import BaseMessage
 
-from ..answers.context import coverage, fit, quoted_material
 from ..answers.numbering import Numbering
 from ..answers.policy import NO_MODEL_NOTICE, settle
 from ..answers.prompts import answer_messages
 from ..answers.thorough import map_batches
 from ..errors import GraphcrewError
-from ..evidence import Passage, SearchResult
+from ..evidence import SearchResult
 from ..language.tokens import count_tokens
 from ..models.calling import ChatClient
 from ..models.encoder import in_model_thread
@@ -35,20 +34,19 @@ class Answerer:
         """The result with its answer, in which `[n]` is the nth source. `form` is a response type."""
         result = result.model_copy(deep=True)
         text: str | None = None
-        shown: list[Passage] = []
+        numbering = Numbering()
         if self._client and result.sources:
-            shown = fit(result.sources, self._room(result.query))
-            material = f"{quoted_material(shown)}\n\n{coverage([result], {p.passage_id for p in shown})}"
+            shown = numbering.show(result.sources, self._room(result.query))
+            material = f"{shown}\n\n{numbering.coverage([result])}"
             reply = await self._client.ask(
                 answer_messages(result.query, material, _INSTRUCTIONS.format(form=form))
             )
             text = reply.text
             result.usage += reply.usage
             result.context.failures += filter(None, [reply.unfinished])
-        work = partial(settle, text, result.query, result.sources[: len(shown)], [result], self._settings)
+        work = partial(settle, text, result.query, numbering.passages, [result], self._settings)
         answer = await (in_model_thread(work) if text is None else asyncio.to_thread(work))
 
-        numbering = Numbering()
         for source in result.sources:
             numbering.number(source)
         cited = numbering.adopt(answer.cited)

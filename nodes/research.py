@@ -125,5 +125,8 @@ def _is_last_call(step: Step) -> bool:
 
 async def _is_garbled_call(step: Step, reply: str) -> bool:
     """A small model that is offered tools may write a call as text, or nothing, and yet answer without."""
-    finished = step.status == "completed"
-    return finished and await asyncio.to_thread(read_reply, reply, []) == "empty"
+    if step.status != "completed":
+        return False
+    # With no passages the reading is cheap, and rules out nearly every reply.
+    readings = (read_reply(reply, passages) for passages in ([], step.sources.passages))
+    return await asyncio.to_thread(all, (reading == "empty" for reading in readings))

@@ -53,6 +53,10 @@ def test_a_sound_answer_is_kept_and_cites_the_words_it_used():
         ("［1］", "[1]"),
         (r"\[1\]", "[1]"),
         ("[[1]]", "[1]"),
+        ("[1, page 4]", "[1]"),
+        ("(Passage\u202f1, lines 2-3)", "[1]"),
+        ("[1\u20112]", "[1][2]"),
+        ("[#1]", "[1]"),
         ("[99]", "[1]"),
         ("[0]", "[1]"),
     ],
@@ -113,6 +117,7 @@ def test_a_sentence_that_its_passages_do_not_support_is_listed(sentence):
         "Twenty-four cars will fit [2].",
         "Two people lead the projects: Maren Okafor and Tomas Brandvold [1][2].",
         "The CFO is Declan Achterberg [3].",
+        "The passages do not state her age [1].",
         "Le budget est de 6,4 millions de livres [1].",
         "预算是640万英镑[1]。",
         "- **Overall Funding Level:** £6.4 million [1]",
@@ -147,6 +152,8 @@ ACCOUNTS = Passage(
         ("Revenue averaged {}", "$1,125 million", "$1,150 million"),
         ("Cost of sales was {} of revenue in 2022", "65.0%", "67.3%"),
         ("Revenue of $1,250 million less costs of $812 million leaves {}", "$438 million", "$448 million"),
+        ("Revenue was {} times the cost of sales", "1.54", "1.84"),
+        ("Revenue of $1,250 million over costs of $812 million is a ratio of {}", "1.54", "1.45"),
         ("The tax rate rose by {} percentage points", "2.5", "3.5"),
     ],
 )
@@ -155,6 +162,12 @@ def test_units_and_arithmetic_pass_only_when_right(sentence, right, wrong):
         check_citations(f"{sentence.format(each)} [1].", [ACCOUNTS]).unsupported for each in (right, wrong)
     ]
     assert list(map(len, marked)) == [0, 1]
+
+
+def test_a_limit_may_be_reworded_without_its_not():
+    limit = ACCOUNTS.model_copy(update={"text": "The field does not hold more than 255 characters."})
+    sentences = ["The field holds 255 characters [1].", "The field holds more than 255 characters [1]."]
+    assert [check_citations(each, [limit]).unsupported for each in sentences] == [[], sentences[1:]]
 
 
 def test_a_citation_names_the_rows_that_were_used():

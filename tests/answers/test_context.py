@@ -1,7 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphcrew.answers.context import coverage, fit, quoted, quoted_material
+from graphcrew.answers.context import fit, quoted, quoted_material
+from graphcrew.answers.numbering import Numbering
 from graphcrew.evidence import Passage, SearchContext, SearchResult
 from graphcrew.language.tokens import count_tokens
 
@@ -28,6 +29,9 @@ def test_what_fits_keeps_to_the_budget_and_the_order(passages, tokens):
 def test_a_list_is_complete_only_if_the_search_says_so_and_all_of_it_is_shown():
     some = SearchResult(query="tide", search_type="local", sources=PASSAGES)
     every = some.model_copy(update={"context": SearchContext(complete=True)})
-    assert "is complete" in coverage([every], {"p0", "p1", "p2"})
-    assert "not complete" in coverage([every], {"p0", "p1"})
-    assert "not complete" in coverage([some], {"p0", "p1", "p2"})
+    numbering = Numbering()
+    numbering.show(PASSAGES[:2], 4000)
+    assert "not complete" in numbering.coverage([every])
+    numbering.show(PASSAGES, 4000)
+    assert "is complete" in numbering.coverage([every])
+    assert "not complete" in numbering.coverage([some])

@@ -1,6 +1,6 @@
 import pytest
 
-from graphcrew.answers.policy import NOT_IN_DOCUMENTS, settle
+from graphcrew.answers.policy import NOT_IN_DOCUMENTS, read_reply, settle
 from graphcrew.evidence import Passage, SearchResult
 from graphcrew.settings import Settings
 
@@ -44,6 +44,9 @@ def test_a_reply_that_cites_a_passage_is_kept_whatever_it_says(reply, question):
         "<no_evidence> None </no_evidence>",
         "NO_EVIDENCE. There is nothing on that.",
         "I'm sorry, but the provided passages do not say.",
+        "I could not find this in the documents.",
+        r"NO\_EVIDENCE",
+        "NO EVIDENCE",
     ],
 )
 def test_a_refusal_is_no_evidence(reply):
@@ -52,7 +55,31 @@ def test_a_refusal_is_no_evidence(reply):
 
 
 @pytest.mark.parametrize(
-    "reply", ["", "[1]", "【1†L2】.", "<passage>\n[9]\n</passage>", '<tool_call>{"name": "x"}']
+    "reply",
+    [
+        "The passages do not state a limit on lines, but the field holds 255 characters.",
+        "The documents do not allow more than 255 characters.",
+        "The context field does not hold more than 300 characters.",
+    ],
+)
+def test_an_answer_with_no_marker_is_not_taken_for_a_refusal(reply):
+    assert answer(reply).cited.text.startswith(reply[:-1])
+
+
+def test_our_word_for_a_refusal_stays_where_a_passage_has_it():
+    passages = [PASSAGES[0].model_copy(update={"text": "The status is then `no_evidence`."})]
+    assert read_reply("It is `no_evidence` [1].", passages).text == "It is `no_evidence` [1]."
+    assert read_reply("NO_EVIDENCE", passages) == "declined"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        *("", "[1]", "【1†L2】.", "[cite_start][cite: 1]", "<passage>\n[9]\n</passage>"),
+        'Let me look.\n<tool_call>{"name": "x"}',
+        '```json\n{"name": "local_search", "parameters": {"query": "limit"}}\n```',
+        '[TOOL_CALLS]local_search{"query": "limit"}',
+    ],
 )
 def test_a_reply_that_says_nothing_gives_way_to_quotations(reply):
     settled = answer(reply)

@@ -29,6 +29,8 @@ def test_a_sentence_is_not_judged_without_the_whole_of_its_passage():
         "S1: unsupported\nS2: supported",
         "Here you are:\n- **S1**: Not supported, the roles are swapped.\n- **S2**: Supported\nS9: no",
         "1. No\n2. Yes",
+        "S1: partially supported\nS2: supported",
+        "S1: contradicted\nS2: supported",
         '{"S1": "unsupported", "S2": "supported"}',
         f"S1: {SWAPPED} - unsupported\nS2: The boat is blue [3]. - supported",
     ],
