@@ -73,7 +73,7 @@ class Exchange:
     async def finish(self, request: SendMessageRequest, on_update: Callable[[StreamResponse], None]) -> None:
         """Send the message, and wait until its task ends or needs input.
 
-        Called again after a passing fault, it goes on with the task that the remote has accepted.
+        Called again after a transient error, it goes on with the task that the remote has accepted.
         """
         try:
             client = self._client = self._client or await self._connect(bool(request.message.task_id))

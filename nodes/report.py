@@ -51,7 +51,8 @@ class ReportWriter(Writer):
             if heading not in answer.text:
                 own = [result for result in results if result.query == each] or results
                 section = await in_model_thread(partial(settle, None, each, [], own, step.settings, limit))
-                parts += [heading, section.cited]
+                if section.quoted or step.model is None:  # Or else it would deny what the model has found.
+                    parts += [heading, section.cited]
         return Numbering().join(parts)
 
 

@@ -104,6 +104,8 @@ class Agent(Member):
             if reply.invalid_tool_calls:
                 # A server refuses a conversation that holds a call with broken arguments.
                 reply = reply.model_copy(update={"invalid_tool_calls": []})
+            if answer is None:
+                step.unsay()  # Such as "Let me look."
             if not reply.tool_calls:
                 break
             space = max(room(step, [*opening, *exchange, reply], toolbox.specs), _LEAST_ROOM)

@@ -195,7 +195,8 @@ class Toolbox:
         if not is_ours and step.scope.filters and any(p.passage_id.startswith(RETRIEVED) for p in passages):
             step.notices.append(f"{call['name']} is not one of graphcrew's tools, so no scope applies to it.")
         if count_tokens(facts) > (most := tokens // 2 if passages else tokens):
-            step.metadata["truncated"] = True
+            if not is_ours:  # Ours can be asked for the rest.
+                step.metadata["truncated"] = True
             facts = f"{clip_to_tokens(facts, most)}\n(The rest was cut to fit the context budget.)"
         arguments = json.dumps(call["args"], ensure_ascii=False)
         self.outputs.append(ToolOutput(f"{call['name']}({arguments})", facts, passages))

@@ -37,7 +37,7 @@ def test_a_chat_follows_up_on_its_thread(studio):
 
 def test_the_model_is_a_field_of_the_context(studio):
     state = studio.runs.wait(None, "single", input={"query": QUESTION}, context={"model": "scripted"})
-    assert (state["answer"], state["usage"]["model_calls"]) == (f"{FACT} [1].", 2)
+    assert (state["answer"], state["usage"]["model_calls"]) == (f"{FACT} [1].", 1)
 
 
 def test_studio_can_draw_the_graphs_and_their_forms(studio):

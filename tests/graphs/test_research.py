@@ -80,10 +80,11 @@ async def test_a_writer_that_lacks_a_fact_searches_again_and_cites_what_it_finds
     assert second.messages[:2] == first.messages
 
 
-async def test_a_draft_is_withdrawn_when_its_writer_searches_again(serve, example_index):
+@pytest.mark.parametrize("name", ["single", Agent("own", tools=["local_search"])], ids=["single", "agent"])
+async def test_a_draft_is_withdrawn_when_its_writer_searches_again(name, serve, example_index):
     serve(writers(searching_first(QUESTION)))
     draft = ""
-    async with Workflow("single", index=example_index, model="scripted") as workflow:
+    async with Workflow(name, index=example_index, model="scripted") as workflow:
         async for event in workflow.stream(OTHER_QUESTION, run_id="r"):
             if event.type == "text_delta":
                 draft = ("" if event.restart else draft) + event.text
@@ -106,6 +107,13 @@ async def test_a_writer_that_only_ever_searches_must_answer_on_its_fourth_call(c
     assert (result.answer, result.unsupported) == (f"{FACT} [1].", [])
     assert max(count_tokens(request.text) for request in server.requests) <= context_tokens
     assert all(f'"{query}"' in server.requests[-1].last for query in ("ferries", "kelp"))
+
+
+async def test_a_report_that_lacks_a_section_does_not_say_that_there_is_no_answer(serve, ask):
+    plan = {"primary_question": QUESTION, "sub_questions": [QUESTION, "How do volcanoes erupt?"]}
+    serve(researcher(Plan=plan))
+    result = await ask("sequential")
+    assert f"## {QUESTION}" in result.answer and NOT_IN_DOCUMENTS not in result.answer
 
 
 async def test_the_last_call_of_a_budget_is_spent_on_an_answer(serve, ask):
