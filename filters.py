@@ -27,7 +27,10 @@ class Filters(BaseModel):
 
     @classmethod
     def of(cls, **given: Any) -> "Filters":
-        """None and empty values count as not given. A mistake raises `InputError`."""
+        """None, and the () of a flag that was left out, count as not given. A mistake raises `InputError`."""
+        if given.get("documents") in ([], set()):
+            # A user who may see no documents must not be shown them all.
+            raise InputError("The filter documents is empty. Name some, or leave it out to search them all.")
         try:
             return cls(**{name: value for name, value in given.items() if value not in (None, (), [], {})})
         except ValidationError as error:

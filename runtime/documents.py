@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -12,7 +13,7 @@ from langchain_core.documents import Document
 from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 from langchain_core.runnables.config import merge_configs
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import BaseTool, InjectedToolCallId, StructuredTool
 from pydantic import BaseModel
 
 from ..errors import GraphcrewError
@@ -110,6 +111,23 @@ def _needs_whole_call(tool: BaseTool) -> bool:
     return is_model and bool(getattr(schema, "model_fields", {}).keys() - tool.args.keys())
 
 
+def warn_of_injected(tool: BaseTool) -> None:
+    """Only LangGraph's `ToolNode` fills in a `ToolRuntime`, or an injected state or store."""
+    schema = tool.args_schema
+    fields = schema.model_fields if isinstance(schema, type) and issubclass(schema, BaseModel) else {}
+    for name in fields.keys() - tool.args.keys():
+        if fields[name].is_required() and not any(map(_is_call_id, fields[name].metadata)):
+            warnings.warn(
+                f"The tool {tool.name} needs `{name}` injected, which an Agent does not do, so its calls "
+                "will fail. Give it to LangChain's create_agent, and make that a member or a tool.",
+                stacklevel=2,
+            )
+
+
+def _is_call_id(mark: object) -> bool:
+    return mark is InjectedToolCallId or isinstance(mark, InjectedToolCallId)
+
+
 def _without_documents(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: each for key, each in value.items() if not documents_in(each)} or ""
@@ -134,6 +152,8 @@ def _as_text(result: Any) -> str:
 def _as_passage(document: Document, finder: str) -> Passage:
     about = {key: _storable(value) for key, value in document.metadata.items() if value not in (None, "")}
     name = next((about[key] for key in _NAME_KEYS if key in about), document.id or finder)
+    if "total_pages" in about and about.get("page", "").isdecimal():
+        about["page"] = str(int(about["page"]) + 1)  # LangChain's PDF loaders count from 0.
     page = about.get("page_label") or about.get("page_number") or about.get("page")
     location = about.get("location") or (f"page {page}" if page else "excerpt")
     text = _storable(document.page_content)

@@ -17,7 +17,15 @@ from ..state import State, Update
 from .budget import BoundReached
 from .scope import ENCLOSING_STEP_KEY, SCOPE_KEY, new_scope
 from .step import Step, StepTaker, Task
-from .turn import MAX_TASK_CHARS, as_message, chat_history, check_query, cited_in, up_to_question
+from .turn import (
+    MAX_TASK_CHARS,
+    as_message,
+    chat_history,
+    check_query,
+    cited_in,
+    up_to_question,
+    warn_of_unread,
+)
 
 
 async def take_step(member: StepTaker, given: Any, config: RunnableConfig, context: object = None) -> Update:
@@ -70,6 +78,7 @@ def _read(given: Any) -> tuple[Task, State]:
     asked = up_to_question(messages)
     if asked and (not query or len(asked) == len(messages)):
         query = str(asked[-1].text)
+        warn_of_unread(asked)
     if query is None:
         raise InputError("An agent takes `query`, or `messages` with a human one. The state has neither.")
     query = check_query(query, MAX_TASK_CHARS)

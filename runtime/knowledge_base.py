@@ -4,6 +4,7 @@ import datetime
 import os
 import shutil
 import tempfile
+import warnings
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
@@ -63,6 +64,8 @@ class KnowledgeBase:
         if settings.get("watch"):
             raise InputError("watch is for servers. Run `graphcrew mcp --watch`, and give its mcp_url.")
         paths = [each for each in given if not isinstance(each, Document)]
+        if any(isinstance(each, str) and "\n" in each for each in paths):
+            raise InputError("A string among docs is a path. For text, give Document(text).")
         in_memory = [each for each in given if isinstance(each, Document)]
         folder = None
         if index is None and not mcp_url and (in_memory or not paths):
@@ -139,11 +142,22 @@ class KnowledgeBase:
             (str(each.metadata.get("source") or each.id or ""), each.page_content, each.metadata)
             for each in given
         ]
-        return self._library.add_documents(named, self._progress)
+        # A loader gives such a document for a scan or an empty file, and the rest are still wanted.
+        with_text = {name for name, text, _ in named if text.strip()}
+        kept, blank = [], []
+        for name, text, metadata in named:
+            if text.strip() or (name and name in with_text):
+                kept.append((name, text, metadata))
+            else:
+                blank.append(name or "one with no name")
+        if blank:
+            warnings.warn(f"With no text, so not added: {', '.join(dict.fromkeys(blank))}.", stacklevel=2)
+        return self._library.add_documents(kept, self._progress)
 
-    def delete(self, names: str | Iterable[str]) -> list[str]:
+    def delete(self, names: Place | Iterable[Place]) -> list[str]:
         """Delete documents that were added. Returns the names deleted, and warns of the others."""
-        return self._library.delete(names, self._progress)
+        given = [names] if isinstance(names, str | os.PathLike) else names
+        return self._library.delete(map(str, given), self._progress)
 
     def services(self, model: Model | None, flags: Mapping[str, Any]) -> Services:
         """What a workflow runs on: this index as it is open, and these settings over its own."""

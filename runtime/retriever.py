@@ -1,5 +1,6 @@
 """A knowledge base in LangChain's shapes: a retriever, and tools for anyone's agent."""
 
+import warnings
 from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackManagerForRetrieverRun, CallbackManagerForRetrieverRun
@@ -35,7 +36,7 @@ _OVERVIEW_TOKENS = 4_000
 def filters_from(given: dict[str, Any]) -> Filters:
     for name in given.keys() - Filters.model_fields.keys():
         raise unknown("filter", name, Filters.model_fields)
-    return Filters.of(**given)
+    return Filters.of(**given | ({"documents": []} if given.get("documents") == () else {}))
 
 
 async def find(client: KnowledgeClient, query: str, k: int, filters: Filters) -> SearchResult:
@@ -70,7 +71,11 @@ class KnowledgeRetriever(BaseRetriever):
     ) -> list[Document]:
         """`verbose` is LangChain's, which passes it on."""
         k, scope = self.k if k is None else k, filters_from(self.filters.arguments() | filters)
-        return [as_document(passage) for passage in (await find(self.client, query, k, scope)).sources[:k]]
+        result = await find(self.client, query, k, scope)
+        if not result.sources:  # A list has no place for the reason, such as a filter that matches nothing.
+            for notice in result.context.notices:
+                warnings.warn(notice, stacklevel=1)
+        return [as_document(passage) for passage in result.sources[:k]]
 
 
 def as_tool(client: KnowledgeClient, served: BaseTool, scope: Filters) -> BaseTool:

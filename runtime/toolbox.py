@@ -27,7 +27,7 @@ from .budget import BoundReached
 from .checks import unknown
 from .crew import Graph
 from .delegation import calling
-from .documents import RETRIEVED, RetrieverTool, call_tool
+from .documents import RETRIEVED, RetrieverTool, call_tool, warn_of_injected
 from .foreign_graph import graph_as_member
 from .member import Member
 from .retrieval import SEARCH_TOOLS, theme_list, use_knowledge
@@ -83,6 +83,8 @@ def checked_tools(given: Sequence[ToolLike]) -> list[Tool | ToolServer]:
     """Retrievers of one name are numbered."""
     tools, seen = [checked_tool(tool) for tool in given], Counter[str]()
     for tool in tools:
+        if isinstance(tool, BaseTool):
+            warn_of_injected(tool)
         if isinstance(tool, RetrieverTool):
             seen[name := tool.name] += 1
             tool.name = name if seen[name] == 1 else f"{name}_{seen[name]}"

@@ -1,6 +1,7 @@
 """The first and last node of every graph: open a turn on a thread, and make its answer."""
 
 import uuid
+import warnings
 from collections.abc import Mapping, Sequence
 from itertools import groupby, pairwise
 from typing import Any
@@ -42,7 +43,11 @@ def start_turn(state: State, config: RunnableConfig) -> Update:
     if not enclosing and (scope := config["configurable"].get(SCOPE_KEY)):
         history = scope.history
     query = str(messages[-1].text) if from_chat else state.get("query")
+    if from_chat:
+        warn_of_unread(messages)
     if not enclosing:
+        if query is None:
+            raise InputError("The question is empty: give `query`, or a human message in `messages`.")
         query = check_query(query, MAX_TASK_CHARS)
     return {
         "query": query,
@@ -158,6 +163,14 @@ def outcome(answer: Cited, steps: Sequence[WorkflowStep]) -> dict[str, Any]:
 def up_to_question(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
     asked = [place for place, message in enumerate(messages, 1) if message.type == "human"]
     return list(messages[: max(asked, default=0)])
+
+
+def warn_of_unread(messages: Sequence[BaseMessage]) -> None:
+    """`messages` end with the question."""
+    if any(message.type == "system" for message in messages):
+        warnings.warn("graphcrew does not read system messages. Use an Agent's instructions.", stacklevel=2)
+    if kinds := {block["type"] for block in messages[-1].content_blocks} - {"text"}:
+        warnings.warn(f"graphcrew reads a question's text, not its {', '.join(sorted(kinds))}.", stacklevel=2)
 
 
 def chat_history(messages: Sequence[BaseMessage]) -> list[Turn]:

@@ -29,7 +29,7 @@ def test_the_table_of_names_is_what_the_package_exports():
 
 def test_the_tables_of_methods_and_fields_are_whole():
     methods = {name for name in vars(KnowledgeBase) if not name.startswith("_")} - {"services"}
-    assert first_cells("KnowledgeBase") == methods
+    assert first_cells("KnowledgeBase") == methods | {"docs", "index", "mcp_url"}
     assert first_cells("Results") == set(WorkflowResult.model_fields)
     for heading, names in (
         ("Results", Citation.model_fields),
@@ -44,4 +44,4 @@ def test_the_manual_and_the_examples_import_only_public_names():
     for file in files:
         for module, names in re.findall(r"from (graphcrew[\w.]*) import ([\w, ]+)", file.read_text("utf-8")):
             assert re.fullmatch(r"graphcrew(\.events|\.graphs\.\w+)?", module), file
-            assert all(hasattr(importlib.import_module(module), n.strip()) for n in names.split(",")), file
+            assert all(hasattr(importlib.import_module(module), n.split()[0]) for n in names.split(",")), file

@@ -1,6 +1,9 @@
+import re
 import shutil
 import socket
 import subprocess
+import time
+from pathlib import Path
 
 import httpx
 import pytest
@@ -8,10 +11,12 @@ from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from graphcrew import KnowledgeBase
 from graphcrew.errors import InputError
 from graphcrew.mcp_server.transport import listen
 from support.commands import GRAPHCREW, graphcrew
 from support.mcp_servers import mcp_command
+from support.models import ToolModel, replying, result_of, use
 from support.places import EXAMPLE_DOCS, require
 
 # The other scenarios call the suite's own sample tools, prompts and resources, or need a capability that
@@ -36,7 +41,7 @@ def url(example_index):
 async def finds_the_leader(read, write):
     async with ClientSession(read, write) as session:
         assert (await session.initialize()).serverInfo.name == "graphcrew"
-        assert len((await session.list_tools()).tools) == 7
+        assert len((await session.list_tools()).tools) == 11
         reply = await session.call_tool("local_search", {"query": "Who leads Project Undertow?"})
     return "Maren Okafor" in reply.structuredContent["answer"]
 
@@ -58,6 +63,30 @@ async def test_over_stdio_it_indexes_first_and_prints_nothing_but_the_protocol(t
         async with stdio_client(command, errors) as (read, write):
             assert await finds_the_leader(read, write)
     assert "Failed to parse" not in caplog.text
+
+
+async def test_a_writer_totals_a_file_that_a_watching_server_has_just_found():
+    Path("shop").mkdir()
+    with mcp_command("--docs", "shop", "--watch") as address:
+        base = KnowledgeBase(mcp_url=address)
+        Path("shop/orders.csv").write_text("id,amount\n" + "".join(f"{n},${n}.25\n" for n in range(300)))
+        deadline = time.monotonic() + 60
+        while not base.documents():
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+
+        def answer(call):
+            marker = re.search(r"(\[\d+\]) orders.csv \| SQL query", call.last)[1]
+            return f"The orders total $44,925 {marker}."
+
+        query = use("query_table", document="orders.csv", sql="SELECT sum(amount) AS total FROM t")
+        model = ToolModel(script=replying(query, answer))
+        result = await result_of("single", "What do the orders total?", mcp_url=address, model=model)
+
+    assert (result.answer, result.unsupported) == ("The orders total $44,925 [1].", []), result.error
+    assert "SELECT sum(amount)" in result.citations[0].text
+    offered = {tool["name"] for tool in model.calls[0].tools}
+    assert offered >= {"list_documents", "read_document", "find_text", "query_table"}
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 import pytest
+from langchain.tools import ToolRuntime
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.tools import InjectedToolCallId, create_retriever_tool, tool
@@ -97,3 +98,19 @@ async def test_other_results_reach_the_model_as_langchain_writes_them():
     caller = agent("caller", *calls, "Done.", tools=[own_id, value])
     await result_of(caller)
     assert caller.model.calls[-1].results == [calls[0].tool_calls[0]["id"], *wanted]
+
+
+async def test_a_pdf_loader_s_first_page_is_page_1():
+    first = Document(FEE.page_content, metadata={"source": "fees.pdf", "page": 0, "total_pages": 9})
+    replies = use("search_documents", query="fee"), "The harbour fee is 40 pounds [1]."
+    result = await result_of(agent("a", *replies, tools=[Shelf(held=[first])]))
+    assert result.citations[0].location == "page 1"
+
+
+def test_a_tool_that_needs_an_injected_runtime_is_warned_of():
+    def whoami(runtime: ToolRuntime, call_id: Annotated[str, InjectedToolCallId]) -> str:
+        return runtime.context.user
+
+    with pytest.warns(UserWarning, match="whoami needs `runtime` injected") as caught:
+        agent("a", tools=[whoami])
+    assert len(caught) == 1

@@ -107,3 +107,13 @@ async def test_an_async_tool_may_block_on_a_search_in_a_blocking_run(example_ind
 
     caller = agent("caller", use("look_up", query=QUESTION), lambda call: call.last, tools=[look_up])
     assert FACT in (await asyncio.wait_for(asyncio.to_thread(caller.invoke, "go"), 60))["answer"]
+
+
+@pytest.mark.parametrize("wrap", [lambda member: member, lambda member: pipeline([member])])
+def test_what_is_not_read_of_the_messages_is_warned_of(wrap):
+    picture = {"type": "image", "base64": "AA", "mime_type": "image/png"}
+    messages = [("system", "Reply in French."), ("user", [{"type": "text", "text": "What is it?"}, picture])]
+    with pytest.warns(UserWarning) as caught:
+        wrap(agent("a")).invoke({"messages": messages})
+    said = " ".join(str(each.message) for each in caught)
+    assert "system messages" in said and "not its image" in said

@@ -95,6 +95,23 @@ async def test_a_workflow_takes_it_in_place_of_docs_and_sees_later_additions(exa
     assert "40 pounds" in (await result_of("single", "What is the harbour fee?", docs=MEMOS[:1])).answer
 
 
+def test_a_loader_s_blank_documents_are_left_out_with_a_warning():
+    pages = [Document(text, metadata={"source": Path("fees.pdf")}) for text in ("", "The fee is 4.")]
+    base = KnowledgeBase()
+    with pytest.warns(UserWarning, match=r"not added: scan\.pdf, one with no name\.$"):
+        added = base.add_documents([*pages, Document(" ", metadata={"source": "scan.pdf"}), Document("")])
+    assert added == base.delete(Path("fees.pdf")) == ["fees.pdf"]
+
+
+async def test_an_empty_scope_never_means_everything(example_index):
+    base = KnowledgeBase(index=example_index)
+    with pytest.warns(UserWarning, match="No document matches the filter"):
+        assert base.as_retriever(documents="nowhere/").invoke(QUESTION) == []
+    async with Workflow("single", docs=base) as workflow:
+        with pytest.raises(InputError, match="documents is empty"):
+            await workflow.run(QUESTION, documents=[])
+
+
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
@@ -102,6 +119,8 @@ async def test_a_workflow_takes_it_in_place_of_docs_and_sees_later_additions(exa
         (lambda base: base.search("fee", document="old"), "Did you mean documents"),
         (lambda base: base.search("fee", since="soon"), "not a date"),
         (lambda base: base.search(" "), "empty"),
+        (lambda base: base.as_retriever(documents=[]), "documents is empty"),
+        (lambda base: KnowledgeBase(["The fee is 40 pounds.\n" * 50]), "give Document"),
         (lambda base: base.add_documents(["text"]), "Give LangChain documents"),
         (lambda base: base.as_tools(["find_txt"]), "Did you mean find_text"),
         (lambda base: Workflow("single", docs=base, index="other"), "already open"),
