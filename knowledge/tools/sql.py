@@ -96,7 +96,7 @@ def query_table(
             scope = f" ({filters or name})"
         statement = (sql or "").strip() or _SAMPLE
         reply = _run(_typed(columns, rows), statement, offset)
-    notices = _caveats(tables[place], sql)
+    notices = _caveats(tables[place]._replace(rows=rows), sql)
     if len(reply["columns"]) > MAX_COLUMNS:
         raise InputError(f"A result has at most {MAX_COLUMNS} columns. Select fewer, or use DESCRIBE t.")
     page = one_page(map(RootModel[list[Any]], reply["rows"][:MAX_ROWS]), PAGE_BYTES // 2)
