@@ -36,6 +36,7 @@ _EXACT_DECIMALS = 6
 _NAME_CHARS = 200
 _NOTICE_CHARS = 1_000
 _MOST_NOTICES = 5
+_LARGEST_RESULT = 2 * PAGE_BYTES
 _DAY = re.compile(r"\d{1,4}([-/])\d{1,2}\1\d{2,4}\b")
 _ALL_COLUMNS = re.compile(r"^\s*from\b|\bselect\s+\*", re.I)
 
@@ -96,7 +97,12 @@ def query_table(
             scope = f" ({filters or name})"
         statement = (sql or "").strip() or _SAMPLE
         reply = _run(_typed(columns, rows), statement, offset)
-    notices = _caveats(tables[place]._replace(rows=rows), sql)
+    in_scope = tables[place]._replace(rows=rows)
+    notices = _caveats(in_scope, sql)
+    if "error" in reply:
+        known = clipped(", ".join(f'"{name}"' for name in columns), _NOTICE_CHARS)
+        causes = " ".join([reply["error"], *_column_caveats(in_scope, statement)][:_MOST_NOTICES])
+        raise InputError(f"The query failed. {causes} The columns of t: {known}.")
     if len(reply["columns"]) > MAX_COLUMNS:
         raise InputError(f"A result has at most {MAX_COLUMNS} columns. Select fewer, or use DESCRIBE t.")
     page = one_page(map(RootModel[list[Any]], reply["rows"][:MAX_ROWS]), PAGE_BYTES // 2)
@@ -115,6 +121,8 @@ def query_table(
     result.sources = [
         computed(file, location, _as_text(result, offset, scope, _units(tables[place], statement)))
     ]
+    if len(result.model_dump_json().encode()) > _LARGEST_RESULT:
+        raise InputError("One row of the result is too long for a page. Select fewer columns, or DESCRIBE t.")
     return result
 
 
@@ -130,7 +138,6 @@ def _chosen(names: list[str], wanted: str | None, file: str, is_needed: bool) ->
 
 def _caveats(table: "Table", sql: str | None) -> list[str]:
     """What would make a result mean something else than it seems to."""
-    from ..reading.grids import is_figure
     from ..reading.tables import names_a_total
 
     lines = []
@@ -139,9 +146,20 @@ def _caveats(table: "Table", sql: str | None) -> list[str]:
         lines.append(f"Left out of t, as totals or footnotes: {shown}")
     if label := next((cell for row in table.rows for cell in row if names_a_total(cell)), None):
         lines.append(f"t has a row with {label!r}. If that is a total of others, leave it out of sums.")
+    return [*lines, *_column_caveats(table, sql)][:_MOST_NOTICES]
+
+
+def _column_caveats(table: "Table", sql: str | None) -> list[str]:
+    from ..reading.grids import is_figure
+
+    lines = []
     for at, name in enumerate(table.columns):
         if not _mentions(sql, name):
             continue
+        if sql and table.rows and all(row[at] is None for row in table.rows):
+            lines.append(
+                f'"{name}" is empty. If it has formulas, open the file and save it with their values.'
+            )
         if " and " in table.units[at]:
             lines.append(f'"{name}" mixes {table.units[at]}, so its sum has no meaning.')
         texts = {cell for row in table.rows if isinstance(cell := row[at], str)}
@@ -150,7 +168,7 @@ def _caveats(table: "Table", sql: str | None) -> list[str]:
             cause = f"it holds {clipped(words[0], 40)!r}" if words else "its dates are unclear"
             fix = "TRY_CAST" if words else "strptime"
             lines.append(f'"{name}" sorts and compares as text, since {cause}. Convert it with {fix}.')
-    return lines[:_MOST_NOTICES]
+    return lines
 
 
 def _units(table: "Table", sql: str) -> list[str]:
@@ -207,9 +225,6 @@ def _run(table: pa.Table, sql: str, offset: int) -> dict[str, Any]:
     if done.returncode:
         raise InputError(f"The query failed, most likely for the limit of {MAX_BYTES >> 20} MB. Simplify it.")
     reply: dict[str, Any] = json.loads(done.stdout)
-    if "error" in reply:
-        known = ", ".join(f'"{name}"' for name in table.column_names)
-        raise InputError(f"The query failed. {reply['error']} The columns of t: {clipped(known, 1_000)}.")
     return reply
 
 
@@ -226,7 +241,9 @@ def _as_text(result: QueryResult, offset: int, scope: str, units: list[str]) -> 
         lines.pop()
         result.rows.pop()
         result.next_offset = offset + len(lines)
-    part = f", rows {offset + 1:,} to {offset + len(lines):,} of more" if result.next_offset else ""
+    part = f", from its row {offset + 1:,} on" if offset else ""
+    if result.next_offset:
+        part = f", rows {offset + 1:,} to {offset + len(lines):,} of more"
     heading = (
         f"Result of `{' '.join(result.sql.split())}` over the {result.table_rows:,} rows of {result.document}"
     )

@@ -33,7 +33,8 @@ def main() -> None:
     except (MemoryError, duckdb.OutOfMemoryException):
         reply = {"error": f"It needs more than the limit of {request['bytes'] >> 20} MB. Simplify it."}
     except (duckdb.Error, ValueError, RecursionError) as error:
-        reply = {"error": " ".join(str(error).partition("\nLINE ")[0].split())[:_CELL_CHARS]}
+        cause = str(error).partition("\nLINE ")[0].partition("Candidate functions:")[0]
+        reply = {"error": " ".join(cause.split())[:_CELL_CHARS]}
     json.dump(reply, sys.stdout)
 
 

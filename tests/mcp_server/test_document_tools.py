@@ -97,6 +97,8 @@ async def test_formatted_amounts_add_up_without_their_total_and_keep_their_curre
     left_out, as_text = result["notices"]
     assert "Total | $1,200.25" in left_out
     assert "'pending'. Convert it with TRY_CAST" in as_text
+    with pytest.raises(InputError, match=r"sum\(VARCHAR\).*holds 'pending'"):
+        await client.call("query_table", {"document": "fees.csv", "sql": "SELECT sum(due) FROM t"})
 
 
 async def test_a_total_over_all_rows_is_exact_and_supports_an_answer(client):
@@ -128,6 +130,10 @@ async def test_a_long_result_is_paged(client):
     first = await client.call("query_table", ask)
     second = await client.call("query_table", ask | {"offset": first["next_offset"]})
     assert [row[0] for row in first["rows"] + second["rows"]] == list(range(10_000, 10_400))
+    assert (
+        "from its row 591 on"
+        in (await client.call("query_table", ask | {"offset": 590}))["sources"][0]["text"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -142,6 +148,7 @@ async def test_a_long_result_is_paged(client):
         ("FROM duckdb_settings", "no table"),
         ('SELECT "amont" FROM t', '"amount"'),
         ("SELECT repeat('x', 3000000000)", "limit|large|size"),
+        ("SELECT " + ", ".join(["repeat('x', 900)"] * 40), "Select fewer columns"),
     ],
 )
 async def test_a_query_can_only_read_its_table(client, statement, cause):
