@@ -4,7 +4,9 @@ import difflib
 import math
 from collections.abc import Collection
 
+from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import Runnable
+from langgraph.pregel import Pregel
 
 from ..errors import InputError
 
@@ -29,7 +31,9 @@ def check_seconds(name: str, value: object) -> None:
 
 def check_model_given(name: str, value: object) -> None:
     # What `bind` and `with_fallbacks` make of a chat model is a Runnable, and works as well.
-    if not isinstance(value, str | Runnable | None):
+    # So are graphs, retrievers and agents, which do not.
+    is_other = isinstance(value, Pregel | BaseRetriever) or hasattr(value, "inner_members")
+    if is_other or not isinstance(value, str | Runnable | None):
         raise InputError(
             f"{name} is a {type(value).__name__}. Give a model's name or a LangChain chat model."
         )
