@@ -28,6 +28,8 @@ _MARKER = re.compile(
 _ITEM = re.compile(rf"[{_BULLETS}]|([-–*]|\(?(\d{{1,2}}|[a-z]|[ivx]+)[.)]|\d+(\.\d+)+\.?|\[[\dx ]+\]) ")
 _NUMBERED = re.compile(r"\w+ \d+[A-Z]?\.|\d{1,2}")
 _FIELD = re.compile(r"[^\W\d]+( \w+){0,2}: ")
+# Type that is this much larger than its neighbours' is a heading's.
+HEADING_SIZE = 1.15
 _WIDE_GAP = 2.5
 _SURELY_FULL = 24
 # In points: over half a page, which a title fills with few words.
@@ -95,14 +97,7 @@ def _is_row(line: Line, around: list[Line]) -> bool:
         return bool(FIGURE.fullmatch(line[1].text))
     if any(len(row) == len(line) and _share_gaps(line, row) for row in around):
         return True
-    gaps = [max(b.left - a.right, a.left - b.right) / a.size for a, b in pairwise(line)]
-    if (
-        len(line) > 3
-        and max(gaps) - min(gaps) < 0.1
-        and 2 * sum(c.text[0].islower() for c in line) > len(line)
-    ):
-        return False  # Justified.
-    if max(gaps) > _WIDE_GAP:
+    if any(max(b.left - a.right, a.left - b.right) > _WIDE_GAP * a.size for a, b in pairwise(line)):
         return True
     return bool(FIGURE.fullmatch(line[-1].text)) or any(
         abs(cell.left - other.left) < 0.5 for cell in line[1:] for row in around for other in row[1:]
@@ -161,6 +156,8 @@ def _goes_on(lines: list[Line], after_data: bool) -> bool:
     if after_data and not has_data(row) and (labels or is_header(row, first)):
         return False
     if any(len(label.text) > _LONGEST_LABEL or label.text.endswith(".") for (label,) in labels):
+        return False
+    if any(label.size > HEADING_SIZE * max(first[0].size, row[0].size) for (label,) in labels):
         return False
     gaps = (min(c.y - c.depth for c in b) - max(c.y for c in a) for a, b in pairwise(lines))
     return all(-2 * row[0].size < gap < _TABLE_GAP * row[0].size for gap in gaps)

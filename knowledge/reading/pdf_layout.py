@@ -4,11 +4,13 @@ The order in which a file stores its text is nearly always its author's, so it s
 it to be wrong. Distances are in ems.
 """
 
+import math
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
 
-from .pdf_cells import FIGURE, Cell, Line, join_wrapped, merged, reads_leftward, starts_small
+from .pdf_cells import FIGURE, Cell, Line, join_wrapped, merged, reads_leftward, starts_small, text_of
 
 _LEADING = 1.5
 _WIDE_LEADING = 2.1
@@ -16,12 +18,20 @@ _REACH = 8
 _LONGEST_MARK = 6
 _TALLEST_CELL = 14
 _PROSE_CHARACTERS = 25
+_WIDEST_SPACE = 10
+_SHORTEST_COLUMN = 8
+_SENTENCE_BREAK = re.compile(r"\w{4}[.,] [^\W\d]")
 # A page with more is a map or a chart, whose labels have no order to find.
 _MOST_LINES = 1500
 
+# A line, or several, after the room that it takes.
+_Span = tuple[Cell, Line]
+_Block = tuple[Cell, list[_Span]]
+
 
 def arrange(cells: list[Cell]) -> list[Line]:
-    lines = [line for band in _bands(_by_column(_with_marks(cells))) for line in _lines(band)]
+    cells = _by_column(_unstretched(_with_marks(cells)))
+    lines = [line for band in _bands(cells) for line in _lines(band)]
     if len(lines) <= _MOST_LINES:
         lines = _downward(_rejoined(_runs(lines)))
     leftward = reads_leftward("".join(cell.text for cell in cells))
@@ -51,6 +61,38 @@ def _with_marks(cells: list[Cell]) -> list[Cell]:
         else:
             kept.append(mark)
     return kept
+
+
+def _unstretched(cells: list[Cell]) -> list[Cell]:
+    """Make one cell of each justified line, whose spaces in a narrow column are as wide as a table's gaps."""
+    lines = [list(line) for _, line in groupby(cells, key=lambda cell: cell.y)]
+    spread = {at for at, line in enumerate(lines) if len(line) > 1 and _is_evenly_spread(line)}
+    if not spread:
+        return cells
+    prose = (line for at, line in enumerate(lines) if _is_plainly_prose(line, at in spread))
+    margins = {(round(line[0].left), round(line[-1].right) + step) for line in prose for step in (-1, 0, 1)}
+    for at in spread:
+        if (round(lines[at][0].left), round(lines[at][-1].right)) in margins:
+            lines[at] = [merged(lines[at], text_of(lines[at]))]
+    return [cell for line in lines for cell in line]
+
+
+def _is_evenly_spread(line: Line) -> bool:
+    """Whether each cell is one word, most are no figures, and the gaps are equal."""
+    if any(" " in cell.text for cell in line):
+        return False
+    if 2 * sum(bool(FIGURE.fullmatch(cell.text)) for cell in line) >= len(line):
+        return False
+    gaps = [b.left - a.right for a, b in pairwise(line)]
+    if len(gaps) == 1 and gaps[0] > _WIDEST_SPACE * line[0].size:
+        return False
+    return min(gaps) > 0 and max(gaps) - min(gaps) < 0.1 * line[0].size
+
+
+def _is_plainly_prose(line: Line, is_spread: bool) -> bool:
+    if len(line) == 1:
+        return line[0].text.count(" ") > 1
+    return is_spread and len(line) > 3 and 2 * sum(cell.text[0].islower() for cell in line) > len(line)
 
 
 def _by_column(cells: list[Cell]) -> list[Cell]:
@@ -142,8 +184,11 @@ def _lines(band: list[list[Cell]]) -> list[Line]:
     stacks = [band[0][len(above) :], *band[1:]]
     tall = [stack for stack in stacks if len(stack) > 1]
     if not tall:
-        return above + _by_baseline([stack[0] for stack in stacks])
-    if _are_table_columns(tall, len(stacks)):
+        label, *rest = (stack[0] for stack in stacks)
+        if len(rest) > 1 and max(abs(cell.y - rest[0].y) for cell in rest) < 1 < label.y - rest[0].y:
+            label.y = rest[0].y  # It spans several rows, and is stored with the first.
+        return above + _by_baseline([label, *rest])
+    if _are_table_columns(tall, len(stacks)) and not _is_centred_row(stacks):
         return above + _by_baseline([cell for stack in stacks for cell in stack])
     if any(_are_prose_columns(a, b) for a, b in pairwise(tall)) or max(map(len, tall)) > _TALLEST_CELL:
         return above + [[cell] for stack in stacks for cell in stack]
@@ -164,6 +209,14 @@ def _are_table_columns(tall: list[list[Cell]], count: int) -> bool:
         return True
     even = len(tall) == count and len({len(stack) for stack in tall}) == 1 and len(tall[0]) > 3
     return even and not any(map(_flows, tall))
+
+
+def _is_centred_row(stacks: list[list[Cell]]) -> bool:
+    """Cells of one row share their middle, which lies between the lines of those that have two."""
+    # The first may span further rows.
+    row = stacks[1:] if len(stacks[0]) == 1 and any(len(stack) == 1 for stack in stacks[1:]) else stacks
+    middles = [(stack[0].y + stack[-1].y) / 2 for stack in row]
+    return {1, 2} <= set(map(len, row)) and max(middles) - min(middles) < 0.2 * row[0][0].size
 
 
 def _by_baseline(cells: list[Cell]) -> list[Line]:
@@ -214,6 +267,8 @@ def _rejoined(runs: list[list[Line]]) -> list[list[Line]]:
 
 def _prose(run: list[Line]) -> set[int]:
     """The places of the lines that have lines of prose around them."""
+    if _is_narrow_column([line[0].text for line in run if len(line) == 1]):
+        return {at for at, line in enumerate(run) if len(line) == 1}
     wraps = [
         at
         for at, (a, b) in enumerate(pairwise(run))
@@ -221,6 +276,13 @@ def _prose(run: list[Line]) -> set[int]:
         if starts_small(b[0].text)
     ]
     return {at + step for at in wraps for step in range(-2, 4)}
+
+
+def _is_narrow_column(texts: list[str]) -> bool:
+    """Its lines are as short as a table's cells, but most go on with a sentence, and clauses end in them."""
+    if len(texts) < _SHORTEST_COLUMN or 2 * sum(map(starts_small, texts)) < len(texts):
+        return False
+    return any(map(_SENTENCE_BREAK.search, texts)) and sum(map(len, texts)) < _PROSE_CHARACTERS * len(texts)
 
 
 def _row_for(line: Line, rows: dict[int, list[Line]]) -> Line | None:
@@ -245,16 +307,34 @@ def _downward(runs: list[list[Line]]) -> list[Line]:
     """Move lines into the gap where they stand, if they are stored after lines that stand under them."""
     if len(runs) < 2:
         return [line for run in runs for line in run]
-    placed: list[tuple[Cell, Line]] = []
-    for run in runs:
-        spans = [(merged(line, "") if len(line) > 1 else line[0], line) for line in run]
-        jumps = [at for at, ((a, _), (b, _)) in enumerate(pairwise(spans), 1) if b.y - a.y > 10 * a.size]
-        for start, end in pairwise([0, *jumps, len(spans)]):
-            whole = merged([span for span, _ in spans[start:end]], "")
-            under = (at for at, (span, _) in enumerate(placed) if span.y > whole.y and span.overlaps(whole))
-            at = next(under, len(placed))
-            before = placed[at - 1][0] if at else None
-            if before and before.overlaps(whole) and whole.y - whole.depth < before.y - 3 * before.size:
-                at = len(placed)
-            placed[at:at] = spans[start:end]
+    placed: list[_Span] = []
+    for whole, spans in _feet_last([block for run in runs for block in _blocks(run)]):
+        under = (at for at, (span, _) in enumerate(placed) if span.y > whole.y and span.overlaps(whole))
+        at = next(under, len(placed))
+        before = placed[at - 1][0] if at else None
+        if before and before.overlaps(whole) and whole.y - whole.depth < before.y - 3 * before.size:
+            at = len(placed)
+        placed[at:at] = spans
     return [line for _, line in placed]
+
+
+def _blocks(run: list[Line]) -> Iterator[_Block]:
+    """The run, cut wherever it leaps down the page."""
+    spans = [(merged(line, "") if len(line) > 1 else line[0], line) for line in run]
+    jumps = [at for at, ((a, _), (b, _)) in enumerate(pairwise(spans), 1) if b.y - a.y > 10 * a.size]
+    for start, end in pairwise([0, *jumps, len(spans)]):
+        yield merged([span for span, _ in spans[start:end]], ""), spans[start:end]
+
+
+def _feet_last(blocks: list[_Block]) -> list[_Block]:
+    """A footer is often stored first. Left there, it would draw the column above it ahead of the others."""
+    body: list[_Block] = []
+    feet: list[_Block] = []
+    bottom = -math.inf
+    for whole, spans in reversed(blocks):
+        if body and whole.y - whole.depth > bottom + whole.size:
+            feet.append((whole, spans))
+        else:
+            body.append((whole, spans))
+            bottom = max(bottom, whole.y)
+    return body[::-1] + feet[::-1]

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeGuard
 from ...language.sentences import sentence_spans
 from .contents import Excerpt
 from .passages import ENOUGH, LARGEST, SCRAP, pack, size
-from .pdf_blocks import ENDS_SENTENCE, Block, Paragraph, blocks_of
+from .pdf_blocks import ENDS_SENTENCE, HEADING_SIZE, Block, Paragraph, blocks_of
 from .pdf_cells import LINE_END_HYPHEN, Page, join_wrapped
 from .pdf_margins import without_margins
 from .pdf_tables import Table, same_columns, write_rows
@@ -66,12 +66,16 @@ def _caption_tables(blocks: list[Block]) -> None:
         if not isinstance(table, Table):
             continue
         write_rows(table)
+        largest = 0.0
         for above in reversed(blocks[max(0, at - _CAPTION_LINES) : at]):
             if isinstance(above, Table):
                 if not table.caption and table.header and table.has_figures and same_columns(above, table):
                     table.caption = above.caption
                 break
-            text = above.text
+            # What stands above the table's own heading belongs to the section before.
+            if largest > HEADING_SIZE * max(above.size, table.lines[0][0].size) and not above.bold:
+                break
+            text, largest = above.text, max(largest, above.size)
             if text.endswith(":") and len(text) > _LONGEST_HEADING:
                 text = text[sentence_spans(text)[-1][0] :]
             is_prose = text.endswith(".") and (table.caption or above.lines > 2)
@@ -167,7 +171,7 @@ class _Headings:
             return None
         key = outline_key(text)
         # Lines that are only bold have one rank, so that none outlasts the next.
-        large = round(block.size) if block.size > 1.15 * self._body else 0
+        large = round(block.size) if block.size > HEADING_SIZE * self._body else 0
         if (page, key) in self._outline:
             return large, 100 - self._outline[page, key]
         stands_out = large or (block.bold and block.size > 0.95 * min(self._body, table_size))
@@ -197,8 +201,9 @@ def _passages(blocks: list[Block], headings: _Headings, page: int) -> Iterator[t
             pieces.append(_Piece(block.text, headings.path))
         else:
             for line in reversed(block.caption):
-                if pieces and pieces[-1].text == line:
-                    pieces.pop()
+                if pieces and f" {pieces[-1].text}".endswith(f" {line}"):
+                    text, path = pieces.pop()
+                    pieces += [_Piece(rest, path)] if (rest := text.removesuffix(line).rstrip()) else []
             pieces += [_Piece(text, headings.path) for text in _table_passages(block)]
     yield from _packed(pieces, headings.path)
 
@@ -246,11 +251,13 @@ def _cleaner(document: str) -> Callable[[str], str]:
     words = set(re.findall(r"\w+", " ".join(set(_BROKEN.sub("_", document).split()))))
     compounds = {(_word_before(m), m[1]) for m in re.finditer(r"-(?=(\w+))", document)}
     broken = [(_word_before(match), match[1]) for match in _BROKEN.finditer(document)]
-    hyphenates = sum(a + b in words for a, b in broken) > sum(pair in compounds for pair in broken)
+    # One word that is spelled both ways does not show that the document breaks its words.
+    split = sum(a + b in words or bool(_ENDING.fullmatch(b)) for a, b in broken)
+    hyphenates = split > max(sum(pair in compounds for pair in broken), len(broken) / 5)
 
     def mend(match: re.Match[str]) -> str:
         a, b = _word_before(match).lower(), match[1]
-        if not (a.isalpha() and b.islower() and b.isalpha()) or (a, b) in compounds:
+        if len(a) < 2 or not (a.isalpha() and b.islower() and b.isalpha()) or (a, b) in compounds:
             return f"-{b}"
         both_words = a in words and b in words and min(len(a), len(b)) > 2
         is_split = a + b in words or _ENDING.fullmatch(b) or (hyphenates and not both_words)

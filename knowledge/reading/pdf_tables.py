@@ -83,7 +83,7 @@ def write_rows(table: Table) -> None:
     while first and len(lines[first - 1]) == 1 and lines[first - 1][0].left < labels_end:
         first -= 1
     columns = _columns(
-        [line for line in lines[first:] if len(line) > 1], max(map(len, lines[:first] or lines))
+        [line for line in lines[first:] if len(line) > 1], max(lines[:first] or lines, key=len)
     )
     table.columns = columns
     # Cells that span columns would seem to name only the ones that they are centred on.
@@ -93,17 +93,22 @@ def write_rows(table: Table) -> None:
     table.rows = [_row(_placed(line, columns) or _cornered(line, columns)) for line in lines[first:]]
 
 
-def _columns(rows: list[Line], named: int) -> list[Cell]:
+def _columns(rows: list[Line], header: Line) -> list[Cell]:
     """The stretches of the page's width that the rows cover, if there are as many as a line has cells."""
     most = max(map(len, rows), default=0)
-    for sample in (rows, [row for row in rows if len(row) == most]):
+    # A column may be empty in every row, so that only its heading shows it.
+    unfilled = [name for name in header if not any(name.overlaps(cell) for row in rows for cell in row)]
+    samples = [(rows, (most, max(most, len(header)))), ([row for row in rows if len(row) == most], (most,))]
+    if unfilled and 0 < most < len(header):
+        samples.insert(0, ([*rows, header], (len(header),)))
+    for sample, counts in samples:
         columns: list[Cell] = []
         for cell in sorted((cell for row in sample for cell in row), key=lambda cell: cell.left):
             if columns and cell.left < columns[-1].right:
                 columns[-1].right = max(columns[-1].right, cell.right)
             else:
                 columns.append(Cell("", cell.left, cell.right, 0, cell.size))
-        if len(columns) == max(most, named) or len(columns) == most:
+        if len(columns) in counts:
             return columns[::-1] if rows and rows[0][0].left > rows[0][1].left else columns
     return []
 

@@ -38,6 +38,11 @@ _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d]) (?=[a-z])")
 _LINE = re.compile(
     f"[^\\s{LINE_END_HYPHEN}](?:[^\\r\\n{LINE_END_HYPHEN}]*[^\\s{LINE_END_HYPHEN}])?{LINE_END_HYPHEN}?"
 )
+_TWINS = re.compile(r"([^\W_])\1([^\W_])\2")
+# A letter or a ligature's letters, and then the same again.
+_DRAWN_TWICE = re.compile(r"(?=(ff[il]|f[fil]|\S)\1)")
+# Holds a copy's place, so that the other characters keep PDFium's indexes.
+_COPY = "\x01"
 _SMALL_WORD = re.compile(" [a-z]")
 _SHORTEST_PROSE = 30
 _WIDEST_LETTER = 0.52
@@ -58,6 +63,8 @@ def read_text(page: pdfium.PdfPage, words: pdfium.PdfTextPage) -> PageText:
     text = _characters(words)
     ruler = _Ruler(page, words, text)
     text = _PRIVATE.sub(lambda found: symbol(found[0], ruler.font(found.start())), text)
+    if is_doubled := any(ruler.is_copy(m.start() + 1, m.start()) for m in islice(_TWINS.finditer(text), 8)):
+        text = _without_copies(text, ruler)
     writer = _Writer(ruler, text, rules := Rules(page, words, ruler.place))
     for line in _LINE.finditer(text):
         if not line[0].isascii() and RIGHT_TO_LEFT.search(line[0]):
@@ -66,7 +73,8 @@ def read_text(page: pdfium.PdfPage, words: pdfium.PdfTextPage) -> PageText:
             writer.add_words(*line.span())
     cells = writer.finish()
     for cell in cells:
-        cell.text = _whole(cell.text)
+        cell.text = _whole(cell.text.replace(_COPY, "") if is_doubled else cell.text)
+    cells = [cell for cell in cells if cell.text]
     asides = [_whole(" ".join(text[start:end].split())) for start, end in writer.asides]
     return PageText(
         filled_in(page, cells, ruler.place), asides + comments(page), ruler.height, rules.has_picture
@@ -80,6 +88,16 @@ def _characters(words: pdfium.PdfTextPage) -> str:
     if len(text) != count:
         text = "".join(chr(min(raw.FPDFText_GetUnicode(words.raw, at), 0x10FFFF)) for at in range(count))
     return text.replace("\x02", LINE_END_HYPHEN).replace("\0", " ")
+
+
+def _without_copies(text: str, ruler: "_Ruler") -> str:
+    """Outlined type draws each letter twice. PDFium drops a copy only if it has the same font."""
+    letters = list(text)
+    for twice in _DRAWN_TWICE.finditer(text):
+        first, copy, end = twice.start(), twice.end(1), twice.end(1) + len(twice[1])
+        if ruler.is_copy(copy, first):
+            letters[copy:end] = _COPY * (end - copy)
+    return "".join(letters)
 
 
 def _whole(text: str) -> str:
@@ -102,6 +120,8 @@ class _Ruler:
         self._box, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()
         self._box_at, self._matrix_at = byref(self._box), byref(self._matrix)
         self._font = create_string_buffer(_FONT_NAME.value)
+        self._sized = -1
+        self._size: float | None = None
         samples = (at for at in range(0, len(text), len(text) // 16 + 1) if not text[at].isspace())
         turns = Counter(round(self._angle(at) / 90) % 4 for at in samples)
         self._turn = max(turns, key=turns.__getitem__, default=0)
@@ -127,6 +147,11 @@ class _Ruler:
         x, y = self._x.value, self._y.value
         return x * self._cos + y * self._sin, x * self._sin - y * self._cos - self._top
 
+    def is_copy(self, at: int, of: int) -> bool:
+        """The letters of a ligature may share an origin too, but they also share a font."""
+        near = 0.08 * (self.size(of) or 0)
+        return math.dist(self.origin(at), self.origin(of)) < near and self.font(at) != self.font(of)
+
     def corner(self, at: int) -> tuple[float, float]:
         """The right and lower edges of the room that a character takes."""
         box = self._box
@@ -137,10 +162,13 @@ class _Ruler:
 
     def size(self, at: int) -> float | None:
         """None for a character that is not upright."""
-        if abs((self._angle(at) - 90 * self._turn + 180) % 360 - 180) > 10:
-            return None
-        scale = math.hypot(self._matrix.c, self._matrix.d)
-        return max(1.0, abs(float(calls.font_size(self._words, at))) * scale)
+        if at == self._sized:
+            return self._size
+        self._sized, self._size = at, None
+        if abs((self._angle(at) - 90 * self._turn + 180) % 360 - 180) <= 10:
+            scale = math.hypot(self._matrix.c, self._matrix.d)
+            self._size = max(1.0, abs(calls.font_size(self._words, at)) * scale)
+        return self._size
 
     def font(self, at: int) -> bytes:
         self._font.value = b""

@@ -6,6 +6,7 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from reportlab.pdfbase.pdfmetrics import stringWidth
 
 from graphcrew.knowledge.reading import pdf
 from graphcrew.knowledge.reading.formats import read_contents
@@ -260,3 +261,42 @@ def test_a_file_with_a_broken_ending_keeps_its_text():
     assert lines_of(typeset("Zoë Marsh").partition(b"\nxref")[0] + b"\ntrailer << /Root 4 0 R >>") == [
         "Zoë Marsh"
     ]
+
+
+@pytest.mark.parametrize("footer_x", [50, 290, 520])
+def test_a_footer_that_is_stored_first_does_not_change_the_order_of_the_columns(footer_x):
+    wrapped = textwrap.wrap(STORY, 50)
+    page = [(footer_x, 770, "Draft"), *lines(wrapped[:6]), *lines(wrapped[6:], x=320)]
+    assert lines_of(drawn(page)) == [STORY, "Draft"]
+
+
+def justified(texts, x, width):
+    for at, text in enumerate(texts):
+        words = text.split()
+        gap = (width - sum(stringWidth(word, "Helvetica", 10) for word in words)) / max(len(words) - 1, 1)
+        left = x
+        for word in words:
+            yield left, 150 + 12 * at, word
+            left += stringWidth(word, "Helvetica", 10) + gap
+
+
+def test_narrow_justified_columns_are_no_table():
+    wrapped = textwrap.wrap(STORY, 22)
+    page = [*justified(wrapped[:12], 50, 115), *justified(wrapped[12:], 200, 115)]
+    assert " ".join(lines_of(drawn(page))) == STORY
+
+
+def test_letters_that_are_drawn_twice_in_two_fonts_are_read_once():
+    text, page = "Coffee costs 1100", []
+    for at, letter in enumerate(text):
+        x = 50 + stringWidth(text[:at], "Helvetica", 10)
+        page += [(x, 150, letter), (x, 150, letter, 10, "Helvetica-Oblique")] if letter != " " else []
+    assert lines_of(drawn(page)) == [text]
+
+
+def test_one_word_spelled_both_ways_does_not_cost_the_others_their_hyphens():
+    ends = [("co", "operate"), ("placebo", "controlled"), *((f"x{c}z", "ray") for c in "aeiou")]
+    texts = [
+        line for a, b in ends for line in (f"All of the boats that are in the port are {a}-", f"{b} now.")
+    ]
+    assert "placebo-controlled" in " ".join(lines_of(drawn(lines([*texts, "They cooperate."]))))

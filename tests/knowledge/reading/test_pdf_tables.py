@@ -149,3 +149,44 @@ def test_a_browsers_header_and_footer_do_not_interrupt_a_table():
     ]
     last = body_of(drawn(*pages)).excerpts[-1]
     assert (last.location, last.text) == ("page 2", "\n".join(map(row, rows[:1] + rows[51:])))
+
+
+def test_a_column_that_is_empty_in_every_row_keeps_its_place():
+    rows = [["Boat", "Paid", "Refund", "Due"], ["Skua", "40", "", "5"], ["Tern", "50", "", "6"]]
+    assert lines_of(drawn(cells(rows))) == list(map(row, rows))
+
+
+@pytest.mark.parametrize("align", ["TOP", "MIDDLE", "BOTTOM"])
+def test_a_label_that_spans_rows_stands_in_the_first_of_them(align):
+    rows = [["Region", "Town", "Sales"], ["North", "Wick", "1"], ["", "Thurso", "2"], ["South", "Rye", "3"]]
+    rows += [["", "Deal", "4"], ["", "Hove", "5"]]
+    style = [("SPAN", (0, 1), (0, 2)), ("SPAN", (0, 3), (0, 5)), ("VALIGN", (0, 0), (-1, -1), align)]
+    assert lines_of(typeset(Table(rows, style=style))) == list(map(row, rows))
+
+
+def test_figures_that_wrap_in_a_centred_row_stay_in_it():
+    rows = [["Port", "Effect", "Boats"], ["East", "0.45<br/>(0.02)", "12"], ["West", "0.31<br/>(0.04)", "9"]]
+    expected = [row([text.replace("<br/>", " ") for text in each]) for each in rows]
+    assert lines_of(typeset(wrapping_table(rows, [90, 90, 90], "MIDDLE"))) == expected
+
+
+def test_a_heading_ends_a_table_and_the_next_takes_no_caption_from_above_it():
+    staff = [["Name", "Role"], ["Ann", "Pilot"]]
+    fees = [["Boat", "Fee"], *([f"The boat in berth number {at}", "40"] for at in range(48))]
+    page = [*cells(staff, y=60), (50, 100, "Fees", 16), *cells(fees, y=120, step=13, width=200)]
+    assert body_of(drawn(page)).excerpts[-1].text.startswith("Fees\n\n| Boat | Fee |")
+    page = [(50, 70, "2. Second duty"), *page[4:]]
+    assert body_of(drawn(page)).excerpts[-1].text.startswith("Fees\n\n| Boat | Fee |")
+
+
+def test_a_caption_that_ends_a_paragraph_is_not_said_twice():
+    prose = "We have no arrangements that are off the balance sheet, and do not mean to enter into any. "
+    text = " ".join(
+        lines_of(
+            typeset(
+                prose + "Our debts were as follows ($ in millions):",
+                Table([["Leases", "40"], ["Bonds", "50"]]),
+            )
+        )
+    )
+    assert text.count("in millions") == text.count("no arrangements") == 1
