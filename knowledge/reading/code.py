@@ -18,7 +18,7 @@ _PREAMBLE = re.compile(r"\s*(?:#(?!include|define|if|endif)|//|/\*|\*|--|;|@|\[[
 _CONTINUES = re.compile(r"\s*(?:[)\]{}]|(?:end|else|elif|elsif|except|finally|catch|fi|done|esac|where)\b)")
 _MODIFIERS = r"(?:[\w()]+\s+){0,5}?"
 _DEFINITION = re.compile(
-    rf"\s*{_MODIFIERS}(?:def\w{{0,6}}|class|func|function\*?|fn|fun|sub|struct|enum|interface|trait|impl|type"
+    rf"\s*{_MODIFIERS}(?:def(?!ault)\w{{0,6}}|class|func|function\*?|fn|fun|sub|struct|enum|interface|trait|impl|type"
     r"|module|namespace|object|record|message|service"
     r"|(?i:create\s+(?:or\s+replace\s+)?\w+(?:\s+if not exists)?))"
     r"\s+(?:\([^()]*\)\s*)?(?P<name>[\w.$]+)"

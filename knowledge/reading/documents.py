@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from ..records import Document, TextUnit
 from .contents import Body, Contents
-from .formats import kind_of
+from .formats import kind_of, suffix_of
 from .metadata import dated
 
 
@@ -42,7 +42,9 @@ def _document(file_name: str, body: Body) -> Document:
 
 
 def _title_from(file_name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", PurePosixPath(file_name).stem).replace("_", " ").split())
+    path = PurePosixPath(file_name)
+    stem = path.stem if suffix_of(file_name) else path.name
+    return " ".join(unicodedata.normalize("NFC", stem).replace("_", " ").split())
 
 
 def _id(*parts: str) -> str:

@@ -44,7 +44,7 @@ _LONGEST_WRITTEN_LINE = 1000
 
 def excluded_by_name(name: str, is_code: bool) -> str | None:
     """`credentials.py` or `tokens.go` is a program about them, but `credentials.yaml` holds them."""
-    name = name.lower()
+    name = re.sub(r"\.\d+$", "", name.lower())  # A numbered copy holds the same.
     if _KEY_NAME.fullmatch(name) or (not is_code and _SETTINGS_NAME.fullmatch(name)):
         return _SECRET
     if not is_code and _LOCK_NAME.fullmatch(name):

@@ -9,11 +9,12 @@ from typing import TypeVar
 
 from .contents import Contents, UnreadableError
 from .exclusions import excluded_by_content, excluded_by_name
+from .text import decode
 
 _T = TypeVar("_T")
 
 # Raise it when any reader's output changes: the next `index` then reads every file again.
-READER_VERSION = 7
+READER_VERSION = 8
 MAX_FILE_BYTES = 200 * 2**20
 
 # Readers are named, not imported: most runs read nothing.
@@ -73,11 +74,15 @@ _ADVICE = _by_suffix(
         "Unpack the archive first.": ".zip .tar .gz .tgz .bz2 .xz .7z .rar",
     }
 )
+_BYTES_SAMPLED = 2**16
+_NO_SUFFIX = "It holds binary data, not text. If it is a document, give it its suffix, such as .pdf."
 _NOT_TEXT = re.compile(r"[\ufffd\x01-\x08\x0e-\x1a]")
 
 
 def suffix_of(name: str) -> str:
-    return PurePosixPath(name).suffix.lower()
+    """What follows the dot in "LICENSE-2.0" or "Dr. Lee's letter" is none."""
+    suffix = PurePosixPath(name).suffix.lower()
+    return "" if " " in suffix or suffix[1:].isdecimal() else suffix
 
 
 def kind_of(name: str) -> str:
@@ -111,6 +116,9 @@ def read_contents(name: str, data: bytes) -> Contents:
         return Contents([], ("It is empty.",))
     if suffix in _TEXT_READERS and (reason := excluded_by_content(data, is_code=suffix in _CODE_READERS)):
         return Contents([], (reason,))
+    # A program is often large and has no suffix, and finding the encoding of all of it would take long.
+    if not suffix and _is_binary([decode(data[:_BYTES_SAMPLED])]):
+        return Contents([], (_NO_SUFFIX,))
     module, function = _READERS[suffix]
     reader = getattr(import_module(f".{module}", __package__), function)
     try:
@@ -133,10 +141,14 @@ def naming_damage(name: str) -> Iterator[None]:
         raise UnreadableError(fault) from error
 
 
+def _is_binary(texts: list[str]) -> bool:
+    return sum(_NOT_TEXT.subn("", text)[1] for text in texts) > sum(map(len, texts)) / 5
+
+
 def finish(found: Contents) -> Contents:
     """What a reader found, without the passages that hold no word."""
     texts = [excerpt.text for body in found.bodies for excerpt in body.excerpts]
-    if sum(_NOT_TEXT.subn("", text)[1] for text in texts) > sum(map(len, texts)) / 5:
+    if _is_binary(texts):
         return Contents([], ("It holds binary data, not text. Save it as UTF-8 text.",))
     bodies = [
         body._replace(excerpts=excerpts)

@@ -204,7 +204,10 @@ def grid_parts(grid: Grid, captions: Sequence[str] = ()) -> list[Part]:
     """A part for each row. `captions` are the lines above the table, which its passages repeat."""
     top, head, columns = grid.top, grid.head, grid.columns
     names = _names(grid, columns)
-    lines = [_whole(row, columns) for row in grid.rows[:head]]
+    lines = [
+        _whole(_spread(row) if at >= top and row.filled[0] != row.filled[-1] else row, columns)
+        for at, row in enumerate(grid.rows[:head])
+    ]
     if names:
         del lines[top:]
     parts = [
@@ -226,16 +229,19 @@ def _names(grid: Grid, columns: list[int]) -> dict[int, str]:
         return {}
     if any(header[-1].cells[at] is None for at in columns if at < len(header[-1].cells)):
         return {}
-    spread = []
-    for row in header:
-        cells = [""]
-        for cell in row.cells:
-            cells.append(cells[-1] if cell is None else cell)
-        spread.append(Row(0, cells[1:]))
+    spread = list(map(_spread, header))
     names = {at: label(" ".join(dict.fromkeys(row.cell(at) for row in spread))) for at in columns}
     repeated = sum(len(names[at]) for row in body for at in row.filled)
     own = sum(len(cell or "") + 1 for row in body for cell in row.cells)
     return names if names_fit(repeated, own) else {}
+
+
+def _spread(row: Row) -> Row:
+    """A heading that spans columns, written above each of them."""
+    cells = [""]
+    for cell in row.cells:
+        cells.append(label(cells[-1]) if cell is None else cell)
+    return Row(row.number, cells[1:])
 
 
 def names_fit(repeated: int, own: int) -> bool:

@@ -84,7 +84,7 @@ class _Writer:
         self._pieces: list[str] = []
         self._marker = ""
         self._follows_item = False
-        self._lists = self._insets = self._struck = 0
+        self._lists = self._insets = self._struck = self._quotes = 0
 
     def end_paragraph(self) -> None:
         lines = "\n".join(map(one_line, "".join(self._pieces).split("\n"))).strip()
@@ -92,6 +92,8 @@ class _Writer:
         for text in re.split(r"\n{2,}", lines) if lines else ():
             is_item = bool(self._marker)
             text = self._marker + (struck(text) if self._struck else text)
+            if self._quotes:
+                text = re.sub("^", "> " * self._quotes, text, flags=re.MULTILINE)
             self._outline.paragraph(text, tight=is_item and self._follows_item)
             self._marker, self._follows_item = "", is_item
 
@@ -102,10 +104,13 @@ class _Writer:
         self.end_paragraph()
         is_inset = element.tag in _INSETS or not _INSET_CLASSES.isdisjoint(element.get("class", "").split())
         is_struck = self._is_struck(element)
+        is_quote = _is_earlier_message(element)
+        self._quotes += is_quote
         self._insets += is_inset
         self._struck += is_struck
         self._write_block(element)
         self.end_paragraph()
+        self._quotes -= is_quote
         self._insets -= is_inset
         self._struck -= is_struck
 
@@ -263,6 +268,12 @@ class _Writer:
     @staticmethod
     def _has(element: Element, *tags: str) -> bool:
         return any(inner.tag in tags and inner is not element for inner in element.iter())
+
+
+def _is_earlier_message(element: Element) -> bool:
+    """What a reply quotes is not what its sender says."""
+    is_marked = element.get("type") == "cite" or "gmail_quote" in element.get("class", "")
+    return element.tag == "blockquote" and is_marked
 
 
 def _is_group(element: Element) -> bool:

@@ -40,9 +40,22 @@ def read_json(data: bytes) -> Contents:
 
 
 def read_json_lines(data: bytes) -> Contents:
-    text = decode(data)
+    text = decode(_without_garbled_lines(data))
     is_array = _ARRAY_OF_RECORDS.match(text) and text.rstrip().endswith("]")
     return read_json(data) if is_array else _read_lines(text)
+
+
+def _without_garbled_lines(data: bytes) -> bytes:
+    """Among lines of UTF-8, one with a stray byte would have them all read in some code page."""
+    lines = data.split(b"\n")
+    is_whole = {
+        at: line.decode(errors="ignore").encode() == line
+        for at, line in enumerate(lines)
+        if not line.isascii()
+    }
+    if 2 * sum(is_whole.values()) < len(is_whole):
+        return data
+    return b"\n".join(line if is_whole.get(at, True) else b"?" for at, line in enumerate(lines))
 
 
 def _parse(text: str) -> Any:

@@ -12,7 +12,7 @@ from email.utils import getaddresses, parsedate_to_datetime
 from typing import NamedTuple
 
 from .contents import PICTURES, Body, Contents, Excerpt, Fields, UnreadableError
-from .formats import naming_damage, read_contents, refusal
+from .formats import naming_damage, read_contents, refusal, suffix_of
 from .html import write_page
 from .html_tree import parse
 from .outline import Outline
@@ -118,7 +118,7 @@ def _parse(data: bytes) -> _Message:
         elif kind in ("text/plain", "text/html") and not name and not part.is_attachment():
             texts.append((kind == "text/html", _text(part)))
         elif not _is_decoration(part, texts):
-            attachments.append((name or _unnamed(kind), _payload(part)))
+            attachments.append((_with_suffix(name or "unnamed", kind), _payload(part)))
         elif part.get_content_maintype() == "image":
             has_pictures |= len(_payload(part)) > _LARGEST_LOGO_BYTES
     is_html = any(is_page for is_page, _ in texts)
@@ -134,10 +134,13 @@ def _is_decoration(part: EmailMessage, texts: list[tuple[bool, str]]) -> bool:
     return any(address in text for _, text in texts)
 
 
-def _unnamed(kind: str) -> str:
+def _with_suffix(name: str, kind: str) -> str:
+    """The suffix chooses the reader. An attachment that has none gets that of its stated type."""
     import mimetypes
 
-    return f"unnamed{mimetypes.guess_extension(kind) or '.bin'}"
+    if suffix_of(name) or (name != "unnamed" and kind in ("text/plain", "application/octet-stream")):
+        return name
+    return name + (mimetypes.guess_extension(kind) or ".bin")
 
 
 def _as_html(text: str) -> str:

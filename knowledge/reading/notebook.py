@@ -1,15 +1,19 @@
 """Jupyter notebooks: their prose, their code, and what it printed."""
 
 import json
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any
 
 from .contents import Contents
+from .html import html_body
 from .markdown import split_markdown
 from .outline import fenced
 from .text import decode, normalize
+
+_CLASS_NAME = re.compile(r"<[\w.]+(?: object)?(?: at 0x\w+)?>")
 
 
 def read_notebook(data: bytes) -> Contents:
@@ -30,6 +34,11 @@ def _blocks(cell: dict[str, Any]) -> Iterator[str]:
         # A picture's plain form is only the name of its class.
         elif not any(kind.startswith("image/") for kind in forms):
             text = _joined(output.get("text") or forms.get("text/markdown") or forms.get("text/plain"))
+            # So is that of a web page, or of a table with styles.
+            if "text/html" in forms and (not text or _CLASS_NAME.fullmatch(text)):
+                text = "\n\n".join(
+                    excerpt.text for excerpt in html_body(_joined(forms["text/html"])).excerpts
+                )
             if text:
                 yield f"Output:\n{fenced(text)}"
 

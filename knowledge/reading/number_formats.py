@@ -21,6 +21,7 @@ _COMPARISONS = {
     "=": operator.eq,
     "<>": operator.ne,
 }
+_NAMES_ALONE = {"mmm": "%b", "mmmm": "%B", "ddd": "%a", "dddd": "%A"}
 _DIGITS = frozenset("0#?")
 _EXACT = Context(prec=MAX_PREC, rounding=ROUND_HALF_UP)
 
@@ -137,5 +138,8 @@ def _moment(value: datetime.date | datetime.time | datetime.timedelta, codes: st
     has_clock = "h" in codes or "s" in codes
     if isinstance(value, datetime.time) or (has_clock and "d" not in codes and "y" not in codes):
         return clock.removeprefix("00:") if "s" in codes and "h" not in codes else clock
+    # Headings such as "April" or "Monday" are often dates, whose other parts nobody chose.
+    if name := _NAMES_ALONE.get(codes.strip("@ ")):
+        return f"{value:{name}}"
     day = value.isoformat()[: 10 if "d" in codes or "y" not in codes else 7 if "m" in codes else 4]
     return f"{day} {clock}" if has_clock else day

@@ -70,7 +70,7 @@ def convert(data: bytes) -> anydoc.Document:
 
 
 def properties(package: zipfile.ZipFile) -> Fields:
-    """The title, author and so on that an Office or OpenDocument file records, and Word's running lines."""
+    """The title, author and so on that an Office or OpenDocument file records, and its running lines."""
     if b"encryption-data" in _content(package, "META-INF/manifest.xml"):
         raise UnreadableError(LOCKED)
     root = part(package, "meta.xml" if "meta.xml" in package.namelist() else "docProps/core.xml")
@@ -86,12 +86,19 @@ def properties(package: zipfile.ZipFile) -> Fields:
     )
     if is_export or (created[:4].isdecimal() and saved[:4] > str(int(created[:4]) + 1)):
         fields.pop("created", None)
-    for name in package.namelist():
-        if (margin := _MARGIN.fullmatch(name)) and any(
-            map(str.isalpha, text := word_text(part(package, name)))
-        ):
-            fields.setdefault(margin[1], label(normalize(text)))
+    for name, text in _running_lines(package):
+        if any(map(str.isalpha, text)):
+            fields.setdefault(name, label(normalize(text)))
     return fields
+
+
+def _running_lines(package: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
+    for name in package.namelist():
+        if margin := _MARGIN.fullmatch(name):
+            yield margin[1], word_text(part(package, name))
+    if _content(package, "mimetype").endswith(b".text"):
+        for line in part(package, "styles.xml").iter("{*}header", "{*}footer"):
+            yield line.tag.rpartition("}")[2], " ".join("".join(p.itertext()) for p in line.iter("{*}p"))
 
 
 def _content(package: zipfile.ZipFile, name: str) -> bytes:

@@ -15,6 +15,7 @@ from .unpacking import check_tags
 def mark_chart(root: Any) -> None:
     """Give every series the same rows, each with its label and its figure as the chart shows them."""
     in_1904 = any(flag.get("val", "1") in ("1", "true") for flag in root.iter("{*}date1904"))
+    _retitle(root)
     columns = []
     for series in root.iter("{*}ser"):
         values = _points(_taken(series, "val", "yVal"), in_1904)
@@ -25,6 +26,25 @@ def mark_chart(root: Any) -> None:
     for series, column in columns:
         _write(series, "cat", [text for _, text in rows])
         _write(series, "val", [column.get(row, "") for row in rows])
+
+
+def _retitle(root: Any) -> None:
+    """anydoc reads only the chart's own title, and the figures' unit is usually in that of an axis."""
+    chart = root.find("{*}chart")
+    titles = (_words(title) for title in root.iter("{*}title"))
+    if chart is not None and (text := "; ".join(filter(None, titles))):
+        _taken(chart, "title")
+        space = etree.QName(root).namespace
+        rich = f'<rich><p xmlns="{space.rpartition("/")[0]}/main"><r><t/></r></p></rich>'
+        chart.insert(0, title := etree.fromstring(f'<title xmlns="{space}"><tx>{rich}</tx></title>'))
+        title.find(".//{*}t").text = text
+
+
+def _words(title: Any) -> str:
+    lines = (
+        "".join(node.text or "" for node in line.iter("{*}t", "{*}v")) for line in title.iter("{*}p", "{*}pt")
+    )
+    return " ".join(filter(None, lines))
 
 
 def _taken(series: Any, *tags: str) -> Any:

@@ -7,6 +7,7 @@ import io
 import re
 import zipfile
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -85,7 +86,7 @@ def _marker(name: str) -> Callable[[Any, zipfile.ZipFile], None] | None:
     if _CHART_PART.fullmatch(name):
         return lambda root, _: mark_chart(root)
     if name == "content.xml":
-        return lambda root, package: mark_open_document(root, part(package, "styles.xml"))
+        return lambda root, package: mark_open_document(root, partial(part, package))
     return None
 
 

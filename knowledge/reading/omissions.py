@@ -3,11 +3,12 @@
 import re
 import zipfile
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from .contents import LARGE_PICTURE_CM2, PICTURES
 from .office_marks import hidden_runs, part
-from .open_document import attributes, hidden_spans
+from .open_document import attributes, chart_of, hidden_spans
 
 # Headers and slide masters, where logos are, are not among them.
 _CONTENT = re.compile(r"content\.xml|word/document\.xml|(?:ppt/slides|xl/drawings)/[^/]+\.xml")
@@ -24,7 +25,7 @@ _OBJECTS = "Left out its embedded objects. Save them as files of their own."
 def omissions(package: zipfile.ZipFile) -> tuple[str, ...]:
     names = package.namelist()
     parts = (name for name in filter(_CONTENT.fullmatch, names) if _HINT.search(package.read(name)))
-    found = [problem for name in parts for problem in _in_part(part(package, name))]
+    found = [problem for name in parts for problem in _in_part(part(package, name), package)]
     if any(name.startswith("xl/embeddings/") for name in names):
         found.append(_OBJECTS)
     if any(name.startswith("ppt/comments/") for name in names):
@@ -32,15 +33,15 @@ def omissions(package: zipfile.ZipFile) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def _in_part(root: Any) -> Iterator[str]:
+def _in_part(root: Any, package: zipfile.ZipFile) -> Iterator[str]:
     if hidden_runs(root) or hidden_spans(root):
         yield "Left out its hidden text. Unhide it to have it read."
     if root.find(".//{*}altChunk") is not None:
         yield "Left out a file that was pasted in whole. Open the document in Word, and save it."
     if any(True for _ in root.iter("{*}OLEObject", "{*}oleObj", "{*}object-ole")):
         yield _OBJECTS
-    if root.find(".//{*}frame/{*}object") is not None:
-        yield "Left out its charts, formulas or other objects. Save it in Microsoft Office's format."
+    if any(chart_of(each, partial(part, package)) is None for each in root.iterfind(".//{*}frame/{*}object")):
+        yield "Left out its formulas or other objects. Save it in Microsoft Office's format."
     if root.find(".//{*}table-cell/{*}annotation") is not None:
         yield _COMMENTS
     if any(area >= LARGE_PICTURE_CM2 for area in _picture_areas(root)):

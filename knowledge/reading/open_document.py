@@ -1,6 +1,8 @@
 """OpenDocument's share of `office_marks`: what anydoc would pass over or run together."""
 
+import posixpath
 import re
+from collections.abc import Callable
 from typing import Any
 
 from lxml import etree
@@ -10,6 +12,9 @@ from .text import HEADER, NOT_CALCULATED, SLIDE, TITLE, lowered, one_line, raise
 
 _TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 _DRAWING = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
+
+# Gives the root of the package's part of that name.
+Parts = Callable[[str], Any]
 
 
 def attributes(element: Any) -> dict[str, str]:
@@ -21,8 +26,20 @@ def hidden_spans(root: Any) -> list[Any]:
     return [span for span in root.iter("{*}span") if attributes(span).get("style-name") in hiding]
 
 
-def mark_open_document(root: Any, styles: Any) -> None:
-    looks = _looks(styles) | _looks(root)
+def chart_of(embedded: Any, part: Parts) -> Any:
+    """The content of an embedded object, if it is a chart."""
+    content = part(posixpath.normpath(f"{attributes(embedded).get('href', '?')}/content.xml"))
+    return content.find("{*}body/{*}chart")
+
+
+def mark_open_document(root: Any, part: Parts) -> None:
+    looks = _looks(part("styles.xml")) | _looks(root)
+    # A sheet's charts only show its cells.
+    for embedded in (
+        root.findall(".//{*}frame/{*}object") if root.find("{*}body/{*}spreadsheet") is None else ()
+    ):
+        if (chart := chart_of(embedded, part)) is not None:
+            _write_chart(chart, embedded.getparent())
     for span in hidden_spans(root):
         _replace(span, "")
     for span in root.iter("{*}span"):
@@ -43,10 +60,34 @@ def mark_open_document(root: Any, styles: Any) -> None:
     for cell in root.iter("{*}table-cell"):
         if "formula" in (names := attributes(cell)) and "value-type" not in names and not len(cell):
             _add(cell, f"{_TEXT}p").text = NOT_CALCULATED
+        elif names.get("value", "").startswith("-") and _is_unsigned(cell.find(f"{_TEXT}p")):
+            figure = cell.find(f"{_TEXT}p")
+            figure.text = f"-{figure.text or ''}"
     # A page of its own, as anydoc puts a page's title before whatever else is on it.
     for page in root.findall(".//{*}presentation/{*}page"):
         page.addprevious(bound := etree.Element(page.tag))
         _add(bound, f"{_DRAWING}frame", f"{_DRAWING}text-box", f"{_TEXT}p").text = SLIDE
+
+
+def _is_unsigned(figure: Any) -> bool:
+    """Whether a negative figure is marked only by its colour."""
+    text = "" if figure is None else "".join(figure.itertext())
+    return bool(re.search("[1-9]", text)) and not re.search("[-−–(▼]|[CD][Rr]", text)
+
+
+def _write_chart(chart: Any, frame: Any) -> None:
+    """Fill the frame with the chart's titles and the table of its figures."""
+    frame[:] = []
+    box = _add(frame, f"{_DRAWING}text-box")
+    titles = (one_line(" ".join(title.itertext())) for title in chart.iter("{*}title", "{*}subtitle"))
+    _add(box, f"{_TEXT}p").text = "; ".join(titles)
+    for cell in chart.iter("{*}table-cell"):
+        # It also holds the address of its source.
+        cell[:] = [] if attributes(cell).get("value") == "NaN" else cell.findall(f"{_TEXT}p")
+        cell.attrib.clear()
+    for heading in chart.iter("{*}table-header-rows"):
+        heading.tag = heading.tag.replace("header-", "")
+    box.extend(chart.findall(".//{*}table"))
 
 
 def _looks(root: Any) -> dict[str, dict[str, str]]:

@@ -110,6 +110,7 @@ def _rows(lines: Iterable[list[_Cell]], merged: list[tuple[int, ...]], headers: 
             texts, values = cells[number] = [cell.text for cell in line], [cell.value for cell in line]
             is_bold = len(filled) > 1 and all(cell.is_bold for cell in filled)
             rows[number] = Row(number, texts, is_bold or number in headers, values)
+    width = max((len(row.cells) for row in rows.values()), default=0)
     reached: dict[int, int] = {}
     for left, top, right, bottom in sorted(merged):
         if top in rows and reached.get(left, 0) < top and (text := label(rows[top].cell(left - 1))):
@@ -122,6 +123,9 @@ def _rows(lines: Iterable[list[_Cell]], merged: list[tuple[int, ...]], headers: 
                     texts += [""] * (left - len(texts))
                     values += [None] * (left - len(values))
                     texts[left - 1], values[left - 1] = text, cells[top][1][left - 1]
+                if number == top and (room := room - max(min(right, width) - len(texts), 0)) > 0:
+                    values += [None] * (min(right, width) - len(texts))
+                    texts += [""] * (min(right, width) - len(texts))
                 texts[left:right] = [cell or None for cell in texts[left:right]]
     return list(rows.values())
 

@@ -141,3 +141,14 @@ def test_a_notebook_gives_its_prose_code_and_printed_results():
         ("Tides", "Tides, cell 1", "# Tides\nWords."),
         ("Tides > Mean", "Mean, cell 2", "## Mean\n\n```\n# sum\nmean()\n```\n\nOutput:\n```\n4.2\n```"),
     ]
+
+
+def test_a_default_export_is_named_by_its_function():
+    (unit,) = passages_of("a.ts", "export default async function handler(request) {\n}\n")
+    assert unit.location == "handler, line 1"
+
+
+def test_a_notebooks_result_that_is_only_a_web_page_is_read():
+    forms = {"text/plain": "<IPython.core.display.HTML object>", "text/html": ["<b>Accuracy</b> 93%"]}
+    text = text_of("a.ipynb", json.dumps({"cells": [{"outputs": [{"data": forms}]}]}))
+    assert text == "Output:\n```\nAccuracy 93%\n```"

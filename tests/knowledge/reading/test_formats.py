@@ -268,3 +268,18 @@ def test_a_deeply_nested_page_keeps_its_text():
 def test_an_unreadable_file_gives_its_cause(name, content, cause):
     assert cause in problem(name, content())
     assert read(name, content()) == []
+
+
+def test_a_line_of_json_lines_with_a_stray_byte_loses_only_itself():
+    rows = ['{"text": "The café’s fee"}'.encode(), b'{"text": "Zo\xeb"}', '{"text": "is €5."}'.encode()]
+    assert [unit.text for unit in read("a.jsonl", b"\n".join(rows))] == ["The café’s fee", "is €5."]
+    assert "line 2" in problem("a.jsonl", b"\n".join(rows))
+
+
+@pytest.mark.parametrize("name", ["LICENSE-2.0", "Dr. Lee's letter", "server.log.1"])
+def test_a_dot_in_a_name_need_not_begin_a_suffix(name):
+    assert [(unit.title, unit.text) for unit in read(name, "It sails.")] == [(name, "It sails.")]
+
+
+def test_a_document_with_no_suffix_is_told_to_get_one():
+    assert "give it its suffix" in problem("report", files.word("It sails."))

@@ -269,3 +269,14 @@ def test_a_table_for_queries_has_typed_cells(text, columns, rows):
 def test_a_file_with_no_table_gives_its_cause(name, cause):
     with pytest.raises(UnreadableError, match=cause):
         read_tables(name, b"Words")
+
+
+def test_a_heading_that_spans_columns_stands_above_each():
+    rows = [["Item", "Plan", None, "Actual"], [None, "H1", "H2", "H1", "H2"], ["Rent", 1, 2, 3, 4]]
+    book = files.workbook({"Budget": rows}, merged=["B1:C1", "D1:E1"])
+    assert text_of("a.xlsx", book).startswith("| Item | Plan | Plan | Actual | Actual |\n|  | H1 | H2 |")
+
+
+@pytest.mark.parametrize(("style", "text"), [("mmmm", "April"), ("mmm;@", "Apr"), ("dddd", "Wednesday")])
+def test_a_date_that_shows_only_a_name_reads_as_that_name(style, text):
+    assert shown(datetime(2031, 4, 9), style) == text

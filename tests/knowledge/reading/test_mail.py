@@ -71,3 +71,16 @@ def test_a_picture_pasted_into_a_message_is_reported():
     mail.add_alternative("<p>See:<img src='cid:shot'></p>", subtype="html")
     mail.get_payload()[1].add_related(b"x" * 50_000, "image", "png", cid="<shot>")
     assert "its pictures" in contents_of("a.eml", bytes(mail)).problems[0]
+
+
+def test_what_a_reply_quotes_is_marked_as_quoted():
+    mail = message()
+    mail.add_alternative('No, £65.<blockquote type="cite">Is it<br>£50?</blockquote>Zoë', subtype="html")
+    assert text_of("a.eml", bytes(mail)).endswith("No, £65.\n\n> Is it\n> £50?\n\nZoë")
+
+
+def test_an_attachment_with_no_suffix_is_read_as_its_stated_type():
+    mail = message()
+    mail.add_attachment(files.pdf(["It sails."]), "application", "pdf", filename="Plan")
+    last = passages_of("a.eml", bytes(mail))[-1]
+    assert (last.location, last.text) == ("attachment Plan.pdf, page 1", "It sails.")

@@ -205,6 +205,19 @@ def test_a_charts_grouped_categories_name_their_group():
     assert chart_rows(figures)[1:3] == ["| 2030 H2 | 2 |", "| 2031 H1 | 3 |"]
 
 
+def test_a_chart_keeps_the_unit_that_its_axis_gives():
+    figures = CategoryChartData()
+    figures.categories = ["East"]
+    figures.add_series("May", [1.5])
+    deck = pptx.Presentation()
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    chart = shapes.add_chart(XL_CHART_TYPE.LINE, 0, 0, 900_000, 900_000, figures).chart
+    chart.value_axis.axis_title.text_frame.text = "EUR millions"
+    assert text_of("a.pptx", files.saved(deck)).startswith("EUR millions\n")
+    chart.chart_title.text_frame.text = "Sales"
+    assert text_of("a.pptx", files.saved(deck)).startswith("Sales; EUR millions\n")
+
+
 def test_each_series_of_a_scatter_chart_keeps_its_own_points():
     figures = XyChartData()
     figures.add_series("A").add_data_point(1, 10)
@@ -323,9 +336,9 @@ def test_an_opendocument_slides_title_stays_on_its_slide():
     ]
 
 
-def test_an_opendocument_chart_is_reported():
+def test_an_opendocument_object_is_reported():
     text = open_document("text", "<text:p>Sales<draw:frame><draw:object/></draw:frame></text:p>")
-    assert "its charts" in files.contents_of("a.odt", text).problems[0]
+    assert "other objects" in files.contents_of("a.odt", text).problems[0]
 
 
 @pytest.mark.parametrize(
@@ -338,3 +351,36 @@ def test_an_opendocument_chart_is_reported():
 )
 def test_rtf_text_keeps_its_meaning(source, text):
     assert text_of("a.rtf", rf"{{\rtf1\ansi {source}\par}}") == text
+
+
+def table_of(*rows):
+    cell = '<table:table-cell office:value="{0}"><text:p>{0}</text:p></table:table-cell>'
+    lines = (f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>" for row in rows)
+    return f"<table:table>{''.join(lines)}</table:table>"
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "around"),
+    [("a.odt", "text", "<text:p>{}</text:p>"), ("a.odp", "presentation", "<draw:page>{}</draw:page>")],
+)
+def test_an_opendocument_chart_gives_its_titles_and_figures(name, kind, around):
+    link = 'xmlns:xlink="http://www.w3.org/1999/xlink" xlink:href="./Object 1"'
+    parts = files.members(
+        open_document(kind, around.format(f"<draw:frame><draw:object {link}/></draw:frame>"))
+    )
+    figures = table_of(["Port", "May", "June"], ["East", "NaN", "2"])
+    chart = open_document("chart", f"<title><text:p>Tonnes</text:p></title>{figures}")
+    made = files.package(parts | {"Object 1/content.xml": files.members(chart)["content.xml"]})
+    assert text_of(name, made) == "Tonnes\n\n| Port | May | June |\n| East |  | 2 |"
+    assert not files.contents_of(name, made).problems
+
+
+def test_an_opendocument_figure_that_is_only_red_gets_its_sign():
+    sheet = table_of(["Loss", "-5", "-7"]).replace("<text:p>-5", "<text:p>5").replace(">-7", ">(7)")
+    assert text_of("a.ods", open_document("spreadsheet", sheet)) == "| Loss | -5 | (7) |"
+
+
+def test_an_opendocument_header_is_a_field():
+    styles = "<styles><master-page><header><p>Dra<span>ft</span></p></header></master-page></styles>"
+    made = files.package(files.members(open_document("text", POWER)) | {"styles.xml": styles})
+    assert documents_of("a.odt", made)[0].fields == {"header": "Draft"}
