@@ -52,6 +52,19 @@ def graphcrew(*args, home):
         return Run(output.read().decode(), seconds, usage.ru_utime + usage.ru_stime, peak)
 
 
+def indexed(docs, **options):
+    """The library of these documents with every vector made, as `graphcrew index` leaves it."""
+    from graphcrew.knowledge.build import build_index
+    from graphcrew.knowledge.library import open_library
+    from graphcrew.settings import Settings
+
+    build_index(Settings.load(docs=docs, **options))
+    library = open_library(Settings.load(**options))
+    if notices := library.prepare_search(None, max_seconds=None):
+        sys.exit("\n".join(notices))
+    return library
+
+
 def stemmed_bm25(rows):
     """Index the rows with bm25s. Returns a function from questions to the ids of their best rows."""
     import bm25s

@@ -10,11 +10,10 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from harness import arguments, print_table, read_rows
+from harness import arguments, indexed, print_table, read_rows
 
 from graphcrew import Workflow
 from graphcrew.clients.knowledge import KnowledgeClient
-from graphcrew.knowledge.build import build_index
 from graphcrew.settings import Settings
 
 FOLDERS = ("manual", "filings", "team")
@@ -81,7 +80,7 @@ async def main(given, work):
     rows = {}
     for folder in given.folders:
         source, index = given.data / "real" / folder, work / folder
-        await asyncio.to_thread(build_index, Settings.load(docs=source / "documents", index=index, home=work))
+        await asyncio.to_thread(indexed, source / "documents", index=index, home=work)
         rows[folder] = [row async for row in judged(read_rows(source / "questions.jsonl"), index, given)]
     rows["all"] = [row for each in rows.values() for row in each]
     if given.answers:

@@ -3,11 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import arguments, read_rows, write_rows
-
-from graphcrew.knowledge.build import build_index
-from graphcrew.knowledge.library import open_library
-from graphcrew.settings import Settings
+from harness import arguments, indexed, read_rows, write_rows
 
 UNTITLED = "-untitled"
 MULTI_HOP = [name + form for name in ("2wiki", "hotpotqa", "musique") for form in ("", UNTITLED)]
@@ -46,8 +42,7 @@ class Set:
         if not docs.exists():
             docs = write_rows(place / "corpus.jsonl", self.rows())
         options = {"index": place / "index", "home": self.work, **({} if vectors else {"embedder": "none"})}
-        build_index(Settings.load(docs=docs, **options))
-        return open_library(Settings.load(**options))
+        return indexed(docs, **options)
 
 
 def set_arguments(description):
