@@ -10,7 +10,7 @@ import click
 
 from . import options
 from .progress import progress_bar
-from .terminal import plain, print_json
+from .terminal import plain, print_json, tell_of_tracing
 
 if TYPE_CHECKING:
     from ..knowledge.build import IndexSummary
@@ -55,6 +55,8 @@ def command(
     from ..settings import Settings
 
     settings = Settings.load(**flags)
+    if settings.model:
+        tell_of_tracing()
     with progress_bar() as progress:
         if settings.index and not (settings.docs or method or reread or flags["include"] or flags["exclude"]):
             summary = _mend(settings, dry_run, progress)

@@ -7,7 +7,7 @@ import click
 
 from . import options
 from .progress import progress_bar
-from .terminal import plain
+from .terminal import plain, tell_of_tracing
 
 
 @click.command("mcp")
@@ -37,6 +37,7 @@ def command(port: int, host: str, stdio: bool, **flags: Any) -> None:
         require_token(settings, host)
     if settings.model:
         check_model(settings.model, settings)
+        tell_of_tracing()
     with progress_bar() as progress:
         library = open_library(settings, progress)
     for notice in library.notices:

@@ -16,7 +16,7 @@ import click
 from ..errors import InputError
 from . import options
 from .progress import progress_bar
-from .terminal import plain, print_json
+from .terminal import plain, print_json, tell_of_tracing
 
 if TYPE_CHECKING:
     from ..clients.knowledge import KnowledgeClient
@@ -85,6 +85,8 @@ def command(
     questions = _read_queries(queries) if queries else [{"query": question}]
     filters = Filters.of(documents=documents, where=where, since=since, until=until)
     settings = Settings.load(**flags)
+    if settings.model:
+        tell_of_tracing()
     search = _Search(settings, mode or "local", limit, max_tokens, community_level, thorough, filters)
     if not asyncio.run(search.print_each(questions, as_json)):
         sys.exit(1)

@@ -15,6 +15,14 @@ def plain(text: str) -> str:
     return _UNSAFE.sub("", text)
 
 
+def tell_of_tracing() -> None:
+    """For a command that calls a model outside a workflow. A workflow has it among its notices."""
+    from ..models.tracing import tracing_notice
+
+    if notice := tracing_notice():
+        click.echo(plain(notice), err=True)
+
+
 def print_json(value: Any) -> None:
     """Print one line of JSON, with the characters that a terminal would act on escaped."""
     line = json.dumps(value, ensure_ascii=False)

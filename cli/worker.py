@@ -9,7 +9,7 @@ import click
 
 from . import options
 from .progress import progress_bar
-from .terminal import plain
+from .terminal import plain, tell_of_tracing
 
 
 @click.command("worker")
@@ -43,6 +43,7 @@ async def _work(crews: tuple[str, ...], flags: dict[str, Any]) -> None:
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, told_to_stop.set)
         place = f"'{worker.settings.temporal_queue}' at {worker.address}"
         click.echo(plain(f"Taking steps from {place}, {worker.slots} at once. Stop with Ctrl-C."), err=True)
+        tell_of_tracing()
         try:
             await told_to_stop.wait()
         finally:

@@ -83,6 +83,14 @@ def test_langsmith_gets_named_steps_when_tracing_is_on_and_nothing_otherwise(exa
     assert {"handoff", "Router", "EntityExpert"} <= {run["name"] for run in langsmith.runs.values()}
 
 
+@pytest.mark.parametrize("command", [("mcp", "--stdio"), ("search", "--thorough", QUESTION)])
+def test_a_command_that_calls_a_model_outside_a_workflow_says_that_tracing_is_on(command, example_index):
+    with LangSmithStandIn() as langsmith, ScriptedServer(lambda request: "NO_EVIDENCE") as model:
+        env = {**langsmith.env, **model.env, "LANGCHAIN_TRACING_V2": "true"}
+        done = graphcrew(*command, "--index", example_index, "--model", "scripted", env=env)
+    assert done.stderr.count("Unset LANGCHAIN_TRACING_V2") == 1
+
+
 def test_the_menu_picks_a_workflow_and_keeps_the_thread(example_index):
     typed = ["swarm", "1", QUESTION, "", "And what is its budget?", "/new", "/quit"]
     done = graphcrew("--index", example_index, stdin="\n".join(typed) + "\n", env={"COLUMNS": "80"})
