@@ -44,7 +44,7 @@ def read_rewrite(reply: str, question: str) -> str | None:
     reply = reply.strip().strip('"')
     is_one_line = 0 < len(reply) <= len(question) + _MOST_ADDED_CHARS and "\n" not in reply
     is_answer = question.endswith(_QUESTION_MARKS) and not any(mark in reply for mark in _QUESTION_MARKS)
-    return reply if is_one_line and not is_answer else None
+    return reply if is_one_line and (not is_answer or reply.split()[0] == question.split()[0]) else None
 
 
 def candidate_queries(question: str, earlier: Sequence[Turn]) -> list[str]:

@@ -69,6 +69,7 @@ def test_any_question_has_one_to_three_sub_questions_and_at_most_four_readings(w
     [
         ("How many joined?", "How many joined?"),
         ('"How many joined the choir?"', "How many joined the choir?"),
+        ("How many joined the choir", "How many joined the choir"),
         ("Twelve joined.", None),
         ("", None),
     ],
