@@ -1,4 +1,4 @@
-"""Model calls and prompt tokens on techventure: graphcrew, stock GraphRAG and LightRAG, each by its defaults.
+"""Model calls and prompt tokens on techventure: graphcrew, GraphRAG and LightRAG, each by its defaults.
 
     uv venv lightrag && uv pip install --python lightrag lightrag-hku openai
     python benchmarks/peers.py --lightrag lightrag/bin/python

@@ -6,21 +6,23 @@ import re
 import pytest
 
 from graphcrew import Workflow
+from graphcrew.graphs.catalog import WORKFLOWS
 from support.places import require
 from support.research import QUESTION
 
-WRITER = 5  # Its answer, three more rounds of searches, and one try at mending.
+WRITER = 4  # Its answer, and three rounds of searches.
 MOST_CALLS = {
     "single": WRITER,
-    "sequential": 1 + WRITER,
-    "concurrent": 3 * WRITER,
+    "sequential": 2 + WRITER,
+    "concurrent": 2 + WRITER,
     "handoff": 1 + 2 * WRITER,
+    "swarm": 6,  # A budget, as such a model may hand off twenty times.
 }
 
 
 @pytest.mark.parametrize(
     ("name", "model"),
-    [*((name, "smollm2-135m") for name in MOST_CALLS), ("sequential", "ollama:smollm2-135m")],
+    [*((name, "smollm2-135m") for name in WORKFLOWS), ("sequential", "ollama:smollm2-135m")],
 )
 async def test_every_workflow_survives_a_tiny_real_model(name, model, example_index, monkeypatch):
     address = os.environ.get("GRAPHCREWTEST_OLLAMA")
@@ -29,12 +31,16 @@ async def test_every_workflow_survives_a_tiny_real_model(name, model, example_in
     )
     monkeypatch.setenv("OLLAMA_HOST", address)
     settings = {"openai_base_url": f"{address}/v1", "context_tokens": 2000, "output_tokens": 120}
+    endings = ["completed", "no_evidence", "partial"]
+    if name == "swarm":
+        settings["max_model_calls"] = MOST_CALLS[name]
+        endings.append("limit_reached")
 
     async with Workflow(name, index=example_index, model=model, **settings) as workflow:
         events = [event async for event in workflow.stream(QUESTION)]
 
     result = events[-1].result
-    assert result.status in ("completed", "no_evidence", "partial"), result.error
+    assert result.status in endings, result.error
     assert result.answer
     assert 1 <= result.usage.model_calls <= MOST_CALLS[name]
     assert result.usage.input_tokens > result.usage.output_tokens > 0
