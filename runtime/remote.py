@@ -108,6 +108,7 @@ class _Draft:
     def __init__(self, step: Step) -> None:
         self._step = step
         self._speaker: str | None = None
+        self._said, self._settled = "", ""  # All of it, and what came before this speaker.
         self._unheard: set[str] = set()
         self._is_graphcrew = False
 
@@ -115,7 +116,9 @@ class _Draft:
         if event := from_metadata(update.status_update.metadata):
             self._is_graphcrew = True
             speaker = str(event.get("step_id"))
-            if event.get("type") == "text_delta":
+            if event.get("restart"):
+                self._withdraw(speaker)
+            elif event.get("type") == "text_delta":
                 self._hear(speaker, _text(update.status_update.status.message.parts))
             elif event.get("type") == "agent_completed" and speaker == self._speaker:
                 self._speaker = None
@@ -124,12 +127,20 @@ class _Draft:
 
     def _hear(self, speaker: str, text: str) -> None:
         if self._speaker is None and speaker not in self._unheard:
-            self._speaker = speaker
+            self._speaker, self._settled = speaker, self._said
             text = f"\n\n{text}" if self._step.spoke else text
         if speaker == self._speaker:
+            self._said += text
             self._step.say(text)
         else:
             self._unheard.add(speaker)
+
+    def _withdraw(self, speaker: str) -> None:
+        if speaker == self._speaker:
+            self._speaker, self._said = None, self._settled
+            self._step.unsay()
+            if self._said:
+                self._step.say(self._said)
 
 
 def _checked(url: str) -> httpx.URL:

@@ -69,6 +69,19 @@ async def test_a_remote_editor_keeps_the_citations_that_it_was_given():
     assert "[1]" in result.answer
 
 
+async def test_a_draft_that_the_remote_withdraws_is_withdrawn_here():
+    def clock() -> str:
+        return "noon"
+
+    looking = use("clock").model_copy(update={"content": "Let me look."})
+    crew = pipeline([agent("one", "Draft."), agent("two", looking, "Final.", tools=[clock])], name="crew")
+    async with serving(crew, home="remote") as client:
+        events = await events_of(remote(client, "crew"))
+
+    texts = [None if event.restart else event.text for event in events if event.type == "text_delta"]
+    assert texts == ["Draft.", "\n\nLet me look.", None, "Draft.", "\n\nFinal."]
+
+
 async def test_drafts_stream_and_the_remotes_usage_counts_against_the_budget():
     crew = pipeline([agent("one", "Draft."), agent("two", "Final.")], name="crew")
     async with serving(crew, home="remote") as client:
