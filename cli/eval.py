@@ -18,6 +18,7 @@ from .terminal import plain, print_json
 if TYPE_CHECKING:
     from ..evaluation.questions import Question
     from ..evaluation.summary import Summary
+    from ..runs.workflow import Workflow
 
 _MOST_NOTICES = 5
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -113,6 +114,7 @@ async def _evaluate(
         journals = {
             name: journal_for(name, contenders[name], graphs[name][1], filters, fresh) for name in graphs
         }
+        await _warn_of_unknown_gold(questions, first)
         judging = Judge(judge, first.settings, fresh) if judge else None
         async with AsyncExitStack() as stack:
             if judging:
@@ -133,6 +135,20 @@ async def _evaluate(
             }
             setup |= {f"{name}'s model": own.model for name, own in first.settings.agents.items()}
             return Summary(await trial.complete(), {name: value for name, value in setup.items() if value})
+
+
+async def _warn_of_unknown_gold(questions: "list[Question]", workflow: "Workflow") -> None:
+    """A misspelt id would pass for a failure of the search."""
+    from ..evaluation.metrics import gold_names
+
+    if library := workflow.knowledge.library:
+        names = gold_names((await asyncio.to_thread(library.current)).catalog.names)
+        if missing := sorted({name for question in questions for name in question.gold_ids} - names):
+            line = (
+                f"The index has no document for {len(missing):,} of the gold_ids, such as {missing[0]!r}, "
+                "so no search can find them. `graphcrew documents` lists the names."
+            )
+            click.echo(plain(line), err=True)
 
 
 def _floor(given: str, judged: bool) -> tuple[str, float]:

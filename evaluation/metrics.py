@@ -15,7 +15,9 @@ from .questions import Question, route_of_tools
 _ARTICLES = ("a", "an", "the")
 # Chinese and Japanese have no spaces, so each of their characters is a word.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]+")
-_HEADING = re.compile(r"^#+ .*$", re.MULTILINE)
+_HEADING = re.compile(
+    r"^(#+ .*|\*\*.+\*\* \([\d,]+ documents?\))$", re.MULTILINE
+)  # A report's, or a theme's.
 
 
 def score(question: Question, result: WorkflowResult, searches: bool = True) -> dict[str, float]:
@@ -84,6 +86,11 @@ def tools_used(result: WorkflowResult) -> list[str]:
     return [tool for step in result.steps for tool in step.metadata.get("tools", [])]
 
 
+def gold_names(documents: Iterable[str]) -> set[str]:
+    """A gold id is a document's path, or the id of a row that is named FILE#ID."""
+    return {name for document in documents for name in (document, document.partition("#")[2])}
+
+
 def _words(text: str) -> list[str]:
     folded = re.sub(r"['’]s\b|[-–—/]", " ", unicodedata.normalize("NFKC", text).casefold())
     words = _WORD.findall("".join(c for c in folded if unicodedata.category(c)[0] not in "PS"))
@@ -95,6 +102,4 @@ def _f1(said: list[str], wanted: list[str]) -> float:
 
 
 def _recall(gold_ids: Sequence[str], documents: Iterable[str]) -> float:
-    """A gold id is a document's path, or the id of a row that is named FILE#ID."""
-    names = {name for document in documents for name in (document, document.partition("#")[2])}
-    return len(names.intersection(gold_ids)) / len(set(gold_ids))
+    return len(gold_names(documents).intersection(gold_ids)) / len(set(gold_ids))

@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
+from ..graphs.catalog import DEFAULT_WORKFLOW
 from .diagnosis import is_long
 from .intervals import Estimate, is_clear, resampled, share
 from .metrics import route_taken
@@ -78,12 +80,8 @@ class Summary:
         tied = [name for name in scores if name not in beaten and scores[name]] or [best]
         if tied == [best]:
             return f"Pick {best}: it is ahead on {self.quality}, at {scores[best]:.2f}."
-        pick = min(tied, key=lambda name: [self.estimates[name][m].value for m in ("failed", self.cost)])
-        why = "uses the fewest tokens" if self.cost == "tokens" else "is the fastest"
-        among = (
-            " of those that fail least" if len({self.estimates[n]["failed"].value for n in tied}) > 1 else ""
-        )
-        advice = f"Pick {pick}: these questions cannot tell {', '.join(tied)} apart, and it {why}{among}."
+        pick, why = self._tie_break(tied)
+        advice = f"Pick {pick}: these questions cannot tell {', '.join(tied)} apart, and it {why}."
         if scores[best] > scores[pick]:
             advice += (
                 f" {best} scores higher on {self.quality} ({scores[best]:.2f} against {scores[pick]:.2f});"
@@ -108,9 +106,15 @@ class Summary:
         return table
 
     def worst(self, count: int) -> list[Row]:
-        """Failures first, then the lowest in quality."""
+        """Failures first, then the lowest in quality. No question comes twice before each has come once."""
         flawed = [row for row in self.rows if row.diagnosis]
-        return sorted(flawed, key=lambda row: (-row.scores["failed"], self._quality_of(row)))[:count]
+        flawed.sort(key=lambda row: (-row.scores["failed"], self._quality_of(row)))
+        seen: Counter[str] = Counter()
+        ranked = []
+        for row in flawed:
+            ranked.append((seen[row.question.question], row))
+            seen[row.question.question] += 1
+        return [row for _, row in sorted(ranked, key=itemgetter(0))[:count]]
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -149,6 +153,24 @@ class Summary:
                 for row in self.rows
             ],
         }
+
+    def _tie_break(self, tied: list[str]) -> tuple[str, str]:
+        """One of them, and why. Time comes last: runs share the machine, and the first loads the models."""
+        figures = {name: {m: each.value for m, each in self.estimates[name].items()} for name in tied}
+        demerits = {
+            "fails least": {name: figures[name]["failed"] for name in tied},
+            "uses the fewest tokens": {name: figures[name]["tokens"] for name in tied},
+            "scores highest": {name: -figures[name][self.quality] for name in tied},
+            "is the default": {name: float(name != DEFAULT_WORKFLOW) for name in tied},
+            "is the fastest": {name: figures[name]["median_seconds"] for name in tied},
+        }
+        reasons = []
+        for reason, demerit in demerits.items():
+            least = min(demerit[name] for name in tied)
+            if len(kept := [name for name in tied if demerit[name] == least]) < len(tied):
+                tied = kept
+                reasons.append(reason)
+        return tied[0], " and, of those that do, ".join(reasons) or "is as good as any"
 
     def _quality_of(self, row: Row) -> float:
         if not row.question.answerable:

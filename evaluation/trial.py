@@ -104,7 +104,7 @@ class Trial:
                 judged["correctness"] = await row.judged(
                     "correctness", self._judge.correctness(question, answer)
                 )
-            if result.status != "no_evidence":
+            if result.status != "no_evidence" and (searches or result.citations):
                 judged["faithfulness"] = await row.judged("faithfulness", self._judge.faithfulness(answer))
             row.scores |= {metric: value for metric, value in judged.items() if value is not None}
         if diagnose(question, result, row.scores, None):

@@ -85,7 +85,24 @@ def test_four_workflows_fit_a_terminal_and_a_tie_takes_one_line(evaluate):
 
     assert next(line for line in lines if line.startswith("contains")).count("0.50 .09-.91") == 4
     assert lines[-3:-1] == ["", "No pair of workflows clearly differs on contains."]
-    assert re.fullmatch(r"Pick \w+: these questions cannot tell .* apart, and it is the fastest\.", lines[-1])
+    assert re.fullmatch(
+        r"Pick handoff: these questions cannot tell .* apart, and it is the default\.", lines[-1]
+    )
+
+
+def test_a_gold_id_that_is_no_document_is_named(evaluate):
+    said = evaluate("--workflow", "handoff", "--limit", "1").stderr
+    assert "no document for 1 of the gold_ids, such as 'nowhere.md'" in said
+
+
+def test_a_crew_that_never_searches_has_no_scores_for_evidence(evaluate):
+    Path("poets.yaml").write_text("pattern: pipeline\nagents: [{name: poet, instructions: Rhyme.}]")
+    with ScriptedServer(lambda request: {"verdict": "yes"} if request.schema else "A verse.") as server:
+        arguments = ["--crew", "poets.yaml", "--model", "m", "--judge", "j", "--limit", "1", "--json"]
+        scores = json.loads(evaluate(*arguments, env=server.env).stdout)["workflows"]["poets"]
+
+    assert scores["correctness"] == 1
+    assert not scores.keys() & {"faithfulness", "supported", "evidence_recall", "citation_recall"}
 
 
 def test_a_bad_answer_says_whether_search_or_writing_failed(evaluate):

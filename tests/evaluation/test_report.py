@@ -2,6 +2,7 @@ import re
 from dataclasses import replace
 
 from graphcrew import Workflow
+from graphcrew.evaluation.diagnosis import Diagnosis
 from graphcrew.evaluation.metrics import score
 from graphcrew.evaluation.questions import Question
 from graphcrew.evaluation.report import render_report
@@ -19,3 +20,16 @@ async def test_workflows_with_the_same_figures_can_all_be_seen_on_the_plot(examp
     page = render_report(Summary([row, replace(row, workflow="second")]), "questions")
 
     assert re.findall(r'r="(\d+)"[^>]*><title>(\w+)', page) == [("9", "first"), ("6", "second")]
+
+
+async def test_the_worst_answers_cover_each_question_before_they_repeat_one(example_index):
+    async with Workflow("handoff", index=example_index, store=False) as workflow:
+        result = await workflow.run(QUESTION)
+    right, wrong = (Question(question=name, answers=[name]) for name in ("Okafor", "Zebedee"))
+    rows = [
+        Row(name, question, result, score(question, result), False, diagnosis=Diagnosis("writing", "Poor."))
+        for name in ("first", "second")
+        for question in (right, wrong)
+    ]
+
+    assert [row.question for row in Summary(rows).worst(3)] == [wrong, right, wrong]
