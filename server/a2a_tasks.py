@@ -85,7 +85,7 @@ def updates_of(event: Event, task: Task) -> list[Update]:
 def _status(run: WorkflowResult) -> TaskStatus:
     reason = _reason(run)
     return TaskStatus(
-        state=STATES[run.status],
+        state=TaskState.TASK_STATE_FAILED if _cut_reply(run) else STATES[run.status],
         message=_message(run, run.status, reason, Role.ROLE_AGENT) if reason else None,
         timestamp=datetime.fromtimestamp(run.started_at + run.total_elapsed_seconds, UTC),
     )
@@ -97,7 +97,13 @@ def _reason(run: WorkflowResult) -> str | None:
         return f"The server stopped before the task was done. {resume}"
     if run.status == "paused":
         return f"The task waits for approval. {resume}"
-    return f"Stopped at {run.stop_reason}." if run.stop_reason else run.error
+    return f"Stopped at {run.stop_reason}." if run.stop_reason else _cut_reply(run) or run.error
+
+
+def _cut_reply(run: WorkflowResult) -> str | None:
+    """Why a model's reply did not finish. A client that reads only the state would take it for whole."""
+    cut = (step.error for step in run.steps if step.status == "partial" and step.metadata.get("truncated"))
+    return next(cut, None) if run.status == "partial" else None
 
 
 def _artifacts(run: WorkflowResult) -> list[Artifact]:

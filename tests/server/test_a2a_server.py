@@ -9,9 +9,10 @@ from a2a.helpers import new_text_message
 from a2a.types import GetTaskRequest, Role, SendMessageRequest, TaskState
 from fastapi import FastAPI
 
-from graphcrew import A2AAgent, InputError, mount_a2a, pipeline
+from graphcrew import A2AAgent, Agent, InputError, mount_a2a, pipeline
 from support.models import agent, result_of
 from support.places import EXAMPLE_DOCS
+from support.scripted import Reply, ScriptedServer
 from support.serving import Gate, frames, hosting, message, old_message, rpc, serving, streamed
 
 QUESTION = "Who leads Project Undertow?"
@@ -63,6 +64,18 @@ async def test_a_stream_has_drafts_as_status_and_only_the_answer_as_an_artifact(
     assert [draft["parts"][0]["text"] for draft in said if draft] == ["Draft.", "Final."]
     assert answer["artifactUpdate"]["artifact"]["parts"][0]["text"] == "Final."
     assert last["statusUpdate"]["status"]["state"] == "TASK_STATE_COMPLETED"
+
+
+async def test_a_reply_that_was_cut_short_fails_its_task_and_keeps_its_text(monkeypatch):
+    with ScriptedServer(lambda request: Reply("The budget is £6", finish_reason="length")) as model:
+        for name, value in model.env.items():
+            monkeypatch.setenv(name, value)
+        async with serving(Agent(name="clerk", instructions="Count."), model="m") as client:
+            task = (await call(client, "clerk", "SendMessage", message=message("Go.")))["task"]
+
+    assert task["status"]["state"] == "TASK_STATE_FAILED"
+    assert "limit" in task["status"]["message"]["parts"][0]["text"]
+    assert task["artifacts"][0]["parts"][0]["text"].startswith("The budget is £6")
 
 
 async def test_the_official_client_finds_the_agent_and_reads_its_task():
