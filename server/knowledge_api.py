@@ -30,7 +30,7 @@ Limit = Annotated[int, Query(ge=1, le=MAX_LISTED)]
 
 
 class SearchRequest(Scoped):
-    query: str = Field(description=f"A question of at most {MAX_QUESTION_CHARS:,} characters.")
+    query: str = Field(max_length=MAX_QUESTION_CHARS, description="The question.")
     search_type: SearchType = Field("local", description="`global` is for the documents as a whole.")
     limit: int | None = Field(None, ge=1, description="How many passages a local search returns.")
 

@@ -7,6 +7,7 @@ import { documentsView } from "./documents.js";
 import { byId, el, fill, isolated, report } from "./dom.js";
 import { entityView } from "./entity.js";
 import { library, libraryChanges, loadLibrary } from "./library.js";
+import { remark } from "./links.js";
 import { openView, setViews } from "./panel.js";
 import { passageView } from "./passage.js";
 import { readerView } from "./reader.js";
@@ -61,7 +62,7 @@ function showWelcome() {
       addFilesButton(),
     ];
   }
-  fill(byId("welcome"), content, notices.map((line) => el("p.note", {}, line)));
+  fill(byId("welcome"), content, notices.map((line) => el("p.note", {}, remark(line))));
 }
 
 libraryChanges.addEventListener("change", () => {

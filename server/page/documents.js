@@ -6,7 +6,7 @@ import { library, libraryChanges, loadLibrary } from "./library.js";
 import { openView } from "./panel.js";
 import { choose, patternOf, scope, scopeChanges, setScope } from "./scope.js";
 import { addFilesButton, uploadList } from "./uploads.js";
-import { count } from "./words.js";
+import { count, ownTitle } from "./words.js";
 
 const PAGE = 50;
 
@@ -18,9 +18,11 @@ let latest = 0;
 
 export const documentsView = { title: () => library.name || "Documents", content };
 
-async function content() {
+/** With the subject "skipped", it opens on the files that were not read. */
+async function content(subject) {
   await loadLibrary();
   await showFound();
+  if (subject === "skipped") found.querySelector(".skipped")?.setAttribute("open", "");
   return [
     library.max_upload_bytes && el("div.drop", {}, addFilesButton(), el("span.dim", {}, `or drop them here, up to ${library.max_upload_bytes / 2 ** 20} MB each`)),
     uploadList,
@@ -57,7 +59,8 @@ const folderChip = ([name, documents]) =>
 
 const skippedRow = ({ path, reason }) => [isolated(path), el("p.dim", {}, reason)];
 
-function documentRow({ name, title, date }) {
+function documentRow(info) {
+  const [{ name, date }, title] = [info, ownTitle(info)];
   const upload = library.uploads.find((file) => name === file || name.startsWith(`${file}#`));
   const remove = async () => {
     if (!confirm(`Delete ${upload} from the folder and the index?`)) return;

@@ -4,13 +4,22 @@ import { api } from "./api.js";
 import { action, el, isolated, save } from "./dom.js";
 import { library } from "./library.js";
 import { openView } from "./panel.js";
-import { place } from "./words.js";
+import { withoutWebPage } from "./words.js";
 
 /** `passage` is a citation, or anything with a `passage_id`, a `document` and perhaps a `quote`. */
 export const showPassage = (passage) => openView("passage", passage);
 
-export const passageLink = (passage, label = place(passage)) =>
-  el("button.link", { onclick: () => showPassage(passage) }, isolated(label));
+/** The document and the location, each in its own direction. */
+export const placeOf = ({ document, location }) => [isolated(document), location && [" · ", isolated(location)]];
+
+export const passageLink = (passage, label) =>
+  el("button.link", { onclick: () => showPassage(passage) }, label ? isolated(label) : placeOf(passage));
+
+/** A line from the server. Where it names the command that lists skipped files, the page has the list itself. */
+export function remark(line) {
+  const [said, command] = withoutWebPage(line).split(" To see why: ");
+  return [said, command && [" ", el("button.link", { onclick: () => openView("documents", "skipped") }, "See why")]];
+}
 
 export const entityChip = (name) => el("button.chip.entity", { onclick: () => openView("entity", name) }, isolated(name));
 

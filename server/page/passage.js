@@ -13,7 +13,7 @@ export const passageView = { title: (passage) => passage.document ?? "Passage", 
 
 async function content(cited) {
   // The result of a query or a count is citable, but was never in the index.
-  if (cited.passage_id.startsWith("computed-")) return [el("p.dim", {}, cited.location), passageText(cited.text ?? "", quotesOf(cited))];
+  if (cited.passage_id.startsWith("computed-")) return [el("p.dim", {}, cited.location), passageText({ text: cited.text ?? "" }, quotesOf(cited))];
   // A citation's own text may have been cut to fit a prompt, so it stands in only for a passage that is gone.
   const placed = await api.passage(cited.passage_id).catch((error) => {
     if (!cited.text) throw error;
@@ -23,7 +23,7 @@ async function content(cited) {
   const { document, location, date, entities = [] } = passage;
   const quotes = quotesOf(cited);
   const printed = !problem && (await printedPage(passage, quotes));
-  const text = passageText(passage.text, quotes);
+  const text = passageText(passage, quotes);
   const turnTo = (passage_id, label) => (passage_id ? passageLink({ passage_id, document }, label) : el("span", {}));
   const read = el("button.link", { onclick: () => openView("reader", document) }, "Read the document");
   return [

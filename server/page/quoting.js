@@ -3,8 +3,11 @@
 import { el, prose } from "./dom.js";
 
 const STRESS = /(^#{1,6} .*|\*\*[^*\n]+\*\*)/m;
-const TABLE = /\n*^(\|.*\n\|[ |:-]+(?:\n\|.*)*)$\n*/dgm;
-const RULE = /^\|[ |:-]+$/;
+// The tables of sheets and PDFs have no rule under their first row, which need not be a header.
+const TABLE = /\n*^(\|.*\|[ \t]*(?:\n\|.*)+)$\n*/dgm;
+const RULE = /^\|[ |:]*-[ |:-]*$/;
+const WRAPPED = /(?<=^[^#|\n].{55,})\n *(?=\p{Ll})/gmu;
+const PROSE_FILE = /\.(md|markdown|txt|rst)$/i;
 const CELL = /(?<=\|)(?!\s*$)(?:\\.|[^|\\])*/g;
 
 /** A citation's `quote` spans all that lies between the parts that were used. */
@@ -21,8 +24,12 @@ function spansOf(text, quotes) {
   return pieces.map((piece) => piece.trim()).filter(Boolean).flatMap(find).sort(([a], [b]) => a - b);
 }
 
-export function passageText(text, quotes = []) {
-  const spans = spansOf(text, quotes);
+/** Lines that were broken at an editor's margin flow again. The filler keeps every character in its place. */
+const reflowed = ({ text, document }) =>
+  PROSE_FILE.test(document) && !text.includes("```") ? text.replace(WRAPPED, (gap) => " ".padEnd(gap.length, "\0")) : text;
+
+export function passageText(passage, quotes = []) {
+  const [text, spans] = [reflowed(passage), spansOf(passage.text, quotes)];
   const piece = (start, end) => {
     const parts = [];
     for (const [from, to] of spans) {
@@ -34,10 +41,11 @@ export function passageText(text, quotes = []) {
     return [parts, stressed(text.slice(start, end))];
   };
   const table = (lines, start) => {
-    const names = lines.split("\n")[0].match(CELL) ?? [];
+    const [head, second] = lines.split("\n");
+    const names = head.match(CELL) ?? [];
     const cell = (isHead, at) => ({ 0: content, index }, column) =>
-      el(isHead ? "th" : "td", { "data-column": !isHead && names[column]?.trim() }, el("span", {}, piece(at + index, at + index + content.length)));
-    const row = ({ 0: line, index }) => !RULE.test(line) && el("tr", {}, [...line.matchAll(CELL)].map(cell(!index, start + index)));
+      el(isHead ? "th" : "td", { "data-column": at > start && names[column]?.trim() }, el("span", {}, piece(at + index, at + index + content.length)));
+    const row = ({ 0: line, index }) => !RULE.test(line) && el("tr", {}, [...line.matchAll(CELL)].map(cell(!index && RULE.test(second), start + index)));
     return el("table", {}, [...lines.matchAll(/.+/g)].map(row));
   };
 
@@ -55,7 +63,7 @@ export function revealQuote(container) {
   for (const table of container.querySelectorAll("table:has(mark)")) {
     if (table.scrollWidth > table.clientWidth) table.classList.add("stacked");
   }
-  const mark = container.querySelector("tr:has(td mark)") ?? container.querySelector("mark");
+  const mark = [...container.querySelectorAll("tr:has(td mark)")].slice(0, 2).find((row) => row.rowIndex) ?? container.querySelector("mark");
   (container.querySelector(".highlight") ?? mark)?.scrollIntoView({ block: "center", inline: "start" });
 }
 
@@ -63,7 +71,7 @@ export function revealQuote(container) {
 export const unmarked = (quote) =>
   quote
     .replace(/^#{1,6} |\*\*|^\|[ |:-]+$/gm, "")
-    .replace(/^\|(.*)\|$/gm, (_, cells) => `${cells.split("|").map((cell) => cell.trim()).join(", ")}.`);
+    .replace(/^\|(.*)\|$/gm, (_, cells) => `${cells.split("|").map((cell) => cell.trim()).filter(Boolean).join(", ")}.`);
 
 const stressed = (text) =>
-  text.split(STRESS).map((part, place) => (place % 2 ? el("b", {}, part.replace(/^#+ |\*\*/g, "")) : part));
+  text.replaceAll("\0", "").split(STRESS).map((part, place) => (place % 2 ? el("b", {}, part.replace(/^#+ |\*\*/g, "")) : part));

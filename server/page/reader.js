@@ -7,14 +7,15 @@ import { closePanel } from "./panel.js";
 import { pageOf } from "./printed.js";
 import { passageText } from "./quoting.js";
 import { patternOf, setScope } from "./scope.js";
-import { count } from "./words.js";
+import { count, ownTitle } from "./words.js";
 
 export const readerView = { title: (name) => name, content };
 
 async function content(name) {
   const load = (offset) => api.document(name, { offset });
   const first = await load(0);
-  const { title, kind, date, date_source, fields, passages } = first.document;
+  const title = ownTitle(first.document);
+  const { kind, date, date_source, fields, passages } = first.document;
   const passagesOf = ({ sources }) => ({ items: sources, total: passages });
   const askAbout = async () => {
     setScope({ documents: [patternOf(name)], where: {}, since: null, until: null });
@@ -30,7 +31,7 @@ async function content(name) {
     el("dl.fields", {}, Object.entries(fields).map(field)),
     paged("ol.plain.reader", passagesOf(first), (offset) => load(offset).then(passagesOf), (passage) => [
       el("p.note", {}, passageLink(passage, pageOf(passage) ? `${passage.location}, as printed` : passage.location || "Passage")),
-      passageText(passage.text),
+      passageText(passage),
     ]),
   ];
 }

@@ -2,13 +2,13 @@
 
 import { action, el, fill, isolated, prose, section } from "./dom.js";
 import { exportAnswer } from "./export.js";
-import { showPassage } from "./links.js";
+import { placeOf, remark, showPassage } from "./links.js";
 import { markdown } from "./markdown.js";
 import { picture, themes } from "./picture.js";
 import { quotesOf, unmarked } from "./quoting.js";
 import { partsOf } from "./scope.js";
 import { Timeline } from "./timeline.js";
-import { count, duration, limitName, place, statusName, withoutWebPage } from "./words.js";
+import { count, duration, limitName, statusName, withoutWebPage } from "./words.js";
 
 const CUT = "The model's reply was cut short, as at its length limit, so this answer may be incomplete.";
 const HEADLINES = {
@@ -126,7 +126,7 @@ export class Turn {
       reading(result),
       headline && notice(result.status === "failed" ? "error" : "warning", headline, buttons),
     );
-    fill(this.#remarks, lines.map((line) => el("p.notice.remark", {}, withoutWebPage(line))));
+    fill(this.#remarks, lines.map((line) => el("p.notice.remark", {}, remark(line))));
     // What is to be approved is the last step's work.
     const text = result.answer || (result.status === "paused" && steps.findLast((step) => step.output)?.output) || "";
     fill(this.#answer, markdown(text, { unsupported: result.unsupported, cite: (number) => marker(citations, number) }));
@@ -176,7 +176,7 @@ const source = (citation) =>
     el(
       "button.source",
       { onclick: () => showPassage(citation) },
-      el("span", {}, el("span.number", {}, String(citation.number)), isolated(place(citation))),
+      el("span", {}, el("span.number", {}, String(citation.number)), placeOf(citation)),
       prose("small", {}, citation.date && `${citation.date} · `, quotesOf(citation).map(unmarked).join(" … ")),
     ),
   );

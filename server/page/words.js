@@ -18,6 +18,12 @@ export const statusName = (status) => STATUSES[status] ?? spoken(status);
 export const limitName = (reason) => LIMITS[reason] ?? `a limit (${spoken(reason ?? "unnamed")})`;
 export const place = (passage) => [passage.document, passage.location].filter(Boolean).join(" · ");
 
+/** A document that has no title of its own goes by its file's name, which need not be said twice. */
+export function ownTitle({ name, title }) {
+  const letters = (text) => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
+  return title && letters(title) !== letters(name.replace(/^.*\/|\.\w+$/g, "")) ? title : "";
+}
+
 /** An error may quote the whole page that a proxy sent in place of a reply. Its title is enough. */
 export const withoutWebPage = (error) =>
   (error ?? "").replace(WEB_PAGE, (page) => /<title>([^<]+)/i.exec(page)?.[1].trim() ?? "a web page, not a reply");

@@ -45,7 +45,7 @@ async def test_searches_and_runs_keep_to_their_scope(folder):
             wrong = await client.post(path, json=KILN | {"since": "soon"})
             assert wrong.status_code == 422 and "not a date" in wrong.json()["detail"]
         unverifiable = await client.post("/api/runs", json=KILN | {"verify": True})
-        assert unverifiable.status_code == 422 and "model" in unverifiable.json()["detail"]
+        assert "needs a model" in " ".join(unverifiable.json()["notices"])
         assert (await client.post("/api/search", json={"query": " "})).status_code == 422
 
     assert {citation["document"] for citation in result["citations"]} == {"logs/2031-03-04.md"}

@@ -8,7 +8,7 @@ import httpx
 import pytest
 from markdown_it import MarkdownIt
 
-from support.browser import ENDED, PHONE, ask, chromium, downloaded, has_focus, visiting
+from support.browser import ENDED, PHONE, WIDE, ask, chromium, downloaded, has_focus, visiting
 from support.research import FACT, QUESTION, cite, researcher
 from support.scripted import Reply, ScriptedServer
 from support.serving import PATIENCE, served
@@ -41,9 +41,9 @@ def held():
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
+def tab():
+    with chromium() as tab:
+        yield tab
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +56,7 @@ def model():
 
 
 @pytest.fixture(scope="module")
-def address(browser, model, example_index, tmp_path_factory):
+def address(tab, model, example_index, tmp_path_factory):
     env = {**model.env, "GRAPHCREW_TOKEN": TOKEN, "GRAPHCREW_HOME": str(tmp_path_factory.mktemp("page"))}
     with served("--index", example_index, "--model", "m", env=env) as server:
         yield server.url
@@ -70,8 +70,8 @@ def api(address):
 
 
 @pytest.fixture
-def visit(browser, address):
-    return partial(visiting, browser, address, token=TOKEN)
+def visit(tab, address):
+    return partial(visiting, tab, address, token=TOKEN)
 
 
 def run(api, query, **fields):
@@ -111,7 +111,7 @@ def test_an_answer_shows_how_it_was_made_and_reopens_by_its_address(visit):
 
 
 def test_a_passage_opens_beside_its_answer_and_leads_on_to_its_neighbours(visit):
-    with visit(viewport={"width": 1400, "height": 800}) as page:
+    with visit(**WIDE) as page:
         turn, panel = ask(page, QUESTION), page.locator("#panel")
         citation = turn.get_by_label("Citation 1").first
         citation.press("Enter")
@@ -316,7 +316,7 @@ def test_a_paused_run_shows_its_plan_and_can_be_refused_or_approved(visit, api):
         assert not re.search(r"linked from \w{8}", page.locator(".turn").text_content())
 
 
-def test_a_crew_that_never_searches_has_its_own_welcome_and_a_long_history(browser, tmp_path):
+def test_a_crew_that_never_searches_has_its_own_welcome_and_a_long_history(tab, tmp_path):
     crew = tmp_path / "poets.yaml"
     crew.write_text(
         "description: Writes verse.\npattern: pipeline\nagents: [{name: poet, instructions: Rhyme.}]"
@@ -328,7 +328,7 @@ def test_a_crew_that_never_searches_has_its_own_welcome_and_a_long_history(brows
     ):
         for number in range(83):
             run(api, f"Verse {number}.", thread_id="long" if number < 52 else None)
-        with visiting(browser, server.url) as page:
+        with visiting(tab, server.url) as page:
             page.locator("#welcome h1").wait_for()
             assert page.locator("#welcome").inner_text().split() == ["poets", "Writes", "verse."]
             assert page.get_by_role("button", name="Scope").is_hidden()
@@ -374,12 +374,13 @@ def test_quotes_keep_their_meaning_and_a_doubt_is_marked_once(visit):
     assert error == "It failed: 502 Bad Gateway. Retry."
 
 
-def test_only_the_quoted_rows_of_a_table_are_highlighted(visit):
+@pytest.mark.parametrize("head", ["| Boat | Crew |\n|---|---|\n", ""], ids=["markdown", "sheet"])
+def test_only_the_quoted_rows_of_a_table_are_highlighted(visit, head):
     parts = ["| **Tern** | 6 |", "| Skua | 2 |"]
-    text = f"# Fleet\n\n| Boat | Crew |\n|---|---|\n{parts[0]}\n| <i> | 4 |\n{parts[1]}\n\nThat is all."
+    text = f"# Fleet\n\n{head}{parts[0]}\n| <i> | 4 |\n{parts[1]}\n\nThat is all."
     render = """async ([text, parts]) => {
         const { passageText, unmarked } = await import("/page/quoting.js");
-        const texts = (selector) => [...passageText(text, parts).querySelectorAll(selector)]
+        const texts = (selector) => [...passageText({ text }, parts).querySelectorAll(selector)]
             .map((element) => element.textContent.trim());
         return [texts("mark"), texts("td"), unmarked(parts[0])];
     }"""
@@ -391,8 +392,24 @@ def test_only_the_quoted_rows_of_a_table_are_highlighted(visit):
         ]
 
 
+def test_wrapped_prose_flows_again_and_code_keeps_its_lines(visit):
+    text = (
+        "The harbour board met on Tuesday and agreed, after a long debate,\n    to dredge. It rained.\nthen"
+    )
+    render = """async (text) => {
+        const { passageText } = await import("/page/quoting.js");
+        const shown = ["a.md", "a.py"].map((document) => passageText({ text, document }, ["It rained."]));
+        return shown.map((each) => [each.textContent, each.querySelector("mark").textContent]);
+    }"""
+    with visit() as page:
+        assert page.evaluate(render, text) == [
+            [text.replace("\n    ", " "), "It rained."],
+            [text, "It rained."],
+        ]
+
+
 def test_parallel_steps_stand_side_by_side_on_a_narrow_dark_screen(visit):
-    with visit(viewport={"width": 375, "height": 700}, color_scheme="dark") as page:
+    with visit(**PHONE, color_scheme="dark") as page:
         turn = ask(page, "Who leads Project Undertow, and what are the main priorities?")
         turn.locator(ENDED).wait_for()
 

@@ -29,9 +29,9 @@ FILES = {
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
+def tab():
+    with chromium() as tab:
+        yield tab
 
 
 @pytest.fixture(scope="module")
@@ -40,14 +40,14 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def address(browser, folder):
+def address(tab, folder):
     with served("--docs", folder, env={"GRAPHCREW_HOME": str(folder.parent / "home")}) as server:
         yield server.url
 
 
 @pytest.fixture
-def visit(browser, address):
-    return partial(visiting, browser, address)
+def visit(tab, address):
+    return partial(visiting, tab, address)
 
 
 def test_the_documents_are_counted_searched_and_read(visit, address):
@@ -56,8 +56,7 @@ def test_the_documents_are_counted_searched_and_read(visit, address):
         panel = page.locator("#panel")
         assert page.locator("#welcome .lead").inner_text() == f"{total} documents in island"
         assert "needs a model" in page.locator("option[value=swarm]").inner_text()
-        page.locator("#library").click()
-        panel.get_by_text("1 file skipped").click()
+        page.locator("#welcome").get_by_role("button", name="See why").click()
         assert "old.pages" in panel.locator(".skipped").inner_text()
         assert "2032-03-04" in panel.locator("time").all_inner_texts()
 
@@ -130,7 +129,7 @@ def test_arabic_runs_from_the_right_even_after_a_latin_name(visit):
             assert text.evaluate("element => getComputedStyle(element).direction") == "rtl"
 
 
-def test_files_are_dropped_into_an_empty_folder_asked_about_replaced_and_removed(browser, tmp_path):
+def test_files_are_dropped_into_an_empty_folder_asked_about_replaced_and_removed(tab, tmp_path):
     drop = """() => {
         const dataTransfer = new DataTransfer();
         dataTransfer.items.add(new File(["The ferry leaves at noon."], "ferry.md"));
@@ -138,7 +137,7 @@ def test_files_are_dropped_into_an_empty_folder_asked_about_replaced_and_removed
         document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
     }"""
     (tmp_path / "inbox").mkdir()
-    with served("--docs", "inbox", "--allow-uploads") as server, visiting(browser, server.url) as page:
+    with served("--docs", "inbox", "--allow-uploads") as server, visiting(tab, server.url) as page:
         page.get_by_role("heading", name="No documents yet").wait_for()
         page.evaluate(drop)
         assert "ferry.md" in page.locator("[data-state=done]").inner_text()
@@ -154,7 +153,7 @@ def test_files_are_dropped_into_an_empty_folder_asked_about_replaced_and_removed
         page.locator("[data-state=done]").nth(1).wait_for()
         assert "dusk" in (tmp_path / "inbox/uploads/ferry.md").read_text()
 
-        page.on("dialog", lambda dialog: dialog.accept())
+        page.once("dialog", lambda dialog: dialog.accept())
         page.get_by_role("button", name="Remove").click()
         page.locator("#library", has_text="0 documents").wait_for()
         turn.get_by_label("Citation 1").first.click()

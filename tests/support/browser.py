@@ -8,13 +8,17 @@ from support.places import require
 from support.serving import PATIENCE
 
 ENDED = ".status:not([data-status=running])"
-PHONE = {"viewport": {"width": 375, "height": 700}, "has_touch": True}
+LAPTOP = {"width": 1280, "height": 720}
+PHONE = {"viewport": {"width": 375, "height": 700}}
 WIDE = {"viewport": {"width": 1400, "height": 800}}
 
 
 @contextmanager
 def chromium():
-    """Keep it to one module: Playwright's event loop would stand in the way of later async tests."""
+    """One tab for all visits, since opening a window costs more than most tests do.
+
+    Keep it to one module: Playwright's event loop would stand in the way of later async tests.
+    """
     program = shutil.which("chromium")
     require(
         program and importlib.util.find_spec("playwright"), "needs chromium on PATH, and `uv sync --group ci`"
@@ -22,23 +26,33 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program).new_page(reduced_motion="reduce")
 
 
 @contextmanager
-def visiting(browser, address, path="/", token=None, **options):
-    """A page that must raise no error, and load nothing from elsewhere or named "planted"."""
-    with browser.new_context(**options) as context:
-        page, faults, loaded = context.new_page(), [], []
-        page.set_default_timeout(PATIENCE * 1000)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: loaded.append(request.url))
-        if token:
-            page.add_init_script(f"sessionStorage.token = {token!r}")
+def visiting(page, address, path="/", token=None, viewport=LAPTOP, color_scheme="light"):
+    """A visit that must raise no error, and load nothing from elsewhere or named "planted"."""
+    faults, loaded = [], []
+    listeners = {
+        "pageerror": lambda error: faults.append(error),
+        "request": lambda request: loaded.append(request.url),
+    }
+    page.set_default_timeout(PATIENCE * 1000)
+    page.set_viewport_size(viewport)
+    page.emulate_media(color_scheme=color_scheme)
+    page.goto(f"{address}/page/icon.svg")
+    page.evaluate("token => token ? sessionStorage.token = token : sessionStorage.clear()", token)
+    for event, listener in listeners.items():
+        page.on(event, listener)
+    try:
         page.goto(address + path)
         yield page
-        assert faults == []
-        assert [url for url in loaded if "planted" in url or not url.startswith(address)] == []
+    finally:
+        for event, listener in listeners.items():
+            page.remove_listener(event, listener)
+        page.unroute_all(behavior="ignoreErrors")
+    assert faults == []
+    assert [url for url in loaded if "planted" in url or not url.startswith(address)] == []
 
 
 def ask(page, question):
