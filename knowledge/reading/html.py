@@ -30,6 +30,7 @@ _FORMULAS = {
     **{"mfrac": " {}/{}", "mroot": "{}^(1/{})"},
 }
 _PUBLISHED = re.compile(r'"datePublished"\s*:\s*"([^"]{4,40})"')
+_PUBLISHED_TIME = re.compile(r"publish|pubdate|(?:entry|post)-date", re.IGNORECASE)
 _SPACES = re.compile(r"\s+")
 
 
@@ -49,7 +50,9 @@ def html_body(page: str) -> Body:
         script.text or "" for script in root.iterfind(".//script[@type='application/ld+json']")
     )
     # A list of articles has a date for each.
-    if len(published := set(_PUBLISHED.findall(described))) == 1:
+    times = (time for time in root.iter("time") if _PUBLISHED_TIME.search(str(time.attrib)))
+    published = set(_PUBLISHED.findall(described)) or {time.get("datetime", "")[:40] for time in times} - {""}
+    if len(published) == 1:
         fields.setdefault("published", normalize(published.pop()))
     outline = Outline()
     write_page(root, outline)

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from itertools import islice, pairwise
 from typing import Any, Literal
 
@@ -18,17 +19,22 @@ _LINES_SEARCHED = 15
 # In order of trust. A due date or a date of birth is not the document's.
 _DATE_NAMES = (
     *("date", "dated", "datum", "fecha", "published", "date published", "publish date", "publication date"),
-    *("published at", "published date", "pubdate", "publishdate", "release date", "released", "issued"),
-    *("issue date", "date issued", "meeting date", "effective date", "sent", "timestamp", "created at"),
-    *("createdat", "created date", "date created", "last updated", "updated", "updated at", "lastmod"),
-    *("report date", "invoice date", "date of issue", "revised", "last revised", "year"),
+    *("published at", "published date", "pubdate", "pub date", "publishdate", "release date", "released"),
+    *("issued", "issue date", "date issued", "meeting date", "effective date", "sent", "timestamp"),
+    *("created at", "createdat", "created date", "date created", "last updated", "updated", "updated at"),
+    *("lastmod", "report date", "invoice date", "date of issue", "revised", "last revised", "posted"),
+    *("effective", "last modified", "modified", "stand", "year"),
 )
 # What may stand before a document's own date: a word for it, and a weekday or the place of writing.
 _BEFORE_DATE = re.compile(
-    rf"[\W_]*(?:(?P<label>{'|'.join(_DATE_NAMES[:-1])})(?: on)?[\W_]+)?"
+    rf"[\W_]*(?:(?P<label>{'|'.join(_DATE_NAMES[:-1])})(?: on| from| as of)?[\W_]+)?"
     r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day,? |[^\W\d]+(?: [^\W\d]+)?,(?: den| le)? )?",
     re.IGNORECASE,
 )
+_BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+_NESTED = re.compile("^meta(?:data)? ")
+# Seconds or milliseconds, from 2001 to 2033. From 2000000000 on, it may be a date with its hour.
+_UNIX_TIME = re.compile(r"(1\d{9})(?:\d{3}|\.\d+)?")
 _FENCED = re.compile(r"^```.*?(?:^```|\Z)", re.MULTILINE | re.DOTALL)
 _SIMPLE_FIELD = re.compile(r"^(\w[\w -]*):[ \t]+(.+)", re.MULTILINE)
 
@@ -75,9 +81,11 @@ def title_of(fields: Fields) -> str:
 
 
 def date_of(fields: Fields, names: Sequence[str] = _DATE_NAMES) -> str | None:
-    values = {re.sub(r"[\W_]+", " ", key.lower()).removeprefix("metadata "): v for key, v in fields.items()}
+    values = {_NESTED.sub("", _BETWEEN_WORDS.sub(" ", key).lower()): value for key, value in fields.items()}
     for name in names:
         if isinstance(value := values.get(name), str):
+            if stamp := _UNIX_TIME.fullmatch(value):
+                return datetime.fromtimestamp(int(stamp[1]), UTC).date().isoformat()
             found = [mention.period for mention in dates_in(value)]
             if period := found[0] if found else date_in_name(value) if len(value) == 8 else None:
                 return period

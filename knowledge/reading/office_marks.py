@@ -33,14 +33,25 @@ _RTF_LOWERED = re.compile(
 )
 # The private codes of μ, ≤, ≥, ± and ×.
 _RTF_SYMBOL = re.compile(rb"\\u(61549|61603|61619|61617|61620|-3987|-3933|-3917|-3919|-3916)(?!\d)")
+_RTF_LABEL = re.compile(rb"\{\\listtext(?:\\pard)?([^{}]{0,500})\}")
+_RTF_LIST = re.compile(rb"(?<!\\)\\ls\d+ ?")
+_RTF_CODE = re.compile(rb"\\[a-z]+-?\d*|\\'..")
 _RTF_RAISED = re.compile(rb"\\(?:super|up[1-9]\d*)(?![a-z])(?:\\[a-z]++-?\d*+|\s)*+(?=[-+]?\d)")
 
 
 def marked_rtf(data: bytes) -> bytes:
     """anydoc would run deleted text into what replaces it, so it is struck out, as Word shows it."""
     data = _RTF_LOWERED.sub(rb"\g<0>_", _RTF_RAISED.sub(rb"\g<0>^", data))
+    if b"{\\listtext" in data:
+        # Each item stores its number as it is shown, and anydoc's own count misses restarts and cells.
+        data = _RTF_LIST.sub(b"{}", _RTF_LABEL.sub(_as_text, data))
     data = _RTF_SYMBOL.sub(lambda code: rb"\u%d" % ord(symbol(chr(int(code[1]) % 2**16), b"symbol")), data)
     return re.sub(rb"(?<!\\)\\deleted(?![a-z])", rb"\\strike", data)
+
+
+def _as_text(label: re.Match[bytes]) -> bytes:
+    shown = _RTF_CODE.sub(b"", label[1]).strip()
+    return b"{%s }" % (label[1] if re.search(rb"\d|\w[.):]|\w{2}", shown) else b"-")
 
 
 def marked_workbook(package: zipfile.ZipFile) -> bytes | None:
@@ -131,6 +142,10 @@ def _mark_word(root: Any, package: zipfile.ZipFile) -> None:
             field.getparent().getparent().addprevious(run)
     for run in hidden_runs(root):
         run.getparent().remove(run)
+    # A clause that is deleted as a tracked change gives up its number.
+    for paragraph in root.xpath("//w:p[w:pPr/w:rPr[w:del or w:moveFrom]]", namespaces={"w": _W[1:-1]}):
+        if not paragraph.xpath(".//w:t[not(ancestor::w:moveFrom)]", namespaces={"w": _W[1:-1]}):
+            paragraph.clear(keep_tail=True)
     for run in root.iter(f"{_W}r"):
         before, node = run.getprevious(), run.find(f"{_W}t")
         if _value(run, "rPr/vertAlign") == "subscript" and before is not None and node is not None:

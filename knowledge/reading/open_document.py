@@ -7,6 +7,7 @@ from typing import Any
 
 from lxml import etree
 
+from .open_document_numbers import write_numbers
 from .symbols import in_font
 from .text import HEADER, NOT_CALCULATED, SLIDE, TITLE, lowered, one_line, raised, struck
 
@@ -33,7 +34,7 @@ def chart_of(embedded: Any, part: Parts) -> Any:
 
 
 def mark_open_document(root: Any, part: Parts) -> None:
-    looks = _looks(part("styles.xml")) | _looks(root)
+    looks = _looks(styles := part("styles.xml")) | _looks(root)
     # A sheet's charts only show its cells.
     for embedded in (
         root.findall(".//{*}frame/{*}object") if root.find("{*}body/{*}spreadsheet") is None else ()
@@ -51,6 +52,9 @@ def mark_open_document(root: Any, part: Parts) -> None:
         _replace(field, _form_value(field))
     for number in list(root.iter("{*}page-number")):
         _replace(number, "")
+    for frame in root.iterfind(f".//{_TEXT}p/{_DRAWING}*"):
+        frame.tail = f" {frame.tail or ''}"  # Or the words in it would join those after it.
+    write_numbers(root, styles)
     for paragraph in root.iter(f"{_TEXT}p"):
         if attributes(paragraph).get("style-name") == "Title":
             paragraph.text = TITLE + (paragraph.text or "")

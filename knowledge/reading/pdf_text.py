@@ -39,8 +39,6 @@ _LINE = re.compile(
     f"[^\\s{LINE_END_HYPHEN}](?:[^\\r\\n{LINE_END_HYPHEN}]*[^\\s{LINE_END_HYPHEN}])?{LINE_END_HYPHEN}?"
 )
 _TWINS = re.compile(r"([^\W_])\1([^\W_])\2")
-# A letter or a ligature's letters, and then the same again.
-_DRAWN_TWICE = re.compile(r"(?=(ff[il]|f[fil]|\S)\1)")
 # Holds a copy's place, so that the other characters keep PDFium's indexes.
 _COPY = "\x01"
 _SMALL_WORD = re.compile(" [a-z]")
@@ -93,10 +91,10 @@ def _characters(words: pdfium.PdfTextPage) -> str:
 def _without_copies(text: str, ruler: "_Ruler") -> str:
     """Outlined type draws each letter twice. PDFium drops a copy only if it has the same font."""
     letters = list(text)
-    for twice in _DRAWN_TWICE.finditer(text):
-        first, copy, end = twice.start(), twice.end(1), twice.end(1) + len(twice[1])
-        if ruler.is_copy(copy, first):
-            letters[copy:end] = _COPY * (end - copy)
+    for length in (1, 2, 3):  # A ligature has several letters.
+        for twice in re.finditer(rf"(?=(\S{{{length}}})\1)", text):
+            if ruler.is_copy(copy := twice.end(1), twice.start()):
+                letters[copy : copy + length] = _COPY * length
     return "".join(letters)
 
 

@@ -87,3 +87,21 @@ def test_aliases_do_not_multiply_front_matter():
     lists = "".join(f"k{n}: *l\n" for n in range(300))
     page = f"---\na: &a {'word ' * 50}\nl: &l [{'*a,' * 900}]\n{lists}---\nWords."
     assert len(repr(documents_of("a.md", page)[0].fields)) < 3 * len(page)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "date"),
+    [
+        ("a.md", "# Rules\n\nEffective from 9 April 2031", "2031-04-09"),
+        ("a.md", "# News\n\n*Posted on April 9, 2031 by Ann*", "2031-04-09"),
+        ("a.md", "# Regeln\n\nStand: 09.04.2031", "2031-04-09"),
+        ("a.md", "---\nlast_modified: 2031-04-09\n---\nWords", "2031-04-09"),
+        ("a.jsonl", '{"text": "Words", "publishedAt": "2031-04-09T01:00:00Z"}', "2031-04-09"),
+        ("a.jsonl", '{"text": "Words", "meta": {"date": "2031-04-09"}}', "2031-04-09"),
+        ("a.jsonl", '{"text": "Words", "timestamp": 1933495200000}', "2031-04-09"),
+        ("a.html", '<p>Words <time class="published" datetime="2031-04-09">today</time>', "2031-04-09"),
+        ("a.html", '<p>The fair is <time datetime="2031-04-09">soon</time>', None),
+    ],
+)
+def test_a_date_is_found_as_people_and_programs_label_it(name, content, date):
+    assert documents_of(name, content)[0].date == date

@@ -384,3 +384,32 @@ def test_an_opendocument_header_is_a_field():
     styles = "<styles><master-page><header><p>Dra<span>ft</span></p></header></master-page></styles>"
     made = files.package(files.members(open_document("text", POWER)) | {"styles.xml": styles})
     assert documents_of("a.odt", made)[0].fields == {"header": "Draft"}
+
+
+def test_an_opendocument_clause_keeps_its_number_after_other_text():
+    levels = """<text:list-style style:name="L">
+        <text:list-level-style-number text:level="1" style:num-format="1" style:num-suffix="."/>
+        <text:list-level-style-number text:level="2" style:num-format="1" text:display-levels="2"/>
+        </text:list-style>"""
+    whole = """<text:list text:style-name="L" text:continue-numbering="true">
+        <text:list-item>{}</text:list-item></text:list>"""
+    inner = "<text:list><text:list-item><text:p>{}</text:p></text:list-item></text:list>"
+    body = whole.format("<text:p>Fees</text:p>" + inner.format("Pay.")) + "<text:p>See the table.</text:p>"
+    body += whole.format(inner.format("Be prompt.")) + whole.format("<text:p>Notice</text:p>")
+    parts = files.members(open_document("text", body))
+    parts["content.xml"] = parts["content.xml"].replace(LOOKS.encode(), levels.encode())
+    lines = ["1. Fees", "1.1 Pay.", "See the table.", "1.2 Be prompt.", "2. Notice"]
+    assert text_of("a.odt", files.package(parts)) == "\n\n".join(lines)
+
+
+def test_an_rtf_item_has_the_number_that_was_shown():
+    item = r"{\listtext\pard\plain %s\tab}\pard\ls1 %s\par"
+    source = r"{\rtf1\ansi " + item % ("7.2", "Pay.") + item % (r"\'b7", "Rope") + "}"
+    assert text_of("a.rtf", source).split() == ["7.2", "Pay.", "-", "Rope"]
+
+
+def test_a_clause_that_is_deleted_as_a_tracked_change_gives_up_its_number():
+    document = docx.Document()
+    _, deleted, _ = (document.add_paragraph(text, "List Number") for text in ("Pay.", "", "Leave."))
+    deleted._p.pPr.append(parse_xml(f'<w:rPr {W}><w:del w:id="1" w:author="Ann"/></w:rPr>'))
+    assert text_of("a.docx", files.saved(document)) == "1. Pay.\n\n2. Leave."

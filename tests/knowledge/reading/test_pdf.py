@@ -290,7 +290,7 @@ def test_letters_that_are_drawn_twice_in_two_fonts_are_read_once():
     text, page = "Coffee costs 1100", []
     for at, letter in enumerate(text):
         x = 50 + stringWidth(text[:at], "Helvetica", 10)
-        page += [(x, 150, letter), (x, 150, letter, 10, "Helvetica-Oblique")] if letter != " " else []
+        page += [(x, 150, letter), (x, 150, letter, 10.1, "Helvetica-Oblique")] if letter != " " else []
     assert lines_of(drawn(page)) == [text]
 
 
