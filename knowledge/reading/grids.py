@@ -227,7 +227,8 @@ def _names(grid: Grid, columns: list[int]) -> dict[int, str]:
     header, body = grid.rows[grid.top : grid.head], grid.rows[grid.head :]
     if not grid.header or not body:
         return {}
-    if any(header[-1].cells[at] is None for at in columns if at < len(header[-1].cells)):
+    # A header with too few cells may have lost its first, which shifts every name.
+    if columns[-1] >= len(header[-1].cells) or any(header[-1].cells[at] is None for at in columns):
         return {}
     spread = list(map(_spread, header))
     names = {at: label(" ".join(dict.fromkeys(row.cell(at) for row in spread))) for at in columns}

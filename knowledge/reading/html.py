@@ -25,6 +25,9 @@ _INSET_CLASSES = {"note", "tip", "warning", "caution", "important", "admonition"
 _STRUCK = re.compile(r"text-decoration[\w-]*\s*:[^;]*line-through", re.IGNORECASE)
 _RAISED = re.compile(r"vertical-align\s*:\s*super|relative;\s*top\s*:\s*-[\d.]+(?:pt|em)", re.IGNORECASE)
 _CLASS_SELECTOR = re.compile(r"\w*\.([\w-]+)")
+_NESTED_SELECTOR = re.compile(r"\w*\.([\w-]+)\s+\w*\.([\w-]+)")
+_MOST_NESTED_RULES = 10
+_LIST_STYLE = re.compile(r"list-style(?:-type)?\s*:\s*(lower|upper)-(alpha|latin|roman)")
 _FORMULAS = {
     **{"msup": "{}^{}", "msub": "{}_{}", "msubsup": "{}_{}^{}", "munderover": "{}_{}^{}"},
     **{"mfrac": " {}/{}", "mroot": "{}^(1/{})"},
@@ -61,23 +64,39 @@ def html_body(page: str) -> Body:
 
 
 def write_page(root: Element, outline: Outline, style_sheet: str = "") -> None:
-    styles = _class_styles("".join([style_sheet, *(style.text or "" for style in root.iter("style"))]))
+    styles = _class_styles("".join([style_sheet, *(style.text or "" for style in root.iter("style"))]), root)
     keep_content(root)
     writer = _Writer(outline, styles)
     writer.write(root)
     writer.end_paragraph()
 
 
-def _class_styles(style_sheet: str) -> dict[str, str]:
-    """The rules that strike or raise text, by the class that they select."""
+def _class_styles(style_sheet: str, root: Element) -> dict[str, str]:
+    """The rules that strike or raise text, by the class that they select.
+
+    One that selects a class inside another, as in `.price .was`, is written into its elements.
+    """
     styles = {}
+    nested = []
     for rule in style_sheet.split("}"):
         selectors, _, style = rule.rpartition("{")
         if _STRUCK.search(style) or _RAISED.search(style):
             for selector in selectors.rpartition("*/")[2].split(","):
                 if match := _CLASS_SELECTOR.fullmatch(selector.strip()):
                     styles[match[1]] = style
+                elif match := _NESTED_SELECTOR.fullmatch(selector.strip()):
+                    nested.append((match[1], match[2], style))
+    for outer, inner, style in nested[:_MOST_NESTED_RULES]:
+        for holder in _of_class(root, outer):
+            for element in _of_class(holder, inner):
+                element.set("style", f"{element.get('style', '')};{style}")
     return styles
+
+
+def _of_class(element: Element, name: str) -> Iterator[Element]:
+    """The outermost elements inside it that have the class."""
+    for child in element:
+        yield from [child] if name in child.get("class", "").split() else _of_class(child, name)
 
 
 class _Writer:
@@ -146,13 +165,16 @@ class _Writer:
     def _write_list(self, element: Element) -> None:
         step = -1 if "reversed" in element.attrib else 1
         number = _integer(element, "start", 1 if step > 0 else len(element))
+        kind = element.get("type", "1")
+        if style := _LIST_STYLE.search(element.get("style", "")):
+            kind = getattr("i" if style[2] == "roman" else "a", style[1])()
         self._lists += 1
         self._add(element.text)
         for child in element:
             if child.tag == "li":
                 self.end_paragraph()
                 number = _integer(child, "value", number)
-                marker = f"{numeral(number, element.get('type', '1'))}." if element.tag == "ol" else "-"
+                marker = f"{numeral(number, kind)}." if element.tag == "ol" else "-"
                 self._marker = f"{'  ' * (self._lists - 1)}{marker} "
                 number += step
             self.write(child)

@@ -17,8 +17,12 @@ BLOCKS = frozenset({
     "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul",
 })
 # fmt: on
-_UNSEEN = {"head", "title", "script", "style", "template", "noscript", "svg", "iframe", "ix:header", "rp"}
+_UNSEEN = {"head", "title", "script", "style", "template", "noscript", "svg", "iframe", "ix:header"}
+# The sounds above a word, which would split it.
+_UNSEEN |= {"rp", "rt"}
 _HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_BOXES = re.compile(r"display\s*:\s*(?:inline-)?(?:flex|grid|table)", re.IGNORECASE)
+_BOX_CLASSES = {"flex", "inline-flex", "d-flex", "grid", "row"}
 _ANCHORS = {"¶", "#", "§", "↩", "↩︎", "🔗"}
 _DEEPEST = 120
 _BAR_ROLES = {"navigation", "menu", "menubar", "search", "doc-toc"}
@@ -75,21 +79,26 @@ def keep_content(root: Element) -> None:
         is_permalink = element.tag == "a" and not len(element) and (element.text or "").strip() in _ANCHORS
         if element.tag in _UNSEEN or is_permalink or _is_hidden_word(element):
             _empty(element)
+        elif _is_row_of_boxes(element):
+            for box in element:
+                box.tail = box.tail or " "
     amounts = _amounts(root)
     has_main = any(map(_is_main, root.iter()))
     bars = []
-    seen_text = False
+    # The letters that may yet come before the page has begun. Above a title, there is room for a notice.
+    opening = _MOST_UNLINKED if amounts[root].has_title else 0
 
     def visit(element: Element, in_margin: bool) -> None:
-        nonlocal seen_text
+        nonlocal opening
         in_margin = (in_margin or element.tag in ("header", "footer", "aside")) and not _is_main(element)
-        if element.tag in BLOCKS and _is_bar(element, amounts[element], in_margin or not seen_text):
+        if element.tag in BLOCKS and _is_bar(element, amounts[element], in_margin or opening >= 0):
             bars.append(element)
             return
-        seen_text |= bool((element.text or "").strip())
+        opening = -1 if element.tag == "h1" and amounts[element].letters else opening
+        opening -= len((element.text or "").strip())
         for child in element:
             visit(child, in_margin)
-            seen_text |= bool((child.tail or "").strip())
+            opening -= len((child.tail or "").strip())
 
     visit(root, has_main)
     if sum(amounts[bar].letters for bar in bars) < amounts[root].letters:
@@ -101,6 +110,13 @@ def _is_hidden_word(element: Element) -> bool:
     """Such as a table's sort key, which would join the figure beside it. A hidden block is a tab to open."""
     is_hidden = "hidden" in element.attrib or _HIDDEN.search(element.get("style", ""))
     return bool(is_hidden) and not any(inner.tag in BLOCKS for inner in element.iter())
+
+
+def _is_row_of_boxes(element: Element) -> bool:
+    """Its children are shown apart even with no space between them, so their figures must not join."""
+    if element.get("role") == "row" or _BOXES.search(element.get("style", "")):
+        return True
+    return not _BOX_CLASSES.isdisjoint(element.get("class", "").split())
 
 
 def _is_main(element: Element) -> bool:

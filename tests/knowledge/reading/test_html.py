@@ -137,3 +137,27 @@ def test_a_book_is_read_in_the_order_of_its_spine():
 )
 def test_figures_read_as_they_are_shown(page, text):
     assert text_of("a.html", page) == text
+
+
+def test_a_bar_above_the_title_is_left_out_although_a_notice_comes_first():
+    page = f"<p>We use cookies.</p><div>{LINKS}</div><h1>Links</h1><div>{LINKS}</div>"
+    assert text_of("a.html", page) == "We use cookies.\n\n# Links\n\nHome | About | Contact"
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ('<div style="display: flex"><span>12</span><span>34</span></div>', "12 34"),
+        ("<p><span>12</span><span>34</span>", "1234"),
+        (
+            "<style>.price .was {text-decoration: line-through}</style>"
+            '<p class="price"><b class="was">£50</b> £65<p class="was">£9',
+            "~~£50~~ £65\n\n£9",
+        ),
+        ('<ol style="list-style-type: lower-roman"><li>Pay<li>Leave</ol>', "i. Pay\nii. Leave"),
+        ("<ruby>漢<rt>かん</rt>字<rt>じ</rt></ruby>", "漢字"),
+        ("<table><tr><th>2030<th>2031<tr><td>Fees<td>2<td>3</table>", "| 2030 | 2031 |\n| Fees | 2 | 3 |"),
+    ],
+)
+def test_markup_that_changes_what_is_shown(page, text):
+    assert text_of("a.html", page) == text
