@@ -40,13 +40,19 @@ export function passageText(passage, quotes = []) {
     }
     return [parts, stressed(text.slice(start, end))];
   };
+  // A row with fewer cells than the others does not say which columns they are in, so they get no names.
   const table = (lines, start) => {
-    const [head, second] = lines.split("\n");
-    const names = head.match(CELL) ?? [];
-    const cell = (isHead, at) => ({ 0: content, index }, column) =>
-      el(isHead ? "th" : "td", { "data-column": at > start && names[column]?.trim() }, el("span", {}, piece(at + index, at + index + content.length)));
-    const row = ({ 0: line, index }) => !RULE.test(line) && el("tr", {}, [...line.matchAll(CELL)].map(cell(!index && RULE.test(second), start + index)));
-    return el("table", {}, [...lines.matchAll(/.+/g)].map(row));
+    const rows = [...lines.matchAll(/.+/g)].filter(([line]) => !RULE.test(line));
+    const cellsOf = ([line]) => [...line.matchAll(CELL)];
+    const width = Math.max(...rows.map((row) => cellsOf(row).length));
+    const names = rows.length ? cellsOf(rows[0]) : [];
+    const hasHeader = RULE.test(lines.split("\n")[1]);
+    const cell = (at) => ({ 0: content, index }, column, { length }) => {
+      const name = at > start && length === names.length && names[column][0].trim();
+      const attributes = { "data-column": name, colspan: column === length - 1 && length < width && width - column };
+      return el(at === start && hasHeader ? "th" : "td", attributes, el("span", {}, piece(at + index, at + index + content.length)));
+    };
+    return el("table", {}, rows.map((row) => el("tr", {}, cellsOf(row).map(cell(start + row.index)))));
   };
 
   const parts = [];
@@ -63,6 +69,7 @@ export function revealQuote(container) {
   for (const table of container.querySelectorAll("table:has(mark)")) {
     if (table.scrollWidth > table.clientWidth) table.classList.add("stacked");
   }
+  // The first row may be quoted only for its columns' names.
   const mark = [...container.querySelectorAll("tr:has(td mark)")].slice(0, 2).find((row) => row.rowIndex) ?? container.querySelector("mark");
   (container.querySelector(".highlight") ?? mark)?.scrollIntoView({ block: "center", inline: "start" });
 }

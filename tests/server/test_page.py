@@ -392,6 +392,16 @@ def test_only_the_quoted_rows_of_a_table_are_highlighted(visit, head):
         ]
 
 
+def test_a_short_row_spans_its_table_and_names_no_column(visit):
+    render = """async (text) => {
+        const { passageText } = await import("/page/quoting.js");
+        const cells = [...passageText({ text }).querySelectorAll("td")];
+        return cells.filter((td) => td.colSpan > 1 || td.dataset.column).map((td) => td.textContent);
+    }"""
+    with visit() as page:
+        assert page.evaluate(render, "||Year ended|\n|Fares|1|2|") == ["Year ended"]
+
+
 def test_wrapped_prose_flows_again_and_code_keeps_its_lines(visit):
     text = (
         "The harbour board met on Tuesday and agreed, after a long debate,\n    to dredge. It rained.\nthen"
