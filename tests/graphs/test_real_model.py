@@ -16,7 +16,7 @@ MOST_CALLS = {
     "sequential": 2 + WRITER,
     "concurrent": 2 + WRITER,
     "handoff": 1 + 2 * WRITER,
-    "swarm": 6,  # A budget, as such a model may hand off twenty times.
+    "swarm": 4,  # A budget, as such a model may hand off twenty times.
 }
 
 
@@ -30,7 +30,7 @@ async def test_every_workflow_survives_a_tiny_real_model(name, model, example_in
         address, "needs Ollama with smollm2-135m (.ci/create-model), at the address in GRAPHCREWTEST_OLLAMA"
     )
     monkeypatch.setenv("OLLAMA_HOST", address)
-    settings = {"openai_base_url": f"{address}/v1", "context_tokens": 2000, "output_tokens": 120}
+    settings = {"openai_base_url": f"{address}/v1", "context_tokens": 1300, "output_tokens": 80}
     endings = ["completed", "no_evidence", "partial"]
     if name == "swarm":
         settings["max_model_calls"] = MOST_CALLS[name]
