@@ -14,7 +14,7 @@ from .text import decode
 _T = TypeVar("_T")
 
 # Raise it when any reader's output changes: the next `index` then reads every file again.
-READER_VERSION = 8
+READER_VERSION = 9
 MAX_FILE_BYTES = 200 * 2**20
 
 # Readers are named, not imported: most runs read nothing.

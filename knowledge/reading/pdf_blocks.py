@@ -105,8 +105,10 @@ def _is_row(line: Line, around: list[Line]) -> bool:
 
 
 def _share_gaps(a: Line, b: Line) -> bool:
-    columns = [merged(cells, "") for cells in zip(a, b, strict=True)]
-    return not any(x.overlaps(y) for x, y in pairwise(columns))
+    return not any(
+        x.overlaps(y) or x.overlaps(v) or u.overlaps(y) or u.overlaps(v)
+        for (x, u), (y, v) in pairwise(zip(a, b, strict=True))
+    )
 
 
 def _with_labels_whole(lines: list[Line]) -> list[Line]:

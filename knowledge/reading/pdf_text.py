@@ -42,6 +42,7 @@ _TWINS = re.compile(r"([^\W_])\1([^\W_])\2")
 # Holds a copy's place, so that the other characters keep PDFium's indexes.
 _COPY = "\x01"
 _SMALL_WORD = re.compile(" [a-z]")
+_FIGURES = re.compile(r"\d\S* \W*\d|\d[)%]?$")
 _SHORTEST_PROSE = 30
 _WIDEST_LETTER = 0.52
 _LAST_DIGIT = re.compile(r"\d(?=\D*$)")
@@ -203,7 +204,9 @@ class _Writer:
         ruler, rules, line = self._ruler, self._rules, self._text[start:end]
         if len(line) < _SHORTEST_PROSE or "  " in line or "\t" in line:
             return False
-        if 2 * len(_SMALL_WORD.findall(line)) <= line.count(" ") or not ruler.is_one_object(start, end):
+        # Prose that is full of names has fewer small words, but it has no row of figures.
+        share = 2 if _FIGURES.search(line) else 4
+        if share * len(_SMALL_WORD.findall(line)) <= line.count(" ") or not ruler.is_one_object(start, end):
             return False
         left, y = ruler.origin(start)
         right, _ = ruler.corner(end - 1)

@@ -1,5 +1,6 @@
 """A PDF's text reads as its pages show it."""
 
+import base64
 import pickle
 import textwrap
 import zlib
@@ -300,3 +301,10 @@ def test_one_word_spelled_both_ways_does_not_cost_the_others_their_hyphens():
         line for a, b in ends for line in (f"All of the boats that are in the port are {a}-", f"{b} now.")
     ]
     assert "placebo-controlled" in " ".join(lines_of(drawn(lines([*texts, "They cooperate."]))))
+
+
+def test_a_stream_in_ascii85_counts_for_what_it_unpacks_to():
+    packed = zlib.compress(b" " * 30 * 2**20)
+    stream = base64.a85encode(packed, wrapcol=70) + b"~>"
+    data = b"%PDF-1.4\n1 0 obj <</Filter [/ASCII85Decode /FlateDecode]>> stream\n" + stream + b"\nendstream"
+    assert "unpack" in read_contents("a.pdf", data).problems[0]
