@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -40,6 +41,7 @@ def _watch(library: Library, on_notice: Callable[[str], None], stop: threading.E
             raise _StoppedError
 
     told, pause = set(library.notices), _SECONDS_BETWEEN_LOOKS
+    looks = deque([0.0], maxlen=2)  # One slow look may only have waited for another writer.
     while not stop.wait(pause):
         began, pause = time.monotonic(), _SECONDS_BETWEEN_LOOKS
         try:
@@ -54,7 +56,8 @@ def _watch(library: Library, on_notice: Callable[[str], None], stop: threading.E
         if summary and summary.written:
             on_notice(f"Updated the index: {summary.changes or 'no file changed'}.")
         else:
-            pause = max(pause, (time.monotonic() - began) * _REST)
+            looks.append(time.monotonic() - began)
+            pause = max(pause, min(looks) * _REST)
         for line in lines:
             if line not in told:
                 on_notice(line)

@@ -1,9 +1,11 @@
 """Documents that a program adds, several sources, and indexes that are empty or watched."""
 
 import datetime
+import itertools
 import queue
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -122,6 +124,20 @@ def test_a_watched_folder_may_start_and_end_empty(monkeypatch):
     Path("docs").mkdir()
     with pytest.raises(InputError, match="no documents"):
         opened(docs="docs")
+
+
+def test_one_look_that_waited_for_another_writer_does_not_put_off_the_next(monkeypatch):
+    def clock():
+        yield 0
+        (write_files(Path("draft"), {"crew.md": CREW}) / "crew.md").rename("docs/crew.md")
+        yield from itertools.repeat(3600)
+
+    monkeypatch.setattr(watch, "_SECONDS_BETWEEN_LOOKS", 0.01)
+    monkeypatch.setattr(watch, "time", SimpleNamespace(monotonic=clock().__next__))
+    Path("docs").mkdir()
+    notices = queue.Queue()
+    with watch.watching(opened(docs="docs", watch=True), notices.put):
+        assert notices.get(timeout=60) == "Updated the index: 1 added."
 
 
 def test_patterns_beside_a_built_index_warn():
