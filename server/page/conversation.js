@@ -4,6 +4,7 @@ import { api } from "./api.js";
 import { choices, chooseAs, question, showControls } from "./composer.js";
 import { announce, byId, fill, report, sleep } from "./dom.js";
 import { addressedRun, addressOf, showHistory } from "./history.js";
+import { loadLibrary } from "./library.js";
 import { closePanel } from "./panel.js";
 import { Turn } from "./turn.js";
 import { statusName } from "./words.js";
@@ -156,5 +157,6 @@ function begin(mine, { run_id, thread_id }, isNew) {
 
 function finish(turn, result) {
   turn.finish(result);
+  loadLibrary().catch(() => {}); // A watched folder may have changed.
   announce(`${statusName(result.status)}. ${result.answer}`);
 }

@@ -4,7 +4,7 @@ import { api } from "./api.js";
 import { action, el, isolated, save } from "./dom.js";
 import { library } from "./library.js";
 import { openView } from "./panel.js";
-import { withoutWebPage } from "./words.js";
+import { withoutCommand, withoutWebPage } from "./words.js";
 
 /** `passage` is a citation, or anything with a `passage_id`, a `document` and perhaps a `quote`. */
 export const showPassage = (passage) => openView("passage", passage);
@@ -17,8 +17,8 @@ export const passageLink = (passage, label) =>
 
 /** A line from the server. Where it names the command that lists skipped files, the page has the list itself. */
 export function remark(line) {
-  const [said, command] = withoutWebPage(line).split(" To see why: ");
-  return [said, command && [" ", el("button.link", { onclick: () => openView("documents", "skipped") }, "See why")]];
+  const said = withoutCommand(line);
+  return [withoutWebPage(said), said !== line && [" ", el("button.link", { onclick: () => openView("documents", "skipped") }, "See why")]];
 }
 
 export const entityChip = (name) => el("button.chip.entity", { onclick: () => openView("entity", name) }, isolated(name));

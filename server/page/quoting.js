@@ -6,7 +6,7 @@ const STRESS = /(^#{1,6} .*|\*\*[^*\n]+\*\*)/m;
 // The tables of sheets and PDFs have no rule under their first row, which need not be a header.
 const TABLE = /\n*^(\|.*\|[ \t]*(?:\n\|.*)+)$\n*/dgm;
 const RULE = /^\|[ |:]*-[ |:-]*$/;
-const WRAPPED = /(?<=^[^#|\n].{55,})\n *(?=\p{Ll})/gmu;
+const WRAPPED = /```[^]*?(?:```|$(?!\n))|(\n(?<=^[^#|\n].{55,}\n) *)(?=[\p{Ll}(]|`\w)/gmu;
 const PROSE_FILE = /\.(md|markdown|txt|rst)$/i;
 const CELL = /(?<=\|)(?!\s*$)(?:\\.|[^|\\])*/g;
 
@@ -26,7 +26,7 @@ function spansOf(text, quotes) {
 
 /** Lines that were broken at an editor's margin flow again. The filler keeps every character in its place. */
 const reflowed = ({ text, document }) =>
-  PROSE_FILE.test(document) && !text.includes("```") ? text.replace(WRAPPED, (gap) => " ".padEnd(gap.length, "\0")) : text;
+  PROSE_FILE.test(document) ? text.replace(WRAPPED, (code, gap) => (gap ? " ".padEnd(gap.length, "\0") : code)) : text;
 
 export function passageText(passage, quotes = []) {
   const [text, spans] = [reflowed(passage), spansOf(passage.text, quotes)];

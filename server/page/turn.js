@@ -8,7 +8,7 @@ import { picture, themes } from "./picture.js";
 import { quotesOf, unmarked } from "./quoting.js";
 import { partsOf } from "./scope.js";
 import { Timeline } from "./timeline.js";
-import { count, duration, limitName, statusName, withoutWebPage } from "./words.js";
+import { count, duration, limitName, statusName, withoutCommand, withoutWebPage } from "./words.js";
 
 const CUT = "The model's reply was cut short, as at its length limit, so this answer may be incomplete.";
 const HEADLINES = {
@@ -119,7 +119,7 @@ export class Turn {
     const headline = isCut ? CUT : HEADLINES[result.status]?.(result);
     const lines = result.notices;
     const buttons = Object.entries(WAYS_ON[result.status] ?? {}).map(([label, way]) => action("button", label, () => this.#waysOn[way](result)));
-    const exporting = result.answer && el("button.link", { onclick: () => exportAnswer(result, [headline, ...lines].filter(Boolean)) }, "Export");
+    const exporting = result.answer && el("button.link", { onclick: () => exportAnswer(result, [headline, ...lines.map(withoutCommand)].filter(Boolean)) }, "Export");
     fill(this.#facts, isCut ? status("partial", "cut short") : status(result.status), figures(result), exporting);
     fill(
       this.#notices,

@@ -24,6 +24,8 @@ export function ownTitle({ name, title }) {
   return title && letters(title) !== letters(name.replace(/^.*\/|\.\w+$/g, "")) ? title : "";
 }
 
+export const withoutCommand = (notice) => notice.split(" To see why: ")[0];
+
 /** An error may quote the whole page that a proxy sent in place of a reply. Its title is enough. */
 export const withoutWebPage = (error) =>
   (error ?? "").replace(WEB_PAGE, (page) => /<title>([^<]+)/i.exec(page)?.[1].trim() ?? "a web page, not a reply");

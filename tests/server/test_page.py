@@ -403,9 +403,8 @@ def test_a_short_row_spans_its_table_and_names_no_column(visit):
 
 
 def test_wrapped_prose_flows_again_and_code_keeps_its_lines(visit):
-    text = (
-        "The harbour board met on Tuesday and agreed, after a long debate,\n    to dredge. It rained.\nthen"
-    )
+    line = "The harbour board met on Tuesday and agreed, after a long debate,"
+    text = f"{line}\n    to dredge. It rained.\nthen\n```\n{line}\ncode\n```"
     render = """async (text) => {
         const { passageText } = await import("/page/quoting.js");
         const shown = ["a.md", "a.py"].map((document) => passageText({ text, document }, ["It rained."]));
