@@ -18,9 +18,8 @@ DEFAULT_LIMIT, BROAD_LIMIT = 880, 2400
 PASSAGES_TO_QUOTE = 8
 
 # In logits: what the best statement needs, also where no document has a name asked, and the others' margin.
-_EVIDENCE, _EVIDENCE_FOR_UNKNOWN, _MARGIN = -9.0, 5.0, 4.0
-_SURE = 7.0
-_MOST_QUOTES, _MOST_STEPS, _PER_THEME, _SHORT_CHARS = 8, 2, 3, 120
+_EVIDENCE, _EVIDENCE_FOR_UNKNOWN, _MARGIN, _SURE = -10.0, 5.0, 4.0, 7.0
+_MOST_QUOTES, _MOST_STEPS, _PER_THEME, _SHORT_CHARS = 12, 2, 3, 120
 _PRONOUN = re.compile(r"(?:He|She|They|It|Its|His|Her|Their|This|That|These|Those)\b")
 _TERSE = re.compile(r"[^:|.。]{1,40}")
 
@@ -82,11 +81,7 @@ def _with_neighbours(one: Statement, best: Sequence[Statement]) -> list[Statemen
     own, near = one.passage, [other for other in best if other.passage is one.passage]
     before = [b for b in near if 0 <= one.start - b.end < 2 and len(b.text) <= _SHORT_CHARS]
     after = [a for a in near if 0 <= a.start - one.end < 2 and _PRONOUN.match(a.text)]
-    led_to = [
-        a
-        for a in near
-        if a.lead.startswith(one.text) or (one.text[-1] == ":" and a.lead and a.start >= one.end)
-    ]
+    led_to = list(filter(one.leads_to, near))
     if all(_TERSE.fullmatch(a.text) for a in near if a.lead == one.lead):  # Half of such a list misleads.
         led_to += [a for a in near if a.lead == one.lead]
     changes = [a for a in best if own.passage_id == a.passage.amends or own.amends == a.passage.passage_id]

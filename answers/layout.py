@@ -15,44 +15,51 @@ _SHORT_ITEM, _LONG_TITLE, _LONG_SENTENCE = 40, 60, 100
 
 def lay_out(chosen: Mapping[Statement, str]) -> Cited:
     """Statements that share a passage and a context make a block, listed under their theme if any."""
+    shown = [one for one in chosen if not any(map(one.leads_to, chosen))]
+    used = {a.passage.passage_id: [b for b in shown if b.passage == a.passage] for a in shown}
+    numbers = {id_: number for number, id_ in enumerate(used, 1)}
+    is_dated = len({one.passage.date for one in shown} - {None}) > 1
     sections: dict[str, dict[tuple[str, ...], list[Statement]]] = {}
-    for one, theme in chosen.items():
+    for one in (one for own in used.values() for one in own):
         key = (one.passage.passage_id, one.lead, *one.headings)
-        if not any(one.passage is other.passage and one.text.rstrip(":") in other.lead for other in chosen):
-            sections.setdefault(theme, {}).setdefault(key, []).append(one)
-    shown = [one for blocks in sections.values() for block in blocks.values() for one in block]
-    passages = {one.passage.passage_id: one.passage for one in shown}
-    numbers = {id_: number for number, id_ in enumerate(passages, 1)}
-    is_dated = len({passage.date for passage in passages.values()} - {None}) > 1
-    texts = []
+        sections.setdefault(chosen[one], {}).setdefault(key, []).append(one)
+    texts, above = [], ""
     for theme, blocks in sections.items():
-        written = [_block(block, numbers[key[0]], is_dated) for key, block in blocks.items()]
+        written = []
+        for (id_, *_), block in blocks.items():
+            label = _label(block[0], is_dated)
+            written.append(_block("" if id_ + label == above else label, block, numbers[id_]))
+            above = id_ + label
         texts += [_listed(theme, written)] if theme else written
-    used = {id_: [one for one in shown if one.passage.passage_id == id_] for id_ in passages}
-    citations = [citation(number, passages[id_], used[id_]) for id_, number in numbers.items()]
+    citations = [citation(n, own[0].passage, own) for n, own in enumerate(used.values(), 1)]
     return Cited(text="\n\n".join(texts), citations=citations)
 
 
-def _block(block: list[Statement], number: int, is_dated: bool) -> str:
-    first, date = block[0], block[0].passage.date
-    # The title and the nearest heading, unless the quotation or the heading names its own subject.
-    parts = [
-        each for each in dict.fromkeys(first.headings[:1] + first.headings[-1:]) if len(each) <= _LONG_TITLE
-    ]
+def _label(first: Statement, is_dated: bool) -> str:
+    """The title and the nearest heading, less what the quotation or the heading itself names."""
+    parts = [h for h in dict.fromkeys(first.headings[:1] + first.headings[-1:]) if len(h) <= _LONG_TITLE]
     parts = [each for each in parts[1:] if each in first.passage.entities] or parts
     is_long = len(first.headings) == 1 and len(first.text) > _LONG_SENTENCE
-    label = "" if is_long or any(first.terms.issuperset(terms(each)) for each in parts) else " › ".join(parts)
-    if is_dated and date and date not in label:
+    label = "" if is_long else " › ".join(h for h in parts if not first.terms.issuperset(terms(h)))
+    if (is_dated or label) and (date := first.passage.date) and date not in label:
         label = f"{label or first.passage.document} ({date})"
-    head = (label and f"**{label.replace('*', '').rstrip(':')}:** ") + (first.lead and f"{first.lead}: ")
-    if first.lead or len(first.text) < _SHORT_ITEM:  # A list keeps its order. Prose starts at its best.
-        block.sort(key=lambda one: one.start)
+    return label and f"**{label.replace('*', '').rstrip(':')}:** "
+
+
+def _block(label: str, block: list[Statement], number: int) -> str:
+    """A list keeps its order. So does prose, after its best sentence."""
+    first, lead = block[0], block[0].lead
+    block.sort(key=lambda one: (one is not first or bool(lead) or len(first.text) < _SHORT_ITEM, one.start))
     lines = [f"{one.text} [{number}]" for one in block]
-    if len(lines) > 1 or first.lead.endswith("|"):
+    if lead.endswith("|"):
+        return "\n".join([label.rstrip(), lead, *lines]).lstrip()
+    head = label + lead + (lead and (" " if lead[-1] in ".?!" else ": "))
+    if len(lines) > 1:
         return _listed(head.rstrip(), [_BLOCK_SYNTAX.sub(r"\\", line) for line in lines])
     return _BLOCK_SYNTAX.sub(r"\\", head + lines[0])
 
 
 def _listed(head: str, lines: list[str]) -> str:
-    items = [line if line.startswith("- ") else "- " + line.replace("\n", "\n  ") for line in lines]
+    """Code keeps its own lines, with no bullet."""
+    items = [line if line.startswith(("- ", "\n")) else "- " + line.replace("\n", "\n  ") for line in lines]
     return "\n".join([head, *items]).lstrip()

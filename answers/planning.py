@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from ..evidence import SearchResult
 from ..settings import Settings
-from .followups import points_back, with_context
+from .followups import PRONOUN, with_context
 from .routing import clauses, route
 from .support import names_in
 
@@ -41,4 +41,4 @@ def sub_questions(question: str) -> list[str]:
     parts = [part for part in [*parts[:last], " ".join(parts[last:])] if part]
     first, *others = (part[0].upper() + part[1:].rstrip("?？.; ") + "?" for part in parts)
     subject = ", ".join(names_in(first)) or first
-    return [first, *(with_context(part, subject) if points_back(part) else part for part in others)]
+    return [first, *(with_context(part, subject) if PRONOUN.search(part) else part for part in others)]

@@ -34,13 +34,12 @@ _NARROW = (
     "Where is the spare key kept?",
     "How do I change this setting?",
     "What is the weight of the box?",
-    "Which cable should I use?",
+    "Which cable should I use if the two files differ?",
     "Why did the engine stop last week?",
     "Tell me more about the boat",
 )
 # The further a clause leans to broad, the better an answer it takes to show that it is narrow.
-_LEANS_BROAD, _EVEN = 0.09, 0.13
-_LOGITS_PER_LEAN, _SURE_ANSWER = 100, 5.0
+_LEANS_BROAD, _EVEN, _LOGITS_PER_LEAN, _SURE_ANSWER = 0.09, 0.13, 100, 5.0
 _ASKING = "who|whom|whose|what|which|when|where|why|how"
 _NEXT_CLAUSE = re.compile(rf"(?<=[?？]) ?(?=\w)|(?:;|,? and|, but) (?=(?:{_ASKING}) \w+ \w)", re.IGNORECASE)
 

@@ -12,9 +12,8 @@ from ..models.reranker import Reranker, WordOverlap
 from .statements import Statement, statements_of
 
 _SHARED, _WORDS = WordOverlap(), 0.15  # A little of shared words keeps it to rare names and figures.
-_MOST_READ, _FIRST_PASSAGES, _UNREAD = 48, 6, -20.0
+_MOST_READ, _FIRST_PASSAGES, _UNREAD, _LONG_CHARS = 48, 6, -20.0, 250
 _LINKS, _LED_TO, _GAIN_OFF_THE_GRAPH = 2, 5, 2.0
-_LONG_CHARS = 250
 _CLAUSE_ASKED = 15  # Clause 4.2 is the one that starts with that number, not one that mentions it.
 
 
@@ -34,7 +33,7 @@ def ranked(question: str, passages: Sequence[Passage], reranker: Reranker) -> li
     read = dict(zip(likely, scores(question, [one.in_context for one in likely], reranker), strict=True))
     clauses = tuple(f"{number} " for number in re.findall(r"\d+(?:\.\d+)+", question))
     for one in late:
-        one.score = read.get(one, _UNREAD) - late[one] - max(len(one.text) - _LONG_CHARS, 0) / 100
+        one.score = read.get(one, _UNREAD) - late[one] - min(max(len(one.text) - _LONG_CHARS, 0) / 50, 8)
         one.score += _CLAUSE_ASKED * one.text.startswith(clauses)
     return sorted(late, key=lambda one: -one.score)
 

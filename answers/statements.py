@@ -36,6 +36,9 @@ class Statement:
     score: float = 0.0
     link: "Statement | None" = None
 
+    def leads_to(self, other: "Statement") -> bool:
+        return other.passage is self.passage and other is not self and self.text.rstrip(":") in other.lead
+
     @cached_property
     def terms(self) -> frozenset[str]:
         return frozenset(terms(self.text))
@@ -52,7 +55,8 @@ def statements_of(passage: Passage) -> list[Statement]:
     """In the passage's order. Headings are context, unless the passage has nothing else."""
     text, found, columns, tokens = passage.text, [], [], _BLOCKS.parse(passage.text)
     starts = [0, *accumulate(map(len, re.findall(r"[^\r\n]*(?:\r\n?|\n)?", text)))]
-    headings = title = [plain(part) for part in passage.title.split(" > ") if part.strip()]
+    title = [plain(part) for part in passage.title.split(" > ") if part.strip()]
+    headings = title[:1] if text.startswith("---\n") else title  # Front matter is under no heading.
     leads: dict[int, str] = {}  # What the latest paragraph at each depth of a list leads on with.
     for at, token in enumerate(tokens):
         start, end = (starts[line] for line in token.map or (0, 0))
@@ -77,7 +81,7 @@ def statements_of(passage: Passage) -> list[Statement]:
                 # With no header marked, rows hang from those above the first figure, or from the top one.
                 size = next((n for n, row in enumerate(spans[:_HEAD_ROWS]) if _FIGURE.search(row[2])), 1)
                 top = [row for n, (_, _, row) in enumerate(spans[:size]) if not n or row.count("|") > 2]
-                head = " ".join([lead, *top]).strip()[-2 * _LEAD_CHARS :]
+                head = "\n".join([lead, *top]).strip()[-2 * _LEAD_CHARS :]
                 found += [Statement(passage, headings, lead, *span) for span in spans[:size]]
                 found += [Statement(passage, headings, head, *span) for span in spans[size:]]
             elif last not in title:

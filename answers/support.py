@@ -19,8 +19,7 @@ _LIMITS = frozenset({"than", "until", "unless", "without", "only"})  # "Not more
 _NO_NAMES = HONORIFICS | LEGAL_FORMS | {"fy", *MONTHS}
 # A writer is told to name what its passages lack, and no passage has the words for that.
 _ABOUT_EVIDENCE = set(terms("passage document source context question answer mention state provide given"))
-_CLEAR_SUPPORT, _NEW_TERMS, _NEW_SHARE = 0.6, 7, 0.6
-_CLOSE_ROWS = 3
+_CLEAR_SUPPORT, _NEW_TERMS, _NEW_SHARE, _CLOSE_ROWS = 0.6, 7, 0.6, 3
 _PRECISE = 500  # Steps in a figure that arithmetic on a whole table is unlikely to hit by chance.
 
 

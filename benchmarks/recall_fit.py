@@ -1,7 +1,7 @@
 """Fit the weights of the path search on half of each set of questions, and write them to their module.
 
-Needs SciPy. Each round searches with the weights so far,
-and then makes the paths through gold passages as likely as it can.
+Needs SciPy. Each round searches with the weights so far, and then makes the paths through gold passages as
+likely as it can.
 """
 
 import random

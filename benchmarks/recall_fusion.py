@@ -1,7 +1,6 @@
 """Fit the weights that fuse words, paths, vectors and the reranker, and print them.
 
-Needs SciPy. It makes each gold passage as likely as it can
-against the question's other candidates.
+Needs SciPy. It makes each gold passage as likely as it can against the question's other candidates.
 """
 
 import tempfile
@@ -18,13 +17,14 @@ from graphcrew.knowledge.retrieval.fusion import SIGNALS, signals
 from graphcrew.knowledge.retrieval.local import reranked
 from graphcrew.models.reranker import load_reranker
 
-# Each set counts the same.
 FITTED_ON = {
     "covidqa": slice(REPORTED, REPORTED + 60),
     "musique": slice(0, None, 2),
     "qmsum-committee": slice(0, 80, 2),
     "real/manual": slice(None),
 }
+# The real folder counts as much as the public sets together.
+WORTH = {"real/manual": 3}
 SHRINKAGE = 0.002
 UNFINDABLE = 0.01
 
@@ -52,7 +52,8 @@ def contests(one, with_reranker, with_vectors):
         table, gold = signals(found, relevance), gold_numbers(question, map(index.passage, found.rows))
         for number in set(gold) - {-1}:
             kept = (gold == number) | (gold < 0)
-            yield table[kept], gold[kept] == number, 1 / len(questions) / max(len(question["gold_ids"]), 1)
+            worth = WORTH.get(one.name, 1) / len(questions) / max(len(question["gold_ids"]), 1)
+            yield table[kept], gold[kept] == number, worth
 
 
 def fitted(found):

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 # fmt: off
 ABBREVIATIONS = frozenset({
-    "approx", "apr", "aug", "bros", "ca", "capt", "cf", "co", "col", "corp", "dec", "dept", "dr", "est",
-    "feb", "fig", "ft", "gen", "gov", "hon", "inc", "jan", "jr", "lt", "ltd", "mr", "mrs", "ms", "mt", "nov",
-    "oct", "pp", "prof", "rep", "rev", "sen", "sep", "sept", "sgt", "sr", "st", "vol", "vs",
+    "approx", "apr", "aug", "bros", "ca", "capt", "cf", "co", "col", "corp", "dec", "dept", "dr", "eg", "est",
+    "feb", "fig", "ft", "gen", "gov", "hon", "ie", "inc", "jan", "jr", "lt", "ltd", "mr", "mrs", "ms", "mt",
+    "nov", "oct", "pp", "prof", "rep", "rev", "sen", "sep", "sept", "sgt", "sr", "st", "vol", "vs",
 })
 _GERMAN_ABBREVIATIONS = frozenset({
     "abs", "bzw", "evtl", "ggf", "inkl", "mio", "mrd", "nr", "sog", "str", "tel", "vgl", "zzgl",
@@ -33,6 +33,7 @@ _ORDINAL = re.compile(
     re.IGNORECASE,
 )
 _ENDS_LIKE_A_ROW = re.compile(r"[\d)%]\s*\Z")
+_UNFINISHED = re.compile(r" (?:an?|and|are|as|at|by|for|from|in|is|of|or|that|the|to|with) ?\Z")
 _OPENERS = frozenset({"The", "It", "He", "She", "They", "We", "This", "In", "Its", "His", "Her"})
 # A line this long that stops in mid-sentence was wrapped by an editor or a PDF.
 _WRAPPED_CHARS = 45
@@ -54,7 +55,7 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
 def _blocks(text: str) -> Iterator[tuple[int, int]]:
     """Lines, with the lines of a wrapped paragraph joined."""
     start = end = 0
-    wrapped = False
+    previous = ""
     for line in _LINE.finditer(text):
         marker = _MARKER.match(line[0])
         assert marker is not None
@@ -65,18 +66,24 @@ def _blocks(text: str) -> Iterator[tuple[int, int]]:
         if not body.strip():
             continue
         follows = text[end : line.start()] in ("\n", "\r\n") and not marker[0].strip()
-        # Rows of a table may have no bars, but a sentence goes on in lower case.
-        is_row = _ENDS_LIKE_A_ROW.search(text, max(start, end - 4), end) and not body[0].islower()
-        if is_row or not (wrapped and follows and body[0] != "|" and not _LABEL.match(body)):
+        if not (follows and _goes_on(previous, body)):
             if end:
                 yield start, end
             start = line.start() + marker.end()
-        end = line.end()
-        wrapped = (
-            len(body) >= _WRAPPED_CHARS and "#" not in marker[0] and not body.endswith(("  ", "|", ":", "**"))
-        )
+        end, previous = line.end(), "" if "#" in marker[0] else body
     if end:
         yield start, end
+
+
+def _goes_on(line: str, following: str) -> bool:
+    """Whether an editor or a PDF wrapped one line of prose into these two."""
+    if following[0] == "|" or line.endswith(("  ", "|", ":")):
+        return False
+    if _UNFINISHED.search(line[-8:]):
+        return True
+    # Rows of a table may have no bars, but a sentence goes on in lower case.
+    stands_alone = line.endswith("**") or _ENDS_LIKE_A_ROW.search(line[-4:]) or _LABEL.match(following)
+    return len(line) >= _WRAPPED_CHARS and (following[0].islower() or not stands_alone)
 
 
 def _is_day(text: str, word_start: int) -> bool:

@@ -8,10 +8,10 @@ from .candidates import Candidates
 SIGNALS = ("words", "paths", "meaning", "source_meaning", "relevance", "source_relevance")
 # By whether the reranker has read the passages, and whether they have vectors.
 WEIGHTS = {
-    (False, False): (0.21, 0.84, 0.66, 1.41),
-    (False, True): (0.15, 0.81, 1.36, 1.40),
-    (True, False): (0.05, 0.63, 0.46, 1.01, 1.44, 0.84),
-    (True, True): (0.02, 0.70, 1.04, 0.61, 1.16, 0.92),
+    (False, False): (0.19, 0.72, 0.98, 1.69),
+    (False, True): (0.13, 0.81, 1.70, 1.43),
+    (True, False): (0.00, 0.61, 0.70, 1.28, 1.41, 0.38),
+    (True, True): (0.00, 0.71, 1.38, 1.21, 1.16, 0.31),
 }
 _FROM_SOURCE = np.char.startswith(SIGNALS, "source_")
 _LEAST_SHARE = 1e-3

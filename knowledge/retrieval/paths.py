@@ -8,7 +8,6 @@ from ..arrays import Array, top
 from ..index import Index
 from .cover import Cover
 from .links import Links, links_from
-from .variety import under_a_heading
 from .weights import PLACES, WEIGHTS, features, weighed
 
 _STEPS = ("second", "third", "fourth")
@@ -16,6 +15,7 @@ _STARTS, _JUMPS = 30, 20
 # Of the paths of each length, how many are kept, and how many of those are extended.
 _KEPT, _BEAM = 120, 10
 _USUAL_COSINE = 0.4
+_LONG_TEXT = 12  # Passages in a row with one title.
 
 
 @dataclass(frozen=True)
@@ -78,9 +78,9 @@ def _extended(index: Index, cover: Cover, beam: Paths, ways: tuple[Array, Links]
     same_title = index.title_numbers[before] == index.title_numbers[rows, None]
     same_work = index.works[before] == index.works[rows, None]
     next_to = same_title & same_work & (abs(before - rows[:, None]) == 1)
-    # Under a heading, a passage that goes on with the subject is found by that heading.
+    # In a short section, a passage that goes on with the subject is found by the heading.
     near = np.flatnonzero(next_to.any(axis=1))
-    next_to[near[under_a_heading(index, rows[near])]] = False
+    next_to[near[~_in_a_long_text(index, rows[near])]] = False
     jump = moves.sources < 0
     own = features(
         len(rows),
@@ -106,3 +106,11 @@ def _extended(index: Index, cover: Cover, beam: Paths, ways: tuple[Array, Links]
     ranked = top(paths.features @ WEIGHTS, 4 * _KEPT)
     _, firsts = np.unique(np.sort(paths.rows[ranked]), axis=0, return_index=True)
     return paths.take(ranked[np.sort(firsts)[:_KEPT]])
+
+
+def _in_a_long_text(index: Index, rows: Array) -> Array:
+    around = rows[:, None] + np.arange(1 - _LONG_TEXT, _LONG_TEXT)
+    inside = around.clip(0, index.passage_count - 1)
+    same = (inside == around) & (index.works[inside] == index.works[rows, None])
+    same &= index.title_numbers[inside] == index.title_numbers[rows, None]
+    return np.asarray(same.sum(axis=1) >= _LONG_TEXT)

@@ -23,14 +23,10 @@ def varied(index: Index, rows: Array, scores: Array) -> Array:
     return scores
 
 
-def under_a_heading(index: Index, rows: Array) -> Array:
-    titles = index.column("title")
-    return np.array([" > " in str(titles[row]) for row in rows], bool)
-
-
 def _same_section(index: Index, rows: Array) -> Array:
     """Under one heading of one document. A text with no headings has no sections."""
-    headed = under_a_heading(index, rows)
+    titles = index.column("title")
+    headed = np.array([" > " in str(titles[row]) for row in rows], bool)
     documents, sections = index.document_numbers[rows], index.title_numbers[rows]
     return np.asarray(headed & (documents == documents[:, None]) & (sections == sections[:, None]))
 

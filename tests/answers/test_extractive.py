@@ -50,8 +50,25 @@ def test_a_row_has_its_heading_and_its_column_names():
 def test_rows_with_no_marked_header_stay_whole_under_the_lines_above_them():
     rows = ["| Cash | $93 | $74 |", "| Stock | 51 | 40 |", "| Petty cash | 3 | 2 |"]
     cited = answer("How much cash?", "\n".join(["$ in millions\n\n| | 2031 | 2030 |", *rows]))
-    assert cited.text == f"$ in millions | | 2031 | 2030 |:\n- {rows[0]} [1]\n- {rows[2]} [1]"
+    assert cited.text == f"$ in millions\n| | 2031 | 2030 |\n{rows[0]} [1]\n{rows[2]} [1]"
     assert (cited.citations[0].parts, cited.citations[0].quote) == (rows[::2], "\n".join(rows))
+
+
+def test_a_top_row_is_not_quoted_without_the_rows_under_it():
+    text = answer("Which shops opened?", "| | Shops opened | Shops shut |\n| North | 4 | 1 |").text
+    assert text == "| | Shops opened | Shops shut |\n| North | 4 | 1 | [1]"
+
+
+def test_the_nearest_heading_stays_when_the_sentence_names_only_the_title():
+    text = answer("Which version?", "The config pins one version.", title="config > pin-exact").text
+    assert text == "**pin-exact:** The config pins one version. [1]"
+
+
+def test_a_passage_has_its_heading_and_date_once_and_front_matter_has_no_heading():
+    fields = {"text": "Lock the gate.\n\nTo lock up:\n\n- Lock the shed. Twice.", "date": "2031-05"}
+    assert answer("What do I lock?", fields, title="Keys").text.count("**Keys (2031-05):**") == 1
+    text = answer("Who is the owner?", "---\nowner: Ann\n---\n\n## Fees\n\nNone.", title="Hall > Fees").text
+    assert text == "**Hall:** owner: Ann [1]"
 
 
 def test_a_nested_item_has_its_parent():

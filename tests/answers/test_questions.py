@@ -83,6 +83,8 @@ def test_a_models_rewrite_stands_if_it_is_a_question(reply, read):
     ("first", "second", "added", "fact"),
     [
         ("Who leads Project Undertow?", "How many members joined this year?", "", "Membership"),
+        ("Who leads Project Undertow?", "How do volcanoes erupt?", "", "do not hold"),
+        ("Who leads Project Undertow?", "And a year later?", "Project Undertow", "Undertow"),
         ("Who leads Project Undertow?", "And what is its budget?", "Project Undertow", "£6.4 million"),
         ("Who leads Project Undertow?", "What about Project Petrel?", "leads", "Tomas Brandvold"),
         (
@@ -100,5 +102,7 @@ async def test_the_evidence_decides_what_a_follow_up_is_about(
         request.getfixturevalue("search_models")
     async with Workflow("handoff", index=example_index) as workflow:
         result = await workflow.run(second, thread_id=(await workflow.run(first)).thread_id)
+    if added == "Maren Okafor" and not with_models:  # By shared words, the typed ones already find it.
+        added = ""
     assert added in result.question if added else result.question == second
     assert fact in result.answer

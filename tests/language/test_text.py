@@ -73,6 +73,16 @@ def test_a_wrapped_line_does_not_end_its_sentence():
     assert cut(sentence_spans, f"{first} Nobody minded.") == [first, "Nobody minded."]
 
 
+def test_a_short_or_bold_line_goes_on_when_its_words_do_and_a_list_does_not():
+    for one in (
+        "Put the key in\n`box.txt` at night.",
+        "**Everything that is left in that folder is shown**\nby default.",
+        "It runs slower (eg. 20 times) than usual.",
+    ):
+        assert cut(sentence_spans, one) == [one]
+    assert cut(sentence_spans, "oars\nrope\nPlan A\nFlares") == ["oars", "rope", "Plan A", "Flares"]
+
+
 def test_names_keep_their_joiners_and_lose_openers_possessives_and_dates():
     text = "In March the Bank of England's governor met Dr. Zoë O'Brien and Vincent van Gogh."
     assert cut(name_spans, text) == ["Bank of England", "Dr. Zoë O'Brien", "Vincent van Gogh"]
