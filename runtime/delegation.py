@@ -104,6 +104,8 @@ class MemberTool(BaseTool):
             raise GraphcrewError(f"The step that called {self.name} is over.")
         work = asyncio.run_coroutine_threadsafe(_within(caller.step, self.member, task), caller.loop)
         caller.from_threads.append(work)
+        if not caller.waiting:  # The step ended between the lines above.
+            work.cancel()
         return work
 
 

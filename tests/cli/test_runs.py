@@ -88,12 +88,12 @@ async def test_a_plan_is_approved_from_a_file_or_an_editor(monkeypatch):
     assert code == 2 and "not JSON" in said
 
     # As Windows PowerShell saves it.
-    Path("plan.json").write_text('{"sub_questions": ["What does Project Undertow cost?"]}', encoding="utf-16")
+    Path("plan.json").write_text('{"sub_questions": ["What is the budget of Undertow?"]}', encoding="utf-16")
     await as_json("runs", "resume", run["run_id"], "--plan", "plan.json", exit_code=3)
-    monkeypatch.setenv("VISUAL", "sed -i.old s/cost/really\\ cost/")
+    monkeypatch.setenv("VISUAL", "sed -i.old s/budget/whole\\ budget/")
     result = await as_json("runs", "resume", run["run_id"], "--edit")
 
-    assert result["plan"]["sub_questions"] == ["What does Project Undertow really cost?"]
+    assert result["plan"]["sub_questions"] == ["What is the whole budget of Undertow?"]
     assert "£6.4 million" in result["answer"]
 
 

@@ -20,9 +20,7 @@ def chromium():
     Keep it to one module: Playwright's event loop would stand in the way of later async tests.
     """
     program = shutil.which("chromium")
-    require(
-        program and importlib.util.find_spec("playwright"), "needs chromium on PATH, and `uv sync --group ci`"
-    )
+    require(program and importlib.util.find_spec("playwright"), "needs chromium on PATH, and playwright")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
@@ -38,9 +36,9 @@ def visiting(page, address, path="/", token=None, viewport=LAPTOP, color_scheme=
         "request": lambda request: loaded.append(request.url),
     }
     page.set_default_timeout(PATIENCE * 1000)
+    page.goto(f"{address}/page/icon.svg")
     page.set_viewport_size(viewport)
     page.emulate_media(color_scheme=color_scheme)
-    page.goto(f"{address}/page/icon.svg")
     page.evaluate("token => token ? sessionStorage.token = token : sessionStorage.clear()", token)
     for event, listener in listeners.items():
         page.on(event, listener)
