@@ -54,8 +54,8 @@ def candidate_queries(question: str, earlier: Sequence[Turn]) -> list[str]:
     asked, answer = earlier[-1]
     names, given = names_in(asked), names_in(_LABEL.sub("", answer)) if _PERSON.search(question) else []
     contexts = [next((name for name in given if name not in asked), ""), ", ".join(names), asked]
-    if names_in(question):  # "And at Acme?" keeps what was asked, but not of whom.
-        contexts[1:] = [re.sub("|".join(map(re.escape, names)), "", asked)]
+    if (own := names_in(question)) or (_ELLIPSIS.match(question) and not PRONOUN.search(question)):
+        contexts[1:] = [re.sub("|".join(map(re.escape, own and names)), "", asked)]  # A new name replaces.
     return [question, *dict.fromkeys(with_context(question, each) for each in contexts if terms(each))]
 
 

@@ -84,7 +84,7 @@ def test_a_models_rewrite_stands_if_it_is_a_question(reply, read):
     [
         ("Who leads Project Undertow?", "How many members joined this year?", "", "Membership"),
         ("Who leads Project Undertow?", "How do volcanoes erupt?", "", "do not hold"),
-        ("Who leads Project Undertow?", "And a year later?", "Project Undertow", "Undertow"),
+        ("Who leads Project Undertow?", "And a year later?", "Who leads Project Undertow", "Undertow"),
         ("Who leads Project Undertow?", "And what is its budget?", "Project Undertow", "£6.4 million"),
         ("Who leads Project Undertow?", "What about Project Petrel?", "leads", "Tomas Brandvold"),
         (
