@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain, zip_longest
 
 from ..evidence import Cited, SearchResult, Theme
+from ..language.identifiers import without_lookalikes
 from ..language.terms import terms
 from ..models.reranker import Reranker
 from .layout import lay_out
@@ -14,8 +15,7 @@ from .scoring import ranked, second_steps
 from .statements import Statement, plain
 
 # With the line that says no model wrote it, the answer to a simple question stays under 1,000 characters.
-DEFAULT_LIMIT, BROAD_LIMIT = 880, 2400
-PASSAGES_TO_QUOTE = 8
+DEFAULT_LIMIT, BROAD_LIMIT, PASSAGES_TO_QUOTE = 880, 2400, 8
 
 # In logits: what the best statement needs, also where no document has a name asked, and the others' margin.
 _EVIDENCE, _EVIDENCE_FOR_UNKNOWN, _MARGIN, _SURE = -10.0, 5.0, 4.0, 7.0
@@ -59,6 +59,7 @@ def _facts(question: str, results: Sequence[SearchResult], reranker: Reranker) -
     if not (best := ranked(question, found, reranker)) or best[0].score < needed:
         return
     steps = second_steps(question, best, reranker)[:_MOST_STEPS]
+    best = without_lookalikes(question, best, lambda one: one.in_context)
     first, *others = sorted(best + steps, key=lambda one: -one.score)[:_MOST_QUOTES]
     # The less sure the best statement is, the more others are worth showing.
     least = first.score - (_MARGIN / 2 if first.link else _MARGIN + max(_SURE - first.score, 0))

@@ -34,6 +34,7 @@ _ORDINAL = re.compile(
 )
 _ENDS_LIKE_A_ROW = re.compile(r"[\d)%]\s*\Z")
 _UNFINISHED = re.compile(r" (?:an?|and|are|as|at|by|for|from|in|is|of|or|that|the|to|with) ?\Z")
+_LOG_RECORD = re.compile(r"(?![a-z]+ ).{0,48}\d\d:\d\d:\d\d")
 _OPENERS = frozenset({"The", "It", "He", "She", "They", "We", "This", "In", "Its", "His", "Her"})
 # A line this long that stops in mid-sentence was wrapped by an editor or a PDF.
 _WRAPPED_CHARS = 45
@@ -77,7 +78,7 @@ def _blocks(text: str) -> Iterator[tuple[int, int]]:
 
 def _goes_on(line: str, following: str) -> bool:
     """Whether an editor or a PDF wrapped one line of prose into these two."""
-    if following[0] == "|" or line.endswith(("  ", "|", ":")):
+    if following[0] == "|" or line.endswith(("  ", "|", ":")) or _LOG_RECORD.match(following):
         return False
     if _UNFINISHED.search(line[-8:]):
         return True

@@ -4,41 +4,21 @@ import re
 
 import numpy as np
 
-from ...language.dates import dates_in
-from ...language.names import FISCAL_YEAR
-from ...language.terms import UNSPACED, fold, terms
+from ...language.identifiers import identifiers_in
+from ...language.terms import fold, terms
 from ..arrays import Array
 from ..index import Index
 
-_PART = rf"[^\W_{UNSPACED}]"
-_TOKEN = re.compile(rf"(?<![$€£\d,]){_PART}++(?:[-_./:]{_PART}++)*+(?![%]|,\d)")
-# Underscores, a long number, or letters and several digits: not "B12", "5000", "1990s" or "21st".
-_IDENTIFIER = re.compile(
-    r".*_|\d{4,}+(?<!00)(?!\w|[-/]\d{2,4}$)|\d+(?:\.\d+){2}|(?!\d+(?:s|st|nd|rd|th|-[a-z-]+)$)(?=.*[a-z])(?:\D*\d){3}"
-)
-# A short number is one when it follows what it numbers: "clause 4.2", "order 17".
-_NUMBER = re.compile(r"\d+(?:\.\d+)*[a-z]?")
-_NUMBERED = re.compile(
-    r"\b(?:article|case|clause|code|error|id|invoice|issue|item|no\.?|number|order|rule|section|ticket) #?$"
-    r"|#$"
-)
 _MOST_IDENTIFIERS = 8
 _MOST_CHECKED = 500
 
 
 def identifier_holders(index: Index, query: str) -> dict[str, Array]:
     """Each identifier as it was typed, with the rows in scope that hold it. Common ones are left out."""
-    dated = [(start, end) for period, start, end in dates_in(query)]
-    dated += [match.span() for match in FISCAL_YEAR.finditer(query)]
     holders: dict[str, Array] = {}
-    for match in _TOKEN.finditer(query):
-        token, before = fold(match[0]), query[max(match.start() - 12, 0) : match.start()].lower()
-        label = _NUMBERED.search(before) if _NUMBER.fullmatch(token) else None
-        is_date = any(start < match.end() and match.start() < end for start, end in dated)
-        if len(holders) == _MOST_IDENTIFIERS or not (label or (_IDENTIFIER.match(token) and not is_date)):
-            continue
-        if (rows := _holders(index, token, label[0] if label else "")) is not None:
-            holders[match[0]] = np.union1d(rows, _rows_with_id(index, match[0]))
+    for typed, label in identifiers_in(query):
+        if len(holders) < _MOST_IDENTIFIERS and (rows := _holders(index, fold(typed), label)) is not None:
+            holders[typed] = np.union1d(rows, _rows_with_id(index, typed))
     return holders
 
 

@@ -203,3 +203,22 @@ def test_any_passages_give_a_short_answer_whose_numbers_lead_to_verbatim_quotes(
     for citation in cited.citations:
         assert citation.quote and citation.quote in citation.text
         assert all(part in citation.quote for part in citation.parts)
+
+
+@pytest.mark.parametrize(
+    "stamp", ["2031-03-04T10:29:{:02}", "Mar  4 10:29:{:02} web", "10.0.0.1 - - [04/Mar/2031:10:29:{:02}]"]
+)
+def test_a_request_id_quotes_its_own_line_of_a_log(stamp):
+    lines = [f"{stamp.format(n)} INFO request req-7f{n:03}c completed in {n} ms" for n in range(20)]
+    cited = answer("What happened to request req-7f012c?", "\n".join(lines[8:]), "\n".join(lines[:8]))
+    assert [citation.parts for citation in cited.citations] == [[lines[12]]]
+
+
+def test_an_order_is_quoted_without_its_neighbours_but_with_the_prose_on_it():
+    table = "| order | status |\n|---|---|\n" + "\n".join(f"| {10001 + n} | open |" for n in range(9))
+    assert answer("Status of order 10007?", table).text == "order: 10007; status: open [1]"
+    both = answer("Status of order 10007 and order 10003?", table).text
+    assert [n for n in range(10001, 10010) if str(n) in both] == [10003, 10007]
+    prose = "Order 10007 came on Monday. The status of the order is lost. Order 10008 has the status open."
+    text = answer("Status of order 10007?", prose).text
+    assert "lost" in text and "10008" not in text
