@@ -4,10 +4,8 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-import numpy as np
-
 from ..evidence import SearchResult
-from ..models.embedder import Embedder, load_embedder
+from ..models.embedder import Embedder, LocalEmbedder, load_embedder
 from ..models.embedding import embed
 from ..models.encoder import Floats
 from ..models.reranker import load_reranker
@@ -59,9 +57,8 @@ def clauses(question: str) -> list[str]:
 
 def _is_broad(clause: str, settings: Settings, local: SearchResult | None) -> bool:
     clause = re.sub(r"^(?:\S+ ){1,3}\((.*)\)$", r"\1", clause)  # "Go on" is as broad as the turn before.
-    embedder = load_embedder(settings)
-    vector = embedder.embed_query(clause) if embedder else embed([clause])[0]
-    lean = float(np.dot(vector, _towards_broad(embedder)))  # type: ignore[arg-type]
+    embedder, direction = _towards_broad(load_embedder(settings))  # type: ignore[arg-type]
+    lean = float((embedder.embed_query(clause) if embedder else embed([clause])[0]) @ direction)
     if lean < _LEANS_BROAD or (embedder and not embedder.reads(clause)):
         return False
     best = ranked(clause, local.sources[:3], load_reranker(settings)) if local else []
@@ -69,6 +66,8 @@ def _is_broad(clause: str, settings: Settings, local: SearchResult | None) -> bo
 
 
 @lru_cache(maxsize=4)
-def _towards_broad(embedder: Embedder | None) -> Floats:
-    vectors = embedder.embed_passages if embedder else embed
-    return np.asarray(vectors(_BROAD).mean(axis=0) - vectors(_NARROW).mean(axis=0))
+def _towards_broad(embedder: Embedder | None) -> tuple[Embedder | None, Floats]:
+    """The static embedding stands in for a server, which may be down, and for vectors too alike to lean."""
+    own = embedder if isinstance(embedder, LocalEmbedder) else None
+    broad, narrow = ((own.embed_passages if own else embed)(each).mean(axis=0) for each in (_BROAD, _NARROW))
+    return _towards_broad(None) if own and broad @ (broad - narrow) < _EVEN else (own, broad - narrow)

@@ -88,7 +88,7 @@ class PassageVectors:
         if (matrix := self._current(index, self._embedder)).vectors is None:
             return None
         try:
-            asked = self._embedder.embed_query(query)
+            asked = self._comparable(self._embedder.embed_query(query), matrix)
         except InputError:
             raise
         except GraphcrewError as error:
@@ -141,7 +141,7 @@ class PassageVectors:
         try:
             for start in range(0, len(rows), _CHUNK):
                 chunk = rows[start : start + _CHUNK]
-                vectors = embedder.embed_passages(_texts(matrix.index, chunk))
+                vectors = self._comparable(embedder.embed_passages(_texts(matrix.index, chunk)), matrix)
                 part = np.zeros(len(chunk), [("key", "<u8"), ("vector", "<f2", vectors.shape[1:])])
                 part["key"], part["vector"] = matrix.keys[chunk], vectors
                 made.append(part)
@@ -160,6 +160,15 @@ class PassageVectors:
         finally:
             self._keep(matrix, embedder, made)
         return 0
+
+    def _comparable(self, vectors: Array, matrix: _Matrix) -> Array:
+        """A server may run another model under the name that it had before."""
+        if matrix.vectors is not None and vectors.shape[-1] != matrix.vectors.shape[1]:
+            raise GraphcrewError(
+                f"The embedder now gives {vectors.shape[-1]} dimensions, and its stored vectors have "
+                f"{matrix.vectors.shape[1]}. Give the new model a name of its own in GRAPHCREW_EMBEDDER."
+            )
+        return vectors
 
     def _keep(self, matrix: _Matrix, embedder: Embedder, made: list[Array]) -> None:
         if not made:

@@ -1,5 +1,6 @@
 """How a question is read with no chat model: its route, its parts, and what a follow-up is about."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +10,8 @@ from graphcrew.answers.followups import candidate_queries, read_rewrite
 from graphcrew.answers.planning import plan_without_model, sub_questions
 from graphcrew.answers.routing import route
 from graphcrew.evidence import Passage, SearchResult
+from graphcrew.models.embedder import LocalEmbedder
+from graphcrew.models.embedding import embed
 from graphcrew.settings import Settings
 
 ROUTES = {
@@ -106,3 +109,17 @@ async def test_the_evidence_decides_what_a_follow_up_is_about(
         added = ""
     assert added in result.question if added else result.question == second
     assert fact in result.answer
+
+
+def test_an_embedder_whose_vectors_are_all_alike_still_routes(monkeypatch):
+    class Crowded(LocalEmbedder):
+        """As the E5 family, where any two texts have a cosine of 0.7 or more."""
+
+        def __init__(self):
+            pass
+
+        def embed_passages(self, texts):
+            return np.hstack([0.4 * embed(texts), np.full((len(texts), 1), 0.92)])
+
+    monkeypatch.setattr("graphcrew.answers.routing.load_embedder", lambda settings: Crowded())
+    assert {question: route(question, Settings()) for question in ROUTES} == ROUTES

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from graphcrew import GraphcrewError
+from graphcrew import GraphcrewError, Workflow
 from graphcrew.knowledge import vectors
 from graphcrew.knowledge.build import build_index
 from graphcrew.knowledge.library import open_library
@@ -26,7 +26,8 @@ class Embeddings(BaseHTTPRequestHandler):
         self.server.notes += [text for text in texts if "Note" in text and is_up]
         time.sleep(self.server.delay)
         rows = [
-            np.random.default_rng(zlib.crc32(text.split()[-1].encode())).normal(size=32) for text in texts
+            np.random.default_rng(zlib.crc32(text.split()[-1].encode())).normal(size=self.server.width)
+            for text in texts
         ]
         data = [{"index": at, "embedding": row.tolist()} for at, row in enumerate(rows)]
         self.send_response(200 if is_up else 400)
@@ -42,6 +43,7 @@ class Embeddings(BaseHTTPRequestHandler):
 def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Embeddings) as server:
         server.notes, server.keys, server.most, server.delay = [], set(), 10**6, 0
+        server.width = 32
         server.embedder = f"openai:small@http://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         Path("docs").mkdir()
@@ -108,3 +110,25 @@ def test_damaged_vectors_are_made_again(server):
     store.fill(index)
     shutil.move("index", "moved")
     assert vectors.PassageVectors(Path("moved"), Settings(embedder=server.embedder)).missing(index) == 0
+
+
+def test_another_model_under_the_same_name_is_named_as_the_cause(server):
+    index, store = opened(server)
+    store.fill(index)
+    server.width = 48
+    assert store.similarities(index, "boat7") is None
+    assert "48 dimensions" in store.failure
+    Path("docs/7.md").write_text("Note on raft")
+    index, store = opened(server)
+    with pytest.raises(GraphcrewError, match="a name of its own"):
+        store.fill(index)
+
+
+async def test_a_question_is_answered_while_the_embedding_server_fails(server):
+    index, store = opened(server)
+    store.fill(index)
+    server.most = 0
+    async with Workflow("handoff", settings=Settings(index="index", embedder=server.embedder)) as workflow:
+        result = await workflow.run("Which note is on boat7?")
+    assert (result.status, result.citations[0].document) == ("completed", "7.md")
+    assert any("without vectors" in notice for notice in result.notices)
