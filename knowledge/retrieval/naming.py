@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from math import log1p
 
+import pyarrow.compute as pc
+
 from ...evidence import Passage
 from ...language.terms import terms, words
 from ...models.embedding import embed
@@ -70,10 +72,18 @@ class Namer:
         for path in sorted((path for path in shared if shared[path] >= enough), key=len, reverse=True):
             parts = _TITLE_PARTS.split(path[-1])
             own = " - ".join(part for part in parts if not is_everywhere(self._index, part))
-            if 0 < len(own) <= LONGEST_NAME and (own,) not in self._used:
+            if 0 < len(own) <= LONGEST_NAME and (own,) not in self._used and not self._recurs(path):
                 self._used.add((own,))
                 return own
         return ""
+
+    def _recurs(self, path: Sequence[str]) -> bool:
+        """Whether the last heading also stands under other titles, as "Description" does in a manual."""
+        if len(path) == 1:
+            return False
+        titles, heading = self._index.column("title"), f" > {path[-1]}"
+        under = pc.or_(pc.ends_with(titles, heading), pc.match_substring(titles, f"{heading} > "))
+        return bool(pc.any(pc.and_not(under, pc.starts_with(titles, " > ".join(path)))).as_py())
 
     def _ranked_phrases(
         self, sources: Sequence[Passage], distinctive: dict[int, float], direction: Array

@@ -229,3 +229,16 @@ def test_trouble_is_found_under_the_word_that_the_documents_use(tmp_path, questi
     index = index_of(tmp_path, rest | {"plan.txt": "Frost is the orchard's greatest risk."})
 
     assert [source.document for source in global_search(index, question).sources] == ["plan.txt"]
+
+
+def test_a_heading_that_many_pages_have_names_no_theme(tmp_path):
+    def page(topic, words):
+        parts = (f"### The {word}\n\nThe {topic} needs the {word}." for word in words.split())
+        return f"# {topic.title()} guide\n\n## Description\n\n" + "\n\n".join(parts)
+
+    pages = {f"{topic}.md": page(topic, words) for topic, (_, _, words) in TOPICS.items()}
+    pages |= {f"other{n}.md": f"# Other\n\n{CHATTER} {n}." for n in range(60)}
+    result = global_search(index_of(tmp_path, pages), "What is said about the flood?")
+
+    names = [theme.name for theme in result.context.themes]
+    assert names[0].startswith("Flood guide") and not any("Description" in name for name in names)
