@@ -1,9 +1,15 @@
 """Agents that each answer one kind of question."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
+from ..answers.planning import sub_questions
+from ..answers.routing import route
+from ..evidence import Cited
+from ..models.encoder import in_model_thread
 from ..runtime.step import Step
+from ..settings import Settings
 from .follow_up import standalone_question
 from .writer import Assignment, Writer
 
@@ -30,7 +36,22 @@ class Specialist(Writer):
 
     async def assignment(self, step: Step) -> Assignment:
         question = step.state["question"] if step.task.iteration > 1 else await standalone_question(step)
+        if self._takes_a_part(step):
+            question = await in_model_thread(partial(self._own_part, question, step.settings)) or question
         return Assignment(question, [(question, self.search_type)])
+
+    async def finish(self, step: Step, answer: Cited) -> Cited:
+        """A part of the question that goes unanswered is named, since the answer shows only the other."""
+        if step.status == "no_evidence" and self._takes_a_part(step):
+            step.notices += [f"{result.query} {answer.text}" for result in step.searches[:1]]
+        return answer
+
+    def _takes_a_part(self, step: Step) -> bool:
+        return step.model is None and bool(self.route) and len(step.state["next"]) > 1
+
+    def _own_part(self, question: str, settings: Settings) -> str:
+        """The clauses of its kind. The others would narrow its search, or make it decline."""
+        return " ".join(part for part in sub_questions(question) if route(part, settings) == self.route)
 
 
 class NoteTaker(Specialist):

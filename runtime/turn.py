@@ -83,6 +83,10 @@ def finish_turn(state: State, answer_from: str | None, headings: Mapping[str, st
     last = last_outputs([step for step in steps if step.agent_name == answer_from]) or last_outputs(steps)
     if stop and not last:  # The only work so far may be inside a crew or an agent that was cut off.
         last = last_outputs(all_steps)
+    if (
+        len(state["next"]) > 1
+    ):  # Of the experts that a router chose, one's answer outweighs another's refusal.
+        last = [step for step in last if step.output and step.status != "no_evidence"] or last
     short = [step for step in steps if step.status in ("failed", "partial")]
     gaps = [f"{step.agent_name}: {step.error}" for step in short]
     status: Status = "partial" if gaps else "completed"

@@ -128,3 +128,13 @@ async def test_an_empty_or_endless_question_is_refused(question, fix, example_in
     async with ExpertHandoffWorkflow(index=example_index) as workflow:
         with pytest.raises(InputError, match=fix):
             await workflow.run(question)
+
+
+async def test_a_side_with_no_answer_is_a_notice_and_leaves_the_other_whole(example_index):
+    async with ExpertHandoffWorkflow(index=example_index) as workflow:
+        result = await workflow.run("What are the main themes, and who is the king of Zorbia?")
+
+    assert [step.status for step in result.steps] == ["completed", "no_evidence", "completed"]
+    assert result.status == "completed" and "Project Undertow" in result.answer
+    assert "do not hold" not in result.answer and "## " not in result.answer
+    assert any(notice.startswith("Who is the king of Zorbia? The documents do") for notice in result.notices)
