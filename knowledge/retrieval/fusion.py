@@ -8,13 +8,14 @@ from .candidates import Candidates
 SIGNALS = ("words", "paths", "meaning", "source_meaning", "relevance", "source_relevance")
 # By whether the reranker has read the passages, and whether they have vectors.
 WEIGHTS = {
-    (False, False): (0.19, 0.72, 0.98, 1.69),
-    (False, True): (0.13, 0.81, 1.70, 1.43),
-    (True, False): (0.00, 0.61, 0.70, 1.28, 1.41, 0.38),
-    (True, True): (0.00, 0.71, 1.38, 1.21, 1.16, 0.31),
+    (False, False): (0.20, 0.68, 0.97, 1.73),
+    (False, True): (0.14, 0.76, 1.66, 1.12),
+    (True, False): (0.00, 0.55, 0.68, 1.26, 1.53, 0.49),
+    (True, True): (0.00, 0.67, 1.37, 1.25, 1.15, 0.15),
 }
 _FROM_SOURCE = np.char.startswith(SIGNALS, "source_")
-_LEAST_SHARE = 1e-3
+_AGREED = 0.6
+_LEAST_SHARE, _LEAST_SHARE_IF_AGREED = 1e-3, 1e-7
 _FAVOUR_PASSED_ON = 0.5
 _JUST_BEHIND = 0.01
 
@@ -33,18 +34,20 @@ def log_odds(found: Candidates, relevance: Array | None = None) -> Array:
 
 def signals(found: Candidates, relevance: Array | None) -> Array:
     """A row for each candidate, and a column for each of `SIGNALS` that there is."""
-    columns = [
-        found.words,
-        np.log(found.share + _LEAST_SHARE),
-        found.meaning,
-        _inherited(found, found.meaning),
-    ]
+    columns = [found.words, _by_paths(found), found.meaning, _inherited(found, found.meaning)]
     if relevance is not None:
         known = np.nan_to_num(relevance, nan=np.nanmin(relevance))
         # The first points below the best tell the most.
         behind = -np.log1p(known.max() - known)
         columns += [behind, _inherited(found, behind)]
     return np.column_stack(columns)
+
+
+def _by_paths(found: Candidates) -> Array:
+    """Once paths and vectors agree on a passage, its next hops are worth more than passages like it."""
+    if found.share[found.meaning.argmax()] > _AGREED:
+        return np.asarray(2 * np.log(found.share + _LEAST_SHARE_IF_AGREED))
+    return np.asarray(np.log(found.share + _LEAST_SHARE))
 
 
 def _inherited(found: Candidates, values: Array) -> Array:
