@@ -42,8 +42,7 @@ def extractive_answer(
 
 def unknown_name(question: str, results: Sequence[SearchResult]) -> tuple[str, list[str]] | None:
     """A name of the question that no document holds, and those like it."""
-    unknown = (each for result in results for each in result.context.unknown_names.items())
-    return next((each for each in unknown if each[0] in question), None)
+    return next((n for r in results for n in r.context.unknown_names.items() if n[0] in question), None)
 
 
 def _facts(question: str, results: Sequence[SearchResult], reranker: Reranker) -> Iterator[_Group]:
@@ -63,9 +62,11 @@ def _facts(question: str, results: Sequence[SearchResult], reranker: Reranker) -
     first, *others = sorted(best + steps, key=lambda one: -one.score)[:_MOST_QUOTES]
     # The less sure the best statement is, the more others are worth showing.
     least = first.score - (_MARGIN / 2 if first.link else _MARGIN + max(_SURE - first.score, 0))
-    # A question that compares two things needs a quotation on each.
+    # A question that compares two things needs a quotation on each, and so does the subject of a second hop.
     names = [set(terms(name)) for name in results[0].context.entities]
     about = [next((one for one in best if name.issubset(terms(one.in_context))), first) for name in names]
+    near = [(one, one.passage.via) for one in steps + best if one.passage in found[:3]]
+    about += [one for one, via in near if via and via.entity in {*one.headings} - {*first.headings}][:3]
     for one in [first, *about, *(one for one in others if one.score >= least)]:
         yield dict.fromkeys([one.link, one] if one.link else _with_neighbours(one, best), "")
 

@@ -14,8 +14,7 @@ from .policy import read_reply
 from .prompts import NO_EVIDENCE
 from .support import Claim, Source
 
-THOROUGH_TOKENS = 56_000
-MAX_BATCHES = 16
+THOROUGH_TOKENS, MAX_BATCHES = 56_000, 16
 
 INSTRUCTIONS = (
     "Find the points in the passages that help to answer the question. Write one line for each point: the "

@@ -15,6 +15,10 @@ from ..index import Index
 from .wording import corrections
 
 _MAX_UNKNOWN_NAMES = 5
+_GERMAN = re.compile(
+    r"^(?:wer|wie|wo|wann|warum|welche\w*)\b|\b(?:das|dem|eine\w?|und|ist|sind|wird|wurden?|für|zu[mr]?)\b",
+    re.IGNORECASE,
+)
 _PART_OF_YEAR = re.compile(r"\b(?:Q[1-4]|H[12])\b")
 
 
@@ -99,6 +103,8 @@ def search_context(
 
 def _unknown_names(index: Index, query: str) -> list[str]:
     """Capitalised names whose words no single passage holds."""
+    if _GERMAN.search(query):  # Every noun has a capital.
+        return []
     unknown = []
     for start, end in name_spans(query):
         name = query[start:end]

@@ -98,6 +98,14 @@ def test_two_steps_are_quoted_in_order_and_one_step_alone():
     assert answer("Who directed Salt Road?", *passages).text == first
 
 
+def test_the_subject_of_a_second_hop_is_quoted_even_in_other_words():
+    via = Link(passage_id="p0", entity="Ilse Varga")
+    hop = {"text": "A native of Tarnwick.", "title": "Ilse Varga", "via": via}
+    assert (
+        "Tarnwick" in answer("Where is the maker of Salt Road from?", "Ilse Varga made Salt Road.", hop).text
+    )
+
+
 def test_two_steps_need_no_capitals():
     text = answer(
         "河桥工程的负责人住在哪个村？", "河桥工程由王小川负责。", "赵大海住在东山村。王小川住在西湖村。"

@@ -81,6 +81,10 @@ def test_typos_related_words_and_bare_keywords_find_their_passage(index, questio
     assert local_search(index, question).sources[0].document == document
 
 
+def test_a_german_noun_is_no_unknown_name(index):
+    assert local_search(index, "Wie hoch ist die Gebühr für den Liegeplatz?").context.unknown_names == {}
+
+
 def test_an_unknown_name_is_reported_with_near_matches(index):
     context = local_search(index, "Where was Marin Hollt born?").context
     assert context.unknown_names == {"Marin Hollt": ["Maren Holt"]}
