@@ -1,4 +1,4 @@
-"""Prints the tables of docs/benchmarks.md: those named, or all that need no model and no other program."""
+"""Prints the tables of docs/benchmarks.md: those named, or all that need no chat model and no other program."""
 
 import subprocess
 import sys
@@ -12,6 +12,7 @@ SELF_CONTAINED = (
     "recall",
     "breadth",
     "answers",
+    "answers_citations",
     "scale",
     "updates",
     "against_graphrag",
