@@ -58,8 +58,8 @@ def find_candidates(
         favour[holders] += next(bonus for most, bonus in _EXACT.items() if len(holders) <= most)
     by_words = _ROUGHLY_WORDS * words
     by_meaning = _ROUGHLY_MEANING * (0.5 + embedded / 2) * meaning
-    if focus.wants_newest:
-        favour += newest(index, by_words + by_meaning + favour)
+    if focus.newest:
+        favour += focus.newest * newest(index, by_words + by_meaning + favour)
     rough = by_words + by_meaning + favour
 
     levels = best_paths(index, cover, by_words + favour)

@@ -68,7 +68,7 @@ class Focus:
     favour: Array
     chosen: Array
     labels: list[str]  # The parts of the question that found a document.
-    wants_newest: bool
+    newest: float  # The favour for the newest of the documents that match.
 
 
 def focus_of(index: Index, query: str) -> Focus:
@@ -98,16 +98,17 @@ def focus_of(index: Index, query: str) -> Focus:
             asked[span.start : end] = ["its" if end > span.stop else "it", *[""] * (end - span.start - 1)]
     rest = "".join(asked)
     rest = FISCAL_YEAR.sub(lambda year: _as_written(index, year), rest if terms(rest) else query)
-    return Focus(rest, favour, chosen & inside, labels, _NEWEST_WORDS.search(query) is not None)
+    for_newest = _DAY if _NEWEST_ONE.search(query) else _NEWEST * bool(_NEWEST_WORDS.search(query))
+    return Focus(rest, favour, chosen & inside, labels, for_newest)
 
 
 def newest(index: Index, scores: Array) -> Array:
-    """The favour for the newest of the documents that match about as well as any, given passages' scores."""
+    """The passages of the newest of the documents that match about as well as any, given passages' scores."""
     relevant = np.unique(index.document_numbers[scores >= scores.max() - _AS_RELEVANT])
     dates = [index.catalog.dates[number] or "" for number in relevant]
     latest = max(dates)
     chosen = relevant[[bool(date) and date == latest for date in dates]]
-    return _NEWEST * np.isin(index.document_numbers, chosen)
+    return np.isin(index.document_numbers, chosen)
 
 
 def documents_meant(index: Index, focus: Focus) -> Array:
@@ -116,7 +117,7 @@ def documents_meant(index: Index, focus: Focus) -> Array:
     if _NEWEST_ONE.search(focus.question):
         among = meant if meant.any() else index.lexicon.inside
         words = index.lexicon.scores(dict.fromkeys(terms(focus.question), 1.0)) / 2 + focus.favour
-        latest = newest(index, np.where(among, words, -np.inf)) > 0
+        latest = newest(index, np.where(among, words, -np.inf))
         meant = latest if latest.any() else meant
     return meant
 

@@ -70,6 +70,15 @@ def test_the_passage_that_is_meant_comes_first_and_nothing_is_unknown(index, que
     assert result.context.unknown_names == {}
 
 
+def test_the_last_meeting_is_one_document_whatever_older_ones_say_of_theirs(index_of):
+    older = "# Council meeting\n\nThe weir was discussed at the last meeting."
+    sections = ["The council discussed the bandstand.", "The meeting closed at nine.", "Paint was bought."]
+    newer = "# Council meeting\n\n" + "\n\n".join(f"## Item {n}\n\n{s}" for n, s in enumerate(sections))
+    index = index_of({"2031-03-04.md": older, "2031-04-09.md": newer})
+    found = local_search(index, "What was discussed at the last council meeting?", 3).sources
+    assert [passage.document for passage in found] == ["2031-04-09.md"] * 3
+
+
 def test_an_identifier_that_no_passage_holds_is_unknown(index):
     assert list(local_search(index, "Who placed order 20999?").context.unknown_names) == ["20999"]
 
