@@ -29,11 +29,6 @@ def quoted(number: int, passage: Passage) -> str:
     return f"<passage>\n{body}\n</passage>"
 
 
-def quoted_material(passages: Sequence[Passage]) -> str:
-    """The passages, numbered from 1."""
-    return "\n".join(quoted(number, passage) for number, passage in enumerate(passages, 1))
-
-
 def fit(passages: Sequence[Passage], tokens: int) -> list[Passage]:
     """The first passages that fit a prompt's budget; the last of them may be cut short."""
     kept: list[Passage] = []

@@ -1,11 +1,13 @@
 """What becomes of a model's reply, at every entry point. One that cites a shown passage is always kept."""
 
+import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from ..evidence import Cited, Passage, SearchResult
+from ..models.encoder import in_model_thread
 from ..models.reranker import load_reranker
 from ..settings import Settings
 from .citations import check_citations
@@ -56,7 +58,7 @@ def read_reply(
     return "declined" if refuses else cited
 
 
-def settle(
+async def settle(
     reply: str | None,
     question: str,
     passages: Sequence[Passage],
@@ -65,10 +67,12 @@ def settle(
     limit: int | None = None,
 ) -> Answer:
     """With no reply, or an empty one, the answer is at most `limit` characters of quotations."""
-    read = "empty" if reply is None else read_reply(reply, passages, question)
+    read = "empty" if reply is None else await asyncio.to_thread(read_reply, reply, passages, question)
     if isinstance(read, Cited) and (read.citations or not results):
         return Answer(read)
-    quotes = read != "declined" and extractive_answer(question, results, load_reranker(settings), limit)
+    quotes = read != "declined" and await in_model_thread(
+        lambda: extractive_answer(question, results, load_reranker(settings), limit)
+    )
     if quotes:
         if isinstance(read, Cited):  # It cites nothing, but there is evidence: it is not from memory alone.
             return Answer(read)

@@ -9,7 +9,7 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from ..errors import GraphcrewError, root_cause
 from ..evidence import Passage, SearchResult
 from .citations import citation
-from .context import QUOTED_MATERIAL, fit, quoted_material
+from .context import QUOTED_MATERIAL, fit, quoted
 from .policy import read_reply
 from .prompts import NO_EVIDENCE
 from .support import Claim, Source
@@ -40,9 +40,10 @@ async def map_batches(
     slots = asyncio.Semaphore(concurrency)
 
     async def read(batch: list[Passage]) -> list[tuple[int, Passage]]:
-        material = f"{quoted_material(batch)}\n\nQuestion: {question}"
+        material = "\n".join(quoted(number, passage) for number, passage in enumerate(batch, 1))
+        asked = HumanMessage(f"{material}\n\nQuestion: {question}")
         async with slots:
-            reply = await complete([SystemMessage(INSTRUCTIONS), HumanMessage(material)])
+            reply = await complete([SystemMessage(INSTRUCTIONS), asked])
         return _points(reply, batch)
 
     outcomes = await asyncio.gather(*map(read, batches), return_exceptions=True)

@@ -1,5 +1,6 @@
 """Answers with no chat model: quotations, routing and follow-ups. `real.py` measures the real folders."""
 
+import asyncio
 import tempfile
 from pathlib import Path
 from statistics import median
@@ -50,7 +51,7 @@ def quotations(given):
         asked = [row for row in corpus.questions if row.get("answerable", True)]
         asked = [row for row in asked if row["answers"][0].lower() not in ("yes", "no")][: given.questions]
         answers = [
-            settle(None, row["question"], [], [corpus.search(row["question"])], corpus.settings)
+            asyncio.run(settle(None, row["question"], [], [corpus.search(row["question"])], corpus.settings))
             for row in asked
         ]
         pairs = list(zip(answers, asked, strict=True))

@@ -1,8 +1,5 @@
 """A search's `answer`, for callers with no agent of their own: the research graph's `write` stage, once."""
 
-import asyncio
-from functools import partial
-
 from langchain_core.messages import BaseMessage
 
 from ..answers.numbering import Numbering
@@ -13,7 +10,6 @@ from ..errors import GraphcrewError
 from ..evidence import SearchResult
 from ..language.tokens import count_tokens
 from ..models.calling import ChatClient
-from ..models.encoder import in_model_thread
 from ..settings import Settings
 
 DEFAULT_RESPONSE = "Multiple Paragraphs"
@@ -44,8 +40,7 @@ class Answerer:
             text = reply.text
             result.usage += reply.usage
             result.context.failures += filter(None, [reply.unfinished])
-        work = partial(settle, text, result.query, numbering.passages, [result], self._settings)
-        answer = await (in_model_thread(work) if text is None else asyncio.to_thread(work))
+        answer = await settle(text, result.query, numbering.passages, [result], self._settings)
 
         for source in result.sources:
             numbering.number(source)

@@ -1,14 +1,12 @@
 """The ReportWriter: an executive summary, then a section for each sub-question."""
 
 import re
-from functools import partial
 
 from ..answers.extractive import DEFAULT_LIMIT
 from ..answers.numbering import Numbering
 from ..answers.planning import Plan
 from ..answers.policy import settle
 from ..evidence import Cited
-from ..models.encoder import in_model_thread
 from ..runtime.retrieval import findings_of
 from ..runtime.step import Step
 from .analyzer import plan_of
@@ -50,7 +48,7 @@ class ReportWriter(Writer):
         for heading, each in zip(headings[1:], plan.sub_questions, strict=True):
             if heading not in answer.text:
                 own = [result for result in results if result.query == each] or results
-                section = await in_model_thread(partial(settle, None, each, [], own, step.settings, limit))
+                section = await settle(None, each, [], own, step.settings, limit)
                 if section.quoted or step.model is None:  # Or else it would deny what the model has found.
                     parts += [heading, section.cited]
         return Numbering().join(parts)

@@ -1,13 +1,10 @@
 """What sets one workflow's writer apart from another's. They all run the one research graph."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from ..answers.policy import settle
 from ..evidence import Cited, SearchResult
-from ..models.encoder import in_model_thread
 from ..runtime.retrieval import Search, findings_of
 from ..runtime.step import Step
 
@@ -50,8 +47,7 @@ async def settled(
     step: Step, reply: str | None, question: str, results: Sequence[SearchResult], limit: int | None = None
 ) -> Cited:
     """The step's answer by the one policy, from a model's reply or from none."""
-    work = partial(settle, reply, question, step.sources.passages, results, step.settings, limit)
-    answer = await (in_model_thread(work) if reply is None else asyncio.to_thread(work))
+    answer = await settle(reply, question, step.sources.passages, results, step.settings, limit)
     step.quoted = answer.quoted and step.model is None
     if answer.status == "partial":
         step.fall_short([answer.problem])

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphcrew.answers.context import fit, quoted, quoted_material
+from graphcrew.answers.context import fit, quoted
 from graphcrew.answers.numbering import Numbering
 from graphcrew.evidence import Passage, SearchContext, SearchResult
 from graphcrew.language.tokens import count_tokens
@@ -21,7 +21,7 @@ def test_a_passage_is_shown_with_its_document_date_and_place():
 @given(st.permutations(PASSAGES), st.integers(-10, 700))
 def test_what_fits_keeps_to_the_budget_and_the_order(passages, tokens):
     kept = fit(passages, tokens)
-    assert count_tokens(quoted_material(kept)) <= max(tokens, 0)
+    assert count_tokens("\n".join(quoted(n, each) for n, each in enumerate(kept, 1))) <= max(tokens, 0)
     assert all(whole.text.startswith(each.text) for each, whole in zip(kept, passages, strict=False))
     assert kept == passages or tokens < 600
 

@@ -1,5 +1,9 @@
+import asyncio
+import threading
+
 import pytest
 
+from graphcrew.answers import policy
 from graphcrew.answers.policy import NOT_IN_DOCUMENTS, read_reply, settle
 from graphcrew.evidence import Passage, SearchResult
 from graphcrew.settings import Settings
@@ -14,7 +18,7 @@ PASSAGES = [
 
 def answer(reply, question=QUESTION):
     results = [SearchResult(query=question, search_type="local", sources=PASSAGES)]
-    return settle(reply, question, PASSAGES, results, Settings())
+    return asyncio.run(settle(reply, question, PASSAGES, results, Settings()))
 
 
 @pytest.mark.parametrize(
@@ -90,3 +94,17 @@ def test_a_reply_that_says_nothing_gives_way_to_quotations(reply):
 def test_a_reply_that_cites_nothing_is_kept_only_where_there_is_evidence():
     assert answer("It holds 300.").cited.unsupported == ["It holds 300."]
     assert answer("Magma rises.", "How do volcanoes erupt?").status == "no_evidence"
+
+
+async def test_replies_that_wait_for_the_reranker_hold_up_no_other(monkeypatch):
+    reranked = threading.Event()
+    monkeypatch.setattr(policy, "extractive_answer", lambda *_: reranked.wait() and None)
+    given = QUESTION, PASSAGES, [SearchResult(query=QUESTION, search_type="local", sources=PASSAGES)]
+    uncited = asyncio.gather(*(settle("Zebras hum.", *given, Settings()) for _ in range(64)))
+    try:
+        await asyncio.sleep(0.1)
+        cited = await asyncio.wait_for(settle("It holds 255 characters [1].", *given, Settings()), 30)
+        assert cited.status == "completed" and not uncited.done()
+    finally:
+        reranked.set()
+    assert {each.status for each in await uncited} == {"no_evidence"}

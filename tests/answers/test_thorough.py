@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphcrew.answers.context import quoted_material
+from graphcrew.answers.context import quoted
 from graphcrew.answers.thorough import MAX_BATCHES, map_batches
 from graphcrew.evidence import Passage, SearchContext, SearchResult, Theme
 from graphcrew.language.tokens import count_tokens
@@ -122,4 +122,4 @@ def test_whatever_the_model_says_what_comes_back_is_verbatim_and_fits(pieces):
     result = asyncio.run(mapped(before, lambda prompt: "".join(pieces)))
 
     assert all(source.text in before.sources[int(source.passage_id)].text for source in result.sources)
-    assert count_tokens(quoted_material(result.sources)) <= BATCH + len(result.sources)
+    assert count_tokens("\n".join(quoted(1, each) for each in result.sources)) <= BATCH + len(result.sources)
