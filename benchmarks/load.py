@@ -98,13 +98,24 @@ def measure_time(server, workflow, at_once):
     cpu_before = sum(process.cpu_times()[:2])
     outcomes = [outcome for _ in range(WAVES) for outcome in many(server.url, workflow, at_once, at_once)]
     cpu = (sum(process.cpu_times()[:2]) - cpu_before) / len(outcomes)
-    p95 = statistics.quantiles([seconds for seconds, _ in outcomes], n=20)[-1]
-    wrong = sum(not whole for _, whole in outcomes)
-    print(
-        f"| {workflow} | {lone:.2f} s | {p95:.2f} s | {p95 / lone:.1f} | {wrong} of {len(outcomes)} "
-        f"| {cpu * 1000:.0f} ms |",
-        flush=True,
-    )
+    print_row(workflow, lone, outcomes, f"{cpu * 1000:.0f} ms")
+
+
+def measure_beside(server, at_once):
+    """A stream that needs no search, while other runs keep every core busy reranking."""
+    lone = statistics.median(ask(server.url, "one-agent")[0] for _ in range(3))
+    with ThreadPoolExecutor(1) as thread:
+        others, outcomes = thread.submit(many, server.url, "handoff", at_once * WAVES, at_once), []
+        while not others.done():
+            outcomes.append(ask(server.url, "one-agent"))
+    print_row(f"one-agent, beside {at_once} handoff", lone, outcomes, "")
+
+
+def print_row(name, lone, outcomes, cpu):
+    cuts = statistics.quantiles([seconds for seconds, _ in outcomes], n=20)
+    wrong = f"{sum(not whole for _, whole in outcomes)} of {len(outcomes)}"
+    times = " | ".join(f"{seconds:.2f} s" for seconds in (lone, cuts[9], cuts[-1]))
+    print(f"| {name} | {times} | {cuts[-1] / lone:.1f} | {wrong} | {cpu} |", flush=True)
 
 
 def measure_memory(server, workflow, runs, at_once):
@@ -134,10 +145,11 @@ def main():
             arguments.at_once * 2,
         ]
         with served(*flags, env={**env, "GRAPHCREW_HOME": home}) as server:
-            print("| workflow | alone | p95 at once | ratio | lost or mixed up | CPU a run |")
-            print("|---|---|---|---|---|---|")
+            print("| workflow | alone | median | p95 | ratio | lost or mixed up | CPU a run |")
+            print("|---|---|---|---|---|---|---|")
             for workflow in ("one-agent", "handoff"):
                 measure_time(server, workflow, arguments.at_once)
+            measure_beside(server, arguments.at_once)
             if arguments.runs:
                 measure_memory(server, "handoff", arguments.runs, arguments.at_once)
 

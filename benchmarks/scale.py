@@ -1,4 +1,4 @@
-"""Index time against bm25s, and how time and memory grow on ten times the corpus, with no model."""
+"""Index time against bm25s, and how time and memory grow on ten times the corpus, and what vectors add."""
 
 import re
 import string
@@ -45,7 +45,13 @@ def main():
     stemmed_bm25(rows)
     bm25 = time.process_time() - began
     small, small_search = measure(rows, questions)
-    table = [("index of hotpotqa against bm25s, CPU s", small.cpu_seconds, bm25, 25)]
+    with tempfile.TemporaryDirectory() as home:
+        embedded = graphcrew("index", write_rows(Path(home, "corpus.jsonl"), rows), home=home)
+    table = [
+        ("index of hotpotqa with no vectors against bm25s, CPU s", small.cpu_seconds, bm25, 25),
+        ("with vectors against without, CPU s", embedded.cpu_seconds, small.cpu_seconds, ""),
+        ("with vectors against without, s", embedded.seconds, small.seconds, ""),
+    ]
     if options.copies > 1:
         copies = [
             {

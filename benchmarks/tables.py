@@ -1,4 +1,4 @@
-"""Prints the tables of docs/benchmarks.md: those named, or all that need no chat model and no other program."""
+"""Prints the tables of docs/benchmarks.md: those named, or all that need no chat model or other program."""
 
 import subprocess
 import sys
