@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from ..evidence import Cited, Passage, SearchResult
@@ -70,9 +71,8 @@ async def settle(
     read = "empty" if reply is None else await asyncio.to_thread(read_reply, reply, passages, question)
     if isinstance(read, Cited) and (read.citations or not results):
         return Answer(read)
-    quotes = read != "declined" and await in_model_thread(
-        lambda: extractive_answer(question, results, load_reranker(settings), limit)
-    )
+    quoting = partial(extractive_answer, question, results, limit=limit)
+    quotes = None if read == "declined" else await in_model_thread(lambda: quoting(load_reranker(settings)))
     if quotes:
         if isinstance(read, Cited):  # It cites nothing, but there is evidence: it is not from memory alone.
             return Answer(read)
