@@ -98,7 +98,7 @@ def test_a_reply_that_cites_nothing_is_kept_only_where_there_is_evidence():
 
 async def test_replies_that_wait_for_the_reranker_hold_up_no_other(monkeypatch):
     reranked = threading.Event()
-    monkeypatch.setattr(policy, "extractive_answer", lambda *_: reranked.wait() and None)
+    monkeypatch.setattr(policy, "extractive_answer", lambda *_, limit: reranked.wait() and None)
     given = QUESTION, PASSAGES, [SearchResult(query=QUESTION, search_type="local", sources=PASSAGES)]
     uncited = asyncio.gather(*(settle("Zebras hum.", *given, Settings()) for _ in range(64)))
     try:
