@@ -122,4 +122,5 @@ def test_whatever_the_model_says_what_comes_back_is_verbatim_and_fits(pieces):
     result = asyncio.run(mapped(before, lambda prompt: "".join(pieces)))
 
     assert all(source.text in before.sources[int(source.passage_id)].text for source in result.sources)
-    assert count_tokens("\n".join(quoted(1, each) for each in result.sources)) <= BATCH + len(result.sources)
+    material = "\n".join(quoted(number, each) for number, each in enumerate(result.sources, 1))
+    assert count_tokens(material) <= BATCH + len(result.sources)
