@@ -4,16 +4,20 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .agents.agent import Agent as Agent
+    from .agents.remote import A2AAgent as A2AAgent
+    from .agents.swarm_router import SwarmHandoffDecision as SwarmHandoffDecision
     from .clients.tool_server import ToolServer as ToolServer
+    from .crews.builder import END as END
+    from .crews.builder import GraphBuilder as GraphBuilder
+    from .crews.patterns import parallel as parallel
+    from .crews.patterns import pipeline as pipeline
+    from .crews.swarm import swarm as swarm
     from .errors import GraphcrewError as GraphcrewError
     from .errors import InputError as InputError
     from .evidence import Citation as Citation
-    from .graphs.builder import END as END
-    from .graphs.builder import GraphBuilder as GraphBuilder
     from .graphs.crew_file import load_crew as load_crew
-    from .graphs.patterns import parallel as parallel
-    from .graphs.patterns import pipeline as pipeline
-    from .graphs.swarming import swarm as swarm
+    from .knowledge_base import KnowledgeBase as KnowledgeBase
     from .runs.history import Runs as Runs
     from .runs.records import ThreadBusy as ThreadBusy
     from .runs.research import ExpertHandoffWorkflow as ExpertHandoffWorkflow
@@ -21,10 +25,6 @@ if TYPE_CHECKING:
     from .runs.research import ResearchPipelineWorkflow as ResearchPipelineWorkflow
     from .runs.worker import Worker as Worker
     from .runs.workflow import Workflow as Workflow
-    from .runtime.agent import Agent as Agent
-    from .runtime.knowledge_base import KnowledgeBase as KnowledgeBase
-    from .runtime.remote import A2AAgent as A2AAgent
-    from .runtime.swarm_router import SwarmHandoffDecision as SwarmHandoffDecision
     from .server.mounting import mount_a2a as mount_a2a
     from .state import WorkflowResult as WorkflowResult
     from .state import WorkflowStep as WorkflowStep
@@ -32,19 +32,19 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that `graphcrew --help` imports no heavy library.
 _HOMES = {
-    "END": "graphs.builder",
-    "A2AAgent": "runtime.remote",
-    "Agent": "runtime.agent",
+    "END": "crews.builder",
+    "A2AAgent": "agents.remote",
+    "Agent": "agents.agent",
     "Citation": "evidence",
     "ExpertHandoffWorkflow": "runs.research",
-    "GraphBuilder": "graphs.builder",
+    "GraphBuilder": "crews.builder",
     "GraphcrewError": "errors",
     "InputError": "errors",
-    "KnowledgeBase": "runtime.knowledge_base",
+    "KnowledgeBase": "knowledge_base",
     "ParallelSearchWorkflow": "runs.research",
     "ResearchPipelineWorkflow": "runs.research",
     "Runs": "runs.history",
-    "SwarmHandoffDecision": "runtime.swarm_router",
+    "SwarmHandoffDecision": "agents.swarm_router",
     "ThreadBusy": "runs.records",
     "ToolServer": "clients.tool_server",
     "Worker": "runs.worker",
@@ -54,9 +54,9 @@ _HOMES = {
     "WorkflowType": "state",
     "load_crew": "graphs.crew_file",
     "mount_a2a": "server.mounting",
-    "parallel": "graphs.patterns",
-    "pipeline": "graphs.patterns",
-    "swarm": "graphs.swarming",
+    "parallel": "crews.patterns",
+    "pipeline": "crews.patterns",
+    "swarm": "crews.swarm",
 }
 __all__ = list(_HOMES)
 

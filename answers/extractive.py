@@ -8,7 +8,7 @@ from itertools import chain, zip_longest
 from ..evidence import Cited, SearchResult, Theme
 from ..language.identifiers import without_lookalikes
 from ..language.terms import terms
-from ..models.reranker import Reranker
+from ..models.encoders.reranker import Reranker
 from .layout import lay_out
 from .planning import sub_questions
 from .scoring import ranked, second_steps

@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from ..evidence import SearchResult
 from ..language.terms import terms
 from ..language.tokens import clip_to_tokens
-from ..models.reranker import load_reranker
+from ..models.encoders.reranker import load_reranker
 from ..settings import Settings
 from .scoring import scores
 from .support import names_in

@@ -8,8 +8,8 @@ from functools import partial
 from typing import Literal
 
 from ..evidence import Cited, Passage, SearchResult
-from ..models.encoder import in_model_thread
-from ..models.reranker import load_reranker
+from ..models.encoders.reranker import load_reranker
+from ..models.encoders.transformer import in_model_thread
 from ..settings import Settings
 from .citations import check_citations
 from .extractive import extractive_answer, unknown_name

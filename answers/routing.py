@@ -5,10 +5,10 @@ from functools import lru_cache
 from typing import Literal
 
 from ..evidence import SearchResult
-from ..models.embedder import Embedder, LocalEmbedder, load_embedder
-from ..models.embedding import embed
-from ..models.encoder import Floats
-from ..models.reranker import load_reranker
+from ..models.encoders.embedder import Embedder, LocalEmbedder, load_embedder
+from ..models.encoders.reranker import load_reranker
+from ..models.encoders.static import embed
+from ..models.encoders.transformer import Floats
 from ..settings import Settings
 from .scoring import ranked
 

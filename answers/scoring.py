@@ -8,7 +8,7 @@ from math import inf, log1p
 from ..evidence import Passage
 from ..language.names import name_spans
 from ..language.terms import is_unspaced, terms
-from ..models.reranker import Reranker, WordOverlap
+from ..models.encoders.reranker import Reranker, WordOverlap
 from .statements import Statement, statements_of
 
 _SHARED, _WORDS = WordOverlap(), 0.15  # A little of shared words keeps it to rare names and figures.

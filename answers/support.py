@@ -8,7 +8,7 @@ from ..evidence import Passage
 from ..language.dates import MONTHS, dates_in
 from ..language.names import HONORIFICS, LEGAL_FORMS, name_spans, opens_sentence
 from ..language.terms import terms, words
-from ..models.vocabulary import is_ordinary
+from ..models.encoders.vocabulary import is_ordinary
 from .context import origin
 from .figures import Figure, figures_in, table_scales, worked_out
 from .statements import Statement, statements_of

@@ -15,13 +15,13 @@ import harness
 from peers import graphcrew_model
 
 from graphcrew.clients.knowledge import KnowledgeClient
-from graphcrew.knowledge.graphrag.upstream.engines import engine_config
-from graphcrew.knowledge.graphrag.vectors import embedded_texts
-from graphcrew.knowledge.library import open_library
-from graphcrew.knowledge.retrieval.local import local_search
-from graphcrew.knowledge.tables import read_tables
-from graphcrew.models.embedding import DIMENSIONS, embed
-from graphcrew.models.reranker import load_reranker
+from graphcrew.index.tables import read_tables
+from graphcrew.library import open_library
+from graphcrew.microsoft_graphrag.upstream.engines import engine_config
+from graphcrew.microsoft_graphrag.vectors import embedded_texts
+from graphcrew.models.encoders.reranker import load_reranker
+from graphcrew.models.encoders.static import DIMENSIONS, embed
+from graphcrew.search.local import local_search
 from graphcrew.settings import Settings
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))

@@ -13,8 +13,8 @@ from graphcrew.answers.extractive import PASSAGES_TO_QUOTE
 from graphcrew.answers.followups import candidate_queries, choose_reading
 from graphcrew.answers.policy import settle
 from graphcrew.answers.routing import route
-from graphcrew.knowledge.retrieval.local import local_search
-from graphcrew.models.reranker import load_reranker
+from graphcrew.models.encoders.reranker import load_reranker
+from graphcrew.search.local import local_search
 
 QUOTED_SETS = ("covidqa", "squad2", "hotpotqa", "2wiki", "xquad/de", "xquad/zh", "xquad/ar")
 ROUTED_SETS = {"podcast": "themes", "squad2": "entity", "covidqa": "entity"}

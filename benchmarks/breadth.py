@@ -10,9 +10,9 @@ from statistics import mean
 
 from harness import arguments, graphcrew, print_table, read_rows, stemmed_bm25, write_rows
 
-from graphcrew.knowledge.retrieval.themes import EVIDENCE_TOKENS
 from graphcrew.language.terms import terms
 from graphcrew.language.tokens import count_tokens
+from graphcrew.search.themes.overview import EVIDENCE_TOKENS
 
 RANKED = 200
 

@@ -43,10 +43,10 @@ def main():
     import numpy as np
     from harness import arguments, print_table, read_rows, stemmed_bm25
 
-    from graphcrew.models import hub
-    from graphcrew.models.embedder import load_embedder
-    from graphcrew.models.encoder import THREADS
-    from graphcrew.models.reranker import MAX_TOKENS, load_reranker
+    from graphcrew.models.encoders import hub
+    from graphcrew.models.encoders.embedder import load_embedder
+    from graphcrew.models.encoders.reranker import MAX_TOKENS, load_reranker
+    from graphcrew.models.encoders.transformer import THREADS
     from graphcrew.settings import Settings
 
     parser = arguments(__doc__)

@@ -14,9 +14,9 @@ from functools import partial
 import pypdfium2 as pdfium
 from harness import arguments, print_table, read_rows
 
-from graphcrew.knowledge.reading import ocr
-from graphcrew.knowledge.reading.documents import name_documents
-from graphcrew.knowledge.reading.formats import read_contents, refusal
+from graphcrew.ingest.naming import name_documents
+from graphcrew.ingest.readers.formats import read_contents, refusal
+from graphcrew.ingest.readers.pdf import ocr
 
 # The reading side of `faults`, whose own cases are questions. Model-labelled, from the files.
 FAULTS = {

@@ -7,8 +7,8 @@ from statistics import mean
 from harness import print_table, stemmed_bm25
 from recall_sets import MULTI_HOP, ONE_PASSAGE, REPORTED, Set, row_id, set_arguments
 
-from graphcrew.knowledge.retrieval.local import local_search
-from graphcrew.models.reranker import load_reranker
+from graphcrew.models.encoders.reranker import load_reranker
+from graphcrew.search.local import local_search
 
 SETS = [*ONE_PASSAGE, *MULTI_HOP, "qmsum-committee"]
 K = 5

@@ -14,11 +14,11 @@ import numpy as np
 from recall_sets import MULTI_HOP, REPORTED, UNTITLED, Set, row_id, set_arguments
 from scipy import optimize, sparse
 
-from graphcrew.knowledge.retrieval import weights
-from graphcrew.knowledge.retrieval.cover import Cover
-from graphcrew.knowledge.retrieval.paths import best_paths, start_scores
-from graphcrew.knowledge.retrieval.question import named_nodes
 from graphcrew.language.terms import terms, words
+from graphcrew.search import weights
+from graphcrew.search.coverage import Cover
+from graphcrew.search.paths import best_paths, start_scores
+from graphcrew.search.question import named_nodes
 
 # A question of a small or hard set counts for more.
 COUNTS_AS = {

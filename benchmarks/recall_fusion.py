@@ -11,11 +11,11 @@ from real import is_right_passage
 from recall_sets import REPORTED, Set, row_id, set_arguments
 from scipy import optimize
 
-from graphcrew.knowledge.retrieval.candidates import find_candidates
-from graphcrew.knowledge.retrieval.focus import focus_of
-from graphcrew.knowledge.retrieval.fusion import SIGNALS, signals
-from graphcrew.knowledge.retrieval.local import reranked
-from graphcrew.models.reranker import load_reranker
+from graphcrew.models.encoders.reranker import load_reranker
+from graphcrew.search.boosts import focus_of
+from graphcrew.search.candidates import find_candidates
+from graphcrew.search.fusion import SIGNALS, signals
+from graphcrew.search.local import reranked
 
 FITTED_ON = {
     "covidqa": slice(REPORTED, REPORTED + 60),

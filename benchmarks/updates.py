@@ -10,7 +10,7 @@ from statistics import median
 
 import harness
 
-from graphcrew.knowledge.build import build_index
+from graphcrew.ingest.build import build_index
 from graphcrew.settings import Settings
 
 FILES = 1000

@@ -39,9 +39,9 @@ def command(as_json: bool, **flags: Any) -> None:
 
 
 async def _examine(flags: dict[str, Any]) -> list[Check]:
+    from ..agents.step import describe
     from ..models.tracing import tracing_notice
     from ..runs.history import check_store
-    from ..runtime.step import describe
     from ..settings import Settings
 
     settings = Settings.load(**flags)
@@ -74,7 +74,7 @@ async def _examine(flags: dict[str, Any]) -> list[Check]:
 
 
 async def _index(settings: "Settings") -> str:
-    from ..knowledge.library import Library
+    from ..library import Library
 
     with progress_bar() as progress:
         library = await asyncio.to_thread(Library.open, settings, progress)
@@ -95,9 +95,9 @@ async def _mcp_server(settings: "Settings") -> str:
 
 async def _search_model(setting: str, settings: "Settings") -> str:
     """One that is yet to be fetched is no fault, since search works without it."""
-    from ..models import hub
-    from ..models.embedder import load_embedder
-    from ..models.reranker import load_reranker
+    from ..models.encoders import hub
+    from ..models.encoders.embedder import load_embedder
+    from ..models.encoders.reranker import load_reranker
 
     name, variable = getattr(settings, setting), f"GRAPHCREW_{setting.upper()}"
     if name.lower() == hub.NONE:
@@ -126,6 +126,6 @@ async def _agents(flags: dict[str, Any]) -> str:
 
 
 async def _model(name: str, settings: "Settings") -> list[Check]:
-    from ..models.probing import probe
+    from ..models.chat.probing import probe
 
     return [Check(name=each.name, ok=each.ok, detail=each.detail) for each in await probe(name, settings)]

@@ -23,7 +23,7 @@ _WIDEST_NAME = 60
 def command(docs: Any, index: str | None, as_json: bool, **scope: Any) -> None:
     """List an index's documents, and the files that were skipped."""
     from ..filters import Filters
-    from ..knowledge.library import Library
+    from ..library import Library
     from ..settings import Settings
 
     filters = Filters.of(**scope)

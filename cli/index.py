@@ -13,9 +13,9 @@ from .progress import progress_bar
 from .terminal import plain, print_json, tell_of_tracing
 
 if TYPE_CHECKING:
-    from ..knowledge.build import IndexSummary
-    from ..knowledge.records import Progress
-    from ..knowledge.sources import Skipped
+    from ..index.records import Progress
+    from ..ingest.build import IndexSummary
+    from ..ingest.sources import Skipped
     from ..settings import Settings
 
 _NAMES_FOR_EACH_REASON = 10
@@ -49,9 +49,9 @@ def command(
 
     With --index and no PATH, check that index, repair it, and make its missing vectors.
     """
-    from ..knowledge.build import build_index
-    from ..knowledge.library import Library
-    from ..knowledge.store import Store
+    from ..index.store import Store
+    from ..ingest.build import build_index
+    from ..library import Library
     from ..settings import Settings
 
     settings = Settings.load(**flags)
@@ -91,9 +91,9 @@ def command(
 
 def _mend(settings: "Settings", dry_run: bool, progress: "Progress") -> "IndexSummary":
     from ..errors import InputError
-    from ..knowledge.adoption import adopt_foreign
-    from ..knowledge.build import mend_index
-    from ..knowledge.store import Store
+    from ..index.store import Store
+    from ..ingest.build import mend_index
+    from ..microsoft_graphrag.adoption import adopt_foreign
 
     assert settings.index
     store = Store(settings.index)

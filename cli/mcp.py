@@ -24,12 +24,12 @@ def command(port: int, host: str, stdio: bool, **flags: Any) -> None:
     """Serve the search tools to any MCP client."""
     import asyncio
 
-    from ..knowledge.library import open_library
-    from ..knowledge.watch import watching
+    from ..ingest.watch import watching
+    from ..library import open_library
     from ..mcp_server.guard import require_token
     from ..mcp_server.server import create_server
     from ..mcp_server.transport import address_of, http_app, listen, serve
-    from ..models.chat import check_model
+    from ..models.chat.factory import check_model
     from ..settings import Settings
 
     settings = Settings.load(**flags)

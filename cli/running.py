@@ -10,11 +10,11 @@ from typing import Any, NoReturn
 
 import click
 
+from ..agents.crew import Graph
+from ..agents.turn import MAX_TASK_CHARS, check_query
 from ..events import Event, RunCompleted, RunStarted
 from ..filters import Filters
 from ..runs.workflow import RunOptions, Workflow
-from ..runtime.crew import Graph
-from ..runtime.turn import MAX_TASK_CHARS, check_query
 from ..state import WorkflowResult
 from .progress import progress_bar
 from .terminal import plain, print_json

@@ -77,7 +77,7 @@ def command(
         raise InputError(f"--thorough is a global search. Leave out --mode {mode}.")
 
     from ..filters import Filters
-    from ..knowledge.retrieval.question import check_question
+    from ..search.question import check_question
     from ..settings import Settings
 
     if question is not None:
@@ -129,7 +129,7 @@ class _Search:
 
     async def _connect(self) -> "KnowledgeClient":
         from ..clients.knowledge import KnowledgeClient
-        from ..models.chat import check_model
+        from ..models.chat.factory import check_model
 
         if self.thorough and self.settings.model:
             check_model(self.settings.model, self.settings)

@@ -21,7 +21,7 @@ from .streamable import Fixes, RemoteServer, SessionPerCall
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
-    from ..knowledge.library import Library
+    from ..library import Library
 
 T = TypeVar("T")
 
@@ -151,7 +151,7 @@ class KnowledgeClient:
                 )
             elif self.server is None:
                 # Imported here, so a client of a remote server never loads the search code.
-                from ..knowledge.library import open_library
+                from ..library import open_library
                 from ..mcp_server.server import create_server
 
                 self.library = open_library(self._settings, self._progress)

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from ..errors import GraphcrewError
 from ..evidence import Cited
 from ..language.tokens import count_tokens
-from ..models.calling import ChatClient
-from ..models.chat import check_model
+from ..models.chat.calling import ChatClient
+from ..models.chat.factory import check_model
 from ..settings import Settings
 from .journal import Journal
 from .questions import Question

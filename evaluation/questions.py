@@ -12,9 +12,9 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
 from ..errors import InputError
 from ..evidence import MAX_QUESTION_CHARS
-from ..knowledge.reading.contents import UnreadableError
-from ..knowledge.reading.delimited import read_grid
-from ..knowledge.reading.text import decode
+from ..ingest.readers.contents import UnreadableError
+from ..ingest.readers.decoding import decode
+from ..ingest.readers.tables.delimited import read_grid
 
 MAX_FILE_BYTES = 200_000_000
 _QUESTION_FIELDS = ("question", "query")

@@ -12,14 +12,14 @@ from typing import Any
 
 from pydantic import SecretStr
 
+from ..agents.crew import members_of
+from ..agents.member import everyone
+from ..agents.services import Progress
 from ..answers.routing import route
 from ..errors import GraphcrewError
 from ..filters import Filters
-from ..models.encoder import in_model_thread
+from ..models.encoders.transformer import in_model_thread
 from ..runs.workflow import Workflow
-from ..runtime.crew import members_of
-from ..runtime.member import everyone
-from ..runtime.services import Progress
 from ..state import WorkflowResult
 from .diagnosis import Diagnosis, diagnose
 from .journal import Journal

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ..errors import InputError
 
 if TYPE_CHECKING:
-    from ..runtime.crew import Graph
+    from ..agents.crew import Graph
 
 WORKFLOWS = ("single", "sequential", "concurrent", "handoff", "swarm")
 DEFAULT_WORKFLOW = "handoff"

@@ -2,14 +2,14 @@
 
 from langgraph.types import Checkpointer
 
+from ..agents.briefs import all_outputs
+from ..agents.crew import Graph
+from ..agents.node import Branch
+from ..crews.wiring import FINISH_TURN, START_TURN, Wiring
 from ..nodes.specialists import ENTITY_SEARCHER, THEMES_SEARCHER
 from ..nodes.synthesizer import AnswerSynthesizer
-from ..runtime.briefs import all_outputs
-from ..runtime.crew import Graph
-from ..runtime.node import Branch
 from ..state import WorkflowType
 from .research import Researcher
-from .wiring import FINISH_TURN, START_TURN, Wiring
 
 
 def build(checkpointer: Checkpointer = None) -> Graph:

@@ -10,20 +10,20 @@ from typing import Any, cast
 from dotenv import dotenv_values
 from langgraph.graph import START
 
+from ..agents.agent import Agent
+from ..agents.checks import check_seconds
+from ..agents.crew import Graph, NestedCrew
+from ..agents.member import Member
+from ..agents.toolbox import KNOWLEDGE_TOOLS, ToolLike
 from ..clients.tool_server import ToolServer
-from ..runtime.agent import Agent
-from ..runtime.checks import check_seconds
-from ..runtime.crew import Graph, NestedCrew
-from ..runtime.member import Member
-from ..runtime.toolbox import KNOWLEDGE_TOOLS, ToolLike
-from . import located_yaml
-from .builder import GraphBuilder, ShapeError
+from ..crews import located_yaml
+from ..crews.builder import GraphBuilder, ShapeError
+from ..crews.conditions import ENDS
+from ..crews.located_yaml import Fields, Value
+from ..crews.patterns import parallel, pipeline
+from ..crews.swarm import swarm
+from ..crews.wiring import Wiring, as_member
 from .catalog import WORKFLOWS, built_in
-from .conditions import ENDS
-from .located_yaml import Fields, Value
-from .patterns import parallel, pipeline
-from .swarming import swarm
-from .wiring import Wiring, as_member
 
 _SWARM_BOUNDS = (
     "max_handoffs",
@@ -180,7 +180,7 @@ def _workflow(fields: Fields) -> Member:
 
 
 def _remote(fields: Fields) -> Member:
-    from ..runtime.remote import A2AAgent
+    from ..agents.remote import A2AAgent
 
     return A2AAgent(fields["a2a"].text(), **fields.texts(*_LABELS), **_connection(fields))
 

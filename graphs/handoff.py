@@ -4,13 +4,13 @@ from collections.abc import Hashable, Sequence
 
 from langgraph.types import Checkpointer
 
+from ..agents.crew import Graph
+from ..agents.node import Branch
+from ..crews.wiring import FINISH_TURN, START_TURN, Wiring
 from ..nodes.router import Router
 from ..nodes.specialists import ENTITY_EXPERT, THEMES_EXPERT, Specialist
-from ..runtime.crew import Graph
-from ..runtime.node import Branch
 from ..state import State, WorkflowType
 from .research import Researcher
-from .wiring import FINISH_TURN, START_TURN, Wiring
 
 __all__ = ["SPECIALISTS", "Specialist", "build", "graph"]
 

@@ -7,13 +7,13 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import RunControl
 from langgraph.types import Send
 
+from ..agents.member import Role
+from ..agents.step import Step
+from ..agents.subgraphs import run_whole
+from ..agents.tool_runs import keep_findings
 from ..evidence import Cited
 from ..nodes.research import Query, Research, ResearchContext, mend, retrieve, search_again, verify, write
 from ..nodes.writer import SEARCH_ROUNDS, Writer
-from ..runtime.member import Role
-from ..runtime.retrieval import keep_findings
-from ..runtime.step import Step
-from ..runtime.subgraphs import run_whole
 
 
 def first_searches(state: Research) -> list[Send] | Literal["write"]:

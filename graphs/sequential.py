@@ -2,14 +2,14 @@
 
 from langgraph.types import Checkpointer
 
+from ..agents.briefs import the_last_output
+from ..agents.crew import Graph
+from ..crews.wiring import FINISH_TURN, START_TURN, Wiring
 from ..nodes.analyzer import QueryAnalyzer
 from ..nodes.report import ReportWriter
 from ..nodes.searcher import KnowledgeSearcher
-from ..runtime.briefs import the_last_output
-from ..runtime.crew import Graph
 from ..state import WorkflowType
 from .research import Researcher
-from .wiring import FINISH_TURN, START_TURN, Wiring
 
 
 def build(checkpointer: Checkpointer = None) -> Graph:

@@ -2,11 +2,11 @@
 
 from langgraph.types import Checkpointer
 
+from ..agents.crew import Graph
+from ..crews.wiring import FINISH_TURN, START_TURN, Wiring
 from ..nodes.captain import KnowledgeCaptain
-from ..runtime.crew import Graph
 from ..state import WorkflowType
 from .research import Researcher
-from .wiring import FINISH_TURN, START_TURN, Wiring
 
 
 def build(checkpointer: Checkpointer = None) -> Graph:

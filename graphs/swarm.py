@@ -2,10 +2,10 @@
 
 from langgraph.types import Checkpointer
 
+from ..agents.crew import Graph
+from ..crews.swarm import swarm
 from ..nodes.newsroom import ANALYST, EDITOR, RESEARCHER, WRITER
-from ..runtime.crew import Graph
 from .research import Researcher
-from .swarming import swarm
 
 
 def build(checkpointer: Checkpointer = None) -> Graph:

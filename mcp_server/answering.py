@@ -9,7 +9,7 @@ from ..answers.thorough import map_batches
 from ..errors import GraphcrewError
 from ..evidence import SearchResult
 from ..language.tokens import count_tokens
-from ..models.calling import ChatClient
+from ..models.chat.calling import ChatClient
 from ..settings import Settings
 
 DEFAULT_RESPONSE = "Multiple Paragraphs"

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from ..filters import Filters
-from ..knowledge.library import Library
-from ..knowledge.tools import contents, listing, matches
-from ..knowledge.tools import sql as tables
+from ..library import Library
+from ..search.documents import contents, listing, matches
+from ..search.sql import query as tables
 from .arguments import Offset, PageLimit
 
 Document = Annotated[str, Field(description="The document's name.", max_length=1000)]

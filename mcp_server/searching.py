@@ -6,17 +6,17 @@ from ..answers.context import fit
 from ..errors import InputError
 from ..evidence import SearchResult, SearchType
 from ..filters import Filters
-from ..knowledge.library import Library
-from ..knowledge.retrieval.local import local_search
-from ..knowledge.retrieval.question import check_question
-from ..knowledge.retrieval.themes import EVIDENCE_TOKENS, global_search
-from ..models.encoder import in_model_thread
-from ..models.reranker import load_reranker
+from ..library import Library
+from ..models.encoders.reranker import load_reranker
+from ..models.encoders.transformer import in_model_thread
+from ..search.local import local_search
+from ..search.question import check_question
+from ..search.themes.overview import EVIDENCE_TOKENS, global_search
 from ..settings import Settings
 from .answering import DEFAULT_RESPONSE, Answerer
 
 if TYPE_CHECKING:
-    from ..knowledge.graphrag.engines import GraphRagEngines
+    from ..microsoft_graphrag.engines import GraphRagEngines
 
 EVIDENCE = "evidence"
 OWN_SEARCHES = ("local", "global")
@@ -31,7 +31,7 @@ class Searcher:
         self._answerer = Answerer(settings)
         self._graphrag: GraphRagEngines | None = None
         if settings.engine == "graphrag":
-            from ..knowledge.graphrag import engines
+            from ..microsoft_graphrag import engines
 
             self._graphrag = engines.GraphRagEngines(library, settings)
 

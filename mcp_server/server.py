@@ -9,8 +9,8 @@ from pydantic import Field
 
 from ..evidence import MAX_QUESTION_CHARS, SearchResult, SearchType
 from ..filters import Filters
-from ..knowledge.library import Library, open_library
-from ..knowledge.retrieval import lookup
+from ..library import Library, open_library
+from ..search import lookup
 from ..settings import Settings
 from .answering import DEFAULT_RESPONSE
 from .arguments import Offset, PageLimit, scoped

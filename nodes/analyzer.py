@@ -4,13 +4,13 @@ from functools import partial
 
 from langchain_core.messages import HumanMessage, SystemMessage
 
+from ..agents.asking import decide
+from ..agents.member import Role
+from ..agents.step import Step
+from ..agents.tool_runs import try_search
 from ..answers.planning import MAX_SUB_QUESTIONS, Plan, plan_without_model
 from ..evidence import Cited
-from ..models.encoder import in_model_thread
-from ..runtime.asking import decide
-from ..runtime.member import Role
-from ..runtime.retrieval import try_search
-from ..runtime.step import Step
+from ..models.encoders.transformer import in_model_thread
 from ..state import State
 from .follow_up import standalone_question
 

@@ -1,7 +1,7 @@
 """The KnowledgeCaptain: one agent with every knowledge tool."""
 
-from ..runtime.retrieval import routed_searches
-from ..runtime.step import Step
+from ..agents.step import Step
+from ..agents.tool_runs import routed_searches
 from .follow_up import standalone_question
 from .writer import TOOLS, Assignment, Writer
 

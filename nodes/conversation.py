@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage
 
+from ..agents.asking import ask, room
+from ..agents.step import Step
+from ..agents.tool_runs import interleaved, theme_list
+from ..agents.toolbox import Toolbox
 from ..answers.prompts import answer_messages
 from ..errors import InputError
 from ..evidence import SearchResult
 from ..language.tokens import clip_to_tokens, count_tokens
-from ..runtime.asking import ask, room
-from ..runtime.retrieval import interleaved, theme_list
-from ..runtime.step import Step
-from ..runtime.toolbox import Toolbox
 from .writer import Assignment
 
 _THEME_LINE_TOKENS = 30

@@ -3,12 +3,12 @@
 import asyncio
 from functools import partial
 
+from ..agents.asking import ask
+from ..agents.step import Step
+from ..agents.tool_runs import try_search
+from ..agents.turn import check_query
 from ..answers.followups import candidate_queries, choose_reading, read_rewrite, rewrite_messages
-from ..models.encoder import in_model_thread
-from ..runtime.asking import ask
-from ..runtime.retrieval import try_search
-from ..runtime.step import Step
-from ..runtime.turn import check_query
+from ..models.encoders.transformer import in_model_thread
 
 
 async def standalone_question(step: Step) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..runtime.retrieval import routed_searches
-from ..runtime.step import Step
+from ..agents.step import Step
+from ..agents.tool_runs import routed_searches
 from .follow_up import standalone_question
 from .writer import TOOLS, Assignment, Writer, best_findings
 

@@ -2,13 +2,13 @@
 
 import re
 
+from ..agents.step import Step
+from ..agents.tool_runs import findings_of
 from ..answers.extractive import DEFAULT_LIMIT
 from ..answers.numbering import Numbering
 from ..answers.planning import Plan
 from ..answers.policy import settle
 from ..evidence import Cited
-from ..runtime.retrieval import findings_of
-from ..runtime.step import Step
 from .analyzer import plan_of
 from .writer import Assignment, Writer
 

@@ -9,14 +9,14 @@ from typing import Annotated, Any, Literal
 from langgraph.runtime import Runtime
 from typing_extensions import TypedDict
 
+from ..agents.step import Step
+from ..agents.subgraphs import streamed_as
+from ..agents.tool_runs import search
+from ..agents.toolbox import Toolbox
+from ..agents.verifying import mended, verified
 from ..answers.citations import check_citations
 from ..answers.policy import read_reply
 from ..evidence import Cited, SearchResult
-from ..runtime.retrieval import search
-from ..runtime.step import Step
-from ..runtime.subgraphs import streamed_as
-from ..runtime.toolbox import Toolbox
-from ..runtime.verifying import mended, verified
 from ..state import Update
 from .conversation import Conversation
 from .writer import Assignment, Writer, settled

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from langchain_core.messages import HumanMessage, SystemMessage
 
+from ..agents.asking import ask
+from ..agents.member import Role
+from ..agents.step import Step
+from ..agents.tool_runs import routed
 from ..events import Handoff
 from ..evidence import Cited
 from ..language.terms import terms
-from ..runtime.asking import ask
-from ..runtime.member import Role
-from ..runtime.retrieval import routed
-from ..runtime.step import Step
 from .follow_up import standalone_question
 from .specialists import Specialist
 

@@ -3,13 +3,13 @@
 from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel, Field
 
+from ..agents.asking import decide, room
+from ..agents.member import Role
+from ..agents.step import Step
+from ..agents.tool_runs import Search, interleaved, keep_findings, search_all
 from ..answers.context import QUOTED_MATERIAL
 from ..answers.planning import MAX_SUB_QUESTIONS, Plan
 from ..evidence import Cited, SearchResult
-from ..runtime.asking import decide, room
-from ..runtime.member import Role
-from ..runtime.retrieval import Search, interleaved, keep_findings, search_all
-from ..runtime.step import Step
 from .analyzer import plan_of
 
 FORM = 'Reply with a JSON object: {"queries": [...]}, up to three searches, or none if nothing is missing.'

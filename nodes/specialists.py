@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
+from ..agents.step import Step
 from ..answers.planning import sub_questions
 from ..answers.routing import route
 from ..evidence import Cited
-from ..models.encoder import in_model_thread
-from ..runtime.step import Step
+from ..models.encoders.transformer import in_model_thread
 from ..settings import Settings
 from .follow_up import standalone_question
 from .writer import Assignment, Writer

@@ -2,10 +2,10 @@
 
 from functools import partial
 
+from ..agents.step import Step
+from ..agents.tool_runs import SEARCH_TYPES, findings_of
 from ..answers.routing import route
-from ..models.encoder import in_model_thread
-from ..runtime.retrieval import SEARCH_TYPES, findings_of
-from ..runtime.step import Step
+from ..models.encoders.transformer import in_model_thread
 from ..state import own_steps
 from .writer import Assignment, Writer, best_findings
 

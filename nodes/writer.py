@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..agents.step import Step
+from ..agents.tool_runs import Search, findings_of
 from ..answers.policy import settle
 from ..evidence import Cited, SearchResult
-from ..runtime.retrieval import Search, findings_of
-from ..runtime.step import Step
 
 # In order of use: a small context has room for the first few only.
 TOOLS = ("local_search", "read_document", "find_text", "query_table", "list_documents", "global_search")

@@ -10,10 +10,10 @@ from pathlib import Path
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
+from ..agents.crew import Graph
+from ..agents.services import Services
+from ..agents.step import describe, is_transient
 from ..errors import InputError
-from ..runtime.crew import Graph
-from ..runtime.services import Services
-from ..runtime.step import describe, is_transient
 from ..settings import SOURCE_FIELDS
 from .claims import end_attempt, take_over
 from .configuration import check_fits, graph_of, settings_of

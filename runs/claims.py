@@ -4,8 +4,8 @@ import json
 import time
 from collections.abc import Callable
 
+from ..agents.turn import HISTORY_TURNS
 from ..errors import InputError
-from ..runtime.turn import HISTORY_TURNS
 from ..state import Turn
 from .database import Transaction
 from .records import RESUMABLE, Run, ThreadBusy

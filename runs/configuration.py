@@ -6,14 +6,14 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
+from ..agents.checks import check_count, unknown
+from ..agents.crew import Graph, NestedCrew, members_of
+from ..agents.member import Member
+from ..agents.services import Services
+from ..agents.turn import check_query
 from ..answers.planning import MAX_SUB_QUESTIONS, Plan
 from ..errors import InputError
 from ..graphs.catalog import WORKFLOWS, built_in
-from ..runtime.checks import check_count, unknown
-from ..runtime.crew import Graph, NestedCrew, members_of
-from ..runtime.member import Member
-from ..runtime.services import Services
-from ..runtime.turn import check_query
 from ..settings import SOURCE_FIELDS, Settings
 from ..state import Dumped, WorkflowType
 from .records import Run, RunConfig

@@ -11,14 +11,14 @@ from langgraph.errors import GraphDrained
 from langgraph.runtime import RunControl
 from langgraph.types import Command, Interrupt
 
+from ..agents.budget import Ledger
+from ..agents.crew import Graph, members_of
+from ..agents.run_context import SCOPE_KEY, Scope
+from ..agents.services import Services
+from ..agents.step import describe
 from ..errors import GraphcrewError
 from ..events import Event
 from ..evidence import Usage
-from ..runtime.budget import Ledger
-from ..runtime.crew import Graph, members_of
-from ..runtime.scope import SCOPE_KEY, Scope
-from ..runtime.services import Services
-from ..runtime.step import describe
 from ..state import Status, WorkflowResult, WorkflowStep
 from .checkpoints import LeasedSaver
 from .claims import earlier_turns

@@ -11,9 +11,9 @@ from typing import Self, get_args
 
 from pydantic import Field
 
+from ..agents.checks import unknown
 from ..errors import InputError
 from ..events import Event, RunCompleted
-from ..runtime.checks import unknown
 from ..settings import Settings
 from ..state import Status, WorkflowResult
 from .claims import dead_owners, free_runs_of

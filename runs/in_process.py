@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import AsyncGenerator
 from typing import Self
 
+from ..agents.crew import Graph
+from ..agents.services import Services
 from ..events import Event, RunCompleted
-from ..runtime.crew import Graph
-from ..runtime.services import Services
 from ..state import Status
 from .claims import Claim
 from .database import Transaction

@@ -1,12 +1,12 @@
 """What a graph needs, checked before a run starts so that a mistake costs nothing."""
 
+from ..agents.asking import no_model
+from ..agents.crew import Graph, members_of
+from ..agents.member import everyone
+from ..agents.services import Services
 from ..errors import InputError
 from ..graphs.catalog import WORKFLOWS, built_in
-from ..models.chat import check_model
-from ..runtime.asking import no_model
-from ..runtime.crew import Graph, members_of
-from ..runtime.member import everyone
-from ..runtime.services import Services
+from ..models.chat.factory import check_model
 from ..settings import CONFIG_FILE
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ..agents.member import Member, everyone
+from ..agents.turn import HISTORY_CHARS, notices_of, outcome
 from ..answers.numbering import Numbering
 from ..evidence import Cited
 from ..models.tracing import tracing_notice
-from ..runtime.member import Member, everyone
-from ..runtime.turn import HISTORY_CHARS, notices_of, outcome
 from ..state import Turn, WorkflowResult, WorkflowStep
 from .database import Transaction
 from .journal import stored_steps

@@ -15,9 +15,9 @@ from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.envconfig import ClientConfig
 from temporalio.service import RPCError
 
+from ..agents.crew import Graph
 from ..errors import InputError, UnreachableError
 from ..events import Event
-from ..runtime.crew import Graph
 from ..settings import Settings
 from .claims import Claim, end_attempt
 from .database import Transaction

@@ -5,11 +5,11 @@ from contextlib import AsyncExitStack
 from datetime import timedelta
 from typing import Any, Self
 
+from ..agents.checks import check_count
+from ..agents.crew import Graph
+from ..agents.member import Member
+from ..agents.services import Model, Progress, Services
 from ..errors import InputError
-from ..runtime.checks import check_count
-from ..runtime.crew import Graph
-from ..runtime.member import Member
-from ..runtime.services import Model, Progress, Services
 from ..settings import Settings, export_tracing_variables
 from .extras import needing_extra
 from .history import Runs

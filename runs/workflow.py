@@ -11,24 +11,24 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from langchain_core.documents import Document
 from langgraph.graph.state import CompiledStateGraph
 
+from ..agents.checks import unknown
+from ..agents.crew import Graph, members_of
+from ..agents.foreign_graph import is_chat, warn_of_unused
+from ..agents.langchain_documents import documents_in
+from ..agents.member import Member
+from ..agents.run_context import open_services
+from ..agents.services import Model, Progress, Services
+from ..agents.turn import MAX_TASK_CHARS, check_query
 from ..answers.planning import Plan
 from ..clients.knowledge import KnowledgeClient
+from ..crews.patterns import pipeline
 from ..errors import InputError
 from ..events import Event, RunCompleted
 from ..evidence import MAX_QUESTION_CHARS
 from ..filters import Filters
 from ..graphs.catalog import built_in
-from ..graphs.patterns import pipeline
+from ..knowledge_base import FilterOptions, KnowledgeBase
 from ..models.tracing import tracing_notice
-from ..runtime.checks import unknown
-from ..runtime.crew import Graph, members_of
-from ..runtime.documents import documents_in
-from ..runtime.foreign_graph import is_chat, warn_of_unused
-from ..runtime.knowledge_base import FilterOptions, KnowledgeBase
-from ..runtime.member import Member
-from ..runtime.scope import open_services
-from ..runtime.services import Model, Progress, Services
-from ..runtime.turn import MAX_TASK_CHARS, check_query
 from ..settings import Settings, export_tracing_variables
 from ..state import Dumped, WorkflowResult, WorkflowType
 from .claims import begin, begin_again

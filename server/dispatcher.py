@@ -8,17 +8,17 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field
 
+from ..agents.checks import unknown
+from ..agents.crew import Graph, members_of
+from ..agents.member import Member, everyone
 from ..clients.knowledge import KnowledgeClient
 from ..errors import GraphcrewError, InputError, UnreachableError
 from ..events import Event, RunStarted
 from ..graphs.catalog import DEFAULT_WORKFLOW, WORKFLOWS, built_in
-from ..knowledge.library import Library
+from ..library import Library
 from ..models.tracing import tracing_notice
 from ..runs.history import Runs
 from ..runs.workflow import Workflow, as_graph
-from ..runtime.checks import unknown
-from ..runtime.crew import Graph, members_of
-from ..runtime.member import Member, everyone
 from ..settings import SOURCE_FIELDS
 from .feed import Feed
 from .uploads import Uploads

@@ -14,10 +14,10 @@ from pydantic import BaseModel, Field
 
 from ..errors import InputError
 from ..evidence import MAX_QUESTION_CHARS, DocumentInfo, SearchResult, SearchType
-from ..knowledge.library import Library
-from ..knowledge.retrieval.lookup import EntityProfile, PassageInPlace
-from ..knowledge.sources import Skipped
-from ..knowledge.tools.contents import DocumentPart
+from ..ingest.sources import Skipped
+from ..library import Library
+from ..search.documents.contents import DocumentPart
+from ..search.lookup import EntityProfile, PassageInPlace
 from .dispatcher import Dispatcher
 from .printed import PrintedPage, printed_page
 from .routing import UNKNOWN, Body, Offset, Scoped, Served, api_router, problems

@@ -6,10 +6,10 @@ from typing import Any
 
 from starlette.applications import Starlette
 
+from ..agents.crew import Graph
+from ..agents.member import Member
 from ..errors import InputError
 from ..mcp_server.guard import Guard
-from ..runtime.crew import Graph
-from ..runtime.member import Member
 from .a2a_routes import a2a_routes
 from .dispatcher import Dispatcher
 

@@ -36,7 +36,7 @@ class PrintedPage(BaseModel):
 def printed_page(data: bytes, number: int, quotes: Sequence[str], passage: str) -> PrintedPage:
     import pypdfium2 as pdfium
 
-    from ..knowledge.reading.pdf import PDFIUM_LOCK
+    from ..ingest.readers.pdf.reader import PDFIUM_LOCK
 
     if sum(map(len, [*quotes, passage])) > _MAX_CHARS:
         raise InputError(f"The quotes and their passage are over {_MAX_CHARS:,} characters. Send less.")

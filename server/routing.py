@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Request
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from ..agents.turn import MAX_TASK_CHARS
 from ..filters import Filters
-from ..runtime.turn import MAX_TASK_CHARS
 from .dispatcher import Dispatcher
 
 Offset = Annotated[int, Query(ge=0, le=10**9)]

@@ -15,7 +15,7 @@ from filelock import FileLock
 from pydantic import BaseModel, Field
 
 from ..errors import GraphcrewError, InputError
-from ..knowledge.library import Library
+from ..library import Library
 
 # Not the top of the folder: that may be the working directory, whose settings and modules get loaded.
 FOLDER = "uploads"

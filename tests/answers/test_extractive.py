@@ -7,7 +7,7 @@ from graphcrew.answers.citations import supported_share
 from graphcrew.answers.extractive import extractive_answer
 from graphcrew.answers.markers import MARKER, blank_code
 from graphcrew.evidence import Link, Passage, SearchContext, SearchResult, Theme
-from graphcrew.models.reranker import WordOverlap
+from graphcrew.models.encoders.reranker import WordOverlap
 
 
 def answer(question, *passages, limit=None, title="", **context):

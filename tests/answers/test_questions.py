@@ -10,8 +10,8 @@ from graphcrew.answers.followups import candidate_queries, read_rewrite
 from graphcrew.answers.planning import plan_without_model, sub_questions
 from graphcrew.answers.routing import route
 from graphcrew.evidence import Passage, SearchResult
-from graphcrew.models.embedder import LocalEmbedder
-from graphcrew.models.embedding import embed
+from graphcrew.models.encoders.embedder import LocalEmbedder
+from graphcrew.models.encoders.static import embed
 from graphcrew.settings import Settings
 
 ROUTES = {

@@ -10,9 +10,9 @@ from click.testing import CliRunner
 from graphcrew.answers.extractive import extractive_answer
 from graphcrew.cli.index import command
 from graphcrew.errors import InputError
-from graphcrew.knowledge.library import Library, open_library
-from graphcrew.knowledge.retrieval.local import local_search
-from graphcrew.models.reranker import WordOverlap
+from graphcrew.library import Library, open_library
+from graphcrew.models.encoders.reranker import WordOverlap
+from graphcrew.search.local import local_search
 from graphcrew.settings import Settings
 from support import files
 from support.commands import graphcrew, graphcrew_json
@@ -127,7 +127,7 @@ def test_the_fast_method_says_that_it_leaves_a_named_model_unused(flags):
 
 @pytest.mark.parametrize("foreign", [False, True])
 def test_format_1_and_foreign_indexes_are_given_vectors_and_keep_their_files(search_models, foreign):
-    stored = Path(__file__).parents[1] / "knowledge/format-1/index"
+    stored = Path(__file__).parents[1] / "index/format-1/index"
     folder = shutil.copytree(stored, Path("kept"))
     if foreign:
         folder = files.write_files(

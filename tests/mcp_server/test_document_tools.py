@@ -9,7 +9,7 @@ from graphcrew import InputError
 from graphcrew.answers.citations import check_citations
 from graphcrew.clients.knowledge import KnowledgeClient
 from graphcrew.evidence import Passage
-from graphcrew.knowledge.tools import sql
+from graphcrew.search.sql import query as sql
 from graphcrew.settings import Settings
 
 ORDERS = [(10_000 + n, ("north", "south")[n % 2], Decimal(n * 37 % 1000) / 100) for n in range(600)]

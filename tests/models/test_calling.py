@@ -10,11 +10,11 @@ from langchain_core.messages import HumanMessage
 from pydantic import BaseModel
 
 from graphcrew import Agent, GraphcrewError, InputError, Workflow
-from graphcrew.models.calling import ChatClient
-from graphcrew.models.chat import ENTRA_SCOPE, check_model
-from graphcrew.models.providers import INTEGRATIONS, read_name
-from graphcrew.models.replies import parse
-from graphcrew.models.retrying import Retries
+from graphcrew.models.chat.calling import ChatClient
+from graphcrew.models.chat.factory import ENTRA_SCOPE, check_model
+from graphcrew.models.chat.providers import INTEGRATIONS, read_name
+from graphcrew.models.chat.replies import parse
+from graphcrew.models.chat.retrying import Retries
 from graphcrew.models.tracing import tracing_notice
 from graphcrew.settings import Settings
 from support.models import events_of, result_of

@@ -1,6 +1,6 @@
 import numpy as np
 
-from graphcrew.models.embedding import embed
+from graphcrew.models.encoders.static import embed
 
 
 def test_a_rewording_is_nearer_than_another_subject():

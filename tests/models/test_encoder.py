@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from graphcrew import InputError
-from graphcrew.models import hub
-from graphcrew.models.embedder import load_embedder
-from graphcrew.models.reranker import load_reranker
+from graphcrew.models.encoders import hub
+from graphcrew.models.encoders.embedder import load_embedder
+from graphcrew.models.encoders.reranker import load_reranker
 from graphcrew.settings import Settings
 from support.encoders import reference_states, write_model
 from support.places import EXAMPLE_DOCS, free_port

@@ -11,8 +11,8 @@ from graphcrew.evaluation.judge import Judge
 from graphcrew.evaluation.questions import Question
 from graphcrew.evidence import Cited
 from graphcrew.graphs.catalog import WORKFLOWS
-from graphcrew.knowledge.graphrag.meter import Meter
-from graphcrew.models.probing import probe
+from graphcrew.microsoft_graphrag.meter import Meter
+from graphcrew.models.chat.probing import probe
 from graphcrew.settings import Settings
 from support.models import events_of, result_of
 from support.providers import KEY, PROVIDERS, loopback_only, use_provider  # noqa: F401
@@ -101,7 +101,7 @@ async def test_a_reply_that_did_not_finish_is_never_completed(name, ending, caus
 
 @pytest.mark.parametrize("name", PROTOCOLS)
 async def test_transient_errors_are_retried_by_us_alone_and_a_broken_draft_is_withdrawn(name, monkeypatch):
-    monkeypatch.setattr("graphcrew.models.retrying._LONGEST_BACKOFF", 0)
+    monkeypatch.setattr("graphcrew.models.chat.retrying._LONGEST_BACKOFF", 0)
     provider = use_provider(name)
     replies = [
         Reply(status=429),

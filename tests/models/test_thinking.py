@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphcrew.models.thinking import Answer
+from graphcrew.models.chat.thinking import Answer
 
 PIECES = ["<think>", "</think>", "<thought>", "</thought>", "<", "</th", "ink>", "\n", " ", "a", "`", ">"]
 

@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from graphcrew import Agent
-from graphcrew.models import wire
+from graphcrew.models.chat import wire
 from support.models import events_of, result_of
 from support.scripted import Reply, ScriptedServer
 from support.serving import hosting

@@ -9,8 +9,8 @@ import pptx
 from reportlab.lib.styles import getSampleStyleSheet
 from reportlab.platypus import PageBreak, Paragraph, SimpleDocTemplate, Spacer, Table
 
-from graphcrew.knowledge.reading.documents import name_documents
-from graphcrew.knowledge.reading.formats import read_contents
+from graphcrew.ingest.naming import name_documents
+from graphcrew.ingest.readers.formats import read_contents
 
 
 def saved(document):

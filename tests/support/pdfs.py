@@ -6,7 +6,7 @@ from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
 
-from graphcrew.knowledge.reading.formats import read_contents
+from graphcrew.ingest.readers.formats import read_contents
 
 BODY = ParagraphStyle("body", fontSize=10, leading=12, spaceAfter=6)
 

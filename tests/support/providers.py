@@ -19,7 +19,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from graphcrew.models.providers import INTEGRATIONS
+from graphcrew.models.chat.providers import INTEGRATIONS
 
 from . import provider_protocols as protocols
 from .places import require

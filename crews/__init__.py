@@ -1,0 +1,1 @@
+"""Patterns that join members into a graph: pipeline, parallel, builder and swarm."""

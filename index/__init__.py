@@ -1,0 +1,1 @@
+"""What an index stores, and the structures that it is searched by."""

@@ -1,0 +1,1 @@
+"""From sources to the index: list, parse, split and analyse."""

@@ -1,0 +1,158 @@
+"""Which reader takes which file."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import PurePosixPath
+from typing import TypeVar
+
+from .contents import Contents, UnreadableError
+from .decoding import decode
+from .exclusions import excluded_by_content, excluded_by_name
+
+_T = TypeVar("_T")
+
+# Raise it when any reader's output changes: the next `index` then reads every file again.
+READER_VERSION = 9
+MAX_FILE_BYTES = 200 * 2**20
+
+# Readers are named, not imported: most runs read nothing.
+_DOCUMENTS = {
+    ("text.markdown", "read_markdown"): ".md .markdown .mdx .txt .text",
+    ("text.markdown", "read_restructured"): ".rst",
+    ("text.markdown", "read_plain"): ".adoc .org .log .vtt .srt",
+    ("text.json_files", "read_json"): ".json",
+    ("text.json_files", "read_json_lines"): ".jsonl .ndjson",
+    ("tables.delimited", "read_delimited"): ".csv .tsv",
+    ("web.html", "read_html"): ".html .htm .xhtml",
+    ("office.reader", "read_office"): ".docx .docm .pptx .pptm",
+    ("tables.workbook", "read_workbook"): ".xlsx .xlsm",
+    ("pdf.reader", "read_pdf"): ".pdf",
+}
+_FURTHER_DOCUMENTS = {
+    ("office.reader", "read_office"): ".odt .odp .rtf",
+    ("tables.workbook", "read_workbook"): ".ods",
+    ("tables.workbook", "read_old_workbook"): ".xls",
+    ("web.epub", "read_epub"): ".epub",
+    ("mail.messages", "read_mail"): ".eml",
+    ("mail.messages", "read_outlook"): ".msg",
+    ("mail.messages", "read_mailbox"): ".mbox",
+    ("text.notebook", "read_notebook"): ".ipynb",
+    ("pdf.ocr", "read_image"): ".png .jpg .jpeg .tif .tiff .bmp .webp",
+}
+_SETTINGS = {
+    ("text.code", "read_settings"): ".yaml .yml .toml .ini .cfg",
+    ("text.xml_files", "read_xml"): ".xml",
+}
+_CODE = {
+    ("text.code", "read_python"): ".py .pyi",
+    ("text.code", "read_code"): (
+        ".js .mjs .cjs .jsx .ts .tsx .vue .svelte .css .scss .go .rs .c .h .cc .cpp .cxx .hpp .cs .java .kt "
+        ".kts .scala .groovy .gradle .swift .m .mm .dart .rb .php .pl .pm .lua .r .jl .ex .exs .erl .hs .ml "
+        ".clj .zig .sh .bash .zsh .ps1 .bat .sql .proto .graphql .tf .cmake"
+    ),
+}
+
+
+def _by_suffix(groups: Mapping[_T, str]) -> dict[str, _T]:
+    return {suffix: value for value, suffixes in groups.items() for suffix in suffixes.split()}
+
+
+_ALWAYS_READ = _by_suffix(_DOCUMENTS)
+_CODE_READERS = _by_suffix(_CODE)
+_TEXT_READERS = _by_suffix(_SETTINGS) | _CODE_READERS | {"": ("text.markdown", "read_plain")}
+_READERS = _ALWAYS_READ | _by_suffix(_FURTHER_DOCUMENTS) | _TEXT_READERS
+_ADVICE = _by_suffix(
+    {
+        "Save it as .docx.": ".doc .pages",
+        "Save it as .xlsx.": ".xlsb .numbers",
+        "Save it as .pptx.": ".ppt",
+        "Save it as .png.": ".gif .heic .svg",
+        "Export it as .mbox.": ".pst .ost",
+        "Only text is.": ".mp3 .wav .m4a .mp4 .mov",
+        "Unpack the archive first.": ".zip .tar .gz .tgz .bz2 .xz .7z .rar",
+    }
+)
+_BYTES_SAMPLED = 2**16
+_NO_SUFFIX = "It holds binary data, not text. If it is a document, give it its suffix, such as .pdf."
+_NOT_TEXT = re.compile(r"[\ufffd\x01-\x08\x0e-\x1a]")
+
+
+def suffix_of(name: str) -> str:
+    """What follows the dot in "LICENSE-2.0" or "Dr. Lee's letter" is none."""
+    suffix = PurePosixPath(name).suffix.lower()
+    return "" if " " in suffix or suffix[1:].isdecimal() else suffix
+
+
+def kind_of(name: str) -> str:
+    """What a user would call the file: its suffix, such as "pdf", or "text" if it has none."""
+    return suffix_of(name).removeprefix(".") or "text"
+
+
+def is_always_read(name: str) -> bool:
+    """Whether it is of a kind that people write, which no .gitignore or telling name leaves out."""
+    return suffix_of(name) in _ALWAYS_READ
+
+
+def refusal(name: str, size: int) -> str | None:
+    """Why a file won't be read, as far as its name and size tell."""
+    suffix = suffix_of(name)
+    is_document = suffix in _READERS and suffix not in _TEXT_READERS
+    if not is_document and (reason := excluded_by_name(PurePosixPath(name).name, suffix in _CODE_READERS)):
+        return reason
+    if suffix not in _READERS:
+        advice = _ADVICE.get(suffix, "If it is text, add .txt to its name.")
+        return f"This kind of file is not read. {advice}"
+    if size > MAX_FILE_BYTES:
+        return f"It is larger than the limit of {MAX_FILE_BYTES // 2**20} MB. Split it."
+    return None
+
+
+def read_contents(name: str, data: bytes) -> Contents:
+    """The documents in a file. One that can't be read has none, and the cause among its problems."""
+    suffix = suffix_of(name)
+    if not data:
+        return Contents([], ("It is empty.",))
+    if suffix in _TEXT_READERS and (reason := excluded_by_content(data, is_code=suffix in _CODE_READERS)):
+        return Contents([], (reason,))
+    # A program is often large and has no suffix, and finding the encoding of all of it would take long.
+    if not suffix and _is_binary([decode(data[:_BYTES_SAMPLED])]):
+        return Contents([], (_NO_SUFFIX,))
+    module, function = _READERS[suffix]
+    reader = getattr(import_module(f".{module}", __package__), function)
+    try:
+        with naming_damage(name):
+            return finish(reader(data))
+    except UnreadableError as error:
+        return Contents([], (str(error),))
+
+
+@contextmanager
+def naming_damage(name: str) -> Iterator[None]:
+    """Parsers fail on damaged files in more ways than they list, and one file must not stop the rest."""
+    try:
+        yield
+    except (UnreadableError, ImportError, MemoryError):
+        raise
+    except Exception as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:120]
+        fault = f"It is damaged, or is not a .{kind_of(name)} file. Save it again. ({cause})"
+        raise UnreadableError(fault) from error
+
+
+def _is_binary(texts: list[str]) -> bool:
+    return sum(_NOT_TEXT.subn("", text)[1] for text in texts) > sum(map(len, texts)) / 5
+
+
+def finish(found: Contents) -> Contents:
+    """What a reader found, without the passages that hold no word."""
+    texts = [excerpt.text for body in found.bodies for excerpt in body.excerpts]
+    if _is_binary(texts):
+        return Contents([], ("It holds binary data, not text. Save it as UTF-8 text.",))
+    bodies = [
+        body._replace(excerpts=excerpts)
+        for body in found.bodies
+        if (excerpts := [excerpt for excerpt in body.excerpts if any(map(str.isalnum, excerpt.text))])
+    ]
+    return Contents(bodies, found.problems or (() if bodies else ("It holds no text.",)))

@@ -1,0 +1,1 @@
+"""PDFs, scans and images."""

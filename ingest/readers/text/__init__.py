@@ -1,0 +1,1 @@
+"""Markdown, plain text, code and data files."""

@@ -1,1 +1,0 @@
-"""Read, index, store and search documents. Knows nothing of LangGraph or MCP."""

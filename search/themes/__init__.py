@@ -1,0 +1,1 @@
+"""Global search: the themes of many passages."""

@@ -1,0 +1,146 @@
+"""Documents that a program adds, several sources, and indexes that are empty or watched."""
+
+import datetime
+import itertools
+import queue
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from graphcrew.errors import InputError
+from graphcrew.ingest import watch
+from graphcrew.ingest.build import build_index
+from graphcrew.library import open_library
+from graphcrew.search.local import local_search
+from graphcrew.search.themes.overview import global_search
+from graphcrew.settings import Settings
+from support.files import write_files
+
+CREW, MEMO = "Maren Holt steers the ferry.", "Ivo Brandt cooks on Fridays."
+
+
+def names(library):
+    return library.current().catalog.names
+
+
+def opened(allow_empty=False, **settings):
+    return open_library(Settings.load(**settings), allow_empty=allow_empty)
+
+
+def test_an_index_needs_no_folder():
+    library = opened(True, index="new")
+    assert local_search(library.current(), "Who cooks?").sources == []
+    assert global_search(library.current(), "What are the themes?").sources == []
+    library.add_documents([("memo", CREW, {}), (None, "No name.", {})])
+    library.add_documents(
+        [("memo", MEMO, {"Date": datetime.date(2031, 4, 9), "title": "Rota", "tags": ["a"]})]
+    )
+    index = opened(index="new").current()
+    info = index.catalog.info(index.catalog.find("memo"))
+    assert (info.title, info.date, info.fields["tags"], len(index.catalog)) == (
+        "Rota",
+        "2031-04-09",
+        ["a"],
+        2,
+    )
+    assert local_search(index, "Who cooks?").sources[0].text == MEMO
+    with pytest.warns(UserWarning, match="not deleted: other"):
+        assert len(library.delete([*names(library), "other"])) == 2
+    assert names(library) == []
+
+
+def test_the_pages_of_one_source_are_one_document():
+    library = opened(True, index="new")
+    library.add_documents([("a.pdf", text, {"page": page}) for page, text in enumerate([CREW, "", MEMO])])
+    index = library.current()
+    assert [index.passage(row).location for row in index.catalog.rows(0)] == ["page 1", "page 3"]
+    with pytest.raises(InputError, match="'blank' holds no text"):
+        library.add_documents([("blank", " ", {})])
+
+
+def test_an_update_of_the_folder_keeps_what_was_added():
+    docs = write_files(Path("docs"), {"crew.md": CREW, "old.md": "Old."})
+    library = opened(docs=docs)
+    library.add_documents([("memo", MEMO, {}), ("old.md", "New.", {})])
+    assert not library.refresh().written
+    write_files(docs, {"more.md": "More."})
+    assert build_index(Settings.load(docs=docs)).changes.added == ["more.md"]
+    assert names(library) == ["crew.md", "more.md", "memo", "old.md"]
+    with pytest.raises(InputError, match="Remove the file"):
+        library.delete(["crew.md"])
+    library.delete(["old.md"])
+    assert library.original("old.md")[1] == b"Old."
+
+
+def test_adding_to_format_1_keeps_its_documents_with_no_folder_at_hand():
+    shutil.copytree(Path(__file__).parents[1] / "index/format-1" / "index", "index")
+    library = opened(index="index")
+    assert library.current().catalog.info(0).kind == "md"
+    library.add_documents([("memo", MEMO, {})])
+    assert names(library) == ["crew.md", "ferry.md", "memo"]
+
+
+def test_several_sources_have_names_that_do_not_collide():
+    write_files(
+        Path(), dict.fromkeys(["a/docs/x.md", "b/docs/x.md", "mail/x.md", "mail/in/x.md", "x.md"], CREW)
+    )
+    sources = ["a/docs", "b/docs", "mail", "mail/in", "x.md"]
+    library = opened(docs=sources)
+    assert names(library) == ["a/docs/x.md", "b/docs/x.md", "mail/in/x.md", "mail/x.md", "x.md"]
+    assert not build_index(Settings.load(docs=sources[::-1])).written
+    for name in names(library):
+        assert opened().original(name)[0] == Path(name).resolve()
+        assert library.name_of(Path(name)) == name
+
+
+def test_only_indexed_files_are_given_and_only_as_they_were_read():
+    docs = write_files(Path("docs"), {"rows.jsonl": '{"id": 7, "text": "A row."}', ".hidden.md": CREW})
+    library = opened(docs=docs)
+    assert library.original("rows.jsonl#7") == library.original("rows.jsonl")
+    for name in (".hidden.md", "../docs/rows.jsonl", ""):
+        with pytest.raises(InputError, match="no document"):
+            library.original(name)
+    write_files(docs, {"rows.jsonl": "{}"})
+    with pytest.raises(InputError, match="has changed"):
+        library.original("rows.jsonl#7")
+    shutil.rmtree(docs)
+    with pytest.raises(InputError, match="is gone"):
+        library.original("rows.jsonl#7")
+
+
+def test_a_watched_folder_may_start_and_end_empty(monkeypatch):
+    monkeypatch.setattr(watch, "_SECONDS_BETWEEN_LOOKS", 0.01)
+    Path("docs").mkdir()
+    library, notices = opened(docs="docs", watch=True), queue.Queue()
+    with watch.watching(library, notices.put):
+        (write_files(Path("draft"), {"crew.md": CREW}) / "crew.md").rename("docs/crew.md")
+        assert (notices.get(timeout=60), names(library)) == ("Updated the index: 1 added.", ["crew.md"])
+        Path("docs/crew.md").unlink()
+        assert (notices.get(timeout=60), names(library)) == ("Updated the index: 1 removed.", [])
+        Path("docs").rmdir()
+        assert "Could not update" in notices.get(timeout=60)
+    Path("docs").mkdir()
+    with pytest.raises(InputError, match="no documents"):
+        opened(docs="docs")
+
+
+def test_one_look_that_waited_for_another_writer_does_not_put_off_the_next(monkeypatch):
+    def clock():
+        yield 0
+        (write_files(Path("draft"), {"crew.md": CREW}) / "crew.md").rename("docs/crew.md")
+        yield from itertools.repeat(3600)
+
+    monkeypatch.setattr(watch, "_SECONDS_BETWEEN_LOOKS", 0.01)
+    monkeypatch.setattr(watch, "time", SimpleNamespace(monotonic=clock().__next__))
+    Path("docs").mkdir()
+    notices = queue.Queue()
+    with watch.watching(opened(docs="docs", watch=True), notices.put):
+        assert notices.get(timeout=60) == "Updated the index: 1 added."
+
+
+def test_patterns_beside_a_built_index_warn():
+    opened(docs=write_files(Path("docs"), {"crew.md": CREW}), index="index")
+    with pytest.warns(UserWarning, match="include and exclude"):
+        assert "--in" in opened(index="index", include=["*.pdf"]).notices[0]

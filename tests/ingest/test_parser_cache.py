@@ -1,0 +1,78 @@
+"""Files are read in other processes, and again when the readers have changed."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from graphcrew.index.tables import read_tables
+from graphcrew.ingest import parser_cache, parsing
+from graphcrew.ingest.build import build_index
+from graphcrew.ingest.workers import Workers
+from graphcrew.library import open_library
+from graphcrew.settings import Settings
+from support.files import pdf, write_files
+from support.graphrag_model import graphrag_model
+from support.scripted import ScriptedServer
+
+FILES = {f"{name}.md": f"Maren Holt steers the ferry to {name}." for name in ("Oban", "Mull", "Tiree")}
+
+
+def tables(index):
+    return read_tables(Path(build_index(Settings.load(docs="docs", index=index)).index, "output"))
+
+
+def test_workers_give_the_same_index_and_a_small_folder_starts_none(monkeypatch):
+    write_files(Path("docs"), FILES)
+    with monkeypatch.context() as patch:
+        patch.delattr(subprocess, "Popen")
+        alone = tables("alone")
+    monkeypatch.setattr(parsing, "_BYTES_FOR_A_WORKER", 1)
+    monkeypatch.delattr(parsing, "read_contents")
+    assert tables("together") == alone
+
+
+def test_a_long_pdf_is_shared_among_workers_and_reads_the_same(monkeypatch):
+    pages = ([f"Maren Holt made crossing number {number}."] for number in range(100))
+    write_files(Path("docs"), {"log.pdf": pdf(*pages), "torn.pdf": "%PDF"})
+    whole = tables("whole")
+    monkeypatch.setattr(parsing, "_BYTES_FOR_A_WORKER", 1)
+    monkeypatch.setattr(parsing, "_cores", lambda: 2)
+    calls, call = [], Workers.call
+    monkeypatch.setattr(Workers, "call", lambda *given: calls.append(given[1].__name__) or call(*given))
+    assert tables("in parts") == whole
+    assert (calls.count("_join_pages"), calls.count("_read")) == (1, 1)
+
+
+def test_a_reader_that_crashes_loses_only_its_file(monkeypatch):
+    crash = "import os, sys; sys.addaudithook(lambda event, of: 'Mull.md' in str(of[:1]) and os._exit(139))"
+    monkeypatch.syspath_prepend(write_files(Path("site"), {"sitecustomize.py": crash}))
+    monkeypatch.setattr(parsing, "_BYTES_FOR_A_WORKER", 1)
+    monkeypatch.setattr(parsing, "_MOST_WORKERS", 1)
+    summary = build_index(Settings.load(docs=write_files(Path("docs"), FILES)))
+    (skipped,) = summary.skipped
+    assert (summary.documents, skipped.path) == (2, "Mull.md")
+    assert "crashed" in skipped.reason
+
+
+def test_format_1_opens_untouched_and_is_read_again_with_its_folder():
+    shutil.copytree(Path(__file__).parents[1] / "index/format-1", ".", dirs_exist_ok=True)
+    assert open_library(Settings.load(index="index")).manifest.format == 1
+    manifest = open_library(Settings.load(docs="docs", index="index")).manifest
+    assert (manifest.format, manifest.reader) == (2, parser_cache.READER_VERSION)
+    assert tables("index") == tables("fresh")
+
+
+def test_a_model_built_index_is_read_again_only_on_request(monkeypatch):
+    docs = write_files(Path("docs"), FILES)
+    with ScriptedServer(graphrag_model) as server:
+        settings = Settings.load(docs=docs, model="scripted", openai_base_url=server.address)
+        build_index(settings, method="standard")
+        monkeypatch.setattr(parser_cache, "READER_VERSION", parser_cache.READER_VERSION + 1)
+        read, real = [], parsing.read_contents
+        monkeypatch.setattr(
+            parsing, "read_contents", lambda name, data: read.append(name) or real(name, data)
+        )
+        assert not build_index(settings).written
+        write_files(docs, {"new.md": "Ivo Brandt cooks."})
+        assert (build_index(settings).outdated, read) == (True, ["new.md"])
+        assert (build_index(settings, reread=True).outdated, len(read)) == (False, 5)
