@@ -1,5 +1,7 @@
 """What a search returns and what an answer cites. These shapes cross MCP, so keep them plain."""
 
+import re
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -7,6 +9,12 @@ from pydantic import BaseModel, Field
 SearchType = Literal["local", "global", "drift", "basic"]
 
 MAX_QUESTION_CHARS = 20_000
+OMISSION = "\n…\n"  # Stands between the parts of an excerpt.
+
+_FIRST_LINE = re.compile(r"(?:^|(?<=, ))line (\d+)$")
+# Their passages are records, written anew, so a line of the text is no line of the file.
+_RECORD_FILES = re.compile(r"\.(?:xml|jsonl|ndjson)(?:$|#)", re.IGNORECASE)
+_MARKDOWN_FILES = re.compile(r"\.(?:md|mdx|markdown|txt)$", re.IGNORECASE)
 
 
 class Usage(BaseModel):
@@ -58,6 +66,37 @@ class Passage(BaseModel):
         if self.via is None:
             return "matched the question"
         return f"linked from {self.via.passage_id} through {self.via.entity}"
+
+    def location_at(self, first: int, last: int | None = None) -> str:
+        """The location of the character at `first` in the text, or of those up to `last`."""
+        lines = [_lines_above(self.document, self.text, at) for at in (first, last or first)]
+        return _moved(self.document, self.location, *lines)
+
+    def excerpt(self, spans: Sequence[tuple[int, int]]) -> "Passage":
+        """The passage with only these stretches of its text, each verbatim."""
+        joined: list[tuple[int, int]] = []
+        for start, end in sorted(spans):
+            if joined and not self.text[joined[-1][1] : start].strip():
+                start, end = joined[-1][0], max(end, joined.pop()[1])
+            joined.append((start, end))
+        text = OMISSION.join(self.text[start:end].rstrip() for start, end in joined)
+        location = self.location_at(joined[0][0], joined[-1][0])
+        return self.model_copy(update={"text": text, "location": location})
+
+
+def _lines_above(document: str, text: str, offset: int) -> int:
+    """The fence around a source file's passage is not in the file."""
+    is_fenced = text.startswith(("```", "~~~")) and not _MARKDOWN_FILES.search(document)
+    return max(text.count("\n", 0, offset) - is_fenced, 0)
+
+
+def _moved(document: str, location: str, first: int, last: int) -> str:
+    """A location that ends in a line's number, moved down by `first` lines, or spread up to `last`."""
+    line = _FIRST_LINE.search(location)
+    if not line or _RECORD_FILES.search(document):
+        return location
+    first, last = max(int(line[1]) + first, 1), max(int(line[1]) + last, 1)
+    return location[: line.start()] + (f"line {first}" if first == last else f"lines {first}-{last}")
 
 
 class DocumentInfo(BaseModel):

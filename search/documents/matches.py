@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from itertools import groupby, takewhile
+from itertools import chain, groupby, takewhile, zip_longest
 from operator import eq, itemgetter
 from pathlib import PurePosixPath
 
@@ -12,8 +12,10 @@ import pyarrow.compute as pc
 from pydantic import BaseModel, Field
 
 from ...errors import InputError
+from ...evidence import Passage
 from ...filters import Filters
 from ...index.snapshot import Index
+from ...language.sentences import sentence_spans
 from .results import PAGE_BYTES, SUMMARY_BYTES, Paged, computed, next_offset, one_page
 
 _TYPED_ALIKE = ("'\u2018\u2019", '"\u201c\u201d', "-\u2010\u2011")
@@ -24,6 +26,9 @@ _LAID_OUT = ("pdf", "html", "htm", "xhtml", "docx", "pptx", "odt", "odp", "rtf",
 _SHEETS = ("csv", "tsv", "xlsx", "xlsm", "xls", "ods")
 _COLUMN_NAME = re.compile(r"(?:^|; )([^:;]{1,200}): ")
 _LONGEST_HEADING = 500
+_TABLE_HEAD = re.compile(r"^\|.*\n\|[ :|-]+$", re.MULTILINE)
+_LIST_ITEM = re.compile(r"[ \t]*(?:[-*+•]|\(?\w{1,3}[.)])[ \t]")
+_LIST_LEAD = re.compile(r"^.*:[*_]{0,2}[ \t]*$", re.MULTILINE)
 
 
 class Count(BaseModel):
@@ -44,29 +49,36 @@ def find_text(
     match_case: bool = False,
     whole_words: bool = False,
     offset: int = 0,
-    limit: int = 5,
+    limit: int = 30,
     *,
     filters: Filters | None = None,
 ) -> Matches:
     """`text` is never a pattern, and any white space matches any other.
 
-    Each page goes on with both lists: the counts, and the passages that match. The first source states
-    the counts.
+    Each page goes on with both lists: the counts, and the passages that match, cut to their matching lines.
+    Documents take turns, so that a first page shows as many as it can. The first source states the counts.
     """
     if not text.strip():
         raise InputError("The text is empty. Give the exact word, phrase or identifier to find.")
     text = unicodedata.normalize("NFC", text)
-    found = _count_by_passage(index, text, _pattern(text, match_case, whole_words), filters)
-    catalog, rows, counts = index.catalog, sorted(found), Counter[str]()
-    for row in rows:
+    pattern = _pattern(text, match_case, whole_words)
+    found = _count_by_passage(index, text, pattern, filters)
+    catalog, counts = index.catalog, Counter[str]()
+    rows_of: dict[str, list[int]] = {}
+    for row in sorted(found):
         number = int(index.document_numbers[row])
-        counts[catalog.file(number) or catalog.names[number]] += found[row]
+        name = catalog.file(number) or catalog.names[number]
+        counts[name] += found[row]
+        rows_of.setdefault(name, []).append(row)
     ranked = [Count(document=name, matches=count) for name, count in counts.most_common()]
+    turns = zip_longest(*(rows_of[each.document] for each in ranked))
+    rows = [row for row in chain.from_iterable(turns) if row is not None]
     # A few passages at a time would take many pages to reach the last counts, so those that fit come first.
     is_long = len(one_page(ranked, SUMMARY_BYTES)) < len(ranked)
     documents = one_page(ranked[offset:], SUMMARY_BYTES) if is_long else ranked
     counted = offset + len(documents)
-    sources = one_page(map(index.passage, rows[offset : offset + limit]), PAGE_BYTES - 2 * SUMMARY_BYTES)
+    matching = (_matching_lines(index.passage(row), pattern) for row in rows[offset : offset + limit])
+    sources = one_page(matching, PAGE_BYTES - 2 * sum(len(each.model_dump_json()) for each in documents))
     lines = [
         f'The text "{text.strip()}" occurs {_counted(counts.total(), "time")}, '
         f"in {_counted(len(counts), 'document')}"
@@ -87,6 +99,25 @@ def find_text(
         next_offset=next_offset(offset, len(sources), len(rows)),
         notices=[notice for notice in notices if notice],
     )
+
+
+def _matching_lines(passage: Passage, pattern: re.Pattern[str]) -> Passage:
+    """Whole sentences and rows. A row comes with its table's header, and an item with its list's lead."""
+    text, spans = passage.text, []
+    sentences = sentence_spans(text) or [(0, len(text))]
+    for match in pattern.finditer(text):
+        around = [span for span in sentences if span[0] < match.end() and match.start() < span[1]]
+        start, end = min([match.span(), *around])[0], max(span[1] for span in [match.span(), *around])
+        line_start = text.rfind("\n", 0, start) + 1
+        if not any(map(str.isalpha, text[line_start:start])):
+            start = line_start
+        spans.append((start, end))
+        if text.startswith("|", line_start):
+            spans += [head.span() for head in _TABLE_HEAD.finditer(text, 0, line_start)][-1:]
+        elif _LIST_ITEM.match(text, line_start):
+            spans += [lead.span() for lead in _LIST_LEAD.finditer(text, 0, line_start)][-1:]
+    # With no match in the text, it was in a heading above.
+    return passage.excerpt(spans or sentences[:1]).model_copy(update={"entities": []})
 
 
 def _counted(number: int, noun: str) -> str:

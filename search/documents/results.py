@@ -43,4 +43,7 @@ def computed(document: str, location: str, text: str) -> Passage:
 
 
 def clipped(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 1]}…"
+    """Cut between words, where the text has spaces."""
+    if len(text) <= length:
+        return text
+    return f"{text[:length].rpartition(' ')[0] or text[: length - 1]}…"

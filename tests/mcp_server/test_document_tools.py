@@ -76,6 +76,15 @@ async def test_every_match_is_counted_once(client):
     assert (await client.call("find_text", {"text": "valve 1", "whole_words": True}))["total"] == 1
 
 
+async def test_matches_come_as_lines_and_documents_take_turns(client):
+    _, *sources = (await client.call("find_text", {"text": "valve 7 ", "whole_words": True}))["sources"]
+    assert [each["text"] for each in sources] == ["Step 7 of the drill is to check valve 7."]
+    _, flood = (await client.call("find_text", {"text": "uphill"}))["sources"]
+    assert (flood["text"], flood["location"]) == ("Go uphill.", "Flood, line 9")
+    _, *sources = (await client.call("find_text", {"text": "the", "limit": 3}))["sources"]
+    assert len({each["document"] for each in sources}) == 3
+
+
 async def test_a_table_s_header_counts_once_and_formatting_hides_no_match(client):
     assert (await client.call("read_document", {"document": "log.html"}))["total"] > 1
     totals = {
