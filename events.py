@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from .evidence import Usage
 from .state import WorkflowResult, WorkflowStep, WorkflowType
+from .table import Column, Estimate, Row
 
 
 class RunStarted(BaseModel):
@@ -65,6 +66,26 @@ class AgentCompleted(AgentEvent):
     step: WorkflowStep
 
 
+class SurveyStarted(AgentEvent):
+    """A survey has its plan, and is about to read these documents."""
+
+    type: Literal["survey_started"] = "survey_started"
+    columns: list[Column] = Field(
+        description="Empty for a summary, comparison or timeline, which has no grid."
+    )
+    documents: list[str]
+    estimate: Estimate
+
+
+class RowsRead(AgentEvent):
+    """Rows as they are finished, in any order. Their citations have no `text`: the result's table has it."""
+
+    type: Literal["rows_read"] = "rows_read"
+    rows: list[Row]
+    done: int = Field(description="How many documents are finished, with these.")
+    total: int
+
+
 class Handoff(BaseModel):
     type: Literal["handoff"] = "handoff"
     from_agent: str
@@ -80,6 +101,15 @@ class RunCompleted(BaseModel):
 
 
 Event = Annotated[
-    RunStarted | AgentStarted | TextDelta | ToolCall | ToolResult | AgentCompleted | Handoff | RunCompleted,
+    RunStarted
+    | AgentStarted
+    | TextDelta
+    | ToolCall
+    | ToolResult
+    | AgentCompleted
+    | SurveyStarted
+    | RowsRead
+    | Handoff
+    | RunCompleted,
     Field(discriminator="type"),
 ]

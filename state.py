@@ -17,6 +17,7 @@ from typing_extensions import TypedDict
 
 from .evidence import Citation, Cited, SearchResult, SearchType, Usage
 from .filters import Filters
+from .table import Coverage, Estimate, Table
 
 T = TypeVar("T")
 Dumped = dict[str, Any]
@@ -39,13 +40,14 @@ StepKind = Literal["agent", "tool", "routing", "crew"]
 
 
 class WorkflowType(StrEnum):
-    """The five research workflows and the general patterns."""
+    """The six research workflows and the general patterns."""
 
     SINGLE = "single"
     SEQUENTIAL = "sequential"
     CONCURRENT = "concurrent"
     HANDOFF = "handoff"
     SWARM = "swarm"
+    SURVEY = "survey"
     PIPELINE = "pipeline"
     PARALLEL = "parallel"
     GRAPH = "graph"
@@ -153,6 +155,9 @@ class WorkflowResult(BaseModel):
     outputs: dict[str, str] = Field({}, description="Each agent's last output.")
     path: list[str] = Field([], description="The agents that ran, in order.")
     plan: Dumped | None = None
+    table: Table | None = Field(None, description="A survey's cells.")
+    coverage: Coverage | None = Field(None, description="How many documents a survey read.")
+    estimate: Estimate | None = Field(None, description="What a survey would cost, whether or not it ran.")
     stop_reason: str | None = Field(None, description="The bound or budget that ended the run.")
     paused_before: list[str] = Field([], description="The agents that wait for approval.")
     error: str | None = None
@@ -253,6 +258,10 @@ class Context(BaseModel):
     until: str | datetime.date | None = Field(None, description="Only documents up to this date.")
     thorough: bool = Field(False, description="Read many more passages for broad questions.")
     verify: bool = Field(False, description="Have the model check each sentence, and mend those that fail.")
+    columns: list[str | Dumped] | FromPython | None = Field(
+        None, description="A survey's columns, each as NAME[:TYPE]=QUESTION."
+    )
+    dry_run: bool = Field(False, description="Only estimate what a survey would cost.")
     max_tokens: int | None = Field(None, ge=1, description="The run's budget of tokens.")
     max_model_calls: int | None = Field(None, ge=0, description="The run's budget of model calls.")
 

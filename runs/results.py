@@ -26,6 +26,9 @@ _ANSWER_FIELDS = (
     "error",
     "usage",
     "plan",
+    "table",
+    "coverage",
+    "estimate",
     "question",
     "steps",
 )
