@@ -27,8 +27,8 @@ class Filters(BaseModel):
 
     @classmethod
     def of(cls, **given: Any) -> "Filters":
-        """None, and the () of a flag that was left out, count as not given. A mistake raises `InputError`."""
-        if given.get("documents") in ([], set()):
+        """None counts as not given. A mistake raises `InputError`."""
+        if given.get("documents") in ([], (), {}, set()):
             # A user who may see no documents must not be shown them all.
             raise InputError("The filter documents is empty. Name some, or leave it out to search them all.")
         try:
@@ -49,9 +49,28 @@ class Filters(BaseModel):
         parts += [f"{name} {getattr(self, name)}" for name in ("since", "until") if getattr(self, name)]
         return "; ".join(parts)
 
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
+    @property
+    def aside(self) -> str:
+        """For the end of a message: the filters in brackets, if any were asked for."""
+        return f" ({self})" if str(self) else ""
+
     def arguments(self) -> dict[str, Any]:
         """The parts that are set, as a tool or a search takes them."""
-        return self.model_dump(exclude_defaults=True)
+        return self.model_dump(include=set(Filters.model_fields), exclude_defaults=True)
+
+    def covers(self, other: "Filters") -> bool:
+        """Whether every document of the other scope is in this one, whatever the index holds."""
+        leaves_out = any(pattern.startswith("!") for pattern in [*self.documents, *other.documents])
+        among = bool(other.documents) and not leaves_out and set(other.documents) <= set(self.documents)
+        return (
+            (self.documents in ([], other.documents) or among)
+            and all(key in other.where and {*other.where[key]} <= {*own} for key, own in self.where.items())
+            and (other.since or "") >= (self.since or "")
+            and f"{other.until or ''}~" <= f"{self.until or ''}~"
+        )
 
     @field_validator("documents", mode="before")
     @classmethod
@@ -94,3 +113,25 @@ class Filters(BaseModel):
         if self.since and self.until and self.since[: len(self.until)] > self.until:
             raise ValueError(f"since {self.since} is after until {self.until}. Swap them")
         return self
+
+
+class Rights(BaseModel):
+    """The files that a user may read, or write: those that any one grant allows.
+
+    A grant is a list of patterns, of which the last that matches decides.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    grants: tuple[tuple[str, ...], ...] = ()
+
+
+class Permitted(Filters):
+    """Filters under a user's rights, all of which hold. A document that they deny is not there at all.
+
+    The rights are never shown or sent as arguments, since a pattern may name what it hides.
+    """
+
+    rights: tuple[Rights, ...]
+
+    __hash__ = Filters.__hash__

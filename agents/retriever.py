@@ -36,7 +36,7 @@ _OVERVIEW_TOKENS = 4_000
 def filters_from(given: dict[str, Any]) -> Filters:
     for name in given.keys() - Filters.model_fields.keys():
         raise unknown("filter", name, Filters.model_fields)
-    return Filters.of(**given | ({"documents": []} if given.get("documents") == () else {}))
+    return Filters.of(**given)
 
 
 async def find(client: KnowledgeClient, query: str, k: int, filters: Filters) -> SearchResult:
@@ -48,7 +48,7 @@ async def find(client: KnowledgeClient, query: str, k: int, filters: Filters) ->
 
 
 class KnowledgeRetriever(BaseRetriever):
-    """`invoke` also takes `k` and the filters, which replace the retriever's own for that call."""
+    """`invoke` also takes `k` and the filters, which replace the retriever's own. None leaves them."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -70,7 +70,8 @@ class KnowledgeRetriever(BaseRetriever):
         self, query: str, k: int | None = None, verbose: bool = False, **filters: Any
     ) -> list[Document]:
         """`verbose` is LangChain's, which passes it on."""
-        k, scope = self.k if k is None else k, filters_from(self.filters.arguments() | filters)
+        scope = Filters.of(**self.filters.arguments() | filters_from(filters).arguments())
+        k = self.k if k is None else k
         result = await find(self.client, query, k, scope)
         if not result.sources:  # A list has no place for the reason, such as a filter that matches nothing.
             for notice in result.context.notices:

@@ -64,6 +64,7 @@ filters = combined(
         "documents",
         metavar="PATTERN",
         multiple=True,
+        callback=lambda context, option, given: given or None,
         help="Only documents that match, as in .gitignore. Repeatable.",
     ),
     click.option(

@@ -106,6 +106,11 @@ class Run(RunSummary):
         return (self.status, self.attempt) == ("running", attempt)
 
     @property
+    def pause_id(self) -> str | None:
+        """Each pause ends one attempt."""
+        return str(self.attempt) if self.status == "paused" else None
+
+    @property
     def elapsed_seconds(self) -> float:
         return self.earlier_seconds + max(self.updated_at - self.claimed_at, 0)
 

@@ -219,14 +219,15 @@ class Workflow:
     def _new_run(self, query: str, given: RunOptions) -> Run:
         for name in given.keys() - RunOptions.__annotations__.keys():
             raise unknown("option of a run", name, RunOptions.__annotations__)
-        options = {**self._defaults, **_given(**given)}
+        filters = Filters.of(**{name: given.get(name) for name in Filters.model_fields})
+        own = {name: value for name, value in given.items() if name not in Filters.model_fields}
+        options = {**self._defaults, **_given(**own), "filters": filters}
         ids = {name: options.pop(name, None) or uuid.uuid4().hex for name in ("run_id", "thread_id")}
         for name, value in ids.items():
             if not is_id(value):
                 raise InputError(
                     f"A {name} is text of up to {MAX_ID_CHARS} printable characters. Use another."
                 )
-        options["filters"] = Filters.of(**{name: options.pop(name, None) for name in Filters.model_fields})
         members = members_of(self.graph)
         limit = MAX_QUESTION_CHARS if members and members[0].built_in else MAX_TASK_CHARS
         now = time.time()
