@@ -59,11 +59,11 @@ def document_tools(library: Library) -> list[Callable[..., Any]]:
         match_case: MatchCase = False,
         whole_words: WholeWords = False,
         offset: Offset = 0,
-        limit: PageLimit = 5,
+        limit: PageLimit = 30,
         *,
         filters: Filters,
     ) -> matches.Matches:
-        """Find every exact match of a word, phrase or identifier, with complete counts for each document."""
+        """Find the lines with a word, phrase or identifier, with complete counts for each document."""
         return await asyncio.to_thread(
             lambda: matches.find_text(
                 library.current(), text, match_case, whole_words, offset, limit, filters=filters
