@@ -225,6 +225,7 @@ class State(Input, total=False):
 
     question: Annotated[str, _latest]  # The query with a follow-up's references resolved.
     plan: Dumped | None
+    survey: Dumped | None  # Its plan, its documents and how far it is. Its rows are kept beside the state.
     findings: Annotated[list[Dumped], operator.add]
     steps: Annotated[list[Dumped], _in_order]
     next: list[str]  # Where a router sends the run.
@@ -232,6 +233,9 @@ class State(Input, total=False):
 
     answer: str
     output: Any
+    table: Dumped | None
+    coverage: Dumped | None
+    estimate: Dumped | None
     citations: list[Dumped]
     unsupported: list[str]
     notices: list[str]

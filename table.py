@@ -130,7 +130,7 @@ def columns_of(given: Any) -> list[Column]:
     given = [given] if isinstance(given, str | Column) else given
     if not isinstance(given, list | tuple) or not 0 < len(given) <= MAX_COLUMNS:
         raise InputError(
-            f'columns is a pydantic model, or a list of 1 to {MAX_COLUMNS} such as "paid:date=When was it paid?".'
+            f"columns is a pydantic model, or a list of 1 to {MAX_COLUMNS}, each NAME[:TYPE]=QUESTION."
         )
     columns = [_column(each, number) for number, each in enumerate(given, 1)]
     name, uses = Counter(column.name.casefold() for column in columns).most_common(1)[0]
@@ -173,5 +173,5 @@ def _of_field(name: str, annotation: Any, description: str | None) -> dict[str, 
         if isinstance(kind, type) and issubclass(kind, classes) and not is_nested:
             return column | {"type": column_type}
     raise InputError(
-        f"The field {name} cannot be a column. Use str, int, float, bool, date, list[str], Literal or an Enum."
+        f"The field {name} cannot be a column. Use str, a number, bool, date, list, Literal or an Enum."
     )
