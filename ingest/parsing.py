@@ -6,17 +6,23 @@ import os
 import pickle
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from .listing import SourceFile, cannot_open
 from .readers.contents import Contents
 from .readers.formats import finish, read_contents, suffix_of
-from .workers import WorkerError, Workers
+from .workers import Budget, LimitError, Workers
 
-# These go to native code, or may hold attachments that do. A crash there is no exception.
-_ISOLATED = ".pdf .png .jpg .jpeg .tif .tiff .bmp .webp .eml .msg .mbox .docx .pptx .odt .odp .rtf .epub"
+# Packed or binary, or with attachments that are. Their size says little of what reading them takes.
+_ISOLATED = (
+    ".pdf .png .jpg .jpeg .tif .tiff .bmp .webp .eml .msg .mbox .mht .mhtml .epub .rtf .zip "
+    ".doc .docx .docm .odt .ppt .pptx .pptm .odp .xls .xlsx .xlsm .xlsb .ods"
+)
+# What a reader hands back is indexed with no limit. Real files give up to some 20 times their size.
+_MOST_GROWTH = 200
+_ALWAYS_FINE_BYTES = 20 * 10**6
 # About what is read in the time that a worker takes to start.
 _BYTES_FOR_A_WORKER = 500_000
 _MOST_WORKERS = 8
@@ -31,15 +37,18 @@ class Read(NamedTuple):
 
 
 def read_files(files: Sequence[SourceFile]) -> Generator[tuple[SourceFile, Read | None], None, None]:
-    """Each file as it is finished, with None if its reader crashed."""
+    """Each file as it is finished, with None if its reader crashed.
+
+    A file that passes a limit has that as its problem. Unlike a crash, it would happen again.
+    """
     wanted = 1 + sum(file.stamp[0] for file in files) // _BYTES_FOR_A_WORKER
     count = min(wanted, _cores(), _MOST_WORKERS)
     away = {file for file in files if wanted > 1 or suffix_of(file.name) in _ISOLATED.split()}
     with ThreadPoolExecutor(count) as threads, closing(Workers(count)) as workers:
         # The largest first, so that no worker is left alone with one at the end.
         largest_first = sorted(away, key=lambda file: -file.stamp[0])
-        started = {threads.submit(_read_away, file, workers): file for file in largest_first}
-        yield from ((file, _read(file.name, file.path)) for file in files if file not in away)
+        started = {threads.submit(_read, file, workers): file for file in largest_first}
+        yield from ((file, _read(file, None)) for file in files if file not in away)
         yield from ((started[future], future.result()) for future in as_completed(started))
 
 
@@ -47,43 +56,64 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _read_away(file: SourceFile, workers: Workers) -> Read | None:
-    if workers.count > 1 and suffix_of(file.name) == ".pdf":
-        # Whatever goes wrong with a part, reading the file whole names the cause.
-        with suppress(WorkerError):
-            if len(ranges := workers.call(_page_ranges, file.path)) > 1:
-                with ThreadPoolExecutor(workers.count) as threads:
-                    parts = list(
-                        threads.map(lambda pages: workers.call(_read_pages, file.path, pages), ranges)
-                    )
-                if len({digest for digest, _ in parts}) == 1:
-                    return Read(parts[0][0], workers.call(_join_pages, [part for _, part in parts]))
+def _read(file: SourceFile, workers: Workers | None) -> Read | None:
     try:
-        return workers.call(_read, file.name, file.path)
-    except WorkerError:
+        data = Path(file.path).read_bytes()
+    except OSError as error:
+        return Read("", cannot_open(error))
+    encoded = _encoded_away(file.name, data, workers) if workers else _encoded(file.name, data)
+    return Read(hashlib.sha256(data).hexdigest(), encoded) if encoded else None
+
+
+def _encoded(name: str, data: bytes) -> str:
+    return json.dumps(read_contents(name, data))
+
+
+def _encoded_away(name: str, data: bytes, workers: Workers) -> str | None:
+    budget = Budget.for_file(len(data))
+    try:
+        is_shared = workers.count > 1 and suffix_of(name) == ".pdf"
+        encoded = _in_parts(data, workers, budget) if is_shared else None
+        encoded = encoded or workers.call(budget, _encoded, name, data)
+    except LimitError as error:
+        return _refusal(f"Reading it takes {error}.")
+    except ImportError:
+        raise
+    except Exception:
+        return None
+    most = _ALWAYS_FINE_BYTES + _MOST_GROWTH * len(data)
+    return encoded if len(encoded) <= most else _refusal(f"Its text is over the limit of {most // 10**6} MB.")
+
+
+def _refusal(cause: str) -> str:
+    return json.dumps(Contents([], (f"{cause} Split it, or save it again.",)))
+
+
+def _in_parts(data: bytes, workers: Workers, budget: Budget) -> str | None:
+    """None for a short PDF, and if a part fails: reading the file whole then names the cause."""
+    try:
+        if len(ranges := workers.call(budget, _page_ranges, data)) == 1:
+            return None
+        with ThreadPoolExecutor(workers.count) as threads:
+            parts = list(threads.map(lambda pages: workers.call(budget, _read_pages, data, pages), ranges))
+        return workers.call(budget, _join_pages, parts)
+    except LimitError:
+        raise
+    except Exception:
         return None
 
 
-def _read(name: str, path: str) -> Read:
-    try:
-        data = Path(path).read_bytes()
-    except OSError as error:
-        return Read("", cannot_open(error))
-    return Read(hashlib.sha256(data).hexdigest(), json.dumps(read_contents(name, data)))
-
-
-def _page_ranges(path: str) -> list[range]:
+def _page_ranges(data: bytes) -> list[range]:
     from .readers.pdf.reader import page_ranges
 
-    return page_ranges(Path(path).read_bytes())
+    return page_ranges(data)
 
 
-def _read_pages(path: str, pages: range) -> tuple[str, bytes]:
+def _read_pages(data: bytes, pages: range) -> bytes:
     """The part stays pickled, so that the parent never loads PDFium."""
     from .readers.pdf.reader import read_pages
 
-    data = Path(path).read_bytes()
-    return hashlib.sha256(data).hexdigest(), pickle.dumps(read_pages(data, pages))
+    return pickle.dumps(read_pages(data, pages))
 
 
 def _join_pages(parts: list[bytes]) -> str:

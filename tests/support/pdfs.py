@@ -70,3 +70,28 @@ def lines_of(data):
 
 def row(texts):
     return "|" + "|".join(f" {text} " if text else " " for text in texts) + "|"
+
+
+def written(content, resources="", objects=(), page="", catalog=""):
+    """A page in PDF's own syntax. /F is a font, and `objects` are numbered from 5."""
+    font = "/Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >>"
+    parts = [
+        f"<< /Type /Catalog /Pages 2 0 R {catalog} >>",
+        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
+        f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 600 800] /Contents 4 0 R {page} "
+        f"/Resources << {font} {resources} >> >>",
+        f"<< >> stream\n{content}\nendstream",
+        *objects,
+    ]
+    body = "".join(f"{number} 0 obj {part} endobj\n" for number, part in enumerate(parts, 1))
+    return f"%PDF-1.5\n{body}trailer << /Root 1 0 R >>\n%%EOF".encode()
+
+
+def form(content, entries=""):
+    return f"<< /Subtype /Form /BBox [0 0 600 800] {entries} >> stream\n{content}\nendstream"
+
+
+def nested_forms(depth):
+    """A word that is drawn ten to the power of `depth` times."""
+    forms = [form("/X Do " * 10, f"/Resources << /XObject << /X {6 + at} 0 R >> >>") for at in range(depth)]
+    return written("/X Do", "/XObject << /X 5 0 R >>", [*forms, form("BT /F 9 Tf 50 50 Td (Ebb) Tj ET")])

@@ -2,11 +2,14 @@
 
 import io
 import math
+import os
 import threading
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ...workers import uncounted
 from ..contents import Contents, UnreadableError
 from .cells import Cell, Page
 from .layout import arrange
@@ -20,7 +23,8 @@ if TYPE_CHECKING:
 INSTALL = "pip install 'graphcrew[ocr]'"
 # The longer side in pixels. RapidOCR shrinks anything larger to this.
 LONGEST_SIDE = 2000
-MAX_PIXELS = 80_000_000
+# Processor time for drawing or unpacking a scanned page, which may take very little room in its file.
+_SECONDS_FOR_A_PAGE = 2
 _SMALLEST_SIDE = 16
 _SURE = 0.85
 _ENGINE_LOCK = threading.Lock()
@@ -53,19 +57,16 @@ def read_image(data: bytes) -> Contents:
         raise UnreadableError(f"Reading text in a picture takes the ocr extra: {INSTALL}")
     from PIL import Image, ImageOps, ImageSequence
 
-    too_large = f"It has more than {MAX_PIXELS // 10**6} million pixels, the limit. Scale it down."
     try:
         picture = Image.open(io.BytesIO(data))
     except Image.DecompressionBombError:
-        raise UnreadableError(too_large) from None
+        raise UnreadableError("It has too many pixels. Scale it down.") from None
     pages = []
     with picture:
         # The frames of a TIFF are pages; those of other kinds are animation or previews.
         for number, frame in enumerate(
             ImageSequence.Iterator(picture) if picture.format == "TIFF" else [picture], 1
         ):
-            if frame.width * frame.height > MAX_PIXELS:
-                raise UnreadableError(too_large)
             upright = ImageOps.exif_transpose(frame).convert("RGBA")
             upright.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
             paper = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright)
@@ -94,7 +95,7 @@ def recognize(picture: "Image", number: int, height: float) -> Page:
 
 
 def _read(picture: "Image") -> _Reading:
-    with _ENGINE_LOCK:
+    with _ENGINE_LOCK, uncounted(_SECONDS_FOR_A_PAGE):
         found = _engine()(picture)
     if not getattr(found, "txts", None):
         return _Reading([], [], 0, picture.height)
@@ -104,6 +105,9 @@ def _read(picture: "Image") -> _Reading:
 
 @cache
 def _engine() -> Any:
+    # The variable must be set before ONNX Runtime loads. Its older builds for Windows heed only the call.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import_module("onnxruntime").disable_telemetry_events()
     from rapidocr import RapidOCR
 
     # The step that looks for upside-down lines turns good ones over, which loses them.

@@ -1,7 +1,6 @@
 """PDF, read by PDFium. A large file can be read in parts, by several processes."""
 
 import logging
-import math
 import re
 import threading
 from collections import defaultdict
@@ -18,7 +17,6 @@ from .cells import Page
 from .layout import arrange
 from .pages import Outline, excerpts_of, outline_key
 from .properties import describe
-from .streams import check_streams
 from .text import read_text
 
 # PDFium may not be called from two threads at once, even for different files.
@@ -37,7 +35,6 @@ _NEEDS_OCR = f"a picture with no text. If it is a scan, reading it takes the ocr
 _GARBLED = f"its fonts do not say which letters they show. Reading it takes the ocr extra: {ocr.INSTALL}"
 _GARBLED_SHARE = 0.3
 _MEANINGLESS = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
-_TOO_LARGE = f"its pictures have more than {2 * ocr.MAX_PIXELS // 10**6} million pixels. Scale them down."
 _NOTHING_FOUND = "a picture in which OCR found no text."
 
 
@@ -51,13 +48,11 @@ class Part(NamedTuple):
 
 
 def read_pdf(data: bytes) -> Contents:
-    check_streams(data)
     return join_pages([read_pages(data)])
 
 
 def page_ranges(data: bytes) -> list[range]:
-    """The parts in which to read a file, once it has passed the limits."""
-    check_streams(data)
+    """The parts in which to read a file."""
     with _opened(data) as document, PDFIUM_LOCK:
         count = len(document)
     parts = max(1, count // _PAGES_IN_A_PART)
@@ -151,9 +146,6 @@ def _read_page(document: pdfium.PdfDocument, index: int) -> Page:
                 cells, asides, text = [], [], ""
             is_scan = is_garbled or _is_scan(page, len(text))
             if is_scan and ocr.is_installed():
-                # Drawing the page unpacks its pictures, which the file's limit does not count.
-                if sum(math.prod(image.get_px_size()) for image in _pictures(page)) > 2 * ocr.MAX_PIXELS:
-                    return Page(index + 1, height, arrange(cells), asides, _TOO_LARGE)
                 with closing(page.render(scale=ocr.LONGEST_SIDE / max(page.get_size()))) as bitmap:
                     picture = bitmap.to_pil().copy()
     read = Page(index + 1, height, arrange(cells), asides, PICTURES if has_picture else "")

@@ -76,7 +76,7 @@ def test_a_photograph_is_turned_as_its_camera_says():
 
 
 @pytest.mark.usefixtures("with_extra")
-@pytest.mark.parametrize(("size", "cause"), [((9500, 9000), "million pixels"), ((8, 8), "no text")])
+@pytest.mark.parametrize(("size", "cause"), [((14_000, 14_000), "too many pixels"), ((8, 8), "no text")])
 def test_an_image_that_is_too_large_or_too_small_says_so(size, cause):
     with pytest.raises(UnreadableError, match=cause):
         ocr.read_image(saved(Image.new("1", size)))

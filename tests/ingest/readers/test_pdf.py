@@ -1,9 +1,7 @@
 """A PDF's text reads as its pages show it."""
 
-import base64
 import pickle
 import textwrap
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -230,32 +228,18 @@ def test_a_file_read_in_parts_and_in_threads_gives_the_same_passages():
     assert pdf.join_pages([pickle.loads(part) for part in parts]) == pdf.read_pdf(data)
 
 
-def blank_stream(filters, layers):
-    """A PDF object that unpacks to 21 MB."""
-    content = b" " * 21 * 2**20
-    for _ in range(layers):
-        content = zlib.compress(content)
-    return f"\n99 0 obj\n<< /Filter {filters} >>\nstream\n".encode() + content + b"\nendstream\nendobj\n"
-
-
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
         (lambda: typeset("Secret", password="sesame"), "password"),
         (lambda: drawn([]), "no text"),
         (lambda: b"%PDF-1.4 cut off", "damaged"),
-        (lambda: typeset("Words") + blank_stream("/FlateDecode", 1), "more than 20 MB"),
-        (lambda: typeset("Words") + blank_stream("[/Fl /Fl]", 2), "more than 20 MB"),
     ],
 )
 def test_a_file_that_cannot_be_read_says_why(make, cause):
     contents = read_contents("a.pdf", make())
     assert not contents.bodies
     assert cause in contents.problems[0]
-
-
-def test_a_picture_does_not_count_towards_what_a_file_unpacks_to():
-    assert lines_of(typeset("Words") + blank_stream("/Fl /Subtype /Image", 1)) == ["Words"]
 
 
 def test_a_file_with_a_broken_ending_keeps_its_text():
@@ -301,10 +285,3 @@ def test_one_word_spelled_both_ways_does_not_cost_the_others_their_hyphens():
         line for a, b in ends for line in (f"All of the boats that are in the port are {a}-", f"{b} now.")
     ]
     assert "placebo-controlled" in " ".join(lines_of(drawn(lines([*texts, "They cooperate."]))))
-
-
-def test_a_stream_in_ascii85_counts_for_what_it_unpacks_to():
-    packed = zlib.compress(b" " * 30 * 2**20)
-    stream = base64.a85encode(packed, wrapcol=70) + b"~>"
-    data = b"%PDF-1.4\n1 0 obj <</Filter [/ASCII85Decode /FlateDecode]>> stream\n" + stream + b"\nendstream"
-    assert "unpack" in read_contents("a.pdf", data).problems[0]
