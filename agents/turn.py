@@ -66,6 +66,7 @@ def start_turn(state: State, config: RunnableConfig) -> Update:
         "status": "running",
         "answer": "",
         **({"output": None} if "output" in state else {}),
+        **{name: None for name in ("survey", "table", "coverage", "estimate") if name in state},
         "citations": [],
         "unsupported": [],
         "notices": [],
