@@ -9,7 +9,6 @@ from typing import Any
 from lxml import etree
 
 from ..tables.number_formats import shown
-from ..unpacking import check_tags
 
 
 def mark_chart(root: Any) -> None:
@@ -22,7 +21,6 @@ def mark_chart(root: Any) -> None:
         labels = _labels(_taken(series, "cat", "xVal"), in_1904, max(values, default=0))
         columns.append((series, {(at, labels.get(at, str(at + 1))): value for at, value in values.items()}))
     rows = sorted({row for _, column in columns for row in column})
-    check_tags(len(rows) * len(columns))
     for series, column in columns:
         _write(series, "cat", [text for _, text in rows])
         _write(series, "val", [column.get(row, "") for row in rows])
@@ -60,7 +58,6 @@ def _labels(source: Any, in_1904: bool, last: int) -> dict[int, str]:
     inner, *groups = [_points(level, in_1904) for level in source.iter("{*}lvl")] or [
         _points(source, in_1904)
     ]
-    check_tags(last * (len(groups) + 1))
     for group in groups:
         name = ""
         for at in range(last + 1):
