@@ -32,6 +32,7 @@ class Relationship(BaseModel):
     target: str
     description: str
     passage_id: str | None = Field(description="A passage that shows it.")
+    document: str | None = Field(None, description="That passage's document.")
 
 
 class Fact(BaseModel):
@@ -65,6 +66,7 @@ class PassageInPlace(_Found):
     sources: list[Passage] = Field(description="The one passage.")
     previous_id: str | None
     next_id: str | None
+    offset: int = Field(0, description="Its place in its document, as `read_document` counts.")
 
 
 class EntityPath(_Found):
@@ -129,6 +131,7 @@ def get_passage(index: Index, passage_id: str, *, filters: Filters | None = None
         sources=[index.passage(row)],
         previous_id=index.passage_id(row - 1) if follows else None,
         next_id=index.passage_id(row + 1) if goes_on else None,
+        offset=int(np.count_nonzero(index.document_numbers[:row] == index.document_numbers[row])),
     )
 
 
@@ -195,11 +198,13 @@ def _entity(index: Index, row: int) -> Entity:
 def _relationship(index: Index, row: int) -> Relationship:
     link = index.graph.relationship(int(row))
     description, passage_id = relationship_evidence(index, link)
+    shown_in = index.passage_row(passage_id) if passage_id else None
     return Relationship(
         source=index.graph.name(link.source),
         target=index.graph.name(link.target),
         description=description,
         passage_id=passage_id,
+        document=None if shown_in is None else index.passage(shown_in).document,
     )
 
 
