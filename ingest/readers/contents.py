@@ -1,5 +1,6 @@
 """What a reader finds in a file's bytes. None of it depends on the file's name, so a rename costs nothing."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 Fields = dict[str, str | list[str]]
@@ -7,6 +8,8 @@ Fields = dict[str, str | list[str]]
 # A smaller picture is mostly a logo or a portrait. This is an eighth of a page.
 LARGE_PICTURE_CM2 = 75
 PICTURES = "Left out its pictures. Save any that hold text as files of their own."
+HIDDEN_TEXT = "Left out its hidden text. Unhide it to have it read."
+_MOST_LISTED = 5
 
 
 class UnreadableError(Exception):
@@ -39,3 +42,9 @@ class Contents(NamedTuple):
 
     bodies: list[Body]
     problems: tuple[str, ...] = ()
+
+
+def listed(unit: str, numbers: Sequence[int]) -> str:
+    """Such as "slides 2, 5", or "lines 1, 2, 3, 4, 5 and 9 more"."""
+    more = f" and {len(numbers) - _MOST_LISTED} more" if len(numbers) > _MOST_LISTED else ""
+    return f"{unit}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:_MOST_LISTED]))}{more}"

@@ -1,12 +1,15 @@
 """Bytes to text."""
 
+import codecs
+import io
 import re
 import unicodedata
+from collections.abc import Iterator
 
 LONGEST_LABEL = 250
 NOT_CALCULATED = "(not calculated)"
 # Unicode keeps these for a program's own use, so no document holds them.
-SLIDE, HEADER, TITLE = "\ufdd0", "\ufdd1", "\ufdd2"
+SLIDE, HEADER, TITLE, HIDDEN_SLIDE = "\ufdd0", "\ufdd1", "\ufdd2", "\ufdd3"
 
 # The encodings that the manual lists. DOS and Mac code pages would misread more short files than they mend.
 _ENCODINGS = (
@@ -15,16 +18,44 @@ _ENCODINGS = (
     *("cp874", "cp932", "gb18030", "big5", "cp949", "koi8-r", "euc-jp"),
     *("iso8859-2", "iso8859-5", "iso8859-7"),
 )
+_PIECE = 2**20
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
 _RAISED_IN_WORDS = re.compile(r"st|nd|rd|th|e|er|re|ème|[oa]|[^\w*]+|[\[(].*")
 
 
 def decode(data: bytes) -> str:
+    return normalize(data.decode(_encoding(data), errors="replace"))
+
+
+def decoded_lines(data: bytes) -> Iterator[str]:
+    """The lines of `decode`, with no copy of the whole text in memory."""
+    stream = io.TextIOWrapper(io.BytesIO(data), _encoding(data), errors="replace")
+    while lines := stream.readlines(_PIECE):
+        yield from normalize("".join(lines)).removesuffix("\n").split("\n")
+
+
+def _encoding(data: bytes) -> str:
     import chardet
 
+    # For one stray byte, chardet would take all of a UTF-8 file for some code page.
+    if stray_bytes(data):
+        return "utf-8"
     # chardet has no setting to name an encoding for ASCII with control codes, such as a coloured log.
-    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
-    return normalize(data.decode(encoding or "utf-8", errors="replace"))
+    return chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"] or "utf-8"
+
+
+def stray_bytes(data: bytes) -> int:
+    """How many bytes of a UTF-8 text are not UTF-8. None are, if it is in another encoding."""
+    if data.isascii():
+        return 0
+    whole = stray = 0
+    pieces = (data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
+    for text in codecs.iterdecode(pieces, "utf-8", errors="surrogateescape"):
+        valid = text.encode(errors="ignore").decode()
+        stray += len(text) - len(valid)
+        whole += len(valid) - len(valid.encode("ascii", errors="ignore"))
+    # Text in a code page seldom forms a character of UTF-8 by chance.
+    return stray if stray <= whole else 0
 
 
 def normalize(text: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import TypeVar
 
 from .contents import Contents, UnreadableError
-from .decoding import decode
+from .decoding import decode, stray_bytes
 from .exclusions import excluded_by_content, excluded_by_name
 
 _T = TypeVar("_T")
@@ -21,7 +21,8 @@ MAX_FILE_BYTES = 200 * 2**20
 _DOCUMENTS = {
     ("text.markdown", "read_markdown"): ".md .markdown .mdx .txt .text",
     ("text.markdown", "read_restructured"): ".rst",
-    ("text.markdown", "read_plain"): ".adoc .org .log .vtt .srt",
+    ("text.markdown", "read_plain"): ".adoc .org .vtt .srt",
+    ("text.logs", "read_log"): ".log",
     ("text.json_files", "read_json"): ".json",
     ("text.json_files", "read_json_lines"): ".jsonl .ndjson",
     ("tables.delimited", "read_delimited"): ".csv .tsv",
@@ -31,12 +32,14 @@ _DOCUMENTS = {
     ("pdf.reader", "read_pdf"): ".pdf",
 }
 _FURTHER_DOCUMENTS = {
-    ("office.reader", "read_office"): ".odt .odp .rtf",
+    ("office.reader", "read_office"): ".odt .odp .rtf .ppt",
+    ("office.reader", "read_old_word"): ".doc",
+    ("web.mhtml", "read_mhtml"): ".mhtml .mht",
     ("tables.workbook", "read_workbook"): ".ods",
     ("tables.workbook", "read_old_workbook"): ".xls",
     ("web.epub", "read_epub"): ".epub",
     ("mail.messages", "read_mail"): ".eml",
-    ("mail.messages", "read_outlook"): ".msg",
+    ("mail.outlook", "read_outlook"): ".msg",
     ("mail.messages", "read_mailbox"): ".mbox",
     ("text.notebook", "read_notebook"): ".ipynb",
     ("pdf.ocr", "read_image"): ".png .jpg .jpeg .tif .tiff .bmp .webp",
@@ -65,9 +68,8 @@ _TEXT_READERS = _by_suffix(_SETTINGS) | _CODE_READERS | {"": ("text.markdown", "
 _READERS = _ALWAYS_READ | _by_suffix(_FURTHER_DOCUMENTS) | _TEXT_READERS
 _ADVICE = _by_suffix(
     {
-        "Save it as .docx.": ".doc .pages",
+        "Save it as .docx.": ".pages",
         "Save it as .xlsx.": ".xlsb .numbers",
-        "Save it as .pptx.": ".ppt",
         "Save it as .png.": ".gif .heic .svg",
         "Export it as .mbox.": ".pst .ost",
         "Only text is.": ".mp3 .wav .m4a .mp4 .mov",
@@ -76,6 +78,7 @@ _ADVICE = _by_suffix(
 )
 _BYTES_SAMPLED = 2**16
 _NO_SUFFIX = "It holds binary data, not text. If it is a document, give it its suffix, such as .pdf."
+_MAILBOX = re.compile(rb"From \S+ .*\d\d:\d\d.*\n[\w-]+:|From \r?\n[\w-]+:")
 _NOT_TEXT = re.compile(r"[\ufffd\x01-\x08\x0e-\x1a]")
 
 
@@ -119,13 +122,24 @@ def read_contents(name: str, data: bytes) -> Contents:
     # A program is often large and has no suffix, and finding the encoding of all of it would take long.
     if not suffix and _is_binary([decode(data[:_BYTES_SAMPLED])]):
         return Contents([], (_NO_SUFFIX,))
-    module, function = _READERS[suffix]
+    # Thunderbird's folders have no suffix.
+    module, function = _READERS[".mbox" if not suffix and _MAILBOX.match(data) else suffix]
     reader = getattr(import_module(f".{module}", __package__), function)
     try:
         with naming_damage(name):
-            return finish(reader(data))
+            found = finish(reader(data))
     except UnreadableError as error:
         return Contents([], (str(error),))
+    return found._replace(problems=found.problems + _stray_bytes(found, data))
+
+
+def _stray_bytes(found: Contents, data: bytes) -> tuple[str, ...]:
+    places = (
+        excerpt.location for body in found.bodies for excerpt in body.excerpts if "\ufffd" in excerpt.text
+    )
+    if (place := next(places, None)) is None or not stray_bytes(data):
+        return ()
+    return (f"It has bytes that are not UTF-8, first at or after {place}. Retype what reads as \ufffd.",)
 
 
 @contextmanager

@@ -4,14 +4,14 @@ import codecs
 import email
 import email.policy
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from contextvars import ContextVar
 from email.message import EmailMessage
 from email.utils import getaddresses, parsedate_to_datetime
 from typing import NamedTuple
 
-from ..contents import PICTURES, Body, Contents, Excerpt, Fields, UnreadableError
+from ..contents import PICTURES, Body, Contents, Excerpt, Fields, UnreadableError, listed
 from ..decoding import decode, label, normalize, one_line
 from ..formats import naming_damage, read_contents, refusal, suffix_of
 from ..outline import Outline
@@ -20,33 +20,41 @@ from ..web.html_tree import parse
 
 MAX_NESTING = 10
 _LARGEST_LOGO_BYTES = 30_000
-_PEOPLE = ("From", "To", "Cc")
+_PEOPLE = ("From", "To", "Cc", "Bcc")
 _HEADERS = (*_PEOPLE, "Date", "Subject")
 _ENCODED_NAME = re.compile(r'(?<!")(?:=\?[^?\s]+\?\w\?[^?\s]*\?=\s*)+')
 _SEPARATOR = re.compile(rb"^From (?:\S+ +\w{3},? .*\d\d:\d\d.*|- .*|\S*\r?)\n(?=[\w-]+:)", re.MULTILINE)
 _ESCAPED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
+# Until a folder is compacted, Thunderbird only marks a deleted message: as expunged, or as deleted by IMAP.
+_DELETED = {b"x-mozilla-status": 0x8, b"x-mozilla-status2": 0x200000}
+_STATUS = re.compile(rb"^(x-mozilla-status2?): *([0-9a-f]+)", re.MULTILINE)
 _SIGNATURES = ("smime.p7s", "signature.asc")
 _nesting = ContextVar("nesting", default=0)
 
 
-class _Message(NamedTuple):
-    """`attachments` have no bytes if they can't be taken out."""
+# A name, with the file's bytes, or what reads an attached item, or None if it can't be taken out.
+Attachment = tuple[str, bytes | Callable[[], Contents] | None]
 
+
+class Message(NamedTuple):
     headers: dict[str, str]
     text: str
     is_html: bool
-    attachments: list[tuple[str, bytes | None]]
+    attachments: list[Attachment]
     has_pictures: bool = False
 
 
 def read_mail(data: bytes) -> Contents:
-    return _contents(_parse(data))
+    return message_contents(_parse(data))
 
 
 def read_mailbox(data: bytes) -> Contents:
     """Each message is a document, FILE#1 and so on. A damaged one loses only itself."""
-    bodies, problems = [], []
+    bodies, problems, deleted = [], [], []
     for number, source in enumerate(filter(bytes.strip, _SEPARATOR.split(data)), 1):
+        if _is_deleted(source):
+            deleted.append(number)
+            continue
         try:
             with naming_damage("message.eml"):
                 found = read_mail(_ESCAPED_FROM.sub(rb"\1", source))
@@ -54,30 +62,19 @@ def read_mailbox(data: bytes) -> Contents:
             found = Contents([], (str(error),))
         bodies += [body._replace(row=str(number)) for body in found.bodies]
         problems += [f"Message {number}: {problem}" for problem in found.problems]
+    if deleted:
+        problems.append(f"Left out what Thunderbird has marked as deleted: {listed('message', deleted)}.")
     return Contents(bodies, tuple(problems))
 
 
-def read_outlook(data: bytes) -> Contents:
-    from oxmsg import Message
+def _is_deleted(source: bytes) -> bool:
+    headers = source.partition(b"\n\n")[0].partition(b"\n\r\n")[0].lower()
+    return any(int(flags, 16) & _DELETED[name] for name, flags in _STATUS.findall(headers))
 
-    message = Message.load(data)
-    transport = {name.title(): value for name, value in message.message_headers.items()}
-    headers = _headers(
-        _message("".join(f"{n}: {transport[n]}\n" for n in _HEADERS if n in transport).encode())
-    )
-    own = {
-        "From": message.sender,
-        "To": ", ".join(f'"{person.name}" <{person.email_address}>' for person in message.recipients),
-        "Date": message.sent_date and f"{message.sent_date:%a, %d %b %Y %H:%M:%S %z}",
-        "Subject": message.subject,
-    }
-    headers = {name: value for name in _HEADERS if (value := headers.get(name) or own.get(name))}
-    attachments = [
-        (item.file_name or "an attached item", item.file_bytes if item.attached_by_value else None)
-        for item in message.attachments
-    ]
-    html = message.html_body
-    return _contents(_Message(headers, html or message.body or "", bool(html), attachments))
+
+def headers_in(text: str) -> dict[str, str]:
+    """Those that a mail program shows. Exchange puts a line of its own above them."""
+    return _headers(_message(re.sub(r"\AMicrosoft Mail .*\n", "", text).encode()))
 
 
 def _message(data: bytes) -> EmailMessage:
@@ -104,7 +101,7 @@ def _quoted(encoded: re.Match[str]) -> str:
     return f'"{name}" ' if "," in name and '"' not in name else encoded[0]
 
 
-def _parse(data: bytes) -> _Message:
+def _parse(data: bytes) -> Message:
     message = _message(data)
     if not message.keys():
         raise UnreadableError("It has no mail headers. If it is text, add .txt to its name.")
@@ -123,7 +120,7 @@ def _parse(data: bytes) -> _Message:
             has_pictures |= len(_payload(part)) > _LARGEST_LOGO_BYTES
     is_html = any(is_page for is_page, _ in texts)
     text = "\n\n".join(text if is_page == is_html else _as_html(text) for is_page, text in texts)
-    return _Message(_headers(message), text, is_html, list(attachments), has_pictures)
+    return Message(_headers(message), text, is_html, list(attachments), has_pictures)
 
 
 def _is_decoration(part: EmailMessage, texts: list[tuple[bool, str]]) -> bool:
@@ -179,7 +176,7 @@ def _text(part: EmailMessage) -> str:
     return text
 
 
-def _contents(message: _Message) -> Contents:
+def message_contents(message: Message) -> Contents:
     headers = {name: one_line(normalize(value)) for name, value in message.headers.items()}
     outline = Outline()
     outline.start("message")
@@ -220,15 +217,15 @@ def _field(name: str, value: str) -> str | list[str]:
     return list(dict.fromkeys(people)) or value
 
 
-def _attachment(name: str, data: bytes | None) -> Contents:
+def _attachment(name: str, data: bytes | Callable[[], Contents] | None) -> Contents:
     if data is None:
-        return Contents([], ("It is an Outlook item or a link. Save it as a file of its own.",))
+        return Contents([], ("It is a link or an embedded object. Save it as a file of its own.",))
     if _nesting.get() >= MAX_NESTING:
         return Contents([], (f"It is nested more than {MAX_NESTING} messages deep. Save it on its own.",))
-    if reason := refusal(name, len(data)):
+    if isinstance(data, bytes) and (reason := refusal(name, len(data))):
         return Contents([], (reason,))
     token = _nesting.set(_nesting.get() + 1)
     try:
-        return read_contents(name, data)
+        return read_contents(name, data) if isinstance(data, bytes) else data()
     finally:
         _nesting.reset(token)

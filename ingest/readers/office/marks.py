@@ -13,8 +13,8 @@ from typing import Any
 
 from lxml import etree
 
-from ..decoding import HEADER, SLIDE, TITLE, lowered, one_line, raised, struck
-from ..text.xml_files import parse_xml
+from ..decoding import HEADER, HIDDEN_SLIDE, SLIDE, TITLE, lowered, one_line, raised, struck
+from ..xml_tree import parse_xml
 from .charts import mark_chart
 from .open_document import mark_open_document
 from .symbols import SYMBOL_FONTS, in_font, symbol
@@ -229,12 +229,12 @@ def _mark_slide(root: Any, package: zipfile.ZipFile) -> None:
                 before = "" if is_low else text
         _raise(paragraph.iterchildren("{*}r"), is_raised)
     if root.tag.endswith("}sld") and (shapes := root.find(".//{*}spTree")) is not None:
-        root.attrib.pop("show", None)
+        mark = HIDDEN_SLIDE if root.attrib.pop("show", None) in _OFF else SLIDE
         space = etree.QName(root).namespace
         shapes.insert(
             0,
             etree.fromstring(
                 f'<sp xmlns="{space}"><txBody><p xmlns="{space.replace("presentationml", "drawingml")}">'
-                f"<r><t>{SLIDE}</t></r></p></txBody></sp>"
+                f"<r><t>{mark}</t></r></p></txBody></sp>"
             ),
         )

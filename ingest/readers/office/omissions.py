@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from ..contents import LARGE_PICTURE_CM2, PICTURES
+from ..contents import HIDDEN_TEXT, LARGE_PICTURE_CM2, PICTURES
 from .marks import hidden_runs, part
 from .open_document import attributes, chart_of, hidden_spans
 
@@ -35,7 +35,7 @@ def omissions(package: zipfile.ZipFile) -> tuple[str, ...]:
 
 def _in_part(root: Any, package: zipfile.ZipFile) -> Iterator[str]:
     if hidden_runs(root) or hidden_spans(root):
-        yield "Left out its hidden text. Unhide it to have it read."
+        yield HIDDEN_TEXT
     if root.find(".//{*}altChunk") is not None:
         yield "Left out a file that was pasted in whole. Open the document in Word, and save it."
     if any(True for _ in root.iter("{*}OLEObject", "{*}oleObj", "{*}object-ole")):

@@ -7,7 +7,7 @@ from typing import Any
 
 from lxml import etree
 
-from ..decoding import HEADER, NOT_CALCULATED, SLIDE, TITLE, lowered, one_line, raised, struck
+from ..decoding import HEADER, HIDDEN_SLIDE, NOT_CALCULATED, SLIDE, TITLE, lowered, one_line, raised, struck
 from .open_document_numbers import write_numbers
 from .symbols import in_font
 
@@ -67,10 +67,15 @@ def mark_open_document(root: Any, part: Parts) -> None:
         elif names.get("value", "").startswith("-") and _is_unsigned(cell.find(f"{_TEXT}p")):
             figure = cell.find(f"{_TEXT}p")
             figure.text = f"-{figure.text or ''}"
+    shows = root.iter("{*}drawing-page-properties")
+    hiding = {
+        attributes(s.getparent()).get("name") for s in shows if attributes(s).get("visibility") == "hidden"
+    }
     # A page of its own, as anydoc puts a page's title before whatever else is on it.
     for page in root.findall(".//{*}presentation/{*}page"):
         page.addprevious(bound := etree.Element(page.tag))
-        _add(bound, f"{_DRAWING}frame", f"{_DRAWING}text-box", f"{_TEXT}p").text = SLIDE
+        mark = HIDDEN_SLIDE if attributes(page).get("style-name") in hiding else SLIDE
+        _add(bound, f"{_DRAWING}frame", f"{_DRAWING}text-box", f"{_TEXT}p").text = mark
 
 
 def _is_unsigned(figure: Any) -> bool:

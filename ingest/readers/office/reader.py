@@ -10,13 +10,14 @@ from itertools import groupby
 
 import anydoc
 
-from ..contents import LARGE_PICTURE_CM2, PICTURES, Contents, Fields, UnreadableError
-from ..decoding import HEADER, SLIDE, TITLE, label, normalize, numeral, one_line, struck
+from ..contents import LARGE_PICTURE_CM2, PICTURES, Contents, Fields, UnreadableError, listed
+from ..decoding import HEADER, HIDDEN_SLIDE, SLIDE, TITLE, decode, label, normalize, numeral, one_line, struck
 from ..grids import Grid, Row
 from ..metadata import LONGEST_FIELD
 from ..outline import Outline
 from ..passages import LARGEST
-from ..unpacking import LOCKED, open_package
+from ..unpacking import COMPOUND_FILE, LOCKED, check_unlocked, open_package
+from .binary import shown_only
 from .marks import marked_package, marked_rtf, part, word_text
 from .omissions import omissions
 
@@ -42,6 +43,10 @@ def read_office(data: bytes) -> Contents:
     if data.lstrip().startswith(b"{\\rtf"):
         document, fields = convert(marked_rtf(data.lstrip())), {}
         problems = (PICTURES,) if _has_large_picture(data) else ()
+    elif data.startswith(COMPOUND_FILE):
+        check_unlocked(data)
+        shown, problems = shown_only(data)
+        document, fields = convert(shown), {}
     else:
         package = open_package(data)
         document, fields = convert(marked_package(package)), properties(package)
@@ -49,10 +54,23 @@ def read_office(data: bytes) -> Contents:
     writer = Writer(document)
     writer.write_document()
     body = writer.outline.body()
+    if hidden := writer.hidden_slides:
+        problems += (f"Left out what is hidden: {listed('slide', hidden)}. Unhide a slide to have it read.",)
     stated = str(fields.pop("title", ""))
     return Contents(
         [body._replace(title=writer.title or body.title or label(stated), fields=fields)], problems
     )
+
+
+def read_old_word(data: bytes) -> Contents:
+    """Many programs save a web page as .doc, as Word opens it."""
+    from ..web.html import read_html
+    from ..web.mhtml import read_mhtml
+
+    opening = decode(data[:1000]).lstrip() if not data.startswith((COMPOUND_FILE, b"PK")) else ""
+    if opening.startswith("<") and "<w:wordDocument" not in opening:
+        return read_html(data)
+    return read_mhtml(data) if "MIME-Version:" in opening else read_office(data)
 
 
 def _has_large_picture(rtf: bytes) -> bool:
@@ -111,6 +129,7 @@ class Writer:
     def __init__(self, document: anydoc.Document) -> None:
         self.outline = Outline()
         self.title = ""
+        self.hidden_slides: list[int] = []
         self._blocks = document.blocks
         self._notes = {note.id: note for note in document.notes}
         self._numbers: dict[str, int] = {}
@@ -120,9 +139,12 @@ class Writer:
     def write_document(self) -> None:
         slides: list[list[anydoc.Block]] = [[]]
         for block in self._blocks:
-            if block.kind == "paragraph" and any(inline.text == SLIDE for inline in block.content or ()):
+            marks = {inline.text for inline in block.content or ()} if block.kind == "paragraph" else set()
+            if HIDDEN_SLIDE in marks:
+                self.hidden_slides.append(len(slides))
+            if marks & {SLIDE, HIDDEN_SLIDE}:
                 slides.append([])
-            else:
+            elif len(slides) - 1 not in self.hidden_slides[-1:]:
                 slides[-1].append(block)
         self._write(slides[0])
         self._is_deck = True

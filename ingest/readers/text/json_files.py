@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from ..contents import Body, Contents, Excerpt, UnreadableError
+from ..contents import Body, Contents, Excerpt, UnreadableError, listed
 from ..decoding import decode, label, normalize
 from ..records import Record, record_bodies, record_excerpts
 
 _Tables = list[tuple[str, list[Any]]]
 
 MAX_DEPTH = 100
-_BAD_LINES_NAMED = 5
 _SHORTEST_VECTOR = 64
 
 # Numbers stay as they were written: an id of 1.10 is not 1.1, and a long one loses no digit.
@@ -40,22 +39,9 @@ def read_json(data: bytes) -> Contents:
 
 
 def read_json_lines(data: bytes) -> Contents:
-    text = decode(_without_garbled_lines(data))
+    text = decode(data)
     is_array = _ARRAY_OF_RECORDS.match(text) and text.rstrip().endswith("]")
     return read_json(data) if is_array else _read_lines(text)
-
-
-def _without_garbled_lines(data: bytes) -> bytes:
-    """Among lines of UTF-8, one with a stray byte would have them all read in some code page."""
-    lines = data.split(b"\n")
-    is_whole = {
-        at: line.decode(errors="ignore").encode() == line
-        for at, line in enumerate(lines)
-        if not line.isascii()
-    }
-    if 2 * sum(is_whole.values()) < len(is_whole):
-        return data
-    return b"\n".join(line if is_whole.get(at, True) else b"?" for at, line in enumerate(lines))
 
 
 def _parse(text: str) -> Any:
@@ -82,9 +68,8 @@ def _read_lines(text: str) -> Contents:
                 rows.append(Record(number, []))
     if not bad:
         return Contents(record_bodies(rows, "line"))
-    named = ", ".join(map(str, bad[:_BAD_LINES_NAMED]))
-    more = f" and {len(bad) - _BAD_LINES_NAMED} more" if len(bad) > _BAD_LINES_NAMED else ""
-    problem = f"Left out line {named}{more}: not valid JSON, or nested too deep. Put one object on each line."
+    lines = listed("line", bad)
+    problem = f"Left out {lines}: not valid JSON, or nested too deep. Put one object on each line."
     return Contents(record_bodies(rows, "line"), (problem,))
 
 

@@ -11,17 +11,10 @@ from ..contents import Body, Contents, Excerpt, UnreadableError
 from ..decoding import label, normalize, one_line, raised
 from ..passages import LARGEST
 from ..records import Record, record_excerpts
-from ..unpacking import check_tags
+from ..xml_tree import parse_xml
 from .json_files import MAX_DEPTH, TOO_DEEP
 
 _ENTITY = re.compile(rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(\w{2,30};)", re.DOTALL)
-
-
-def parse_xml(data: bytes) -> Any:
-    """The root element. No entity or DTD is fetched, from a file or from the network."""
-    check_tags(data.count(b"<"))
-    parser = etree.XMLParser(resolve_entities="internal", remove_comments=True, remove_pis=True)
-    return etree.fromstring(data.lstrip(), parser)
 
 
 def read_xml(data: bytes) -> Contents:

@@ -7,8 +7,8 @@ from ..contents import Contents, Fields, UnreadableError
 from ..decoding import decode, label, normalize
 from ..metadata import date_of
 from ..outline import Outline
-from ..text.xml_files import parse_xml
-from ..unpacking import check_tags, open_package
+from ..unpacking import open_package
+from ..xml_tree import parse_xml
 from .html import write_page
 from .html_tree import parse
 
@@ -33,10 +33,8 @@ def read_epub(data: bytes) -> Contents:
             raise UnreadableError("It is locked by DRM. Get a copy without it.")
     style_sheet = "".join(decode(package.read(name)) for name in sorted(names) if name.endswith(".css"))
     outline = Outline()
-    tags = 0
     for name in filter(names.__contains__, chapters):
         page = decode(package.read(name))
-        check_tags(tags := tags + page.count("<"))
         write_page(parse(page), outline, style_sheet)
 
     def stated(tag: str) -> str:

@@ -41,7 +41,7 @@ def read_html(data: bytes) -> Contents:
     return Contents([html_body(decode(data))])
 
 
-def html_body(page: str) -> Body:
+def html_body(page: str, style_sheet: str = "") -> Body:
     root = parse(page)
     title = next((label(normalize(element.text or "")) for element in root.iter("title")), "")
     fields: Fields = {}
@@ -58,7 +58,7 @@ def html_body(page: str) -> Body:
     if len(published) == 1:
         fields.setdefault("published", normalize(published.pop()))
     outline = Outline()
-    write_page(root, outline)
+    write_page(root, outline, style_sheet)
     body = outline.body()
     return body._replace(title=body.title or title, date=date_of(fields), fields=fields)
 

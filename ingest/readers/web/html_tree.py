@@ -7,8 +7,6 @@ from xml.etree.ElementTree import Element, TreeBuilder
 
 from lxml import etree
 
-from ..unpacking import check_tags
-
 # fmt: off
 BLOCKS = frozenset({
     "address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "div", "dl",
@@ -59,7 +57,6 @@ class _Builder:
 
 
 def parse(page: str) -> Element:
-    check_tags(page.count("<"))
     parser = etree.HTMLParser(target=_Builder(), huge_tree=True)
     parser.feed(page or " ")
     root: Element = parser.close()

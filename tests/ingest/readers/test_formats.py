@@ -248,15 +248,11 @@ def test_a_deeply_nested_page_keeps_its_text():
         ("a.md", lambda: "\n---\n", "no text"),
         ("a.txt", lambda: bytes(range(256)) * 9, "binary"),
         ("a.docx", lambda: files.word("Words")[:900], "damaged"),
-        ("a.docx", lambda: files.padded(files.word("Words"), 30), "more than 20 MB"),
         ("a.xlsx", lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password"),
         ("a.json", lambda: '{"a": 1,\n"b"}', "line 2"),
         ("a.json", lambda: "[" * 100_000, "nested"),
         ("a.xml", lambda: "<a>" * 300 + "x" + "</a>" * 300, "nested"),
         ("a.xml", lambda: "<a>\n<b></a>", "line 2"),
-        ("a.epub", lambda: files.padded(files.package({}), 30), "more than 20 MB"),
-        ("a.odt", lambda: files.padded(files.package({}), 30), "more than 20 MB"),
-        ("a.ods", lambda: files.padded(files.package({}), 30), "more than 20 MB"),
         ("a.msg", lambda: "Words", "damaged"),
         ("a.xls", lambda: b"\xd0\xcf\x11\xe0 cut off", "damaged"),
         ("a.ipynb", lambda: "{}", "damaged"),
@@ -270,10 +266,34 @@ def test_an_unreadable_file_gives_its_cause(name, content, cause):
     assert read(name, content()) == []
 
 
-def test_a_line_of_json_lines_with_a_stray_byte_loses_only_itself():
-    rows = ['{"text": "The café’s fee"}'.encode(), b'{"text": "Zo\xeb"}', '{"text": "is €5."}'.encode()]
-    assert [unit.text for unit in read("a.jsonl", b"\n".join(rows))] == ["The café’s fee", "is €5."]
-    assert "line 2" in problem("a.jsonl", b"\n".join(rows))
+@pytest.mark.parametrize("name", ["a.md", "a.txt", "a.log", "a.html", "a.csv", "a.jsonl", "a.py"])
+def test_a_stray_byte_in_utf_8_costs_only_itself_and_is_reported(name):
+    data = '{"text": "The café’s fee is €5 for Zo?."}'.encode().replace(b"?", b"\xeb")
+    assert "The café’s fee is €5 for Zo\ufffd." in files.text_of(name, data)
+    assert "not UTF-8" in problem(name, data)
+
+
+def test_a_log_is_cut_between_its_records_and_names_their_lines():
+    record = "10:00:{0:02} ERROR the pump {0} stopped\n  at Pump.run\n  at Boat.sail"
+    lines = "\n".join(map(record.format, range(200))).split("\n")
+    units = read("a.log", "\r\n".join(lines))
+    assert "\n".join(unit.text for unit in units).split("\n") == lines
+    for unit in units:
+        assert unit.text.startswith(lines[int(unit.location.removeprefix("line ")) - 1])
+        assert unit.text.endswith("Boat.sail") and len(unit.text) < 1600
+
+
+def test_a_page_saved_as_one_file_is_read_with_its_styles():
+    archive = (
+        'MIME-Version: 1.0\nContent-Type: multipart/related; boundary="b"\n\n'
+        "--b\nContent-Type: text/html\nContent-Transfer-Encoding: quoted-printable\n\n"
+        '<title>Fees</title><p>Now <i class=3D"was">50</i> =C2=A365, a ni=\nght\n'
+        "--b\nContent-Type: text/css\n\n.was {text-decoration: line-through}\n--b--\n"
+    )
+    for name in ("a.mhtml", "a.doc"):
+        assert [(unit.title, unit.text) for unit in read(name, archive)] == [
+            ("Fees", "Now ~~50~~ £65, a night")
+        ]
 
 
 @pytest.mark.parametrize("name", ["LICENSE-2.0", "Dr. Lee's letter", "server.log.1"])

@@ -2,6 +2,8 @@
 
 from email.message import EmailMessage
 
+import pytest
+
 from graphcrew.ingest.readers.mail.messages import MAX_NESTING
 from support import files
 from support.files import contents_of, documents_of, passages_of, text_of
@@ -84,3 +86,15 @@ def test_an_attachment_with_no_suffix_is_read_as_its_stated_type():
     mail.add_attachment(files.pdf(["It sails."]), "application", "pdf", filename="Plan")
     last = passages_of("a.eml", bytes(mail))[-1]
     assert (last.location, last.text) == ("attachment Plan.pdf, page 1", "It sails.")
+
+
+@pytest.mark.parametrize("name", ["Inbox.mbox", "Inbox"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_mail_that_thunderbird_marked_as_deleted_is_left_out_and_listed(name, line_end):
+    marks = ["Status: 0009", "Status: 0001", "Status2: 00200000"]
+    box = "".join(
+        f"From - Wed Apr 09 10:00:00 2031\nX-Mozilla-{mark}\nSubject: Trip\n\nX-Mozilla-Status: 0008\n\n"
+        for mark in marks
+    ).replace("\n", line_end)
+    assert [document.name for document in documents_of(name, box)] == [f"{name}#2"]
+    assert "deleted: messages 1, 3" in contents_of(name, box).problems[0]

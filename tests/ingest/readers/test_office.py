@@ -162,10 +162,19 @@ def test_slides_keep_their_numbers_tables_and_notes():
     ]
 
 
-def test_a_hidden_slide_with_a_chart_and_a_superscript():
+def test_a_hidden_slide_and_its_notes_are_left_out_and_listed():
+    deck = pptx.Presentation(
+        io.BytesIO(files.slides(("One", "", ""), ("Cuts", "Ann", "Hush"), ("Three", "", "")))
+    )
+    deck.slides[1].element.set("show", "0")
+    units = passages_of("a.pptx", files.saved(deck))
+    assert [(unit.location, unit.text) for unit in units] == [("slide 1", "## One"), ("slide 3", "## Three")]
+    assert "hidden: slide 2." in files.contents_of("a.pptx", files.saved(deck)).problems[0]
+
+
+def test_a_slide_with_a_chart_and_a_superscript():
     deck = pptx.Presentation()
     slide = deck.slides.add_slide(deck.slide_layouts[5])
-    slide.element.set("show", "0")
     slide.shapes.title.text = "Sales in 10"
     power = slide.shapes.title.text_frame.paragraphs[0].add_run()
     power.text = "3"
@@ -272,6 +281,8 @@ def open_document(kind, body):
     content = f"""<office:document-content {spaces}><office:automatic-styles>
         <style:style style:name="up" style:family="text">
         <style:text-properties style:text-position="super 58%"/>
+        </style:style><style:style style:name="off" style:family="drawing-page">
+        <style:drawing-page-properties presentation:visibility="hidden"/>
         </style:style>{LOOKS}</office:automatic-styles>
         <office:body><office:{kind}>{body}</office:{kind}></office:body></office:document-content>"""
     return files.package({"mimetype": f"application/vnd.oasis.opendocument.{kind}", "content.xml": content})
@@ -413,3 +424,11 @@ def test_a_clause_that_is_deleted_as_a_tracked_change_gives_up_its_number():
     _, deleted, _ = (document.add_paragraph(text, "List Number") for text in ("Pay.", "", "Leave."))
     deleted._p.pPr.append(parse_xml(f'<w:rPr {W}><w:del w:id="1" w:author="Ann"/></w:rPr>'))
     assert text_of("a.docx", files.saved(document)) == "1. Pay.\n\n2. Leave."
+
+
+def test_a_hidden_opendocument_slide_is_left_out_and_listed():
+    deck = open_document(
+        "presentation", PAGE.replace("<draw:page>", '<draw:page draw:style-name="off">') + PAGE
+    )
+    assert [unit.location for unit in passages_of("a.odp", deck)] == ["slide 2"]
+    assert "hidden: slide 1." in files.contents_of("a.odp", deck).problems[0]
