@@ -80,7 +80,7 @@ class Catalog:
 
     def select(self, filters: Filters | None) -> Array | None:
         """A read-only mask of the documents in scope, or None when there is no filter."""
-        return self._select(filters.model_dump_json()) if filters else None
+        return self._select(filters) if filters else None
 
     def no_match(self, filters: Filters | None) -> str | None:
         """For filters that leave no document, a line that says which part is to blame and what there is."""
@@ -95,10 +95,10 @@ class Catalog:
         """Each document's `name`, `file`, `title`, `kind` or `date`; an empty string where it has none."""
         return self._arrays[name]
 
-    def _select_anew(self, filters: str) -> Array:
+    def _select_anew(self, filters: Filters) -> Array:
         from .filtering import in_scope
 
-        chosen = in_scope(self._arrays, Filters.model_validate_json(filters))
+        chosen = in_scope(self._arrays, filters)
         chosen.flags.writeable = False
         return chosen
 
