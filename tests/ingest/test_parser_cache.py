@@ -38,13 +38,14 @@ def test_a_long_pdf_is_shared_among_workers_and_reads_the_same(monkeypatch):
     monkeypatch.setattr(parsing, "_BYTES_FOR_A_WORKER", 1)
     monkeypatch.setattr(parsing, "_cores", lambda: 2)
     calls, call = [], Workers.call
-    monkeypatch.setattr(Workers, "call", lambda *given: calls.append(given[1].__name__) or call(*given))
+    monkeypatch.setattr(Workers, "call", lambda *given: calls.append(given[2].__name__) or call(*given))
     assert tables("in parts") == whole
-    assert (calls.count("_join_pages"), calls.count("_read")) == (1, 1)
+    assert (calls.count("_join_pages"), calls.count("_encoded")) == (1, 1)
 
 
 def test_a_reader_that_crashes_loses_only_its_file(monkeypatch):
-    crash = "import os, sys; sys.addaudithook(lambda event, of: 'Mull.md' in str(of[:1]) and os._exit(139))"
+    crash = "import os, sys; sys.setprofile(lambda at, *_: at.f_code.co_name == 'read_contents' and "
+    crash += "at.f_locals['name'] == 'Mull.md' and os._exit(139))"
     monkeypatch.syspath_prepend(write_files(Path("site"), {"sitecustomize.py": crash}))
     monkeypatch.setattr(parsing, "_BYTES_FOR_A_WORKER", 1)
     monkeypatch.setattr(parsing, "_MOST_WORKERS", 1)
