@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ..homes import make_private
+
 FORMAT = 1
 
 
@@ -14,7 +16,8 @@ class Journal:
 
     def __init__(self, home: Path, *depends_on: Any, fresh: bool = False) -> None:
         self._path = home / "evaluations" / f"{_digest([FORMAT, *depends_on])}.jsonl"
-        self._path.parent.mkdir(parents=True, exist_ok=True)
+        make_private(home)
+        self._path.parent.mkdir(exist_ok=True)
         self._entries: dict[str, Any] = {}
         if fresh:
             self._path.unlink(missing_ok=True)

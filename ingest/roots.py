@@ -1,27 +1,30 @@
-"""Several folders and files in one index, under names that don't collide."""
+"""Several folders, files and URLs in one index, under names that don't collide."""
 
+import errno
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from .listing import Listing, list_files
+from ..addresses import Source
+from . import remote
+from .listing import Choice, Listing, list_files
 
 
-def labels(sources: Sequence[Path]) -> dict[Path, str]:
-    """What each source's names begin with: its own name, and as many folders above as tell it apart.
-
-    A source that stands alone adds nothing, unless it is a file.
-    """
-    roots = sorted({source.resolve() for source in sources})
-    if len(roots) == 1:
-        return {roots[0]: sources[0].name if roots[0].is_file() else ""}
-    depths = dict.fromkeys(roots, 1)
+def _labels(sources: Sequence[Source]) -> dict[Source, str]:
+    """What each source's names begin with: its own name, and as many folders above as tell it apart."""
+    parts: dict[Source, Sequence[str]] = {}
+    for root in sorted(set(map(_resolved, sources)), key=lambda root: Path(root).parts):
+        if isinstance(root, str):
+            parts[root] = [root.partition(":")[0], *remote.parts_of(root)]
+        else:
+            parts[root] = root.parts[1:]
+    depths = dict.fromkeys(parts, 1)
     while True:
-        named = {root: "/".join(root.parts[1:][-depth:]) or "root" for root, depth in depths.items()}
+        named = {root: "/".join(parts[root][-depth:]) or "root" for root, depth in depths.items()}
         clashing = [
             root
-            for root in roots
-            if depths[root] < len(root.parts) - 1
-            and any(other != root and _overlap(named[root], named[other]) for other in roots)
+            for root in parts
+            if depths[root] < len(parts[root])
+            and any(other != root and _overlap(named[root], named[other]) for other in parts)
         ]
         if not clashing:
             return named
@@ -29,44 +32,71 @@ def labels(sources: Sequence[Path]) -> dict[Path, str]:
             depths[root] += 1
 
 
+def _resolved(source: Source) -> Source:
+    return source if isinstance(source, str) else source.resolve()
+
+
 def _overlap(one: str, other: str) -> bool:
     one, other = sorted((f"{one}/".casefold(), f"{other}/".casefold()))
     return other.startswith(one)
 
 
+def _is_file(root: Source) -> bool:
+    return not remote.Tree(root).top.is_dir() if isinstance(root, str) else root.is_file()
+
+
 def list_sources(
-    sources: Sequence[Path], include: Sequence[str], exclude: Sequence[str], is_ours: Callable[[Path], bool]
+    sources: Sequence[Source],
+    include: Sequence[str],
+    exclude: Sequence[str],
+    is_ours: Callable[[Path], bool],
+    ignore: bool = True,
 ) -> Listing:
     """Patterns are relative to each source. A file that two sources hold is listed under the outer one."""
-    found = {source.resolve(): list_files(source, include, exclude, is_ours) for source in sources}
-    if len(found) == 1:
-        return next(iter(found.values()))
-    whole, seen = Listing([], {}), set[Path]()
-    for root, label in labels(sources).items():
-        is_folder = root.is_dir()
-        for file in found[root].files:
-            if (path := root / file.name if is_folder else root) not in seen:
-                seen.add(path)
-                whole.files.append(file._replace(name=f"{label}/{file.name}" if is_folder else label))
-        for name, reason in found[root].skipped.items():
-            whole.skipped[f"{label}/{name}" if is_folder else label] = reason
-    return Listing(sorted(whole.files), whole.skipped)
+    choice, labels = Choice(include, exclude, is_ours, ignore), _labels(sources)
+    if len(labels) == 1:
+        return list_files(sources[0], choice)
+    whole, seen = Listing(), set[str]()
+    for root, label in labels.items():
+        found = list_files(root, choice, [other for other in labels if isinstance(other, Path)])
+        named = (lambda name: label) if _is_file(root) else (lambda name: f"{label}/{name}")  # noqa: B023
+        whole.files += [file._replace(name=named(file.name)) for file in found.files if file.path not in seen]
+        seen.update(file.path for file in found.files)
+        whole.skipped |= {named(name): reason for name, reason in found.skipped.items()}
+        whole.unseen.update(map(named, found.unseen))
+        whole.bare.update(map(named, found.bare))
+        whole.ignored += found.ignored
+    whole.files.sort()
+    return whole
 
 
-def path_of(name: str, sources: Sequence[Path]) -> Path | None:
+def path_of(name: str, sources: Sequence[Source]) -> Source | None:
     """Where the file with this name in the index would be."""
-    for root, label in labels(sources).items():
-        if name == label:
+    labels = _labels(sources)
+    for root, label in labels.items():
+        if _is_file(root) if len(labels) == 1 else name == label:
             return root
-        if not label or name.startswith(f"{label}/"):
-            return root / name[len(label) :].lstrip("/")
+        if len(labels) == 1 or name.startswith(f"{label}/"):
+            rest = name if len(labels) == 1 else name[len(label) + 1 :]
+            return remote.join(root, rest) if isinstance(root, str) else root / rest
     return None
 
 
-def name_of(path: Path, sources: Sequence[Path]) -> str | None:
+def read_source(name: str, sources: Sequence[Source]) -> bytes:
+    """The bytes that a listed file has now, or an `OSError`."""
+    path = path_of(name, sources)
+    if isinstance(path, str):
+        return remote.read(path)
+    if path is None or not path.is_file():
+        raise FileNotFoundError(errno.ENOENT, "No such file", name)
+    return path.read_bytes()
+
+
+def name_of(path: Path, sources: Sequence[Source]) -> str | None:
     """The name in the index of a file in one of the sources."""
-    path = path.parent.resolve() / path.name
-    for root, label in labels(sources).items():
-        if path.is_relative_to(root):
-            return (Path(label) / path.relative_to(root)).as_posix()
+    path, labels = path.parent.resolve() / path.name, _labels(sources)
+    for root, label in labels.items():
+        if isinstance(root, Path) and path.is_relative_to(root):
+            above = label if len(labels) > 1 or path == root else ""
+            return (Path(above) / path.relative_to(root)).as_posix()
     return None

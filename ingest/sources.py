@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import time
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,15 +15,12 @@ from .listing import Listing, cannot_open
 
 _BACKUP = "sources.backup.json"
 
-# File systems round times to as much as two seconds, so a newer file may change and keep its stamp.
-_SETTLED_NS = 2 * 10**9
-
 
 class Version(NamedTuple):
-    """A file's content, and the stamp that vouches for it (empty when the file must be hashed again)."""
+    """A file's content, and the tag that vouches for it."""
 
     digest: str
-    stamp: list[int]
+    tag: str
 
 
 class Skipped(BaseModel):
@@ -95,19 +91,17 @@ class Sources:
 
 
 def survey(listing: Listing, earlier: Sources) -> Sources:
-    """The present version of each file, hashing only those whose stamp is new."""
-    settled = time.time_ns() - _SETTLED_NS
+    """The present version of each file, hashing only those whose tag is new."""
     sources = Sources(skipped=listing.skipped)
     for file in listing.files:
         version = earlier.versions.get(file.name)
-        if version is None or version.stamp != list(file.stamp):
+        if version is None or version.tag != file.tag:
             try:
-                with Path(file.path).open("rb") as stream:
-                    digest = hashlib.file_digest(stream, "sha256").hexdigest()
+                digest = hashlib.sha256(file.read()).hexdigest()
             except OSError as error:
                 sources.problems[file.name] = [cannot_open(error)]
                 continue
-            version = Version(digest, list(file.stamp) if file.touched_ns < settled else [])
+            version = Version(digest, file.tag)
         sources.versions[file.name] = version
         if file.name in earlier.problems and file.name in earlier.versions:
             sources.problems[file.name] = earlier.problems[file.name]

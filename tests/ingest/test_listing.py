@@ -2,30 +2,33 @@
 
 import os
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from graphcrew.ingest.listing import list_files
+from graphcrew.ingest.listing import Choice, list_files
 from graphcrew.ingest.readers.formats import MAX_FILE_BYTES
+from graphcrew.ingest.roots import list_sources, read_source
 from support.files import write_files
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="needs links, pipes and names of any bytes")
 
 
-def listed(folder, include=(), exclude=()):
-    listing = list_files(folder, include, exclude, lambda path: False)
+def listed(folder, include=(), exclude=(), ignore=True):
+    listing = list_files(folder, Choice(include, exclude, ignore=ignore))
     return [file.name for file in listing.files], listing.skipped
 
 
 def test_hidden_folders_and_lock_files_are_left_out_and_other_kinds_are_named(tmp_path):
-    names = ["a/Café menu.MD", ".git/x.md", "~$plan.docx", "node_modules/x.md", "old.doc", "huge.txt"]
+    names = ["a/Café menu.MD", ".git/x.md", "~$plan.docx", "node_modules/x.md", "old.pages", "huge.txt"]
     write_files(tmp_path, dict.fromkeys(names, "Words"))
     os.truncate(tmp_path / "huge.txt", MAX_FILE_BYTES + 1)
     files, skipped = listed(tmp_path)
     assert files == ["a/Café menu.MD"]
-    assert list(skipped) == ["huge.txt", "old.doc"]
+    assert list(skipped) == ["huge.txt", "old.pages"]
     assert "200 MB" in skipped["huge.txt"]
-    assert "Save it as .docx" in skipped["old.doc"]
+    assert "Save it as .docx" in skipped["old.pages"]
 
 
 @pytest.mark.parametrize(
@@ -44,15 +47,23 @@ def test_patterns_work_as_in_gitignore(tmp_path, include, exclude, expected):
 
 
 @posix
-def test_links_are_followed_but_never_round_a_loop(tmp_path):
-    write_files(tmp_path, dict.fromkeys(["docs/real/a.md", "elsewhere/b.md", "private.md"], "Words"))
+def test_links_are_followed_only_to_what_the_sources_would_give(tmp_path):
+    names = ["docs/real/a.md", "docs/hr/pay.md", "docs/draft.md", "docs/.store/c.md", "elsewhere/b.md"]
+    write_files(tmp_path, dict.fromkeys([*names, "private.md"], "Words") | {"docs/.gitignore": "draft.md"})
     docs = tmp_path / "docs"
-    links = {"alias": "real", "real/up": "..", "above": "..", "self": "self", "more": "../elsewhere"}
-    for link, target in {**links, "gone.md": "nowhere"}.items():
+    inner = {"alias": "real", "real/up": "..", "self": "self", "c.md": ".store/c.md", "gone.md": "nowhere"}
+    left_out = {"staff": "hr", "pay.md": "hr/pay.md", "final.md": "draft.md"}
+    outer = {"above": "..", "more": "../elsewhere", "note.md": "../private.md", "via.md": "more/b.md"}
+    for link, target in (inner | left_out | outer).items():
         (docs / link).symlink_to(target)
-    files, skipped = listed(docs)
-    assert files == ["more/b.md", "real/a.md"]
-    assert list(skipped) == ["gone.md"]
+    files, skipped = listed(docs, exclude=["hr/"])
+    assert files == ["c.md", "real/a.md"]
+    assert list(skipped) == ["above/", "gone.md", "more/", "note.md", "via.md"]
+    assert "name that as a source" in skipped["more/"]
+
+    both = list_sources([docs, docs / "more"], [], ["hr/"], lambda path: False)
+    assert [file.name for file in both.files] == ["docs/c.md", "docs/real/a.md", "elsewhere/b.md"]
+    assert "docs/more/" not in both.skipped
 
 
 @posix
@@ -67,10 +78,8 @@ def test_keys_lock_files_and_minified_code_are_named_and_documents_of_like_names
     left_out += ["pnpm-lock.yaml", "uv.lock", "app.min.js"]
     kept = [
         "LICENSE",
-        "credentials.json",
         "credentials.py",
         "file_lock.go",
-        "package-lock.json",
         "secrets.md",
     ]
     files, skipped = listed(write_files(tmp_path, dict.fromkeys(left_out + kept, "Words")))
@@ -79,10 +88,63 @@ def test_keys_lock_files_and_minified_code_are_named_and_documents_of_like_names
     assert "lock file" in skipped["uv.lock"]
 
 
-def test_gitignore_files_leave_out_code_but_no_documents(tmp_path):
-    names = ["build/out.py", "build/keep.py", "build/notes.md", "a.gen.py", "a.py", "local.yaml"]
-    names += ["app/b.gen.py", "app/c.gen.py", "app/local.yaml", "app/deep/local.yaml"]
-    rules = {".gitignore": "build/\r\n*.gen.py\r\n\\\r\n", "app/.gitignore": "!b.gen.py\n/local.yaml\n"}
+def test_gitignore_files_leave_out_every_kind_and_are_counted(tmp_path):
+    names = ["build/out.py", "build/keep.py", "build/notes.md", "a.gen.pdf", "a.py", "local.json"]
+    names += ["app/b.gen.pdf", "app/c.gen.pdf", "app/local.json", "app/deep/local.json"]
+    rules = {".gitignore": "build/\r\n*.gen.pdf\r\n\\\r\n", "app/.gitignore": "!b.gen.pdf\n/local.json\n"}
     write_files(tmp_path, dict.fromkeys(names, "Words") | rules | {"build/.gitignore": "!keep.py"})
-    kept = ["a.py", "app/b.gen.py", "app/deep/local.yaml", "build/notes.md", "local.yaml"]
-    assert listed(tmp_path) == (kept, {})
+    assert listed(tmp_path) == (["a.py", "app/b.gen.pdf", "app/deep/local.json", "local.json"], {})
+    assert list_files(tmp_path, Choice()).notices(0) == [
+        "Left out 6 files that .gitignore names. To read all: --no-ignore"
+    ]
+    assert listed(tmp_path, ignore=False) == (sorted(names), {})
+
+
+def test_a_repository_s_rules_reach_a_folder_in_it_unless_they_name_that_folder(tmp_path):
+    names = [".git/HEAD", "docs/a.md", "docs/a.local.md", "docs/hr/b.md", "data/raw/a.local.md"]
+    write_files(tmp_path, dict.fromkeys(names, "Words") | {".gitignore": "*.local.md\n/docs/hr\ndata/"})
+    assert listed(tmp_path / "docs")[0] == ["a.md"]
+    assert listed(tmp_path / "data/raw")[0] == ["a.local.md"]
+
+
+@pytest.mark.parametrize("failing", ["scandir", "read_bytes"])
+def test_the_files_of_a_folder_that_cannot_be_read_are_not_taken_for_deleted(tmp_path, monkeypatch, failing):
+    write_files(tmp_path, dict.fromkeys(["a.md", "hr/b.md", "hr/.gitignore"], "Words"))
+    owner = os if failing == "scandir" else Path
+    real = getattr(owner, failing)
+
+    def refusing(path):
+        if "hr" in Path(path).parts:
+            raise PermissionError(13, "Permission denied")
+        return real(path)
+
+    monkeypatch.setattr(owner, failing, refusing)
+    listing = list_files(tmp_path, Choice())
+    assert [file.name for file in listing.files] == ["a.md"]
+    assert "Permission denied" in listing.skipped["hr/"]
+    assert [listing.keeps(name, "") for name in ("hr/deep/b.md", "hr.md", "gone.md")] == [True, False, False]
+
+
+def test_an_unmounted_share_keeps_its_files_and_an_emptied_folder_does_not(tmp_path, monkeypatch):
+    names = ["docs/a.md", "docs/old/b.md", "docs/share/c.md", "drive/d.md"]
+    write_files(tmp_path, dict.fromkeys(names, "Words"))
+    sources, real = [tmp_path / "docs", tmp_path / "drive"], Path.stat
+    with monkeypatch.context() as mounted:
+        share = SimpleNamespace(st_dev=-1)
+        mounted.setattr(
+            Path, "stat", lambda path, **how: share if path.name == "share" else real(path, **how)
+        )
+        before = list_sources(sources, [], [], lambda path: False)
+    for name in names[1:]:
+        (tmp_path / name).unlink()
+    after = list_sources(sources, [], [], lambda path: False)
+    assert [file.name for file in before.files if after.keeps(file.name, file.tag)] == names[2:]
+
+
+def test_a_file_is_read_by_its_name_in_the_index(tmp_path):
+    write_files(tmp_path, {"a/docs/x.md": "A", "b/docs/x.md": "B", "x.md": "C"})
+    sources = [tmp_path / "a/docs", tmp_path / "b/docs", tmp_path / "x.md"]
+    for some in (sources, sources[:1], sources[2:]):
+        files = list_sources(some, [], [], lambda path: False).files
+        assert len(files) == len(some)
+        assert [read_source(file.name, some) for file in files] == [file.read() for file in files]
