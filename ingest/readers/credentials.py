@@ -44,6 +44,7 @@ _LINE_OF_A_KEY = re.compile(r"\\[rn]|([A-Za-z0-9+/=]+)")
 _IN_AN_ADDRESS = re.compile(r"://[^\s:/@]{0,100}:([^\s/]{1,200})@")
 _LONG_WORD = re.compile(r"[\w+/=.:-]{20,}", re.A)
 _LONGEST_TOKEN = 5_000
+_LONGEST_PASSWORD = 200
 # The formats that identify a secret with no name beside it.
 _DETECTORS = (
     "aws.AWSKeyDetector azure_storage_key.AzureStorageKeyDetector discord.DiscordBotTokenDetector "
@@ -59,7 +60,7 @@ _REST_OF_A_TOKEN = re.compile(r"(?:[\w-]|\.(?=\w))*", re.A)
 
 # A name that says little, as "token" does, counts only beside a value that looks random.
 _SURE = (
-    r"pass(?:wor[dt]|wd|phrase)|kennwort|contraseña|mot de passe|[_.-](?:pass|pwd|secret)|;pwd"
+    r"(?<!no)pass(?:wor[dt]|wd|phrase)|kennwort|contraseña|mot de passe|[_.-](?:pass|pwd|secret)|;pwd"
     r"|(?:api|auth|access|account|client|private|secret|service|encryption|signing)[ _-]?key"
     r"|(?:client|api|app) ?secret|(?:api|auth|access|refresh|bot)[ _-]?token"
 )
@@ -69,11 +70,11 @@ _VALUE = re.compile(
     r"""[*"'`\]]{0,3}[ \t]{0,40}(?P<sign>:=|=>|[:=|>]|(?:for [^\n:=]{1,40} )?is:? |(?<=earer ))"""
     r"\*{0,2}[ \t]*"
     r"""(?:(?P<quote>["'`“‘]|\*\*)(?P<quoted>[^\n]{1,200}?)(?:(?P=quote)|[”’])"""
-    r"""|(?P<bare>[^\s|]{1,2000}+)(?P<more>(?: +[^\s|#]++){0,20}))"""
+    r"""|(?P<bare>[^\s|]{1,2000}+)(?P<more>(?: [^\s|#]{1,40}+){0,10}))"""
 )
 _END_OF_A_FIELD = re.compile(r"; |;$|;\w[\w ]*=|&\w+=|</|[\"'`]")
 _PLACEHOLDER = re.compile(
-    r"\W*|[<{\[(].*[>}\])]|\$\{.*|\$\(.*|\$[A-Z_]+|%\(?\w+\)?[s%]?|\{\{.*|![a-z]+(?: .*)?|[xX*•.]+"
+    r"\W*|[<{\[(].*[>}\])]|\$\{.*|\$\(.*|\$[A-Z_][A-Z\d_]+|%\(?\w+\)?[s%]?|\{\{.*|![a-z]+(?: .*)?|[xX*•.]+"
     r"|.*(?:\.\.\.|…)|[A-Z]+(?:_[A-Z]+)+|(?:~|\.{0,2})/[\w./-]+|[a-z]+://.*|[A-Za-z_.]+\d*[(\[].*"
     r"|(?i:(?:(?:your|my|the|new|old|some|example|sample)[ _-]?)*"
     rf"(?:{_SURE}|pass|pwd|secret|token|key)(?:[ _-]?here)?|your[ _-].*|.*example.*|change[_-]?me"
@@ -189,9 +190,10 @@ def _services() -> re.Pattern[str]:
 
 
 def _by_name(text: str, is_settings: bool) -> Iterator[_Span]:
+    seen = 0
     # Only this capital is longer in lower case, which would move every place after it.
     for ending in _END_OF_A_NAME.finditer(text.replace("İ", "I").lower()):
-        if not (value := _VALUE.match(text, ending.end())):
+        if ending.start() < seen or not (value := _VALUE.match(text, ending.end())):
             continue
         if not (name := _NAME.search(text, max(0, ending.start() - 12), ending.end())):
             continue
@@ -207,6 +209,9 @@ def _by_name(text: str, is_settings: bool) -> Iterator[_Span]:
             # In code, a bare word after a sign with spaces round it is a variable.
             is_alone = secret == field and secret.isalnum() and text[ending.end()] != " "
             is_whole = is_assigned and (is_settings or is_alone)
+        if len(secret) > _LONGEST_PASSWORD:
+            # Or an endless word would be read over and over.
+            seen = start + len(secret) - _LONGEST_PASSWORD
         if " " in secret and _END_OF_A_NAME.search(secret.lower()):
             continue  # A label, such as "Enter your password".
         if _is_random(secret) or (is_sure and (_is_given(secret) if is_whole else _is_no_word(secret))):
@@ -230,7 +235,7 @@ def _by_column(text: str) -> Iterator[_Span]:
 
 
 def _is_given(value: str) -> bool:
-    return not _PLACEHOLDER.fullmatch(value[:200])
+    return not _PLACEHOLDER.fullmatch(value[:_LONGEST_PASSWORD])
 
 
 def _is_no_word(value: str) -> bool:

@@ -112,5 +112,5 @@ async def test_looking_makes_no_home_and_a_mistake_gets_one_line():
 async def test_a_missing_extra_names_the_command_that_installs_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     monkeypatch.delitem(sys.modules, "graphcrew.runs.postgres", raising=False)
-    with pytest.raises(InputError, match=r"pip install .*\[postgres\]"):
+    with pytest.raises(InputError, match=r"pip install .*psycopg"):
         Runs(database_url="postgresql://127.0.0.1/runs")
