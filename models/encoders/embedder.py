@@ -5,22 +5,37 @@ import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from ...errors import GraphcrewError, InputError
 from ...settings import Settings
-from .hub import NONE, SERVER_PREFIX, fetch
+from .hub import NONE, POOLING, SERVER_PREFIX, fetch
 from .transformer import Encoder, Floats
+
+if TYPE_CHECKING:
+    from openai import OpenAI
 
 _MAX_TOKENS = 256
 _SERVER_BATCH = 32
 _SERVER_CHARS = 2_000
 _SERVER_SECONDS = 30
-# The E5 family was trained with these prefixes, and its files do not say so.
-_E5 = re.compile(r"\be5\b")
-_E5_PROMPTS = {"query": "query: ", "document": "passage: "}
+# No model's window is shorter, so a text that is refused at this length is refused for another cause.
+_SERVER_LEAST_CHARS = 64
+# llama.cpp answers an input that is too long with 500, as it does a fault of its own.
+_TOO_LONG = re.compile(r"too (?:large|long)|exceed|context (?:length|size)")
+_REPRESENT = "Represent this sentence for searching relevant passages: "
+_INSTRUCT = "Instruct: Given a web search query, retrieve relevant passages that answer the query\nQuery: "
+# What a family was trained to have before a question and a passage, which its server does not add.
+_PROMPTS = {
+    r"\be5\b.*instruct|qwen3-embedding": (_INSTRUCT, ""),
+    r"\be5\b": ("query: ", "passage: "),
+    r"nomic-embed-text": ("search_query: ", "search_document: "),
+    r"embedding-?gemma": ("task: search result | query: ", "title: none | text: "),
+    r"arctic-embed(?:2|.*-v2)": ("query: ", ""),
+    r"arctic-embed|mxbai-embed-large|bge-(?:small|base|large)(?!-zh)": (_REPRESENT, ""),
+}
 
 
 class Embedder(Protocol):
@@ -35,7 +50,7 @@ class Embedder(Protocol):
         """A unit vector."""
 
     def embed_passages(self, texts: Sequence[str]) -> Floats:
-        """A unit vector for each text."""
+        """A unit vector for each text, or for as much of it as the model can read."""
 
 
 class LocalEmbedder:
@@ -43,8 +58,7 @@ class LocalEmbedder:
 
     def __init__(self, name: str, folder: Path) -> None:
         self._encoder = encoder = Encoder("embedder", name, folder)
-        pooling = encoder.options("1_Pooling/config.json")
-        self._first_token = pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"
+        self._first_token = _pooling(encoder) == "cls"
         if any(module["type"].endswith("Dense") for module in encoder.options("modules.json")):
             raise InputError(
                 f"{encoder.label} has a Dense layer, which graphcrew cannot run. Choose another."
@@ -52,12 +66,13 @@ class LocalEmbedder:
         trained_on = encoder.options("sentence_bert_config.json").get("max_seq_length") or _MAX_TOKENS
         self._max_tokens = min(trained_on, _MAX_TOKENS)
         prompts = encoder.options("config_sentence_transformers.json").get("prompts") or {}
-        if not any(prompts.values()) and _E5.search(Path(name).name):
-            prompts = _E5_PROMPTS
-        self._query_prompt = prompts.get("query", "")
-        self._passage_prompt = prompts.get("document") or prompts.get("passage", "")
+        own = prompts.get("query", ""), prompts.get("document") or prompts.get("passage", "")
+        self._query_prompt, self._passage_prompt = own if any(own) else _prompts(Path(name).name)
         self.fingerprint = _digest(encoder.fingerprint, self._passage_prompt, self._max_tokens)
         self._query_vector = lru_cache(256)(lambda query: self._embed([self._query_prompt + query])[0])
+
+    def forget(self) -> None:
+        self._query_vector.cache_clear()
 
     def reads(self, query: str) -> bool:
         return self._encoder.reads(query)
@@ -83,30 +98,42 @@ class ServerEmbedder:
 
         self._model = model
         self._client = OpenAI(base_url=address, api_key=key, timeout=_SERVER_SECONDS)
-        self.fingerprint = _digest(SERVER_PREFIX, model)
+        self._query_prompt, self._passage_prompt = _prompts(model)
+        self.fingerprint = _digest(SERVER_PREFIX, model, *filter(None, [self._passage_prompt]))
 
     def reads(self, query: str) -> bool:
         return True
 
     def embed_query(self, query: str) -> Floats:
-        return np.asarray(self.embed_passages([query])[0])
+        return np.asarray(self._embed([self._query_prompt + query])[0])
 
     def embed_passages(self, texts: Sequence[str]) -> Floats:
-        starts = range(0, len(texts), _SERVER_BATCH)
-        return _unit(np.concatenate([self._request(texts[at : at + _SERVER_BATCH]) for at in starts]))
+        return self._embed([self._passage_prompt + text for text in texts])
 
-    def _request(self, texts: Sequence[str]) -> Floats:
+    def _embed(self, texts: Sequence[str]) -> Floats:
+        cut = [text[:_SERVER_CHARS] for text in texts]
+        batches = (cut[at : at + _SERVER_BATCH] for at in range(0, len(cut), _SERVER_BATCH))
+        return _unit(np.concatenate([self._request(batch, self._client) for batch in batches]))
+
+    def _request(self, texts: list[str], client: "OpenAI") -> Floats:
+        """A server tells its window only by refusing. The batch is halved, then the text to blame is cut."""
         from openai import APIStatusError, OpenAIError
 
         try:
-            reply = self._client.embeddings.create(
-                model=self._model, input=[text[:_SERVER_CHARS] for text in texts], encoding_format="float"
-            )
+            reply = client.embeddings.create(model=self._model, input=texts, encoding_format="float")
             rows = sorted(reply.data, key=lambda row: row.index or 0)
             return np.array([row.embedding for row in rows], np.float32).reshape(
                 len(texts), len(rows[0].embedding)
             )
         except (OpenAIError, ValueError, TypeError, AttributeError) as error:
+            if isinstance(error, APIStatusError) and _may_be_too_long(error.status_code, error.message):
+                once, half = client.with_options(max_retries=0), len(texts) // 2
+                if half:
+                    return np.concatenate(
+                        [self._request(part, once) for part in (texts[:half], texts[half:])]
+                    )
+                if len(texts[0]) > _SERVER_LEAST_CHARS:
+                    return self._request([texts[0][: len(texts[0]) * 2 // 3]], once)
             # A server's own words may quote the key.
             cause = f"HTTP {error.status_code}" if isinstance(error, APIStatusError) else type(error).__name__
             raise GraphcrewError(
@@ -137,6 +164,27 @@ def load_embedder(settings: Settings) -> Embedder | None:
 
 _local = cache(LocalEmbedder)
 _served = cache(ServerEmbedder)
+
+
+def _pooling(encoder: Encoder) -> str:
+    paths = [each["path"] for each in encoder.options("modules.json") if each["type"].endswith("Pooling")]
+    file = f"{paths[0]}/config.json" if paths else POOLING
+    if not (options := encoder.options(file)) and paths:
+        raise InputError(f"{encoder.label} has no {file}, which says how to pool. Copy the whole model.")
+    chosen = [name.split("_")[2] for name, is_on in options.items() if "_mode_" in name and is_on]
+    mode = options.get("pooling_mode") or "+".join(chosen) or "mean"
+    if mode not in ("mean", "cls"):
+        raise InputError(f"{encoder.label} has {mode} pooling, which graphcrew cannot run. Choose another.")
+    return str(mode)
+
+
+def _prompts(name: str) -> tuple[str, str]:
+    plain = name.lower().replace("_", "-")
+    return next((prompts for family, prompts in _PROMPTS.items() if re.search(family, plain)), ("", ""))
+
+
+def _may_be_too_long(status: int, message: str) -> bool:
+    return status in (400, 413, 422) or (status == 500 and bool(_TOO_LONG.search(message)))
 
 
 def _unit(vectors: Floats) -> Floats:

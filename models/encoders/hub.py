@@ -3,8 +3,9 @@
 import io
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,9 @@ from ...settings import Settings
 NONE = "none"
 SERVER_PREFIX = "openai:"
 WEIGHTS = "model.safetensors"
+POOLING = "1_Pooling/config.json"
 _NEEDED = ("config.json", "tokenizer.json", WEIGHTS)
-_OPTIONAL = (
-    "modules.json",
-    "1_Pooling/config.json",
-    "sentence_bert_config.json",
-    "config_sentence_transformers.json",
-)
+_OPTIONAL = ("modules.json", POOLING, "sentence_bert_config.json", "config_sentence_transformers.json")
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _WAIT_SECONDS = 5
 
@@ -66,10 +63,17 @@ def on_disk(setting: str, name: str) -> Path | None:
         return folder
     if not _HUB_NAME.fullmatch(name):
         raise _no_such(setting, name)
+    # Another program may have fetched only an embedder's weights, and not the files that say how to use them.
+    return _cached(name, _NEEDED, _OPTIONAL if setting == "embedder" else ())
+
+
+def _cached(name: str, needed: Sequence[str], if_offered: Sequence[str] = ()) -> Path | None:
+    """The cache also records which files a model is known to lack."""
     from huggingface_hub import try_to_load_from_cache
 
-    found = [try_to_load_from_cache(name, file) for file in _NEEDED]
-    return Path(str(found[0])).parent if all(isinstance(each, str) for each in found) else None
+    found = [try_to_load_from_cache(name, file) for file in needed]
+    is_known = all(try_to_load_from_cache(name, file) is not None for file in if_offered)
+    return Path(str(found[0])).parent if is_known and all(isinstance(each, str) for each in found) else None
 
 
 def fetch(setting: str, name: str, progress: Progress | None = None) -> Path | None:
@@ -79,33 +83,45 @@ def fetch(setting: str, name: str, progress: Progress | None = None) -> Path | N
             return folder
         from huggingface_hub import constants
 
-        if constants.ENDPOINT in _unreachable:
-            return None
-        try:
-            _download(setting, name, progress)
-        except InputError:
-            raise
-        except Exception:  # A proxy, a firewall, DNS and a full disk each fail in a way of their own.
-            _unreachable.add(constants.ENDPOINT)
-        return on_disk(setting, name)
+        if constants.ENDPOINT not in _unreachable:
+            try:
+                return _download(setting, name, progress)
+            except InputError:
+                raise
+            except Exception:  # A proxy, a firewall, DNS and a full disk each fail in a way of their own.
+                _unreachable.add(constants.ENDPOINT)
+        return _cached(name, (*_NEEDED, POOLING))
 
 
-def _download(setting: str, name: str, progress: Progress | None) -> None:
+def _download(setting: str, name: str, progress: Progress | None) -> Path:
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import RepositoryNotFoundError
+    from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
 
     try:
         offered = _files_of(name)
+        if lacking := [file for file in _NEEDED if file not in offered]:
+            raise InputError(f"The {setting} {name} has no {lacking[0]} on the hub. Choose a model that has.")
+        # The weights come last, so a download that was cut short is not taken for a whole model.
+        for file in (*filter(offered.__contains__, _OPTIONAL), *_NEEDED):
+            shown = progress if file == WEIGHTS else _hidden
+            path = hf_hub_download(name, file, tqdm_class=shown and _bar(f"Downloading {name}", shown))
+    except GatedRepoError:
+        raise InputError(
+            f"The {setting} {name} is gated. Accept its terms at https://huggingface.co/{name}, "
+            "then set HF_TOKEN or run: hf auth login"
+        ) from None
     except RepositoryNotFoundError:
         if name == Settings.model_fields[setting].default:
             raise  # A mirror that lacks it is no mistake of the user's.
         raise _no_such(setting, name) from None
-    if lacking := [file for file in _NEEDED if file not in offered]:
-        raise InputError(f"The {setting} {name} has no {lacking[0]} on the hub. Choose a model that has.")
-    # The weights come last, so a download that was cut short is not taken for a whole model.
-    for file in (*filter(offered.__contains__, _OPTIONAL), *_NEEDED):
-        shown = progress if file == WEIGHTS else _hidden
-        hf_hub_download(name, file, tqdm_class=shown and _bar(f"Downloading {name}", shown))
+    folder = Path(path).parent
+    for file in set(_OPTIONAL) - offered:
+        # As the hub's client notes a file that it asked for in vain.
+        note = folder.parents[1] / ".no_exist" / folder.name / file
+        with suppress(OSError):
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.touch()
+    return folder
 
 
 def _files_of(name: str) -> set[str]:
@@ -145,6 +161,7 @@ def _bar(stage: str, progress: Progress) -> Any:
 
 def _no_such(setting: str, name: str) -> InputError:
     return InputError(
-        f"The {setting} {name!r} is neither a folder nor a model on the Hugging Face hub. "
+        f"The {setting} {name!r} is neither a folder nor a model on the Hugging Face hub (a private one "
+        f"needs HF_TOKEN). "
         f"Set GRAPHCREW_{setting.upper()} to a name such as OWNER/MODEL, a folder, or none."
     )

@@ -59,6 +59,10 @@ class CrossEncoder:
         self._remembered: OrderedDict[int, float] = OrderedDict()
         self._remembering = threading.Lock()
 
+    def forget(self) -> None:
+        with self._remembering:
+            self._remembered.clear()
+
     def reads(self, query: str) -> bool:
         return self._encoder.reads(query)
 
