@@ -3,9 +3,9 @@
 import re
 from itertools import islice
 
-# Common tokenizers spend about one token on a short word, on three digits, on a mark of punctuation and
-# on a character outside the Latin alphabet.
-_TOKEN = re.compile(r"[A-Za-z]{1,7}|[0-9]{1,3}|[\u0370-\u052f]{1,2}|\S|\n\s{0,7}|\s{2,8}")
+# Common tokenizers spend about one token on a short word, on a mark of punctuation and on a character
+# outside the Latin alphabet. Those of many open models spend one on each digit, and on the space before it.
+_TOKEN = re.compile(r"[A-Za-z]{1,7}|[\u0370-\u052f]{1,2}|\S|\n[ \t]{0,7}|\s{2,8}|\s(?=[0-9])")
 
 
 def count_tokens(text: str) -> int:
