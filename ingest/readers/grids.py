@@ -30,12 +30,14 @@ class Row(NamedTuple):
     """`number` is where the user finds it. A cell is None where the one to its left spans it.
 
     A row is `marked` if the file sets it off as a header. `values` has a sheet's cells before formatting.
+    `repeats` are the columns whose cell is merged with the one above, and has a copy of its text.
     """
 
     number: int
     cells: Sequence[str | None]
     marked: bool = False
     values: Sequence[object] = ()
+    repeats: Sequence[int] = ()
 
     @property
     def filled(self) -> list[int]:
@@ -181,7 +183,14 @@ def _side_by_side(grid: Grid) -> Iterator[Grid]:
 
 
 def _cut(rows: list[Row], start: int, end: int | None) -> list[Row]:
-    parts = (row._replace(cells=row.cells[start:end], values=row.values[start:end]) for row in rows)
+    parts = (
+        row._replace(
+            cells=row.cells[start:end],
+            values=row.values[start:end],
+            repeats=[at - start for at in row.repeats],
+        )
+        for row in rows
+    )
     return [row for row in parts if row.filled]
 
 
@@ -230,11 +239,15 @@ def _names(grid: Grid, columns: list[int]) -> dict[int, str]:
     # A header with too few cells may have lost its first, which shifts every name.
     if columns[-1] >= len(header[-1].cells) or any(header[-1].cells[at] is None for at in columns):
         return {}
-    spread = list(map(_spread, header))
-    names = {at: label(" ".join(dict.fromkeys(row.cell(at) for row in spread))) for at in columns}
+    names = names_under(header, columns)
     repeated = sum(len(names[at]) for row in body for at in row.filled)
     own = sum(len(cell or "") + 1 for row in body for cell in row.cells)
     return names if names_fit(repeated, own) else {}
+
+
+def names_under(header: Sequence[Row], columns: list[int]) -> dict[int, str]:
+    rows = list(map(_spread, header))
+    return {at: label(" ".join(dict.fromkeys(row.cell(at) for row in rows))) for at in columns}
 
 
 def _spread(row: Row) -> Row:
