@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections import OrderedDict, deque
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
@@ -16,6 +16,7 @@ from ..evidence import Usage
 from ..filters import Filters
 from ..settings import SOURCE_FIELDS, Settings, export_tracing_variables
 from ..state import Context, State, Turn, WorkflowStep
+from ..table import Column, columns_of
 from .budget import Ledger
 from .checks import check_model_given
 from .services import Model, Progress, Services
@@ -46,6 +47,8 @@ class Scope:
     filters: Filters = field(default_factory=Filters)
     thorough: bool = False
     verify: bool = False
+    columns: Sequence[Column] = ()  # A survey's, where the caller has chosen them.
+    dry_run: bool = False
     pause_before: Collection[str] = ()
     on_event: Callable[[Event], None] | None = None
     on_step: Callable[[WorkflowStep], None] | None = None
@@ -106,7 +109,9 @@ def new_scope(given: object, spent: Usage | None = None) -> Scope:
         ) from None
     ledger = Ledger(context.max_tokens, context.max_model_calls, spent)
     filters = Filters.of(**{name: getattr(context, name) for name in Filters.model_fields})
-    return Scope(default_services(context), ledger, filters, context.thorough, context.verify)
+    columns = columns_of(context.columns) if context.columns else []
+    services = default_services(context)
+    return Scope(services, ledger, filters, context.thorough, context.verify, columns, context.dry_run)
 
 
 def open_services(model: Model | None, progress: Progress | None = None, **flags: Any) -> Services:

@@ -11,8 +11,9 @@ from ..state import Status
 
 ANSWER_ARTIFACT = "answer"
 CITATIONS_ARTIFACT = "citations"
+TABLE_ARTIFACT = "table"
 TOKEN_SCHEME = "graphcrew_token"
-# In any `metadata`: a request's `Budget`, a working task's latest event, a finished task's `Outcome`.
+# In any `metadata`: a request's `Options`, a working task's latest event, a finished task's `Outcome`.
 METADATA_KEY = "graphcrew"
 
 
@@ -23,6 +24,13 @@ class Budget(BaseModel):
 
     max_tokens: int | None = Field(None, ge=1)
     max_model_calls: int | None = Field(None, ge=0)
+
+
+class Options(Budget):
+    """All that a request may set."""
+
+    columns: list[dict[str, Any] | str] | None = None
+    dry_run: bool | None = None
 
 
 class Outcome(BaseModel):

@@ -20,7 +20,7 @@ from .records import Run, RunConfig
 
 _OF_A_CALL = ("context_tokens", "output_tokens", "temperature")
 # A list of what is kept, not of what is left out, so that no new secret can slip into the store.
-_KEPT = {"include", "exclude", "engine", "embedding_model", "agents", *_OF_A_CALL}
+_KEPT = {"include", "exclude", "engine", "embedding_model", "agents", "survey_tokens", *_OF_A_CALL}
 _ADDRESSES = ("mcp_url", "openai_base_url", "azure_openai_endpoint")
 _SET_NOW = {"openai_base_url", "azure_openai_endpoint", "temporal", *_OF_A_CALL}
 
@@ -41,6 +41,10 @@ def config_for(graph: Graph, services: Services, **options: Any) -> RunConfig:
         **options,
     )
     names = [member.name for member in _step_takers(graph)]
+    if (config.columns or config.dry_run) and "SurveyPlanner" not in names:
+        raise InputError(
+            f"columns and dry_run are for a survey, and {name} has none. Use the workflow survey."
+        )
     for name in config.pause_before:
         if name not in names:
             raise unknown("agent to pause before", name, dict.fromkeys(names))
@@ -67,7 +71,10 @@ def graph_of(run: Run) -> Graph | None:
 
 
 def check_fits(run: Run, graph: Graph) -> None:
-    if (run.workflow_type, run.config.nodes) != (type_of(graph), nodes_of(graph)):
+    # A run that was stored before `handoff` had its survey has none of those nodes to go on from.
+    added = {"SurveyPlanner", "SurveyReader", "SurveyWriter"}.difference(run.config.nodes)
+    nodes = [node for node in nodes_of(graph) if node not in added]
+    if (run.workflow_type, run.config.nodes) != (type_of(graph), nodes):
         raise InputError(
             f"The run {run.run_id} began on '{run.workflow}' when it had another pattern or other agents. "
             "Resume it with the crew as it was, or start a new run."

@@ -9,6 +9,7 @@ from ..errors import GraphcrewError, InputError
 from ..events import RunStarted
 from ..filters import Filters
 from ..state import Dumped, Status, WorkflowResult, WorkflowType
+from ..table import Column
 from .database import Transaction
 
 RESUMABLE = ("paused", "interrupted", "failed", "cancelled")
@@ -37,6 +38,8 @@ class RunConfig(BaseModel):
     filters: Filters = Filters()
     thorough: bool = False
     verify: bool = False
+    columns: list[Column] = []
+    dry_run: bool = False
     max_tokens: int | None = None
     max_model_calls: int | None = None
     pause_before: list[str] = []

@@ -3,13 +3,14 @@
 import copy
 import time
 import uuid
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from langchain_core.documents import Document
 from langgraph.graph.state import CompiledStateGraph
+from pydantic import BaseModel
 
 from ..agents.checks import unknown
 from ..agents.crew import Graph, members_of
@@ -31,6 +32,7 @@ from ..knowledge_base import FilterOptions, KnowledgeBase
 from ..models.tracing import tracing_notice
 from ..settings import Settings, export_tracing_variables
 from ..state import Dumped, WorkflowResult, WorkflowType
+from ..table import Column, columns_of
 from .claims import begin, begin_again
 from .configuration import check_fits, config_for, edited_plan, type_of
 from .extras import needing_extra
@@ -51,6 +53,8 @@ class RunOptions(FilterOptions, total=False):
     run_id: str | None
     thorough: bool
     verify: bool
+    columns: type[BaseModel] | Sequence[Column | Mapping[str, Any] | str] | None
+    dry_run: bool
     max_tokens: int | None
     max_model_calls: int | None
     pause_before: str | Sequence[str] | None
@@ -149,11 +153,11 @@ class Workflow:
         await other._preflight()
         return other
 
-    async def run(self, query: str, **options: Unpack[RunOptions]) -> WorkflowResult:
+    async def run(self, query: str = "", **options: Unpack[RunOptions]) -> WorkflowResult:
         """Answer a question, or do a task. A run that fails returns its result, with the status `failed`."""
         return await _result_of(self.stream(query, **options))
 
-    async def stream(self, query: str, **options: Unpack[RunOptions]) -> AsyncGenerator[Event]:
+    async def stream(self, query: str = "", **options: Unpack[RunOptions]) -> AsyncGenerator[Event]:
         """The run's events, ending with `run_completed`. Leaving the loop cancels it, except on Temporal."""
         async with aclosing(self._opened.stream(self.graph, self._new_run(query, options), begin)) as events:
             async for event in events:
@@ -228,6 +232,9 @@ class Workflow:
                 raise InputError(
                     f"A {name} is text of up to {MAX_ID_CHARS} printable characters. Use another."
                 )
+        if "columns" in options:
+            options["columns"] = columns = columns_of(options["columns"])
+            query = query or f"Extract {', '.join(column.name for column in columns)}"
         members = members_of(self.graph)
         limit = MAX_QUESTION_CHARS if members and members[0].built_in else MAX_TASK_CHARS
         now = time.time()

@@ -22,7 +22,7 @@ from a2a.utils.constants import DEFAULT_LIST_TASKS_PAGE_SIZE, TERMINAL_TASK_STAT
 from a2a.utils.task import apply_history_length, validate_history_length, validate_page_size
 from pydantic import ValidationError
 
-from ..clients.a2a_format import METADATA_KEY, Budget, from_metadata
+from ..clients.a2a_format import METADATA_KEY, Options, from_metadata
 from ..errors import InputError
 from ..runs.history import UnknownRun
 from ..state import WorkflowResult
@@ -135,12 +135,13 @@ class RunHandler(RequestHandler):
                 "A task takes one message. To follow up, send its contextId with no taskId."
             )
         try:
-            budget = Budget.model_validate(from_metadata(params.metadata))
+            given = Options.model_validate(from_metadata(params.metadata))
         except ValidationError:
             raise InputError(
-                f"metadata.{METADATA_KEY} may hold only the numbers {' and '.join(Budget.model_fields)}."
+                f"metadata.{METADATA_KEY} may hold only the numbers max_tokens and max_model_calls, "
+                "and a survey's columns and dry_run."
             ) from None
-        options = budget.model_dump(exclude_none=True) | {"thread_id": message.context_id or None}
+        options = given.model_dump(exclude_none=True) | {"thread_id": message.context_id or None}
         return await self._dispatcher.start(self._workflow, get_message_text(message), **options)
 
     async def _run(self, task_id: str) -> WorkflowResult:

@@ -22,6 +22,7 @@ from ..clients.a2a_format import (
     ANSWER_ARTIFACT,
     CITATIONS_ARTIFACT,
     METADATA_KEY,
+    TABLE_ARTIFACT,
     Outcome,
     Sources,
     as_metadata,
@@ -110,10 +111,16 @@ def _artifacts(run: WorkflowResult) -> list[Artifact]:
     if not run.answer:
         return []
     sources = Sources(citations=run.citations, unsupported=run.unsupported).model_dump()
-    return [
+    artifacts = [
         new_text_artifact(ANSWER_ARTIFACT, run.answer, "text/markdown", artifact_id=ANSWER_ARTIFACT),
         new_data_artifact(CITATIONS_ARTIFACT, sources, "application/json", artifact_id=CITATIONS_ARTIFACT),
     ]
+    if run.table or run.estimate:
+        data = run.model_dump(mode="json", include={"table", "coverage", "estimate"})
+        artifacts.append(
+            new_data_artifact(TABLE_ARTIFACT, data, "application/json", artifact_id=TABLE_ARTIFACT)
+        )
+    return artifacts
 
 
 def _outcome(run: WorkflowResult) -> dict[str, object]:

@@ -11,6 +11,7 @@ from ..events import Event
 from ..evidence import MAX_QUESTION_CHARS
 from ..runs.history import RunSummary, ThreadSummary
 from ..state import WorkflowResult
+from ..table import Column
 from .dispatcher import Offer
 from .feed import Feed
 from .routing import UNKNOWN, Body, Offset, Scoped, Served, api_router, problems
@@ -30,12 +31,16 @@ class Catalog(BaseModel):
 
 class RunRequest(Scoped):
     query: str = Field(
-        description=f"A question of at most {MAX_QUESTION_CHARS:,} characters, or a crew's task."
+        "", description=f"A question of at most {MAX_QUESTION_CHARS:,} characters, or a crew's task."
     )
     workflow: str | None = Field(None, description="A name from /api/workflows. Default: its `default`.")
     thread_id: str | None = Field(None, description="Follow up on this thread, or start it.")
     thorough: bool = Field(False, description="For a broad question, read many more passages.")
     verify: bool = Field(False, description="Have the model check each sentence, and mend those that fail.")
+    columns: list[Column | str] | None = Field(
+        None, description="A survey's. With them, `query` is optional."
+    )
+    dry_run: bool = Field(False, description="Only estimate what a survey would cost.")
     max_tokens: int | None = Field(None, ge=1, description="The run's budget of tokens.")
     max_model_calls: int | None = Field(None, ge=0, description="The run's budget of model calls.")
     pause_before: list[str] = Field([], description="Agents before which the run waits for approval.")
