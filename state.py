@@ -160,6 +160,7 @@ class WorkflowResult(BaseModel):
     estimate: Estimate | None = Field(None, description="What a survey would cost, whether or not it ran.")
     stop_reason: str | None = Field(None, description="The bound or budget that ended the run.")
     paused_before: list[str] = Field([], description="The agents that wait for approval.")
+    pause_id: str | None = Field(None, description="Names this pause, for an approval to say what it is for.")
     error: str | None = None
     usage: Usage = Usage()
     started_at: float = Field(0, description="Seconds since the Unix epoch.")

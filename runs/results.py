@@ -85,6 +85,7 @@ def unfinished_result(run: Run, steps: Sequence[WorkflowStep]) -> WorkflowResult
         "question": next((step.metadata["question"] for step in ordered if "question" in step.metadata), ""),
         "plan": plans[-1] if plans else None,
         "paused_before": list(run.pause.waiting.values()) if run.status == "paused" else [],
+        "pause_id": run.pause_id,
     }
     return _result(run, outcome(Cited(text=""), ordered) | fields)
 
