@@ -7,7 +7,6 @@ import pickle
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
-from pathlib import Path
 from typing import NamedTuple
 
 from .listing import SourceFile, cannot_open
@@ -41,12 +40,12 @@ def read_files(files: Sequence[SourceFile]) -> Generator[tuple[SourceFile, Read 
 
     A file that passes a limit has that as its problem. Unlike a crash, it would happen again.
     """
-    wanted = 1 + sum(file.stamp[0] for file in files) // _BYTES_FOR_A_WORKER
+    wanted = 1 + sum(file.size for file in files) // _BYTES_FOR_A_WORKER
     count = min(wanted, _cores(), _MOST_WORKERS)
     away = {file for file in files if wanted > 1 or suffix_of(file.name) in _ISOLATED.split()}
     with ThreadPoolExecutor(count) as threads, closing(Workers(count)) as workers:
         # The largest first, so that no worker is left alone with one at the end.
-        largest_first = sorted(away, key=lambda file: -file.stamp[0])
+        largest_first = sorted(away, key=lambda file: -file.size)
         started = {threads.submit(_read, file, workers): file for file in largest_first}
         yield from ((file, _read(file, None)) for file in files if file not in away)
         yield from ((started[future], future.result()) for future in as_completed(started))
@@ -58,7 +57,7 @@ def _cores() -> int:
 
 def _read(file: SourceFile, workers: Workers | None) -> Read | None:
     try:
-        data = Path(file.path).read_bytes()
+        data = file.read()
     except OSError as error:
         return Read("", cannot_open(error))
     encoded = _encoded_away(file.name, data, workers) if workers else _encoded(file.name, data)

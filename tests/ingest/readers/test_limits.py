@@ -25,7 +25,7 @@ PLENTY = Budget(60, 10**9)
 
 def problems(name, data):
     Path(name).write_bytes(data)
-    ((_, read),) = parsing.read_files([SourceFile(name, name, (len(data), 0, 0, 0))])
+    ((_, read),) = parsing.read_files([SourceFile(name, name, len(data), "")])
     assert len(read.digest) == 64
     return " ".join(json.loads(read.encoded)[1])
 
