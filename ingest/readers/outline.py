@@ -23,9 +23,13 @@ class _Section:
 
 
 class Outline:
-    """No passage runs over a heading, or from one `place`, such as a slide, to the next."""
+    """No passage runs over a heading, or from one `place`, such as a slide, to the next.
+
+    `tables` keeps each table whole for queries, with its heading and its captions.
+    """
 
     def __init__(self) -> None:
+        self.tables: list[tuple[str, Grid, tuple[str, ...]]] = []
         self._sections = [_Section((), "")]
         self._path: list[tuple[int, str]] = []
         self._headings: list[tuple[int, str]] = []
@@ -66,7 +70,9 @@ class Outline:
         self._captions = []
 
     def table(self, grid: Grid) -> None:
-        self._add(grid_parts(grid._replace(rows=[row for row in grid.rows if row.filled]), self._captions))
+        grid = grid._replace(rows=[row for row in grid.rows if row.filled])
+        self.tables.append(("".join(self._sections[-1].headings[-1:]), grid, tuple(self._captions)))
+        self._add(grid_parts(grid, self._captions))
         self._captions = []
 
     def _add(self, parts: list[Part]) -> None:

@@ -39,6 +39,21 @@ _MARGIN = re.compile(r"word/(header|footer)\d*\.xml")
 
 
 def read_office(data: bytes) -> Contents:
+    writer, fields, problems = _written(data)
+    body = writer.outline.body()
+    if hidden := writer.hidden_slides:
+        problems += (f"Left out what is hidden: {listed('slide', hidden)}. Unhide a slide to have it read.",)
+    stated = str(fields.pop("title", ""))
+    return Contents(
+        [body._replace(title=writer.title or body.title or label(stated), fields=fields)], problems
+    )
+
+
+def office_outline(data: bytes) -> Outline:
+    return _written(data)[0].outline
+
+
+def _written(data: bytes) -> tuple["Writer", Fields, tuple[str, ...]]:
     problems: tuple[str, ...] = ()
     if data.lstrip().startswith(b"{\\rtf"):
         document, fields = convert(marked_rtf(data.lstrip())), {}
@@ -53,13 +68,7 @@ def read_office(data: bytes) -> Contents:
         problems = omissions(package)
     writer = Writer(document)
     writer.write_document()
-    body = writer.outline.body()
-    if hidden := writer.hidden_slides:
-        problems += (f"Left out what is hidden: {listed('slide', hidden)}. Unhide a slide to have it read.",)
-    stated = str(fields.pop("title", ""))
-    return Contents(
-        [body._replace(title=writer.title or body.title or label(stated), fields=fields)], problems
-    )
+    return writer, fields, problems
 
 
 def read_old_word(data: bytes) -> Contents:
@@ -208,6 +217,7 @@ class Writer:
         rows: list[Row] = []
         for number, slots in enumerate(table.grid, 1):
             cells: list[str | None] = []
+            repeats = []
             is_header = False
             for column, slot in enumerate(slots):
                 if cell := slot.cell:
@@ -216,9 +226,10 @@ class Writer:
                     cells.append(text.replace(HEADER, "").strip())
                 elif slot.origin_col == column and slot.origin_row is not None:
                     cells.append(label(rows[slot.origin_row].cell(column)))
+                    repeats.append(column)
                 else:
                     cells.append(None)
-            rows.append(Row(number, cells, is_header))
+            rows.append(Row(number, cells, is_header, repeats=repeats))
         return [row for row in rows if row.filled]
 
     def _flat(self, blocks: Sequence[anydoc.Block]) -> str:

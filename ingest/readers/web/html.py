@@ -239,6 +239,7 @@ class _Writer:
         is_named = any(marks)
         for number, line in enumerate(lines):
             cells = {column: text for column, (text, until) in spanning.items() if number < until}
+            repeats = list(cells)
             column = 0
             for cell in line:
                 while column in cells:
@@ -254,7 +255,8 @@ class _Writer:
                     if down > 1 and column < _MOST_SPANNED:
                         spanning[column] = None if at else label(text), number + down
                     column += 1
-            yield Row(number, [cells.get(at, "") for at in range(max(cells, default=-1) + 1)], marks[number])
+            texts = [cells.get(at, "") for at in range(max(cells, default=-1) + 1)]
+            yield Row(number, texts, marks[number], repeats=repeats)
 
     def _text(self, element: Element, before: str = "") -> str:
         """All the words of an element, with the marks of what is struck, raised or lowered."""
