@@ -214,7 +214,7 @@ def grid_parts(grid: Grid, captions: Sequence[str] = ()) -> list[Part]:
     top, head, columns = grid.top, grid.head, grid.columns
     names = _names(grid, columns)
     lines = [
-        _whole(_spread(row) if at >= top and row.filled[0] != row.filled[-1] else row, columns)
+        whole_line(_spread(row) if at >= top and row.filled[0] != row.filled[-1] else row, columns)
         for at, row in enumerate(grid.rows[:head])
     ]
     if names:
@@ -225,7 +225,7 @@ def grid_parts(grid: Grid, captions: Sequence[str] = ()) -> list[Part]:
     ]
     above = _fitted([*captions, *lines])
     for at, row in enumerate(grid.rows[head:], head):
-        line = _named(row, names) if names else _whole(row, columns)
+        line = _named(row, names) if names else whole_line(row, columns)
         lead = line.partition("; " if names else " | ")[0][:80]
         parts.append(Part(line, row.number, above, lead, tight=not names and at > top))
     return parts
@@ -277,7 +277,7 @@ def _named(row: Row, names: dict[int, str]) -> str:
     return "; ".join(pairs)
 
 
-def _whole(row: Row, columns: list[int]) -> str:
+def whole_line(row: Row, columns: list[int]) -> str:
     """Empty cells keep their places, so that each figure stays under its heading."""
     filled = row.filled
     if len(filled) == 1 and filled[0] not in columns[1:]:

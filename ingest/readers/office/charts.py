@@ -8,7 +8,7 @@ from typing import Any
 
 from lxml import etree
 
-from ..tables.number_formats import shown
+from .number_formats import shown
 
 
 def mark_chart(root: Any) -> None:

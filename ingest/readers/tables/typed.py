@@ -1,40 +1,25 @@
-"""The tables of a CSV file or workbook with typed cells, for queries."""
+"""The tables of a file with named columns and typed cells, for queries."""
 
 import datetime
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from itertools import accumulate, chain
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import accumulate, takewhile, zip_longest
 from typing import NamedTuple
 
-from ....language.dates import dates_in
 from ..contents import UnreadableError
-from ..decoding import label
+from ..credentials import mask_column
 from ..formats import naming_damage, suffix_of
-from ..grids import Grid, Row, find_grids, is_figure
-
-Cell = str | int | float | bool | datetime.date | datetime.time | datetime.timedelta | None
+from ..grids import Grid, Row, find_grids, is_figure, names_under, whole_line
+from .cells import UNIT, Cell, Locale, Typed, is_error, is_number, locale_of, typed
+from .delimited import document_rows, read_rows
+from .embedded import FINDERS, Found, is_web_page
 
 _DELIMITED = (".csv", ".tsv")
-SUFFIXES = (*_DELIMITED, ".xlsx", ".xlsm", ".xls", ".ods")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+SUFFIXES = (*_DELIMITED, *_WORKBOOKS, *FINDERS)
 
-_MISSING = frozenset({"", "-", "–", "—", "n/a", "na", "nan", "null", "#n/a", "#div/0!", "#value!", "#ref!"})
-# Letters touch the digits of an identifier, such as INV204, and stand apart from those of an amount.
-_CURRENCY = r"(?:[A-Z]{1,2}(?=\$))?[$¢-¥฿₠-⃀]"
-_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|SGD|HKD|AED|kr|zł|Kč"
-_UNIT = re.compile(rf"{_CURRENCY}|\b(?:{_CODES})\b|%")
-_AMOUNT = re.compile(r"(?P<open>[-−+(]?) ?(?P<digits>[\d.,'’ ]+?) ?(?P<close>[-)]?)")
-# A leading zero or more than 15 digits make an identifier, which is no number.
-_WITH_POINT = re.compile(
-    r"(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:[,'’ ]\d{3}){1,4}|[1-9]\d?(?:,\d\d){1,5},\d{3})(?:\.\d+)?|\.\d+"
-)
-_WITH_COMMA = re.compile(r"(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:[.' ]\d{3}){1,4})(?:,\d+)?")
-_SCIENTIFIC = re.compile(r"-?(?:\d\.\d+e[-+]?\d+|\de[-+]\d+|inf|infinity)", re.I)
-_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
-_NUMERIC_DAY = re.compile(
-    r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|(?<=/)\d\d)(?:,? (\d\d?):(\d\d)(?::(\d\d))? ?([ap]m)?)?", re.I
-)
 _TOTAL = re.compile(r"\b(?:sub)?tota(?:le?s?|al|ux)\b|\bsum\b|summe?a?\b|gesamt|итого|合[計计]|总计", re.I)
 _LONGEST_LABEL = 60
 _ROUNDING = 0.011
@@ -49,74 +34,220 @@ class Table(NamedTuple):
     rows: list[list[Cell]]
     left_out: Sequence[str] = ()  # The rows that are no data, such as totals and footnotes.
     units: Sequence[str] = ()  # For each column, the currency or % that its numbers were written with.
+    doubts: Sequence[str] = ()  # For each column, how something was read that could mean something else.
+    above: Sequence[str] = ()  # The captions and heading lines that gave no column its name.
 
 
-def read_tables(name: str, data: bytes) -> list[Table]:
-    """In the file's order, named by sheet: "Costs", then "Costs 2". Raises `UnreadableError`."""
-    if suffix_of(name) not in SUFFIXES:
-        raise UnreadableError(f"It is no table. Only {', '.join(SUFFIXES)} files are.")
+class Tables(NamedTuple):
+    """In the file's order, named by sheet or heading: "Costs", then "Costs 2"."""
+
+    tables: list[Table]
+    hidden_sheets: Sequence[str] = ()
+
+
+class _Layout(NamedTuple):
+    """`names` are by the columns' places in a row, and `cells` has each column down the `body`."""
+
+    names: dict[int, str]
+    above: list[str]
+    body: list[Row]
+    cells: list[list[Cell]]
+    footnotes: list[Row]
+
+
+def read_tables(name: str, data: bytes, only: Collection[str] | None = None) -> Tables:
+    """`only` has the IDs of the rows to take, where rows are documents. Raises `UnreadableError`."""
+    suffix, hidden, delimiter = suffix_of(name), [], ""
+    if suffix not in SUFFIXES:
+        raise UnreadableError(f"Tables are read only from {', '.join(SUFFIXES)} files.")
+    documents: dict[str, Row] = {}
     with naming_damage(name):
-        if suffix_of(name) in _DELIMITED:
-            from .delimited import read_rows
-
+        if suffix in _DELIMITED:
             rows, delimiter = read_rows(data)
-            sheets = [("table", find_grids(rows))]
-        else:
-            from .workbook import read_sheets
+            if documents := document_rows(rows):
+                first = len(rows) - len(documents)
+                grid = Grid([rows[first - 1]._replace(marked=True), *rows[first:]])
+                found = [Found("", grid, is_marked=True)]
+            else:
+                found = [Found("", grid) for grid in find_grids(rows)]
+        elif suffix in _WORKBOOKS and not is_web_page(data):
+            from .workbook import other_period, read_sheets
 
-            sheets, delimiter = [(sheet.name, sheet.grids) for sheet in read_sheets(data)], ""
-        return [
-            _table(f"{sheet} {number}" if number > 1 else sheet, grid, delimiter == ";")
-            for sheet, grids in sheets
-            for number, grid in enumerate((grid for grid in grids if grid.rows), 1)
-        ]
+            sheets = list(read_sheets(data))
+            found = []
+            for sheet in sheets:
+                for at, grid in enumerate(sheet.grids):
+                    period = at and other_period(sheet.name, grid)
+                    found.append(Found(f"{sheet.name}: {period}" if period else sheet.name, grid))
+            hidden = [sheet.name for sheet in sheets if sheet.is_hidden]
+        else:
+            found = [each for each in FINDERS.get(suffix, FINDERS[".html"])(data) if each.grid.rows[1:]]
+        found = [each for each in found if each.grid.rows]
+        layouts = list(map(_layout, found))
+        columns = (column for layout in layouts for column in layout.cells)
+        locale = locale_of(columns, "," if delimiter == ";" else ".")
+        if only is not None:
+            numbers = {documents[key].number for key in only if key in documents}
+            layouts = [_with_rows(layout, numbers) for layout in layouts if documents]
+        names = _distinct(mask_column("", [each.heading or "table" for each in found]))
+        return Tables([_table(*pair, locale) for pair in zip(names, layouts, strict=False)], hidden)
+
+
+def _distinct(headings: list[str]) -> list[str]:
+    names: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for heading in headings:
+        name = heading
+        while name.casefold() in names:
+            counts[heading] += 1
+            name = f"{heading} {counts[heading] + 1}"
+        names[name.casefold()] = name
+    return list(names.values())
 
 
 def names_a_total(cell: Cell) -> bool:
     return isinstance(cell, str) and len(cell) <= _LONGEST_LABEL and bool(_TOTAL.search(cell))
 
 
-def _table(name: str, grid: Grid, has_decimal_commas: bool) -> Table:
+def _layout(found: Found) -> _Layout:
     """A query needs names, so the last full row above the figures gives them even if it is not marked."""
-    top, head, columns = grid.start, grid.head, grid.columns
-    if not columns:
-        top, head, columns = 0, int(not grid.rows[0].has_figures), grid.rows[0].filled
+    grid = found.grid._replace(rows=_without_secrets(found.grid.rows))
+    columns = grid.columns or grid.rows[0].filled
+    top, head = _header_rows(grid, columns, found.is_marked)
+    header = max(reversed(grid.rows[top:head]), key=lambda row: len(row.filled), default=Row(0, []))
+    # A heading that is merged over columns is known to belong to each. One that is only typed there is not.
+    naming = [
+        row
+        for row in grid.rows[top:head]
+        if row is header or (len(row.filled) > 1 and (None in row.cells or None in header.cells))
+    ]
+    names: dict[int, str] = {}
+    taken: set[str] = set()
+    for position, (at, wanted) in enumerate(names_under(naming, columns).items(), 1):
+        wanted = wanted or f"column_{position}"
+        while wanted.lower() in taken:
+            wanted += f"_{position}"
+        taken.add(wanted.lower())
+        names[at] = wanted
+    above = [
+        *mask_column("", found.captions),
+        *(whole_line(row, columns) for row in grid.rows[:head] if row not in naming),
+    ]
+
+    if found.is_marked and naming and not header.marked and not any(row.has_figures for row in grid.rows):
+        above.append("(The file marks no header, so the first row was taken for the columns' names.)")
+
+    # Exports that were joined, or printed by the page, repeat the header.
+    body = [row for row in grid.rows[head:] if row.cells != header.cells]
+    for at in columns:
+        texts = [row.cell(at) for row in body]
+        for place, safe in enumerate(mask_column(header.cell(at), texts)):
+            if safe != texts[place]:
+                body[place] = _with_text(body[place], at, safe)
+    end = _footnotes_start(body) if len(columns) > 1 else len(body)
+    cells = [[_value(row, at) for row in body[:end]] for at in columns]
+    return _Layout(names, above, body[:end], cells, body[end:])
+
+
+def _header_rows(grid: Grid, columns: list[int], is_marked: bool) -> tuple[int, int]:
+    """Where the rows that may name the columns start and end."""
+    marked = len(list(takewhile(lambda row: row.marked, grid.rows))) if is_marked else 0
+    if 0 < marked < len(grid.rows):
+        return 0, marked
+    top, head = grid.start, grid.head
+    if grid.top == len(grid.rows):
+        top, head = 0, int(not grid.rows[0].has_figures)
     # Under a full row of names, a row with a label is data even if it has no figure. One without gives units.
     if set(grid.rows[top].filled) >= set(columns[1:]):
         labelled = (at for at in range(top + 1, head) if grid.rows[at].cell(columns[0]))
         head = next((at for at in labelled if not grid.rows[at].marked), head)
-    head += head == top and _has_name_over_figures(grid.rows[top:], columns)
-    header = max(reversed(grid.rows[top:head]), key=lambda row: len(row.filled), default=Row(0, []))
-    names: dict[str, str] = {}
-    for position, at in enumerate(columns, 1):
-        wanted = label(header.cell(at)) or f"column_{position}"
-        while wanted.lower() in names:
-            wanted += f"_{position}"
-        names[wanted.lower()] = wanted
+    return top, head + (head == top and _has_name_over_figures(grid.rows[top:], columns))
 
-    def typed(rows: list[Row]) -> list[Sequence[Cell]]:
-        return [_typed([_value(row, at) for row in rows], has_decimal_commas) for at in columns]
 
-    # Exports that were joined, or printed by the page, repeat the header.
-    body = [row for row in grid.rows[head:] if row.cells != header.cells]
-    end = _footnotes_start(body) if len(columns) > 1 else len(body)
-    cells = typed(body[:end])
+def _without_secrets(rows: list[Row]) -> list[Row]:
+    """Each row is searched as a line, since a secret's name may stand in the cell to its left."""
+    lines = [" | ".join((cell or "").replace("|", "¦") for cell in row.cells) for row in rows]
+    rows = list(rows)
+    for place, safe in enumerate(mask_column("", lines)):
+        if safe != lines[place]:
+            for at, (old, new) in enumerate(zip_longest(lines[place].split("|"), safe.split("|"))):
+                if old != new and at < len(rows[place].cells):
+                    rows[place] = _with_text(rows[place], at, (new or "").strip().replace("¦", "|"))
+    return rows
+
+
+def _with_text(row: Row, at: int, text: str) -> Row:
+    values = [*row.values[:at], text, *row.values[at + 1 :]] if at < len(row.values) else row.values
+    return row._replace(cells=[*row.cells[:at], text, *row.cells[at + 1 :]], values=values)
+
+
+def _line(row: Row) -> str:
+    return " | ".join(map(row.cell, row.filled))
+
+
+def _with_rows(layout: _Layout, numbers: set[int]) -> _Layout:
+    """Whatever is said of the table, down to its currency, then comes from these rows alone."""
+    kept = [at for at, row in enumerate(layout.body) if row.number in numbers]
+    cells = [[column[at] for at in kept] for column in layout.cells]
+    return _Layout(layout.names, [], [layout.body[at] for at in kept], cells, [])
+
+
+def _table(name: str, layout: _Layout, locale: Locale) -> Table:
+    def columns_of(kept: Sequence[int]) -> list[Typed]:
+        rows = [layout.body[at] for at in kept]
+        return [
+            _counted_once(typed([cells[place] for place in kept], locale), rows, at, position)
+            for position, (at, cells) in enumerate(zip(layout.names, layout.cells, strict=True))
+        ]
+
     # Left in, a total would double each sum, and its label would turn a column of dates into text.
-    if totals := _totals(cells):
-        cells = typed([row for at, row in enumerate(body[:end]) if at not in totals])
-    left_out = [" | ".join(map(body[at].cell, body[at].filled)) for at in (*totals, *range(end, len(body)))]
-    kept = [row for at, row in enumerate(body[:end]) if at not in totals]
-    units = [_unit(kept, at, column) for at, column in zip(columns, cells, strict=True)]
-    rows = [list(row) for row in zip(*cells, strict=True)]
-    return Table(name, list(names.values()), rows, left_out, units)
+    failed = {at for column in layout.cells for at, cell in enumerate(column) if is_error(cell)}
+    totals = {at for at in failed if any(names_a_total(column[at]) for column in layout.cells)}
+    kept = [at for at in range(len(layout.body)) if at not in totals]
+    columns = columns_of(kept)
+    if adding_up := _totals([column.cells for column in columns]):
+        totals.update(kept[at] for at in adding_up)
+        columns = columns_of(kept := [at for at in kept if at not in totals])
+    body = [layout.body[at] for at in kept]
+    return Table(
+        name,
+        list(layout.names.values()),
+        [list(row) for row in zip(*(column.cells for column in columns), strict=True)],
+        [_line(row) for row in (*(layout.body[at] for at in sorted(totals)), *layout.footnotes)],
+        [_unit(body, at, column.cells) for at, column in zip(layout.names, columns, strict=True)],
+        [column.doubt for column in columns],
+        layout.above,
+    )
+
+
+def _counted_once(column: Typed, rows: list[Row], at: int, position: int) -> Typed:
+    """A label that is merged over rows belongs to each, and so does a year or a number that opens the row."""
+    are_years = all(isinstance(cell, int) and 1900 <= cell < 2100 for cell in column.cells if cell)
+    copies = {
+        place
+        for place, row in enumerate(rows)
+        if at in row.repeats
+        and (is_figure(row.cell(at)) or (is_number(column.cells[place]) and not are_years))
+        and (position or UNIT.search(row.cell(at)) or not row.cell(at).isdecimal())
+    }
+    if not copies:
+        return column
+    doubt = "has figures that are merged over several rows. Each is in the first of its rows only."
+    cells = [None if place in copies else cell for place, cell in enumerate(column.cells)]
+    return Typed(cells, f"{column.doubt} It {doubt}" if column.doubt else doubt)
 
 
 def _unit(rows: list[Row], at: int, cells: Sequence[Cell]) -> str:
-    """A sheet holds 0.075 where it shows 7.5%, and formats each cell apart."""
-    figures = [row for row, cell in zip(rows, cells, strict=True) if _is_number(cell)]
-    shown = sorted({unit for row in figures for unit in _UNIT.findall(row.cell(at))})
-    is_fraction = shown == ["%"] and _is_number(_value(figures[0], at))
-    return "fractions, shown as %" if is_fraction else " and ".join(shown)
+    """A sheet formats each cell apart, and may show a % sign that is only a label."""
+    figures = [(row.cell(at), cell) for row, cell in zip(rows, cells, strict=True) if is_number(cell)]
+    shown = sorted(set(UNIT.findall("\n".join(text for text, _ in figures))))
+    if shown != ["%"]:
+        return " and ".join(shown)
+    sizes = [(text, abs(cell)) for text, cell in figures if "%" in text and isinstance(cell, int | float)]
+    text, size = max(sizes, key=lambda pair: pair[1])
+    (written,) = typed([UNIT.sub("", text).strip()], Locale(".", False, None)).cells
+    is_label = size and isinstance(written, int | float) and math.isclose(abs(written), size, rel_tol=0.5)
+    return "%" if is_label else "fractions, shown as %"
 
 
 def _has_name_over_figures(rows: list[Row], columns: list[int]) -> bool:
@@ -140,8 +271,8 @@ def _footnotes_start(rows: list[Row]) -> int:
 
 def _totals(columns: list[Sequence[Cell]]) -> dict[int, None]:
     """The rows that are labelled as totals and do add up those above, or an unlabelled last one that does."""
-    figures = [column for column in columns if any(map(_is_number, column))]
-    labels = [column for column in columns if any(column) and not any(map(_is_number, column))]
+    figures = [column for column in columns if any(map(is_number, column))]
+    labels = [column for column in columns if any(column) and not any(map(is_number, column))]
     labelled = {at for column in labels for at, cell in enumerate(column) if names_a_total(cell)}
     last = len(columns[0]) - 1 if columns else -1
     is_unlabelled = last > 1 and bool(labels) and all(column[last] is None for column in labels)
@@ -169,107 +300,9 @@ def _totals(columns: list[Sequence[Cell]]) -> dict[int, None]:
     return found
 
 
-def _is_number(cell: Cell) -> bool:
-    return type(cell) in (int, float)
-
-
 def _value(row: Row, at: int) -> Cell:
     value = row.values[at] if at < len(row.values) else (row.cells[at] if at < len(row.cells) else None)
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date()
     assert isinstance(value, Cell)
     return value.strip() or None if isinstance(value, str) else value
-
-
-def _typed(cells: list[Cell], has_decimal_commas: bool) -> Sequence[Cell]:
-    """Numbers or dates if every cell that is not missing is one, and otherwise text."""
-    present = [None if isinstance(cell, str) and cell.lower() in _MISSING else cell for cell in cells]
-    texts = {cell for cell in present if isinstance(cell, str)}
-    forms = (_WITH_COMMA, _WITH_POINT) if has_decimal_commas else (_WITH_POINT, _WITH_COMMA)
-    for parse in chain(map(_number_parser, forms), _day_parsers(texts)):
-        try:
-            parsed = {text: parse(text) for text in texts}
-        except ValueError:
-            continue
-        values = [parsed[cell] if isinstance(cell, str) else cell for cell in present]
-        kinds = {type(value) for value in values if value is not None}
-        if len(kinds) == 1:
-            return values
-        if kinds == {int, float}:
-            return [float(value) if isinstance(value, int) else value for value in values]
-        if kinds == {datetime.date, datetime.datetime}:
-            return [datetime.datetime.fromisoformat(str(value)) if value else None for value in values]
-    plain = _plain_figures(texts, forms)
-    return [None if cell is None else plain.get(cell) or _as_text(cell) for cell in cells]
-
-
-def _as_text(cell: Cell) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
-
-
-def _plain_figures(texts: set[str], forms: Sequence[re.Pattern[str]]) -> dict[Cell, str]:
-    """Amounts among words such as "pending" lose their formatting, or TRY_CAST would skip them unseen."""
-    figures = [text for text in texts if any(map(str.isdigit, text))]
-    for form in forms:
-        parse = _number_parser(form)
-        with suppress(ValueError):
-            plain = {text: _as_text(parse(text)) for text in figures}
-            # 1.10 may be a version, and casts as it is.
-            return {
-                text: plain[text] for text in figures if form is _WITH_COMMA or text.strip("-.0123456789")
-            }
-    return {}
-
-
-def _number_parser(form: re.Pattern[str]) -> Callable[[str], Cell]:
-    units: set[str] = set()
-
-    def parse(text: str) -> Cell:
-        if _SCIENTIFIC.fullmatch(text):
-            return float(text)
-        # Dollars and euros must not be added up.
-        units.update(_UNIT.findall(text))
-        if len(units) > 1:
-            raise ValueError(text)
-        bare = " ".join(_UNIT.sub("", text).split())
-        if bare == "-":  # How accounts write nought: "$ -".
-            return 0
-        amount = _AMOUNT.fullmatch(bare)
-        signs = amount and amount["open"] + amount["close"]
-        if not amount or not form.fullmatch(amount["digits"]) or signs not in ("", "+", "-", "−", "()"):
-            raise ValueError(text)
-        digits = re.sub(r"[^\d.]" if form is _WITH_POINT else r"[^\d,]", "", amount["digits"])
-        number = float(digits.replace(",", ".")) if not digits.isdigit() else int(digits)
-        return number if signs in ("", "+") else -number
-
-    return parse
-
-
-def _day(text: str) -> Cell:
-    if _ISO_DAY.fullmatch(text[:10]) and text[10:]:
-        return datetime.datetime.fromisoformat(text)
-    found = dates_in(text)
-    if not found or found[0].end - found[0].start < len(text):
-        raise ValueError(text)
-    return datetime.date.fromisoformat(found[0].period)
-
-
-def _day_parsers(texts: set[str]) -> Iterator[Callable[[str], Cell]]:
-    """03/04/2031 is a date only if another in its column, such as 25/04/2031, settles the order."""
-    orders = []
-    for day_first in (True, False):
-        with suppress(ValueError):
-            orders.append({text: _numeric_day(text, day_first) for text in texts})
-    yield orders[0].__getitem__ if len(orders) == 1 else _day
-
-
-def _numeric_day(text: str, day_first: bool) -> Cell:
-    if not (parts := _NUMERIC_DAY.fullmatch(text)):
-        raise ValueError(text)
-    first, _, second, year, hour, minute, seconds, half = parts.groups("")
-    form = f"{'%d %m' if day_first else '%m %d'} {'%Y' if len(year) > 2 else '%y'}"
-    day = datetime.datetime.strptime(f"{first} {second} {year}", form)
-    if not hour:
-        return day.date()
-    hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
-    return day.replace(hour=hours, minute=int(minute), second=int(seconds or 0))

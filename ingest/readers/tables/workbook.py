@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks, with each value written as its cell shows it."""
 
+import datetime
 import io
 import posixpath
 import re
@@ -9,19 +10,26 @@ from contextlib import closing
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from ....language.dates import dates_in
 from ..contents import Body, Contents, Excerpt, Fields, UnreadableError
 from ..decoding import NOT_CALCULATED, label, lowered, normalize, one_line, raised, struck
 from ..grids import Grid, Row, find_grids, grid_excerpts
-from ..office.marks import marked_package, marked_workbook, part
+from ..office.marks import marked_workbook, part
+from ..office.number_formats import shown
 from ..office.omissions import omissions
-from ..office.reader import Writer, convert, properties
+from ..office.reader import properties
 from ..passages import Part, pack_parts
 from ..unpacking import COMPOUND_FILE, LOCKED, check_unlocked, open_package
 from ..web.html import read_html
-from .number_formats import shown
+from .embedded import is_web_page
+from .open_document import open_document_sheets
+from .packages import transitional
 
 MAX_CELLS = 20_000_000
 _CELLS_NAMED = 5
+# Built-in formats whose pattern depends on an East Asian or Thai locale, and is not stored in the file.
+_LOCAL_DATES = frozenset([*range(27, 37), *range(50, 59), *range(71, 82)])
+_LAST_DAY = 2_958_466
 
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"')
 _FILTERED = re.compile(rb'autoFilter [^>]*?ref="\$?[A-Z]+\$?(\d+)')
@@ -38,6 +46,7 @@ class Sheet(NamedTuple):
     grids: list[Grid]
     notes: tuple[str, ...] = ()
     uncalculated: tuple[str, ...] = ()
+    is_hidden: bool = False  # Then nothing but its name is read.
 
 
 class _Cell(NamedTuple):
@@ -50,17 +59,17 @@ _EMPTY = _Cell("")
 
 
 def read_old_workbook(data: bytes) -> Contents:
-    """Many programs export a web page's table under the suffix .xls, which Excel opens."""
-    is_page = not data.startswith((COMPOUND_FILE, b"PK")) and re.search(rb"(?i)<t[dh][\s>]", data)
-    return read_html(data) if is_page else read_workbook(data)
+    return read_html(data) if is_web_page(data) else read_workbook(data)
 
 
 def read_workbook(data: bytes) -> Contents:
     excerpts: list[Excerpt] = []
     problems = []
-    for name, grids, notes, uncalculated in read_sheets(data):
+    for name, grids, notes, uncalculated, is_hidden in read_sheets(data):
+        if is_hidden:
+            problems.append(left_out(name))
         for grid in grids:
-            excerpts += grid_excerpts(grid, f"sheet {name}, row", (name,))
+            excerpts += grid_excerpts(grid, f"sheet {name}, row", (other_period(name, grid) or name,))
         excerpts += [Excerpt((name,), f"sheet {name}", text) for *_, text in pack_parts([*map(Part, notes)])]
         if uncalculated:
             more = len(uncalculated) - _CELLS_NAMED
@@ -76,13 +85,32 @@ def read_workbook(data: bytes) -> Contents:
     return Contents([Body(excerpts, label(str(fields.pop("title", ""))), fields=fields)], tuple(problems))
 
 
+def left_out(hidden_sheet: str) -> str:
+    return f"Left out its hidden sheet {hidden_sheet}. Unhide it to have it read."
+
+
+def other_period(sheet: str, grid: Grid) -> str:
+    """The periods above a table, if its sheet is named for another: last year's rows are not this one's."""
+
+    def years(text: str) -> set[str]:
+        return {mention.period[:4] for mention in dates_in(text)}
+
+    if not (named := years(sheet)):
+        return ""
+    periods = [row.cell(at) for row in grid.rows[: grid.head] for at in row.filled if years(row.cell(at))]
+    return label(", ".join(dict.fromkeys(periods))) if years("; ".join(periods)) - named else ""
+
+
 def read_sheets(data: bytes) -> Iterator[Sheet]:
     """By what the file is, since each kind is often saved under another's suffix."""
     check_unlocked(data)
     if data.startswith(COMPOUND_FILE):
         return _xls_sheets(data)
     package = open_package(data)
-    return _ods_sheets(package) if "content.xml" in package.namelist() else _xlsx_sheets(data, package)
+    if "content.xml" in package.namelist():
+        return _ods_sheets(package)
+    data = transitional(package) or data
+    return _xlsx_sheets(data, open_package(data))
 
 
 def _grids(rows: list[Row]) -> list[Grid]:
@@ -112,6 +140,7 @@ def _rows(lines: Iterable[list[_Cell]], merged: list[tuple[int, ...]], headers: 
             rows[number] = Row(number, texts, is_bold or number in headers, values)
     width = max((len(row.cells) for row in rows.values()), default=0)
     reached: dict[int, int] = {}
+    repeats: dict[int, list[int]] = {}
     for left, top, right, bottom in sorted(merged):
         if top in rows and reached.get(left, 0) < top and (text := label(rows[top].cell(left - 1))):
             reached[left] = bottom
@@ -123,11 +152,12 @@ def _rows(lines: Iterable[list[_Cell]], merged: list[tuple[int, ...]], headers: 
                     texts += [""] * (left - len(texts))
                     values += [None] * (left - len(values))
                     texts[left - 1], values[left - 1] = text, cells[top][1][left - 1]
+                    repeats.setdefault(number, []).append(left - 1)
                 if number == top and (room := room - max(min(right, width) - len(texts), 0)) > 0:
                     values += [None] * (min(right, width) - len(texts))
                     texts += [""] * (min(right, width) - len(texts))
                 texts[left:right] = [cell or None for cell in texts[left:right]]
-    return list(rows.values())
+    return [row._replace(repeats=repeats[at]) if at in repeats else row for at, row in rows.items()]
 
 
 def _xlsx_sheets(data: bytes, package: zipfile.ZipFile) -> Iterator[Sheet]:
@@ -147,6 +177,9 @@ def _xlsx_sheets(data: bytes, package: zipfile.ZipFile) -> Iterator[Sheet]:
     marked = io.BytesIO(marked_workbook(package) or data)
     with closing(openpyxl.load_workbook(marked, read_only=True, data_only=True)) as workbook:
         for sheet in workbook.worksheets:
+            if sheet.sheet_state != "visible":
+                yield Sheet(sheet.title, [], is_hidden=True)
+                continue
             # The size that a sheet declares is often wrong, by a million empty rows or by all but one cell.
             sheet.reset_dimensions()
             # openpyxl tells of merged cells and tables only when it holds the whole workbook in memory.
@@ -185,17 +218,40 @@ def _links(package: zipfile.ZipFile, path: str) -> Iterator[tuple[str, str, str]
 
 def _notes(root: Any) -> Iterator[str]:
     for note in root.iter("{*}comment", "{*}p"):
-        if text := one_line(normalize("".join(node.text or "" for node in note.iter("{*}t")))):
+        if text := one_line(_unescaped("".join(node.text or "" for node in note.iter("{*}t")))):
             yield f"Comment on {note.get('ref')}: {text}" if note.get("ref") else text
 
 
 def _xlsx_cell(cell: Any, uncalculated: dict[str, None]) -> _Cell:
     if uncalculated and hasattr(cell, "row") and cell.coordinate in uncalculated:
-        return _Cell(NOT_CALCULATED)
+        return _Cell(NOT_CALCULATED, NOT_CALCULATED)
     value, font = cell.value, cell.font
     if value is None:
         return _EMPTY
-    return _cell(value, cell.number_format or "", bool(font.b), bool(font.strike))
+    style = cell.number_format or ""
+    if isinstance(value, str):
+        value = _unescaped(value)
+    elif style == "General" and cell.style_array.numFmtId in _LOCAL_DATES:
+        value, style = _local_date(value, cell.parent.parent.epoch)
+    return _cell(value, style, bool(font.b), bool(font.strike))
+
+
+def _unescaped(text: str) -> str:
+    """Excel stores a carriage return as _x000D_, and may store any other UTF-16 unit so."""
+    if "_x" in text:
+        from openpyxl.utils.escape import unescape
+
+        text = unescape(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return normalize(text)
+
+
+def _local_date(value: object, epoch: datetime.datetime) -> tuple[object, str]:
+    """One number is a date's format in Japan and a time's in China, so the value decides."""
+    from openpyxl.utils.datetime import from_excel
+
+    if not isinstance(value, int | float) or not 0 <= value < _LAST_DAY:
+        return value, "General"
+    return from_excel(value, epoch), "h:mm" if value < 1 else "yyyy-mm-dd h:mm" if value % 1 else "yyyy-mm-dd"
 
 
 def _cell(value: object, style: str, is_bold: bool, is_struck: bool) -> _Cell:
@@ -231,7 +287,7 @@ def _xls_sheets(data: bytes) -> Iterator[Sheet]:
         font, style = book.font_list[look.font_index], book.format_map[look.format_key].format_str or ""
         if runs:
             return _cell(marked(value, runs), style, font.weight > 500, bool(font.struck_out and runs[0][0]))
-        if cell.ctype == xlrd.XL_CELL_DATE and 0 <= value < 2_958_466:
+        if cell.ctype == xlrd.XL_CELL_DATE and 0 <= value < _LAST_DAY:
             value = from_excel(
                 value, MAC_EPOCH if book.datemode else WINDOWS_EPOCH, is_timedelta_format(style)
             )
@@ -242,6 +298,9 @@ def _xls_sheets(data: bytes) -> Iterator[Sheet]:
         return _EMPTY if value == "" else _cell(value, style, font.weight > 500, bool(font.struck_out))
 
     for sheet in book.sheets():
+        if sheet.visibility:
+            yield Sheet(normalize(sheet.name), [], is_hidden=True)
+            continue
         merged: list[tuple[int, ...]] = [
             (c + 1, r + 1, right, end) for r, end, c, right in sheet.merged_cells
         ]
@@ -261,16 +320,9 @@ def _xls_sheets(data: bytes) -> Iterator[Sheet]:
 
 
 def _ods_sheets(package: zipfile.ZipFile) -> Iterator[Sheet]:
-    """OpenDocument stores each cell's text as it is shown."""
-    document = convert(marked_package(package))
-    writer = Writer(document)
-    # anydoc heads a sheet with its name only when there are several.
-    first = part(package, "content.xml").find(".//{*}spreadsheet/{*}table")
-    name = next((value for key, value in first.items() if key.endswith("}name")), "")
-    for block in document.blocks:
-        if block.kind == "heading":
-            name = "".join(inline.text or "" for inline in block.content or ())
-        elif block.table:
-            rows = writer.rows(block.table)
+    for name, rows in open_document_sheets(package):
+        if rows is None:
+            yield Sheet(name, [], is_hidden=True)
+        else:
             lacking = tuple(f"a cell in row {row.number}" for row in rows if NOT_CALCULATED in row.cells)
-            yield Sheet(label(normalize(name)), _grids(rows), uncalculated=lacking)
+            yield Sheet(name, _grids(rows), uncalculated=lacking)

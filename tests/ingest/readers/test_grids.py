@@ -16,7 +16,7 @@ from openpyxl.styles import Font
 from openpyxl.worksheet.table import Table
 
 from graphcrew.ingest.readers.contents import UnreadableError
-from graphcrew.ingest.readers.tables.number_formats import shown
+from graphcrew.ingest.readers.office.number_formats import shown
 from graphcrew.ingest.readers.tables.typed import read_tables
 from support import files
 from support.files import contents_of, passages_of, text_of
@@ -108,7 +108,7 @@ def test_tables_below_or_beside_each_other_keep_their_own_headers(rows):
     boats, sheds = passages_of("a.xlsx", book)
     assert boats.text == WHOLE
     assert sheds.text.endswith("| Shed | Area | Rent |\n| Loft | 140 | 900 |\n| Store | 60 | 450 |")
-    assert [(table.name, table.columns, table.rows) for table in read_tables("a.xlsx", book)] == [
+    assert [(table.name, table.columns, table.rows) for table in read_tables("a.xlsx", book).tables] == [
         ("Assets", FLEET[0], FLEET[1:]),
         ("Assets 2", SHEDS[0], SHEDS[1:]),
     ]
@@ -233,7 +233,9 @@ CELLS = st.sampled_from(["", "", "7", "2031", "(1.5)"]) | st.from_regex(r"w[a-z]
 def test_no_cell_is_lost_whatever_the_layout(rows):
     text = "sep=,\n" + "\n".join(map(",".join, rows))
     assert set(re.findall(r"\w+", text)) - {"sep"} == set(re.findall(r"\w+", text_of("a.csv", text)))
-    assert all(len(row) == len(t.columns) for t in read_tables("a.csv", text.encode()) for row in t.rows)
+    assert all(
+        len(row) == len(t.columns) for t in read_tables("a.csv", text.encode()).tables for row in t.rows
+    )
 
 
 @pytest.mark.parametrize(
@@ -252,7 +254,7 @@ def test_no_cell_is_lost_whatever_the_layout(rows):
             "A,B,C\n03/04/2031,03/04/2031,9 Apr 2031\n25/04/2031,,10.04.2031",
             ["A", "B", "C"],
             [
-                [date(2031, 4, 3), "03/04/2031", date(2031, 4, 9)],
+                [date(2031, 4, 3), date(2031, 4, 3), date(2031, 4, 9)],
                 [date(2031, 4, 25), None, date(2031, 4, 10)],
             ],
         ),
@@ -261,11 +263,11 @@ def test_no_cell_is_lost_whatever_the_layout(rows):
     ],
 )
 def test_a_table_for_queries_has_typed_cells(text, columns, rows):
-    (table,) = read_tables("a.csv", text.encode())
+    (table,) = read_tables("a.csv", text.encode()).tables
     assert (table.name, table.columns, table.rows) == ("table", columns, rows)
 
 
-@pytest.mark.parametrize(("name", "cause"), [("a.md", "no table"), ("a.xlsx", "damaged")])
+@pytest.mark.parametrize(("name", "cause"), [("a.pdf", "only from"), ("a.xlsx", "damaged")])
 def test_a_file_with_no_table_gives_its_cause(name, cause):
     with pytest.raises(UnreadableError, match=cause):
         read_tables(name, b"Words")

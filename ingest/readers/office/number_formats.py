@@ -141,5 +141,6 @@ def _moment(value: datetime.date | datetime.time | datetime.timedelta, codes: st
     # Headings such as "April" or "Monday" are often dates, whose other parts nobody chose.
     if name := _NAMES_ALONE.get(codes.strip("@ ")):
         return f"{value:{name}}"
-    day = value.isoformat()[: 10 if "d" in codes or "y" not in codes else 7 if "m" in codes else 4]
+    has_year = "y" in codes or "e" in codes  # The latter is the year of an era.
+    day = value.isoformat()[: 10 if "d" in codes or not has_year else 7 if "m" in codes else 4]
     return f"{day} {clock}" if has_clock else day
