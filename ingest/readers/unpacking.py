@@ -5,16 +5,9 @@ import zipfile
 
 from .contents import UnreadableError
 
-MAX_TAGS = 2_000_000
-
 COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 LOCKED = "It is locked by a password. Save a copy without one."
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
-
-
-def check_tags(count: int) -> None:
-    if count > MAX_TAGS:
-        raise UnreadableError(f"It has more than the limit of {MAX_TAGS:,} tags. Split it.")
 
 
 def check_unlocked(data: bytes) -> None:

@@ -23,6 +23,7 @@ class Glyph(NamedTuple):
     left: float
     y: float
     right: float
+    at: int = 0
 
 
 def logical_text(glyphs: list[Glyph], size: float) -> str:

@@ -97,11 +97,24 @@ def _is_row(line: Line, around: list[Line]) -> bool:
         return bool(FIGURE.fullmatch(line[1].text))
     if any(len(row) == len(line) and _share_gaps(line, row) for row in around):
         return True
+    # Names under one that spans their columns.
+    if (
+        len(line) > 2
+        and not has_data(line)
+        and any(has_data(row) and _stands_over(line, row) for row in around)
+    ):
+        return True
     if any(max(b.left - a.right, a.left - b.right) > _WIDE_GAP * a.size for a, b in pairwise(line)):
         return True
     return bool(FIGURE.fullmatch(line[-1].text)) or any(
         abs(cell.left - other.left) < 0.5 for cell in line[1:] for row in around for other in row[1:]
     )
+
+
+def _stands_over(line: Line, row: Line) -> bool:
+    """Whether each cell has one of the row's to itself."""
+    under = [[at for at, other in enumerate(row) if cell.overlaps(other)] for cell in line]
+    return all(len(places) == 1 for places in under) and len({places[0] for places in under}) == len(line)
 
 
 def _share_gaps(a: Line, b: Line) -> bool:

@@ -18,6 +18,7 @@ class Cell:
     """Words with no wide gap between them.
 
     `y` is the baseline, in points from the page's top. If the cell wraps, its first is `depth` higher.
+    `spans` are the stretches of PDFium's characters of which it is made.
     """
 
     text: str
@@ -27,6 +28,7 @@ class Cell:
     size: float
     bold: bool = False
     depth: float = 0
+    spans: tuple[tuple[int, int], ...] = ()
 
     def overlaps(self, other: "Cell") -> bool:
         slack = 0.2 * self.size
@@ -37,13 +39,17 @@ Line = list[Cell]
 
 
 class Page(NamedTuple):
-    """`lines` are in reading order. `asides` run at another angle. `problem` says what was left out."""
+    """`lines` are in reading order. `asides` run at another angle, as do the lines of `sideways` tables.
+
+    `problems` say what was left out.
+    """
 
     number: int
     height: float
     lines: list[Line]
     asides: Sequence[str] = ()
-    problem: str = ""
+    sideways: Sequence[list[Line]] = ()
+    problems: Sequence[str] = ()
 
 
 def join_wrapped(texts: Sequence[str]) -> str:
@@ -64,7 +70,8 @@ def merged(cells: Sequence[Cell], text: str) -> Cell:
     left, right = min(cell.left for cell in cells), max(cell.right for cell in cells)
     size = max(cell.size for cell in cells)
     y, top = max(cell.y for cell in cells), min(cell.y - cell.depth for cell in cells)
-    return Cell(text, left, right, y, size, all(cell.bold for cell in cells), y - top)
+    spans = tuple(span for cell in cells for span in cell.spans)
+    return Cell(text, left, right, y, size, all(cell.bold for cell in cells), y - top, spans)
 
 
 def starts_small(text: str) -> bool:

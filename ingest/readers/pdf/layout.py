@@ -1,6 +1,6 @@
 """From a page's cells to its lines, in reading order, with each row of a table on one.
 
-The order in which a file stores its text is nearly always its author's, so it stands unless the page shows
+The order in which a file stores its text is takenly always its author's, so it stands unless the page shows
 it to be wrong. Distances are in ems.
 """
 
@@ -23,6 +23,7 @@ _SHORTEST_COLUMN = 8
 _SENTENCE_BREAK = re.compile(r"\w{4}[.,] [^\W\d]")
 # A page with more is a map or a chart, whose labels have no order to find.
 _MOST_LINES = 1500
+_MOST_MISSING_ROWS = 60
 
 # A line, or several, after the room that it takes.
 _Span = tuple[Cell, Line]
@@ -53,10 +54,11 @@ def _with_marks(cells: list[Cell]) -> list[Cell]:
         for cell in by_height[first : min(bisect_right(heights, mark.y + mark.size), first + 50)]:
             if mark.size < 0.9 * cell.size and mark.y > cell.y - 0.6 * cell.size:
                 if abs(mark.left - cell.right) < 0.4 * cell.size:
-                    cell.text += f"^{mark.text}"
+                    cell.text, cell.spans = f"{cell.text}^{mark.text}", cell.spans + mark.spans
                     break
                 if -0.2 < (cell.left - mark.right) / cell.size < 3:
                     cell.text, cell.left = f"{mark.text} {cell.text}", mark.left
+                    cell.spans = mark.spans + cell.spans
                     break
         else:
             kept.append(mark)
@@ -291,15 +293,18 @@ def _row_for(line: Line, rows: dict[int, list[Line]]) -> Line | None:
         for row in rows.get(height, ()):
             level = abs(row[0].y - y) < 0.15 * line[0].size and 0.8 < row[0].size / line[0].size < 1.25
             clear = level and not any(a.overlaps(b) for a in row for b in line)
-            if clear and not (
-                _is_whole_row(row) and _is_whole_row(line) and (len(row) > 1) == (len(line) > 1)
-            ):
+            if clear and not _are_side_by_side(row, line):
                 return row
     return None
 
 
+def _are_side_by_side(a: Line, b: Line) -> bool:
+    """Two tables, or two headings, may be level. But one does not stand between the cells of the other."""
+    is_alike = _is_whole_row(a) and _is_whole_row(b) and (len(a) > 1) == (len(b) > 1)
+    return is_alike and not merged(a, "").overlaps(merged(b, ""))
+
+
 def _is_whole_row(line: Line) -> bool:
-    """Two tables, or two headings, may stand side by side."""
     return line[0].text[0].isalpha() and (len(line) > 1 or len(line[0].text) >= _PROSE_CHARACTERS)
 
 
@@ -309,13 +314,39 @@ def _downward(runs: list[list[Line]]) -> list[Line]:
         return [line for run in runs for line in run]
     placed: list[_Span] = []
     for whole, spans in _feet_last([block for run in runs for block in _blocks(run)]):
-        under = (at for at, (span, _) in enumerate(placed) if span.y > whole.y and span.overlaps(whole))
-        at = next(under, len(placed))
+        at = _next_under(whole, placed)
         before = placed[at - 1][0] if at else None
-        if before and before.overlaps(whole) and whole.y - whole.depth < before.y - 3 * before.size:
-            at = len(placed)
-        placed[at:at] = spans
+        if not (before and before.overlaps(whole) and whole.y - whole.depth < before.y - 3 * before.size):
+            placed[at:at] = spans
+        elif _are_missing_rows(spans, placed):
+            for span in spans:
+                placed.insert(_next_under(span[0], placed), span)
+        else:
+            placed += spans
     return [line for _, line in placed]
+
+
+def _next_under(cell: Cell, placed: list[_Span]) -> int:
+    under = (at for at, (span, _) in enumerate(placed) if span.y > cell.y and span.overlaps(cell))
+    return next(under, len(placed))
+
+
+def _are_missing_rows(spans: list[_Span], placed: list[_Span]) -> bool:
+    """Whether each of the lines has room of its own next to a row, or next to another of them."""
+    if len(spans) > _MOST_MISSING_ROWS:
+        return False
+    rows = [span for span, line in placed if len(line) > 1] + [span for span, _ in spans]
+    taken = [cell for _, line in placed for cell in line]
+    return any(len(line) > 1 for _, line in spans) and all(
+        any(row is not span and _distance(span, row) < 3 for row in rows)
+        and all(_distance(cell, other) > 0.7 for cell in line for other in taken)
+        for span, line in spans
+    )
+
+
+def _distance(a: Cell, b: Cell) -> float:
+    """Between the takenest baselines, if one stands above the other."""
+    return max(a.y - a.depth - b.y, b.y - b.depth - a.y) / a.size if a.overlaps(b) else math.inf
 
 
 def _blocks(run: list[Line]) -> Iterator[_Block]:

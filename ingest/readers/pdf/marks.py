@@ -117,10 +117,25 @@ def _annotations(page: pdfium.PdfPage, *kinds: int) -> Iterator[Any]:
         if annotation := raw.FPDFPage_GetAnnot(page, number):
             try:
                 shown = not raw.FPDFAnnot_GetFlags(annotation) & _HIDDEN
-                if shown and raw.FPDFAnnot_GetSubtype(annotation) in kinds:
+                if (
+                    shown
+                    and raw.FPDFAnnot_GetSubtype(annotation) in kinds
+                    and is_on(page.get_bbox(), _rect(annotation))
+                ):
                     yield annotation
             finally:
                 raw.FPDFPage_CloseAnnot(annotation)
+
+
+def _rect(annotation: Any) -> tuple[float, float, float, float]:
+    raw.FPDFAnnot_GetRect(annotation, rect := raw.FS_RECTF())
+    return rect.left, rect.bottom, rect.right, rect.top
+
+
+def is_on(sheet: tuple[float, float, float, float], bounds: tuple[float, float, float, float]) -> bool:
+    """Whether any of it is. Both are in PDF's order: left, bottom, right and top."""
+    xs, ys = bounds[::2], bounds[1::2]
+    return min(xs) <= sheet[2] and sheet[0] <= max(xs) and min(ys) <= sheet[3] and sheet[1] <= max(ys)
 
 
 def comments(page: pdfium.PdfPage) -> list[str]:
@@ -136,11 +151,10 @@ def filled_in(page: pdfium.PdfPage, cells: list[Cell], place: Place) -> list[Cel
     values = []
     for annotation in _annotations(page, raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT):
         if text := " ".join(_value(page, annotation).split()):
-            rect = raw.FS_RECTF()
-            raw.FPDFAnnot_GetRect(annotation, rect)
-            values.append((place(rect.left, rect.bottom, rect.right, rect.top), text))
+            values.append((place(*_rect(annotation)), text))
+    filled: set[int] = set()
     for box, text in sorted(values):
-        _insert(cells, box, text)
+        filled.add(id(_insert(cells, box, text, filled)))
     return cells
 
 
@@ -176,7 +190,8 @@ def _string(read: Callable[[Any, int], int]) -> str:
     return bytes(buffer).decode("utf-16-le", "replace").rstrip("\0")
 
 
-def _insert(cells: list[Cell], box: Box, text: str) -> None:
+def _insert(cells: list[Cell], box: Box, text: str, filled: set[int]) -> Cell:
+    """The cell that takes the value. `filled` has the ids of those that hold one already."""
     level = [at for at, cell in enumerate(cells) if box.top < cell.y - 0.3 * cell.size < box.bottom]
     before = max(
         (at for at in level if cells[at].left < box.left), key=lambda at: cells[at].left, default=None
@@ -188,11 +203,16 @@ def _insert(cells: list[Cell], box: Box, text: str) -> None:
     gap_after = cells[after].left - box.right if after is not None else float("inf")
     if text in ("[x]", "[ ]") and after is not None and gap_after < gap_before:
         cells[after].text, cells[after].left = f"{text} {cells[after].text}", box.left
-    elif before is not None:
+        return cells[after]
+    if before is not None:
         label = cells[before]
+        if id(label) in filled and gap_before > label.size:
+            cells.insert(before + 1, value := Cell(text, box.left, box.right, label.y, label.size))
+            return value
         label.text, label.right = f"{label.text.rstrip('_ ')} {text}".strip(), max(label.right, box.right)
-    else:
-        # Under its label, or with none.
-        value = Cell(text, box.left, box.right, min(box.bottom, box.top + 12), 10)
-        above = [at for at, cell in enumerate(cells) if cell.y < value.y and cell.overlaps(value)]
-        cells.insert(max(above, key=lambda at: cells[at].y, default=-1) + 1, value)
+        return label
+    # Under its label, or with none.
+    value = Cell(text, box.left, box.right, min(box.bottom, box.top + 12), 10)
+    above = [at for at, cell in enumerate(cells) if cell.y < value.y and cell.overlaps(value)]
+    cells.insert(max(above, key=lambda at: cells[at].y, default=-1) + 1, value)
+    return value

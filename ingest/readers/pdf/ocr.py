@@ -73,7 +73,7 @@ def read_image(data: bytes) -> Contents:
             pages.append(recognize(paper, number, paper.height))
     if not any(page.lines for page in pages):
         raise UnreadableError("OCR found no text in it.")
-    return Contents([describe(excerpts_of(pages, {}), {})])
+    return Contents([describe(excerpts_of(pages, {}), {}, pages[0])])
 
 
 def recognize(picture: "Image", number: int, height: float) -> Page:

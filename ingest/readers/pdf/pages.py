@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import accumulate, pairwise, takewhile
 from typing import NamedTuple, TypeGuard
 
+from ....language.sections import is_bibliography
 from ....language.sentences import sentence_spans
 from ..contents import Excerpt
 from ..decoding import label, normalize
@@ -29,6 +30,7 @@ _ENDING = re.compile(
     r"[a-z]?(a?tions?|sions?|ments?|ity|ities|ances?|ences?|ously|ally)|ings?|ed|ly|ness|ung(en)?"
 )
 _CONTINUED = re.compile(r"\b(cont(inued|'?d|\.)|suite|fortsetzung|continuación)\W*$", re.IGNORECASE)
+_APPENDIX = re.compile(r"(appendi|annex|anhang|supplementa)[^.]*(\.[^.]+)?", re.IGNORECASE)
 _LAST_WORD = re.compile(r"\w*$")
 _ODD = re.compile("[\x00-\x08\x0b-\x1f\xad\ufb00-\ufb06\ufb50-\ufdff\ufe70-\ufefc]")
 
@@ -54,6 +56,9 @@ def excerpts_of(pages: list[Page], outline: Outline) -> list[Excerpt]:
     headings = _Headings(body, outline)
     excerpts = []
     for page, page_blocks in zip(pages, blocks, strict=True):
+        for lines in page.sideways:
+            _caption_tables(turned := blocks_of(lines))
+            page_blocks += turned
         asides = [Paragraph(text, 0, False) for text in page.asides]
         for path, text in _passages([*page_blocks, *asides], headings, page.number):
             excerpts.append(Excerpt(path, f"page {page.number}", text))
@@ -152,12 +157,20 @@ class _Headings:
     def path(self) -> tuple[str, ...]:
         return tuple(text for _, text in self._open)
 
+    @property
+    def in_bibliography(self) -> bool:
+        return bool(self._open) and is_bibliography(self._open[-1][1])
+
     def take(self, block: Block, page: int, table_size: float) -> TypeGuard[Paragraph]:
         """Whether the block is a heading."""
         rank = self._rank(block, page, table_size) if isinstance(block, Paragraph) else None
         if rank is None or isinstance(block, Table):
             self._in_a_row = 0
             return False
+        # Search passes over a bibliography, so no other section may seem a part of it.
+        if self.in_bibliography:
+            self._open.pop()
+            self._in_a_row = 0
         # A heading directly under another of its rank goes on with it.
         kept = len(self._open) if 0 < self._in_a_row < 4 and self._open[-1][0] == rank else 0
         self._open = [entry for at, entry in enumerate(self._open) if entry[0] > rank or at < kept]
@@ -174,7 +187,9 @@ class _Headings:
         large = round(block.size) if block.size > HEADING_SIZE * self._body else 0
         if (page, key) in self._outline:
             return large, 100 - self._outline[page, key]
-        stands_out = large or (block.bold and block.size > 0.95 * min(self._body, table_size))
+        # Journals set these in small capitals, which do not stand out by size or weight.
+        is_named = is_bibliography(text) or (self.in_bibliography and _APPENDIX.fullmatch(text))
+        stands_out = large or is_named or (block.bold and block.size > 0.95 * min(self._body, table_size))
         is_words = len(key) > max(1, len(text) / 3) and (text[0].isalnum() and not text[0].islower())
         return (large, 0) if stands_out and is_words and text[-1] not in ".,;" else None
 
@@ -193,7 +208,9 @@ def _passages(blocks: list[Block], headings: _Headings, page: int) -> Iterator[t
     for block in blocks:
         before = headings.path
         if headings.take(block, page, body):
-            if pieces and pieces[-1].path is not None and sum(len(piece.text) for piece in pieces) >= SCRAP:
+            is_enough = sum(len(piece.text) for piece in pieces) >= SCRAP
+            is_edge = any(map(is_bibliography, (*before[-1:], block.text)))
+            if pieces and pieces[-1].path is not None and (is_enough or is_edge):
                 yield from _packed(pieces, before)
                 pieces = []
             pieces.append(_Piece(block.text, None))

@@ -1,8 +1,10 @@
-"""PDF, read by PDFium. A large file can be read in parts, by several processes."""
+"""PDF, read by PDFium. A large file can be read in parts, by several processes.
+
+PDFium may not be called from two threads at once, even for different files: call this in a worker.
+"""
 
 import logging
 import re
-import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -17,10 +19,8 @@ from .cells import Page
 from .layout import arrange
 from .pages import Outline, excerpts_of, outline_key
 from .properties import describe
-from .text import read_text
-
-# PDFium may not be called from two threads at once, even for different files.
-PDFIUM_LOCK = threading.RLock()
+from .text import page_text
+from .visibility import may_have_layers
 
 # pypdfium2 tells users to rebuild it whenever a form also has an XFA copy, which we do not need.
 logging.getLogger("pypdfium2").addHandler(logging.NullHandler())
@@ -36,6 +36,11 @@ _GARBLED = f"its fonts do not say which letters they show. Reading it takes the 
 _GARBLED_SHARE = 0.3
 _MEANINGLESS = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
 _NOTHING_FOUND = "a picture in which OCR found no text."
+_HIDDEN = "hidden"
+_PARTLY = {
+    PICTURES: PICTURES.replace("its pictures", "the pictures on page {}"),
+    _HIDDEN: "Left out the hidden text on page {}: it is cropped off, or on a layer that is switched off.",
+}
 
 
 class Part(NamedTuple):
@@ -53,7 +58,7 @@ def read_pdf(data: bytes) -> Contents:
 
 def page_ranges(data: bytes) -> list[range]:
     """The parts in which to read a file."""
-    with _opened(data) as document, PDFIUM_LOCK:
+    with _opened(data) as document:
         count = len(document)
     parts = max(1, count // _PAGES_IN_A_PART)
     return [range(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
@@ -61,23 +66,21 @@ def page_ranges(data: bytes) -> list[range]:
 
 def read_pages(data: bytes, indexes: range | None = None) -> Part:
     with _opened(data) as document:
-        with PDFIUM_LOCK:
-            indexes = range(len(document)) if indexes is None else indexes
-            outline, metadata = (_outline(document), _metadata(document)) if 0 in indexes else ({}, {})
-            has_attachments = document.count_attachments() > 0
-        return Part([_read_page(document, index) for index in indexes], outline, metadata, has_attachments)
+        indexes = range(len(document)) if indexes is None else indexes
+        outline, metadata = (_outline(document), _metadata(document)) if 0 in indexes else ({}, {})
+        has_layers = may_have_layers(data)
+        pages = [_read_page(document, index, has_layers) for index in indexes]
+        return Part(pages, outline, metadata, document.count_attachments() > 0)
 
 
 def join_pages(parts: Sequence[Part]) -> Contents:
     pages = [page for part in parts for page in part.pages]
     left_out = defaultdict(list)
     for page in pages:
-        if page.problem:
-            left_out[page.problem].append(str(page.number))
+        for problem in page.problems:
+            left_out[problem].append(str(page.number))
     problems = tuple(
-        PICTURES.replace("its pictures", f"the pictures on page {_listed(numbers)}")
-        if why == PICTURES
-        else f"Left out page {_listed(numbers)}: {why}"
+        _PARTLY.get(why, "Left out page {}: " + why).replace("{}", _listed(numbers))
         for why, numbers in left_out.items()
     )
     if parts[0].has_attachments:
@@ -85,7 +88,7 @@ def join_pages(parts: Sequence[Part]) -> Contents:
     excerpts = excerpts_of(pages, parts[0].outline)
     if not excerpts:
         return Contents([], problems or ("It has no text, and no scan to read by OCR.",))
-    return Contents([describe(excerpts, parts[0].metadata)], problems)
+    return Contents([describe(excerpts, parts[0].metadata, pages[0])], problems)
 
 
 def _listed(numbers: list[str]) -> str:
@@ -95,22 +98,17 @@ def _listed(numbers: list[str]) -> str:
 
 @contextmanager
 def _opened(data: bytes) -> Iterator[pdfium.PdfDocument]:
-    with PDFIUM_LOCK:
-        try:
-            document = pdfium.PdfDocument(data)
-        except pdfium.PdfiumError as error:
-            if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
-                raise UnreadableError("It is locked by a password. Save a copy without one.") from None
-            raise
     try:
-        with PDFIUM_LOCK:
-            if document.get_formtype() == pdfium.raw.FORMTYPE_XFA_FULL and len(document) == 1:
-                raise UnreadableError("It is an XFA form, which has no pages of its own. Print it to PDF.")
-            document.init_forms()
+        document = pdfium.PdfDocument(data)
+    except pdfium.PdfiumError as error:
+        if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
+            raise UnreadableError("It is locked by a password. Save a copy without one.") from None
+        raise
+    with closing(document):
+        if document.get_formtype() == pdfium.raw.FORMTYPE_XFA_FULL and len(document) == 1:
+            raise UnreadableError("It is an XFA form, which has no pages of its own. Print it to PDF.")
+        document.init_forms()
         yield document
-    finally:
-        with PDFIUM_LOCK:
-            document.close()
 
 
 def _outline(document: pdfium.PdfDocument) -> Outline:
@@ -130,31 +128,37 @@ def _metadata(document: pdfium.PdfDocument) -> dict[str, str]:
     return dict(document.get_metadata_dict(skip_empty=True))
 
 
-def _read_page(document: pdfium.PdfDocument, index: int) -> Page:
-    """The lock is held for one page, and not during OCR, so that a server can draw pages meanwhile."""
-    picture = None
-    with PDFIUM_LOCK:
-        try:
-            page = document[index]
-        except pdfium.PdfiumError:
-            return Page(index + 1, 0, [], problem="it is damaged.")
-        with closing(page):
-            with closing(page.get_textpage()) as words:
-                cells, asides, height, has_picture = read_text(page, words)
-            text = "".join(cell.text for cell in cells)
-            if is_garbled := len(_MEANINGLESS.findall(text)) > _GARBLED_SHARE * len(text):
-                cells, asides, text = [], [], ""
-            is_scan = is_garbled or _is_scan(page, len(text))
-            if is_scan and ocr.is_installed():
-                with closing(page.render(scale=ocr.LONGEST_SIDE / max(page.get_size()))) as bitmap:
-                    picture = bitmap.to_pil().copy()
-    read = Page(index + 1, height, arrange(cells), asides, PICTURES if has_picture else "")
-    if picture is None:
-        return read._replace(problem=_GARBLED if is_garbled else _NEEDS_OCR) if is_scan else read
-    scanned = ocr.recognize(picture, index + 1, height)
+def _read_page(document: pdfium.PdfDocument, index: int, has_layers: bool) -> Page:
+    try:
+        page = document[index]
+    except pdfium.PdfiumError:
+        return Page(index + 1, 0, [], problems=["it is damaged."])
+    with closing(page):
+        found = page_text(page, has_layers)
+        hidden = [_HIDDEN] if found.has_hidden_text else []
+        sideways = [cell for table in found.sideways for line in table for cell in line]
+        text = "".join(
+            cell.text for cell in (*found.cells, *found.asides, *sideways) if cell.size or cell.spans
+        )
+        if is_garbled := len(_MEANINGLESS.findall(text)) > _GARBLED_SHARE * len(text):
+            read, text = Page(index + 1, found.height, []), ""
+        else:
+            asides = [cell.text for cell in found.asides]
+            read = Page(index + 1, found.height, arrange(found.cells), asides, found.sideways)
+        if not (is_garbled or _is_scan(page, len(text))):
+            return read._replace(problems=[*hidden, PICTURES] if found.has_picture else hidden)
+        if not ocr.is_installed():
+            return read._replace(problems=[*hidden, _GARBLED if is_garbled else _NEEDS_OCR])
+    # Loaded again, as reading may have given its letters an outline.
+    with (
+        closing(document[index]) as page,
+        closing(page.render(ocr.LONGEST_SIDE / max(page.get_size()))) as bitmap,
+    ):
+        scanned = ocr.recognize(bitmap.to_pil(), index + 1, read.height)
     if sum(len(cell.text) for line in scanned.lines for cell in line) > 1.2 * len(text):
-        return scanned
-    return read if cells else read._replace(problem=_NOTHING_FOUND)
+        return scanned._replace(problems=hidden)
+    missed = [PICTURES] * found.has_picture if text else [_NOTHING_FOUND]
+    return read._replace(problems=hidden + missed)
 
 
 def _pictures(page: pdfium.PdfPage) -> list[pdfium.PdfImage]:

@@ -86,11 +86,26 @@ def write_rows(table: Table) -> None:
         [line for line in lines[first:] if len(line) > 1], max(lines[:first] or lines, key=len)
     )
     table.columns = columns
-    # Cells that span columns would seem to name only the ones that they are centred on.
-    table.header = [_row(_cornered(line, columns)) for line in lines[:first]]
-    if first and len(lines[first - 1]) > 0.7 * len(columns) and (names := _placed(lines[first - 1], columns)):
-        table.header[-1] = _row(names)
+    named = columns or max(lines[first:] or lines, key=len)
+    table.header = [_row(_names(line, named, at < first)) for at, line in enumerate(lines[:first], 1)]
     table.rows = [_row(_placed(line, columns) or _cornered(line, columns)) for line in lines[first:]]
+
+
+def _names(line: Line, columns: list[Cell], may_span: bool) -> list[str]:
+    """A name for each column, or all in one cell if it is not plain which columns they name."""
+    if len(line) in (1, len(columns)):
+        return [cell.text for cell in line]
+    names = [""] * len(columns)
+    under = [[at for at, column in enumerate(columns) if cell.overlaps(column)] for cell in line]
+    for cell, places in zip(line, under, strict=True):
+        for at in places:
+            names[at] = cell.text
+    is_plain = all(under) and sum(map(len, under)) == sum(map(bool, names))
+    # A name that spans columns may span further ones, which it does not reach.
+    if is_plain and (all(len(places) == 1 for places in under) or (may_span and all(names[1:]))):
+        return names
+    cornered = _cornered(line, columns)
+    return cornered if len(cornered) == len(columns) else ["; ".join(cell.text for cell in line)]
 
 
 def _columns(rows: list[Line], header: Line) -> list[Cell]:

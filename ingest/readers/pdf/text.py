@@ -7,7 +7,7 @@ measured, and single characters only where the ends disagree.
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from ctypes import byref, c_double, c_ulong, create_string_buffer
 from functools import lru_cache
 from itertools import islice
@@ -19,8 +19,11 @@ from pypdfium2 import raw
 from ..office.symbols import symbol
 from . import calls
 from .bidi import Glyph, logical_text
-from .cells import FIGURE, LINE_END_HYPHEN, RIGHT_TO_LEFT, Cell
-from .marks import Box, Rules, comments, filled_in
+from .cells import FIGURE, LINE_END_HYPHEN, RIGHT_TO_LEFT, UNSPACED, Cell, Line
+from .layout import arrange
+from .marks import Box, Rules, comments, filled_in, is_on
+from .vertical import Character, vertical_paragraphs
+from .visibility import drop_hidden_layers, restore_missing_glyphs
 
 # In ems. A space is about 0.3, and seldom 1 in justified text.
 _CELL_GAP = 1.0
@@ -30,6 +33,7 @@ _LOWERED = 0.06
 _SMALLER = 0.9
 # A longer line may begin with words in small capitals.
 _LEAD_IN = 15
+_FEWEST_ROWS = 3
 _FONT_NAME = c_ulong(128)
 _CURRENCIES = frozenset("$£¥")
 _WORD = re.compile(f"[^\\s{LINE_END_HYPHEN}]+{LINE_END_HYPHEN}?")
@@ -52,32 +56,122 @@ _ENDING = re.compile(r"(st|nd|rd|th|e|er|re|ème|[ºª°®™©*†‡]+)\W*")
 
 
 class PageText(NamedTuple):
+    """The cells' spans count in `text`, as in `words`. Both close with the page."""
+
     cells: list[Cell]
-    asides: list[str]
+    asides: list[Cell]
+    sideways: list[list[Line]]
     height: float
     has_picture: bool
+    has_hidden_text: bool
+    text: str
+    words: pdfium.PdfTextPage
 
 
-def read_text(page: pdfium.PdfPage, words: pdfium.PdfTextPage) -> PageText:
-    text = _characters(words)
+def page_text(page: pdfium.PdfPage, has_layers: bool) -> PageText:
+    """What the page shows. Text that it hides is taken out of it."""
+    has_hidden_text = has_layers and drop_hidden_layers(page)
+    text = _characters(words := page.get_textpage())
+    may_lack_glyphs = len(text) < raw.FPDFPage_CountObjects(page) or (
+        not text.isascii() and UNSPACED.search(text)
+    )
+    if may_lack_glyphs and restore_missing_glyphs(page):
+        restored = _characters(more_words := page.get_textpage())
+        # A lone space has no width either, and is better left out.
+        if len("".join(restored.split())) > len("".join(text.split())):
+            text, words = restored, more_words
     ruler = _Ruler(page, words, text)
     text = _PRIVATE.sub(lambda found: symbol(found[0], ruler.font(found.start())), text)
-    if is_doubled := any(ruler.is_copy(m.start() + 1, m.start()) for m in islice(_TWINS.finditer(text), 8)):
+    if any(ruler.is_copy(m.start() + 1, m.start()) for m in islice(_TWINS.finditer(text), 8)):
         text = _without_copies(text, ruler)
-    writer = _Writer(ruler, text, rules := Rules(page, words, ruler.place))
+    rules = Rules(page, words, ruler.place)
+    cells, asides = _written(text, ruler, rules)
+    if cropped := _off_the_page(page, words, text, asides + [c for c in cells if not ruler.holds(c)]):
+        text = _blanked(text, cropped)
+        cells, asides = _written(text, ruler, rules)
+    if upright := _vertical(text, ruler):
+        cells, asides = _written(
+            _blanked(text, [span for cell in upright for span in cell.spans]), ruler, rules
+        )
+    sideways, asides = _sideways_tables(page, words, text, asides)
+    asides += [Cell(comment, 0, 0, 0, 0) for comment in comments(page)]
+    cells = filled_in(page, cells, ruler.place)
+    has_hidden_text = has_hidden_text or bool(cropped)
+    return PageText(
+        cells, upright + asides, sideways, ruler.height, rules.has_picture, has_hidden_text, text, words
+    )
+
+
+def _written(text: str, ruler: "_Ruler", rules: Rules) -> tuple[list[Cell], list[Cell]]:
+    """The cells that are upright to the ruler, and the other stretches of text."""
+    writer = _Writer(ruler, text, rules)
     for line in _LINE.finditer(text):
         if not line[0].isascii() and RIGHT_TO_LEFT.search(line[0]):
             writer.add_leftward(*line.span())
         elif not writer.add_prose(*line.span()):
             writer.add_words(*line.span())
     cells = writer.finish()
-    for cell in cells:
-        cell.text = _whole(cell.text.replace(_COPY, "") if is_doubled else cell.text)
-    cells = [cell for cell in cells if cell.text]
-    asides = [_whole(" ".join(text[start:end].split())) for start, end in writer.asides]
-    return PageText(
-        filled_in(page, cells, ruler.place), asides + comments(page), ruler.height, rules.has_picture
+    asides = [Cell(" ".join(text[a:b].split()), 0, 0, 0, 0, spans=((a, b),)) for a, b in writer.asides]
+    for cell in (*cells, *asides):
+        cell.text = _whole(cell.text.replace(_COPY, ""))
+    return [cell for cell in cells if cell.text], asides
+
+
+def _blanked(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    letters = list(text)
+    for start, end in spans:
+        letters[start:end] = " " * (end - start)
+    return "".join(letters)
+
+
+def _words_of(text: str, cells: list[Cell]) -> Iterator[tuple[int, int]]:
+    return (word.span() for cell in cells for span in cell.spans for word in _WORD.finditer(text, *span))
+
+
+def _off_the_page(
+    page: pdfium.PdfPage, words: pdfium.PdfTextPage, text: str, cells: list[Cell]
+) -> list[tuple[int, int]]:
+    """The cells' words that lie wholly outside the crop box."""
+    sheet = page.get_bbox()
+    return [
+        span
+        for span in _words_of(text, cells)
+        if not any(is_on(sheet, words.get_charbox(at)) for at in range(*span))
+    ]
+
+
+def _vertical(text: str, ruler: "_Ruler") -> list[Cell]:
+    if text.isascii() or not UNSPACED.search(text):
+        return []
+    characters = (
+        Character(at, letter, *ruler.origin(at), size)
+        for at, letter in enumerate(text)
+        if not letter.isspace() and (size := ruler.size(at))
     )
+    return [
+        Cell(_whole("".join(c.text for c in run)), 0, 0, 0, 0, spans=tuple((c.at, c.at + 1) for c in run))
+        for run in vertical_paragraphs(characters)
+    ]
+
+
+def _sideways_tables(
+    page: pdfium.PdfPage, words: pdfium.PdfTextPage, text: str, asides: list[Cell]
+) -> tuple[list[list[Line]], list[Cell]]:
+    """The lines that the asides make with the page turned, if they hold a table; and the other asides."""
+    tables = []
+    while len(spans := list(_words_of(text, asides))) >= 2 * _FEWEST_ROWS:
+        edges = [0, *(edge for span in spans for edge in span), len(text)]
+        others = [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if text[a:b].strip()]
+        ruler = _Ruler(page, words, turned := _blanked(text, others), [start for start, _ in spans])
+        cells, rest = _written(turned, ruler, Rules(page, words, ruler.place))
+        # PDFium sorts such text as if it were upright, so its order says nothing.
+        lines = arrange(sorted(cells, key=lambda cell: (round(cell.y), cell.left)))
+        # A chart's labels may also stand sideways, but not in rows of one length.
+        if max(Counter(len(line) for line in lines if len(line) > 1).values(), default=0) < _FEWEST_ROWS:
+            break
+        tables.append(lines)
+        asides = rest
+    return tables, asides
 
 
 def _characters(words: pdfium.PdfTextPage) -> str:
@@ -110,9 +204,11 @@ def _is_bold(font: bytes) -> bool:
 
 
 class _Ruler:
-    """Measures characters with the page turned so that most of its text is upright."""
+    """Measures characters with the page turned so that most of its text is upright, or most of `samples`."""
 
-    def __init__(self, page: pdfium.PdfPage, words: pdfium.PdfTextPage, text: str) -> None:
+    def __init__(
+        self, page: pdfium.PdfPage, words: pdfium.PdfTextPage, text: str, samples: Sequence[int] = ()
+    ) -> None:
         self._words = words.raw
         self._x, self._y = c_double(), c_double()
         self._xy = byref(self._x), byref(self._y)
@@ -121,13 +217,17 @@ class _Ruler:
         self._font = create_string_buffer(_FONT_NAME.value)
         self._sized = -1
         self._size: float | None = None
-        samples = (at for at in range(0, len(text), len(text) // 16 + 1) if not text[at].isspace())
+        samples = samples or [at for at in range(0, len(text), len(text) // 16 + 1) if not text[at].isspace()]
         turns = Counter(round(self._angle(at) / 90) % 4 for at in samples)
         self._turn = max(turns, key=turns.__getitem__, default=0)
         self._cos, self._sin = ((1, 0), (0, 1), (-1, 0), (0, -1))[self._turn]
         self._top = 0.0
-        _, self._top, _, bottom = self.place(*page.get_bbox())
+        self._left, self._top, self._right, bottom = self.place(*page.get_bbox())
         self.height = bottom - self._top
+
+    def holds(self, cell: Cell) -> bool:
+        """Whether the cell is wholly on the page."""
+        return self._left <= cell.left and cell.right <= self._right and 0 <= cell.y <= self.height
 
     def _angle(self, at: int) -> float:
         calls.char_matrix(self._words, at, self._matrix_at)
@@ -193,7 +293,7 @@ class _Writer:
         self._ruler, self._text, self._rules = ruler, text, rules
         self._cells: list[Cell] = []
         self._cell = Cell("", math.inf, math.inf, math.inf, 1)
-        self._end = 0
+        self._start = self._end = 0
         self._raised = self._is_small = False
         # If the file stores its spaces, a gap with none is the edge of a cell. Some files store no spaces.
         spaces = [space.start() for space in islice(_BETWEEN_WORDS.finditer(text), 12)]
@@ -274,7 +374,7 @@ class _Writer:
         gap, rise = (left - cell.right) / em, (cell.y - y) / em
         if not (-0.6 < gap < _CELL_GAP and abs(rise) < 0.6) or self._is_parted(start, end, left, y, gap):
             if not (abs(rise) < 0.1 and abs(left - cell.left) < 0.1 * em and word == cell.text):
-                self._open(Cell(word, left, right, y, size, self._ruler.is_bold(start)))
+                self._open(Cell(word, left, right, y, size, self._ruler.is_bold(start)), start)
             self._end = end
             return
         between = self._text[self._end : start]
@@ -314,8 +414,9 @@ class _Writer:
             return True
         return gap > 0.6 and text[start].isdigit() and cell.text[-1].isdigit()
 
-    def _open(self, cell: Cell) -> None:
+    def _open(self, cell: Cell, start: int) -> None:
         last = self._cell
+        last.spans, self._start = last.spans or ((self._start, self._end),), start
         last.bold = last.bold and self._ruler.is_bold(self._end - 1)
         if len(last.text) > _LEAD_IN:
             last.size = max(last.size, self._ruler.size(self._end - 1) or 0)
@@ -336,15 +437,18 @@ class _Writer:
         if size is None:
             self._add_aside(first, last)
             return
-        glyphs = [Glyph(self._text[at], *ruler.origin(at), ruler.corner(at)[0]) for at in inked]
+        glyphs = [Glyph(self._text[at], *ruler.origin(at), ruler.corner(at)[0], at) for at in inked]
         for run in _runs(glyphs, size, self._rules):
             if text := logical_text(run, size):
                 y = sorted(glyph.y for glyph in run)[len(run) // 2]
-                self._open(Cell(text, run[-1].left, run[0].right, y, size, ruler.is_bold(letter)))
+                spans = tuple((glyph.at, glyph.at + 1) for glyph in run)
+                self._open(
+                    Cell(text, run[-1].left, run[0].right, y, size, ruler.is_bold(letter), 0, spans), letter
+                )
                 self._end = letter + 1
 
     def finish(self) -> list[Cell]:
-        self._open(Cell("", 0, 0, 0, 1))
+        self._open(Cell("", 0, 0, 0, 1), 0)
         cells = self._cells[:-1]
         if self._rules.rows:
             for cell in cells:

@@ -1,6 +1,8 @@
 """Scans and images are read with the ocr extra, and name it without."""
 
 import io
+import subprocess
+import sys
 
 import pypdfium2 as pdfium
 import pytest
@@ -88,3 +90,18 @@ def test_a_sheet_that_was_scanned_sideways_or_upside_down_is_turned(degrees):
     texts = ["The ferry leaves at noon.", "Dogs travel free of charge."]
     (body,) = ocr.read_image(saved(scan(lines(texts, step=30)).rotate(degrees, expand=True))).bodies
     assert [excerpt.text for excerpt in body.excerpts] == ["\n\n".join(texts)]
+
+
+@pytest.mark.usefixtures("with_extra")
+def test_telemetry_is_off_before_onnx_runtime_loads(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    script = """
+import os, sys
+from graphcrew.ingest.readers.pdf import ocr
+def watch(event, of):
+    if event == "import" and of[0].startswith("onnxruntime"):
+        os._exit(7 if os.environ.get("ORT_DISABLE_TELEMETRY") == "1" else 1)
+sys.addaudithook(watch)
+ocr._engine()
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 7

@@ -2,7 +2,6 @@
 
 import pickle
 import textwrap
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from reportlab.pdfbase.pdfmetrics import stringWidth
@@ -219,11 +218,10 @@ def test_the_private_codes_of_symbol_fonts_become_what_they_show():
     assert symbol("\uf0fe", b"Wingdings2") == "\uf0fe"
 
 
-def test_a_file_read_in_parts_and_in_threads_gives_the_same_passages():
+def test_a_file_read_in_parts_gives_the_same_passages():
     data = drawn(*([(50, 40, "Log"), (50, 150, f"On day {n} the wind rose.")] for n in range(90)))
     ranges = pdf.page_ranges(data)
-    with ThreadPoolExecutor() as pool:
-        parts = list(pool.map(lambda pages: pickle.dumps(pdf.read_pages(data, pages)), ranges))
+    parts = [pickle.dumps(pdf.read_pages(data, pages)) for pages in ranges]
     assert len(parts) > 1
     assert pdf.join_pages([pickle.loads(part) for part in parts]) == pdf.read_pdf(data)
 
