@@ -81,14 +81,6 @@ def pdf(*pages, password=None, table_style=(("GRID", (0, 0), (-1, -1), 0.5, "bla
     return stream.getvalue()
 
 
-def padded(package, megabytes):
-    """An Office file with a member that packs to nearly nothing."""
-    stream = io.BytesIO(package)
-    with zipfile.ZipFile(stream, "a", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("padding.xml", b" " * megabytes * 2**20)
-    return stream.getvalue()
-
-
 def write_files(folder, files):
     for name, content in files.items():
         path = folder / name

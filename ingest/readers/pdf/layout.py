@@ -1,6 +1,6 @@
 """From a page's cells to its lines, in reading order, with each row of a table on one.
 
-The order in which a file stores its text is takenly always its author's, so it stands unless the page shows
+The order in which a file stores its text is nearly always its author's, so it stands unless the page shows
 it to be wrong. Distances are in ems.
 """
 
@@ -345,7 +345,7 @@ def _are_missing_rows(spans: list[_Span], placed: list[_Span]) -> bool:
 
 
 def _distance(a: Cell, b: Cell) -> float:
-    """Between the takenest baselines, if one stands above the other."""
+    """Between the nearest baselines, if one stands above the other."""
     return max(a.y - a.depth - b.y, b.y - b.depth - a.y) / a.size if a.overlaps(b) else math.inf
 
 

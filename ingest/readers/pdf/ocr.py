@@ -9,6 +9,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ....errors import install_command
 from ...workers import uncounted
 from ..contents import Contents, UnreadableError
 from .cells import Cell, Page
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 # Every problem that installing the extra would solve holds this text.
-INSTALL = "pip install 'graphcrew[ocr]'"
+EXTRA = "the ocr extra"
 # The longer side in pixels. RapidOCR shrinks anything larger to this.
 LONGEST_SIDE = 2000
 # Processor time for drawing or unpacking a scanned page, which may take very little room in its file.
@@ -52,9 +53,14 @@ def is_installed() -> bool:
     return all(find_spec(name) for name in ("rapidocr", "onnxruntime"))
 
 
+@cache
+def install_hint() -> str:
+    return f"{EXTRA}: {install_command('ocr')}"
+
+
 def read_image(data: bytes) -> Contents:
     if not is_installed():
-        raise UnreadableError(f"Reading text in a picture takes the ocr extra: {INSTALL}")
+        raise UnreadableError(f"Reading text in a picture takes {install_hint()}")
     from PIL import Image, ImageOps, ImageSequence
 
     try:

@@ -31,8 +31,8 @@ _LONGEST_OUTLINE = 10_000
 # A scan may carry a stamp or a page number as real text.
 _STAMP_CHARACTERS = 100
 _SCAN_SHARE = 0.5
-_NEEDS_OCR = f"a picture with no text. If it is a scan, reading it takes the ocr extra: {ocr.INSTALL}"
-_GARBLED = f"its fonts do not say which letters they show. Reading it takes the ocr extra: {ocr.INSTALL}"
+_NEEDS_OCR = "a picture with no text. If it is a scan, reading it takes "
+_GARBLED = "its fonts do not say which letters they show. Reading it takes "
 _GARBLED_SHARE = 0.3
 _MEANINGLESS = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
 _NOTHING_FOUND = "a picture in which OCR found no text."
@@ -148,7 +148,7 @@ def _read_page(document: pdfium.PdfDocument, index: int, has_layers: bool) -> Pa
         if not (is_garbled or _is_scan(page, len(text))):
             return read._replace(problems=[*hidden, PICTURES] if found.has_picture else hidden)
         if not ocr.is_installed():
-            return read._replace(problems=[*hidden, _GARBLED if is_garbled else _NEEDS_OCR])
+            return read._replace(problems=[*hidden, (_GARBLED if is_garbled else _NEEDS_OCR) + ocr.install_hint()])
     # Loaded again, as reading may have given its letters an outline.
     with (
         closing(document[index]) as page,

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 from reportlab.lib.utils import ImageReader
 
+from graphcrew.errors import install_command
 from graphcrew.ingest.readers.contents import UnreadableError
 from graphcrew.ingest.readers.formats import read_contents
 from graphcrew.ingest.readers.pdf import ocr
@@ -58,7 +59,7 @@ def test_without_the_extra_scanned_pages_are_reported_and_the_others_read():
     assert [excerpt.text for excerpt in contents.bodies[0].excerpts] == ["The board met.", "Exhibit 4"]
     (problem,) = contents.problems
     assert problem.startswith("Left out page 2, 4:")
-    assert ocr.INSTALL in problem
+    assert f"{ocr.EXTRA}: {install_command('ocr')}" in problem
 
 
 @pytest.mark.usefixtures("with_extra")
