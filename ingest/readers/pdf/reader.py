@@ -148,7 +148,9 @@ def _read_page(document: pdfium.PdfDocument, index: int, has_layers: bool) -> Pa
         if not (is_garbled or _is_scan(page, len(text))):
             return read._replace(problems=[*hidden, PICTURES] if found.has_picture else hidden)
         if not ocr.is_installed():
-            return read._replace(problems=[*hidden, (_GARBLED if is_garbled else _NEEDS_OCR) + ocr.install_hint()])
+            return read._replace(
+                problems=[*hidden, (_GARBLED if is_garbled else _NEEDS_OCR) + ocr.install_hint()]
+            )
     # Loaded again, as reading may have given its letters an outline.
     with (
         closing(document[index]) as page,
