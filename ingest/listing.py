@@ -42,10 +42,6 @@ class SourceFile(NamedTuple):
     def read(self) -> bytes:
         return remote.read(self.path) if self.is_remote else Path(self.path).read_bytes()
 
-    @property
-    def stamp(self) -> tuple[int]:
-        return (self.size,)
-
 
 @dataclass
 class Listing:
