@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from collections.abc import Collection
 from contextlib import AsyncExitStack, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..errors import InputError
-from ..evaluation.names import GOOD, JUDGED
+from ..evaluation.names import GOOD, JUDGED, SURVEY
 from ..graphs.catalog import WORKFLOWS
 from . import options
 from .progress import progress_bar
@@ -31,9 +32,17 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     "workflows",
     type=click.Choice(WORKFLOWS),
     multiple=True,
-    help="Repeatable. Default: all but swarm.",
+    help="Repeatable. Default: all but swarm and survey.",
 )
 @click.option("--crew", "crews", type=_FILE, multiple=True, help="A crew file to compare too. Repeatable.")
+@click.option(
+    "--column",
+    "written",
+    metavar="NAME[:TYPE]=QUESTION",
+    multiple=True,
+    help="Score a survey of this column, as in extract. Repeatable.",
+)
+@click.option("--columns", "columns_file", type=_FILE, help="Score a survey of the columns in this file.")
 @options.source
 @options.filters
 @options.model
@@ -56,11 +65,23 @@ def command(
     limit: int | None,
     report: Path | None,
     fail_under: tuple[str, ...],
+    written: tuple[str, ...],
+    columns_file: Path | None,
     as_json: bool,
     **flags: Any,
 ) -> None:
-    """Run the QUESTIONS file (JSON Lines or CSV) through workflows, and compare them."""
-    floors = dict(_floor(given, bool(flags["judge"])) for given in fail_under)
+    """Run the QUESTIONS file (JSON Lines or CSV) through workflows, and compare them.
+
+    With --column or --columns, the file is a table of right values, with a row for each document.
+    """
+    if written or columns_file:
+        from .eval_survey import score_survey
+
+        floors = dict(_floor(given, SURVEY, False) for given in fail_under)
+        sys.exit(
+            score_survey(questions, written, columns_file, limit, floors, as_json, report=report, **flags)
+        )
+    floors = dict(_floor(given, GOOD, bool(flags["judge"])) for given in fail_under)
     if report and not report.parent.is_dir():
         raise InputError(f"There is no folder {report.parent} for the report. Create it, or choose another.")
 
@@ -104,7 +125,7 @@ async def _evaluate(
     from .running import opened
 
     filters = Filters.of(**{name: flags.pop(name) for name in Filters.model_fields})
-    chosen = workflows or (() if crews else [name for name in WORKFLOWS if name != "swarm"])
+    chosen = workflows or (() if crews else [name for name in WORKFLOWS if name not in ("swarm", "survey")])
     graphs = {name: (built_in(name), "") for name in chosen}
     for path in crews:
         crew = load_crew(path)
@@ -151,10 +172,10 @@ async def _warn_of_unknown_gold(questions: "list[Question]", workflow: "Workflow
             click.echo(plain(line), err=True)
 
 
-def _floor(given: str, judged: bool) -> tuple[str, float]:
+def _floor(given: str, metrics: Collection[str], judged: bool) -> tuple[str, float]:
     metric, _, value = (part.strip() for part in given.partition("="))
-    if metric not in GOOD:
-        raise InputError(f"--fail-under knows no metric '{metric}'. Use one of: {', '.join(GOOD)}.")
+    if metric not in metrics:
+        raise InputError(f"--fail-under knows no metric '{metric}'. Use one of: {', '.join(metrics)}.")
     if metric in JUDGED and not judged:
         raise InputError(f"The metric {metric} needs a judge. Add --judge MODEL.")
     if not value.replace(".", "", 1).isdecimal() or float(value) > 1:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..state import WorkflowResult
-from .metrics import answer_scores
+from .metrics import answer_scores, why_cut
 from .questions import Question
 
 _SHORT_REFERENCE_WORDS = 5
@@ -22,6 +22,8 @@ def diagnose(
     declined = result.status == "no_evidence"
     if scores["failed"]:
         return Diagnosis("run", result.error or f"It ended as {result.status}, with no answer.")
+    if cause := why_cut(result):
+        return Diagnosis("run", cause)
     if not question.answerable:
         return None if declined else Diagnosis("writing", "It answered a question that it should decline.")
     rightness = scores.get("correctness", scores.get("contains"))

@@ -21,6 +21,7 @@ async def run_experiments(trial: Trial, title: str) -> None:
     try:
         examples = await asyncio.to_thread(_upload, client, trial, title)
         for name in trial.rows:
+            await trial.start_round()
             await _experiment(client, trial, name, examples)
     except LangSmithError as error:
         raise GraphcrewError(

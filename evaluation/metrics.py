@@ -23,7 +23,7 @@ _HEADING = re.compile(
 def score(question: Question, result: WorkflowResult, searches: bool = True) -> dict[str, float]:
     """`searches` says whether the workflow has any tool for the documents."""
     answer, abstained = answer_of(result), result.status == "no_evidence"
-    scores = {"failed": float(has_failed(result))}
+    scores = {"failed": float(has_failed(result)), "cut_short": float(bool(why_cut(result)))}
     if question.answers and question.answerable:
         scores |= answer_scores(without_markers(answer), question.answers)
     if question.gold_ids and searches:
@@ -46,6 +46,14 @@ def score(question: Question, result: WorkflowResult, searches: bool = True) -> 
 
 def has_failed(result: WorkflowResult) -> bool:
     return result.status not in ("completed", "partial", "no_evidence") or not result.answer.strip()
+
+
+def why_cut(result: WorkflowResult) -> str | None:
+    """What the run left undone. An answer that stops half way may still hold its reference."""
+    cut = [step.error for step in result.steps if step.metadata.get("truncated") and step.error]
+    if cut or result.status != "partial":
+        return next(iter(cut), None)
+    return result.error or next((step.error for step in result.steps if step.error), "It is only partial.")
 
 
 def answer_of(result: WorkflowResult) -> Cited:

@@ -19,7 +19,9 @@ GOOD = {
 BAD = {
     "wrong_abstentions": "The share of answerable questions that it declined. Lower is better.",
     "failed": "The share of runs that failed, hit a limit or gave no answer. Lower is better.",
+    "cut_short": "The share of runs with a reply that was cut off, or work left undone. Lower is better.",
 }
+SURVEY = ("accuracy", "precision", "recall")
 SHARES = GOOD | BAD
 COSTS = {
     "model_calls": "Calls to the chat model, for each question.",

@@ -39,14 +39,7 @@ class Question(BaseModel):
     @field_validator("answers", "gold_ids", "expected_tools", mode="before")
     @classmethod
     def _as_list(cls, value: Any) -> Any:
-        """A cell holds several values as a JSON list, as pandas writes a list, or with | between them."""
-        if not isinstance(value, str):
-            return value if isinstance(value, list) else [value]
-        if value.lstrip().startswith("["):
-            for parse in (json.loads, ast.literal_eval):
-                with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                    return parse(value.strip())
-        return [part for part in value.split("|") if part.strip()]
+        return as_list(value)
 
     @field_validator("expected_tools")
     @classmethod
@@ -65,19 +58,38 @@ class Question(BaseModel):
         return self.expected_route or route_of_tools(self.expected_tools)
 
 
+def as_list(value: Any) -> Any:
+    """A cell holds several values as a JSON list, as pandas writes a list, or with | between them."""
+    if not isinstance(value, str):
+        return value if isinstance(value, list) else [value]
+    if value.lstrip().startswith("["):
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return parse(value.strip())
+    return [part for part in value.split("|") if part.strip()]
+
+
 def route_of_tools(tools: list[str]) -> Route | None:
     local, broad = "local_search" in tools, "global_search" in tools
     return "both" if local and broad else "entity" if local else "themes" if broad else None
 
 
-def read_questions(path: Path) -> list[Question]:
+def read_records(path: Path, keys: tuple[str, ...]) -> list[tuple[str, dict[str, Any]]]:
+    """Each row of a JSON Lines or CSV file, after its place. A CSV file's header has one of the `keys`."""
     if not path.is_file():
-        raise InputError(f"There is no file {path}. Give a JSON Lines or CSV file of questions.")
+        raise InputError(f"There is no file {path}. Give a JSON Lines or CSV file of {keys[0]}s.")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over {MAX_FILE_BYTES // 10**6} MB. Split it.")
     read = _table_rows if path.suffix.lower() in (".csv", ".tsv") else _json_rows
     try:
-        questions = [_question(place, fields) for place, fields in read(path.read_bytes())]
+        return list(read(path.read_bytes(), keys))
+    except UnreadableError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def read_questions(path: Path) -> list[Question]:
+    try:
+        questions = [_question(place, fields) for place, fields in read_records(path, _QUESTION_FIELDS)]
     except UnreadableError as error:
         raise InputError(f"{path}: {error}") from None
     if not questions:
@@ -85,7 +97,7 @@ def read_questions(path: Path) -> list[Question]:
     return questions
 
 
-def _json_rows(data: bytes) -> Iterator[tuple[str, dict[str, Any]]]:
+def _json_rows(data: bytes, keys: tuple[str, ...]) -> Iterator[tuple[str, dict[str, Any]]]:
     text = decode(data)
     if text.lstrip().startswith("[") and isinstance(items := _parsed(text), list):
         rows = ((f"Item {number}", item) for number, item in enumerate(items, 1))
@@ -93,7 +105,7 @@ def _json_rows(data: bytes) -> Iterator[tuple[str, dict[str, Any]]]:
         rows = ((f"Line {n}", _parsed(line)) for n, line in enumerate(text.split("\n"), 1) if line.strip())
     for place, fields in rows:
         if not isinstance(fields, dict):
-            raise UnreadableError(f'{place} is not a JSON object. Write it as {{"question": "..."}}')
+            raise UnreadableError(f'{place} is not a JSON object. Write it as {{"{keys[0]}": "..."}}')
         yield place, fields
 
 
@@ -104,26 +116,26 @@ def _parsed(text: str) -> Any:
         return None
 
 
-def _table_rows(data: bytes) -> Iterator[tuple[str, dict[str, Any]]]:
+def _table_rows(data: bytes, keys: tuple[str, ...]) -> Iterator[tuple[str, dict[str, Any]]]:
     header: list[str] = []
     for number, cells in enumerate(read_grid(data), 1):
         if not header:
-            header = cells if set(map(_field_name, cells)) & set(_QUESTION_FIELDS) else []
+            header = cells if set(map(field_name, cells)) & set(keys) else []
         elif any(map(str.strip, cells[len(header) :])):
             raise UnreadableError(f"Row {number} has more cells than the header. Put its text in quotes.")
         elif any(map(str.strip, cells)):
             yield f"Row {number}", dict(zip(header, cells, strict=False))
     if not header:
-        raise UnreadableError("No column is named question or query. Add a header row.")
+        raise UnreadableError(f"No column is named {' or '.join(keys)}. Add a header row.")
 
 
-def _field_name(name: str) -> str:
+def field_name(name: str) -> str:
     return "_".join(name.lower().split())
 
 
 def _question(place: str, fields: dict[str, Any]) -> Question:
     given = {
-        _field_name(name): value
+        field_name(name): value
         for name, value in fields.items()
         if value is not None and not (isinstance(value, str) and not value.strip())
     }

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from ..graphs.catalog import DEFAULT_WORKFLOW
 from .diagnosis import is_long
 from .intervals import Estimate, is_clear, resampled, share
-from .metrics import route_taken
+from .metrics import route_taken, why_cut
 from .names import COSTS, SHARES, TIMES
 from .trial import Row
 
@@ -65,6 +64,13 @@ class Summary:
     @property
     def headline(self) -> str:
         """What to pick, or else why there is nothing to pick from."""
+        cut = [row for row in self.rows if row.scores["cut_short"]]
+        if self.all_failed or not cut:
+            return self._advice()
+        counts = ", ".join(f"{n} of {name}" for name, n in Counter(row.workflow for row in cut).items())
+        return f"{self._advice()} Some runs were cut short ({counts}). The first: {why_cut(cut[0].result)}"
+
+    def _advice(self) -> str:
         if self.all_failed:
             first = self.rows[0].result
             return f"Every run failed, so nothing was measured. The first: {first.error or first.status}"
@@ -106,15 +112,17 @@ class Summary:
         return table
 
     def worst(self, count: int) -> list[Row]:
-        """Failures first, then the lowest in quality. No question comes twice before each has come once."""
+        """Each workflow's worst in turn, failures first. No question comes twice before all came once."""
         flawed = [row for row in self.rows if row.diagnosis]
         flawed.sort(key=lambda row: (-row.scores["failed"], self._quality_of(row)))
-        seen: Counter[str] = Counter()
-        ranked = []
-        for row in flawed:
-            ranked.append((seen[row.question.question], row))
-            seen[row.question.question] += 1
-        return [row for _, row in sorted(ranked, key=itemgetter(0))[:count]]
+        questions, workflows = Counter[str](), Counter[str]()
+        chosen: list[Row] = []
+        while flawed and len(chosen) < count:
+            turns = [(questions[row.question.question], workflows[row.workflow]) for row in flawed]
+            chosen.append(row := flawed.pop(turns.index(min(turns))))
+            questions[row.question.question] += 1
+            workflows[row.workflow] += 1
+        return chosen
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -125,6 +133,7 @@ class Summary:
                     **{metric: estimate.value for metric, estimate in self.estimates[name].items()},
                     "questions": len(own),
                     "failed_runs": sum(int(row.scores["failed"]) for row in own),
+                    "cut_runs": sum(int(row.scores["cut_short"]) for row in own),
                     "failed_judgements": sum(len(row.judge_errors) for row in own),
                 }
                 for name, own in self._by_workflow.items()
@@ -155,10 +164,11 @@ class Summary:
         }
 
     def _tie_break(self, tied: list[str]) -> tuple[str, str]:
-        """One of them, and why. Time comes last: runs share the machine, and the first loads the models."""
+        """One of them, and why. Time comes last, since runs share the machine."""
         figures = {name: {m: each.value for m, each in self.estimates[name].items()} for name in tied}
         demerits = {
             "fails least": {name: figures[name]["failed"] for name in tied},
+            "is cut short least": {name: figures[name]["cut_short"] for name in tied},
             "uses the fewest tokens": {name: figures[name]["tokens"] for name in tied},
             "scores highest": {name: -figures[name][self.quality] for name in tied},
             "is the default": {name: float(name != DEFAULT_WORKFLOW) for name in tied},

@@ -18,13 +18,16 @@ from ..agents.services import Progress
 from ..answers.routing import route
 from ..errors import GraphcrewError
 from ..filters import Filters
+from ..models.encoders.embedder import LocalEmbedder, load_embedder
+from ..models.encoders.reranker import CrossEncoder, load_reranker
 from ..models.encoders.transformer import in_model_thread
 from ..runs.workflow import Workflow
+from ..settings import Settings
 from ..state import WorkflowResult
 from .diagnosis import Diagnosis, diagnose
 from .journal import Journal
 from .judge import Judge, JudgementFailed
-from .metrics import answer_of, has_failed, passages_found, score
+from .metrics import answer_of, has_failed, passages_found, score, why_cut
 from .questions import Question
 
 
@@ -69,17 +72,42 @@ class Trial:
         self._judge = judge
         self._progress = progress
         self._filters = filters
+        self._is_warm = False
 
     async def complete(self) -> list[Row]:
         """Every row, by workflow and then by question."""
-        places = [(name, index) for name in self.rows for index in range(len(self.questions))]
-        await self._each([partial(self.row, *place) for place in places])
+        names, indexes = list(self.rows), range(len(self.questions))
+        # A round asks each question once, and the workflows take turns. So none finds another's work in a
+        # cache, and all share alike in whatever is slow at first, such as a model server that has to load.
+        for turn in range(len(names)):
+            await self.start_round()
+            await self._each([partial(self.row, names[(turn + at) % len(names)], at) for at in indexes])
         if self._judge and len(self.rows) > 1:
             broad = await in_model_thread(self._broad_questions)
             await self._each(
                 [partial(self._compare, self._judge, index) for index in broad], "Comparing answers"
             )
-        return [self.rows[name][index] for name, index in places]
+        return [self.rows[name][index] for name in names for index in indexes]
+
+    async def start_round(self) -> None:
+        """Load what a search needs, and empty what the search models remember of earlier questions."""
+        workflow = next(iter(self._workflows.values()))
+        settings = workflow.settings
+        if not self._is_warm and self._has_more_to_ask():
+            self._is_warm = True
+            await in_model_thread(lambda: route(self.questions[0].question, settings))
+            # GraphRAG's engines call a model, and so may whatever is behind a URL.
+            for kind in (
+                ("local", "global") if settings.engine == "graphcrew" and not settings.mcp_url else ()
+            ):
+                with suppress(GraphcrewError):  # The runs will report it.
+                    await workflow.knowledge.search(self.questions[0].question, kind, filters=self._filters)
+        if self._is_warm:
+            await in_model_thread(partial(_forget, settings))
+
+    def _has_more_to_ask(self) -> bool:
+        journals = self._journals.values()
+        return not all(journal.get(each.question) for journal in journals for each in self.questions)
 
     async def row(self, name: str, index: int) -> Row:
         if index not in self.rows[name]:
@@ -94,7 +122,7 @@ class Trial:
         else:
             result = await self._workflows[name].run(question.question, **self._filters.arguments())
             # A failure may pass, so the next evaluation tries it again.
-            if not has_failed(result) and result.status != "partial":
+            if not (has_failed(result) or why_cut(result)):
                 self._journals[name].put(question.question, result.model_dump(mode="json"))
         searches = any(member.uses_knowledge for member in everyone(members_of(self._workflows[name].graph)))
         row = Row(name, question, result, score(question, result, searches), reused=bool(kept))
@@ -145,6 +173,13 @@ class Trial:
         async with asyncio.TaskGroup() as group:
             for _ in range(self.concurrency):
                 group.create_task(work())
+
+
+def _forget(settings: Settings) -> None:
+    if isinstance(reranker := load_reranker(settings), CrossEncoder):
+        reranker.forget()
+    if not settings.mcp_url and isinstance(embedder := load_embedder(settings), LocalEmbedder):
+        embedder.forget()
 
 
 async def _texts_found(workflow: Workflow, result: WorkflowResult) -> list[str]:

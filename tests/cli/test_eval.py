@@ -1,13 +1,16 @@
 import json
 import re
+from itertools import groupby
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
-from graphcrew import InputError
+from graphcrew import InputError, Workflow
 from graphcrew.cli.main import graphcrew as cli
+from graphcrew.models.encoders.reranker import CrossEncoder
 from support.commands import graphcrew
+from support.encoders import write_model
 from support.langsmith_stand_in import LangSmithStandIn
 from support.research import FACT, QUESTION, researcher
 from support.scripted import Reply, ScriptedServer
@@ -217,3 +220,39 @@ def test_the_same_scores_reach_a_langsmith_experiment(evaluate, example_index):
     assert (len(langsmith.datasets), len(langsmith.examples), len(langsmith.sessions)) == (1, 4, 1)
     assert sorted(each["score"] for each in langsmith.feedback if each["key"] == "contains") == [0, 1]
     assert "Router" in {run["name"] for run in langsmith.runs.values()}
+
+
+def test_a_reply_that_is_cut_off_shows_in_the_scores(evaluate):
+    def cut(request):
+        return researcher()(request) if request.schema else Reply(f"{FACT} [1] She", finish_reason="length")
+
+    with ScriptedServer(cut) as server:
+        done = evaluate("--workflow", "handoff", "--model", "m", "--limit", "1", "--json", env=server.env)
+
+    report = json.loads(done.stdout)
+    assert [report["workflows"]["handoff"][metric] for metric in ("contains", "cut_short")] == [1, 1]
+    assert "cut short (1 of handoff)" in report["headline"]
+    assert "GRAPHCREW_OUTPUT_TOKENS" in report["rows"][0]["diagnosis"]["reason"]
+
+
+def test_no_workflow_loads_the_models_or_finds_another_s_scores_remembered(evaluate, monkeypatch, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "assets"))
+    write_model(Path("model"), scores=1)
+    log, logits, run = [], CrossEncoder._logits, Workflow.run
+
+    def scoring(self, query, texts):
+        log.append("scored")
+        return logits(self, query, texts)
+
+    def running(self, query, **options):
+        log.append(self.graph.get_name())
+        return run(self, query, **options)
+
+    monkeypatch.setattr(CrossEncoder, "_logits", scoring)
+    monkeypatch.setattr(Workflow, "run", running)
+    arguments = ["--workflow", "handoff", "--workflow", "single", "--limit", "2", "--concurrency", "1"]
+    evaluate(*arguments, env={"GRAPHCREW_RERANKER": "model"})
+
+    order = [name for name, _ in groupby(log)]
+    assert order[::2] == ["scored"] * 5
+    assert order[1::2] == ["handoff", "single", "single", "handoff"]

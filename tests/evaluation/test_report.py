@@ -33,3 +33,15 @@ async def test_the_worst_answers_cover_each_question_before_they_repeat_one(exam
     ]
 
     assert [row.question for row in Summary(rows).worst(3)] == [wrong, right, wrong]
+
+
+async def test_the_worst_answers_come_from_every_workflow(example_index):
+    async with Workflow("handoff", index=example_index, store=False) as workflow:
+        result = await workflow.run(QUESTION)
+    rows = [
+        Row(name, question, result, score(question, result), False, diagnosis=Diagnosis("writing", "Poor."))
+        for name in ("first", "second")
+        for question in (Question(question=letter, answers=["Zebedee"]) for letter in "abcd")
+    ]
+
+    assert [row.workflow for row in Summary(rows).worst(4)] == ["first", "second", "first", "second"]
