@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from .errors import InputError
+from .index.cells import Cells
 from .index.generation import damaged_files, last_generation
 from .index.records import Progress, no_progress
 from .index.snapshot import Index
@@ -38,6 +39,7 @@ class Library:
         self.folder = store.folder
         self.settings = settings
         self.vectors = PassageVectors(store.folder, settings)
+        self.cells = Cells(store.folder)
         self._store = store
         self._opening, self._changing = threading.Lock(), threading.Lock()
         self._notices: dict[str, list[str]] = {}

@@ -87,6 +87,7 @@ class Settings(BaseSettings):
     reranker: str = Field(DEFAULT_RERANKER, description="A hub name, a folder or none.")
     agents: dict[str, AgentSettings] = {}
     context_tokens: int = Field(12_000, ge=500)
+    survey_tokens: int = Field(250_000, ge=0, description="The most that a survey may cost unasked.")
     output_tokens: int | None = Field(None, ge=1)
     temperature: float | None = Field(None, ge=0, le=2)
     model_timeout: float = Field(120, gt=0)
