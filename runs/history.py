@@ -25,8 +25,6 @@ from .records import RESUMABLE, Run, RunSummary, ThreadBusy, UnknownRun, decoded
 from .results import stored_result
 from .sqlite import SqliteDatabase
 
-__all__ = ["RunSummary", "Runs", "ThreadBusy", "UnknownRun"]
-
 KEPT_FOR = timedelta(days=30)
 _PRUNED_AT_ONCE = 100
 _READ_AT_ONCE = 200

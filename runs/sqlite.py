@@ -12,6 +12,7 @@ from langgraph.checkpoint.base import Checkpoint
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from ..errors import GraphcrewError, InputError
+from ..homes import make_private
 from .database import Database, Transaction
 from .records import decoded
 
@@ -85,7 +86,8 @@ class SqliteDatabase(Database):
         _require_version()
         if self._owners:
             try:
-                self._owners.folder.mkdir(parents=True, exist_ok=True)
+                make_private(self._owners.folder.parent)
+                self._owners.folder.mkdir(exist_ok=True)
             except OSError as error:
                 raise InputError(
                     f"Runs cannot be stored in {self._owners.folder.parent}: {error.strerror}. "

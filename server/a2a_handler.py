@@ -24,7 +24,7 @@ from pydantic import ValidationError
 
 from ..clients.a2a_format import METADATA_KEY, Options, from_metadata
 from ..errors import InputError
-from ..runs.history import UnknownRun
+from ..runs.records import UnknownRun
 from ..state import WorkflowResult
 from .a2a_tasks import Update, task_of, updates_of, working_task
 from .dispatcher import Dispatcher

@@ -9,7 +9,8 @@ from sse_starlette import EventSourceResponse
 
 from ..events import Event
 from ..evidence import MAX_QUESTION_CHARS
-from ..runs.history import RunSummary, ThreadSummary
+from ..runs.history import ThreadSummary
+from ..runs.records import RunSummary
 from ..state import WorkflowResult
 from ..table import Column
 from .dispatcher import Offer

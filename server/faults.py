@@ -8,7 +8,7 @@ from starlette.responses import JSONResponse
 
 from ..errors import GraphcrewError, InputError, root_cause
 from ..mcp_server.guard import refuse
-from ..runs.history import ThreadBusy, UnknownRun
+from ..runs.records import ThreadBusy, UnknownRun
 from .dispatcher import ServerBusy
 from .uploads import NameTaken, NotUploaded, TooLarge
 
