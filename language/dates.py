@@ -2,36 +2,63 @@
 
 import datetime
 import re
+import unicodedata
 from collections.abc import Iterator
+from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
 from typing import NamedTuple
 
-# English with its abbreviations, then German, French, Spanish, Italian, Portuguese and Dutch.
-_MONTH_NAMES = (
-    "january jan januar jänner janvier enero gennaio janeiro januari",
-    "february feb februar février febrero febbraio fevereiro februari",
-    "march mar märz mars marzo março maart",
-    "april apr avril abril aprile",
-    "may mai mayo maggio maio mei",
-    "june jun juni juin junio giugno junho",
-    "july jul juli juillet julio luglio julho",
-    "august aug août agosto augustus",
-    "september sep sept septembre septiembre settembre setembro",
-    "october oct oktober octobre octubre ottobre outubro",
-    "november nov novembre noviembre novembro",
-    "december dec dezember décembre diciembre dicembre dezembro",
-)
-MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_ENGLISH = "january february march april may june july august september october november december"
+_WESTERN = "en de fr es it pt nl"
+_FURTHER = "sv da nb fi is pl cs sk sl hu ro bg ru uk el tr id ca et lv lt ar he hi bn sr"
+
+
+@cache
+def _month_names(languages: str) -> tuple[dict[str, int], dict[str, int]]:
+    """The whole names with English abbreviations, and all names with all abbreviations.
+
+    They are dateparser's. Importing its package takes a tenth of a second, so only its tables are loaded.
+    """
+    package = find_spec("dateparser")
+    assert package is not None and package.submodule_search_locations
+    folders = [f"{folder}/data/date_translation_data" for folder in package.submodule_search_locations]
+    whole: dict[str, int] = {}
+    every: dict[str, int] = {}
+    for language in languages.split():
+        spec = PathFinder.find_spec(language, folders)
+        assert spec is not None and spec.loader is not None
+        spec.loader.exec_module(table := module_from_spec(spec))
+        for number, month in enumerate(_ENGLISH.split(), 1):
+            names = {
+                name.lower().rstrip(".") for name in table.info[month] if len(name) > 2 and " " not in name
+            }
+            for name in names:
+                is_cut = any(other != name and other.startswith(name) for other in names) and len(name) < 5
+                if every.setdefault(name, number) == number and (language == "en" or not is_cut):
+                    whole[name] = number
+    return whole, every
+
+
+# Those that may stand with no year.
+MONTHS = _month_names(_WESTERN)[0]
+# Each era of Japan's calendar, with the year before its first.
+_ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925}
 
 _YEAR = r"(?P<year>(?:1[6-9]|20)[0-9]{2})"
-_MONTH = rf"(?P<month>{'|'.join(MONTHS)})\.?"
-_DAY = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th|er|\.)?"
-_GAP = r"(?:,?\s(?:of\s|de\s)?|[-_,])"
+# The vowel signs of India's scripts are no letters to `\w`.
+_MONTH = r"(?P<month>(?:[^\W\d_]|[\u0900-\u0963\u0980-\u09e3]){3,14}+)\.?"
+_DAY = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th|er|\.?[º°]|\.)?"
+_GAP = r"(?:,?\s{1,3}(?:(?:day\s)?of\s|del?\s)?|[-_,])"
 # A date is no part of a longer figure, such as 1.2024 or 2024,500.
 _START, _END = r"(?<![0-9])(?<![0-9][.,])", r"(?![0-9]|[.,][0-9])"
 _WORD_START = r"(?<![^\W\d_])"
 _FORMS = (
     rf"{_YEAR}(?P<mark>[-/._])(?P<month>[0-9]{{1,2}})(?P=mark)(?P<day>[0-9]{{1,2}})(?![0-9])",
     rf"{_YEAR}\s?[年년]\s?(?P<month>[0-9]{{1,2}})\s?[月월](?:\s?(?P<day>[0-9]{{1,2}})\s?[日일])?",
+    rf"(?P<era>{'|'.join(_ERAS)})(?P<year>[0-9]{{1,2}}|元)年(?P<month>[0-9]{{1,2}})月(?:(?P<day>[0-9]{{1,2}})日)?",
+    rf"(?:(?P<day>[0-9]{{1,2}})\s)?tháng\s(?P<month>[0-9]{{1,2}})(?:\snăm|,)\s{_YEAR}{_END}",
+    rf"{_YEAR}\.\s{_MONTH}\s(?P<day>[0-9]{{1,2}})\.(?![0-9])",
     rf"(?P<first>[0-9]{{1,2}})(?P<mark>[-/._])(?P<second>[0-9]{{1,2}})(?P=mark){_YEAR}(?![0-9])",
     rf"{_WORD_START}{_DAY}{_GAP}?{_MONTH}{_GAP}?{_YEAR}{_END}",
     rf"{_WORD_START}{_MONTH}{_GAP}{_DAY}{_GAP}{_YEAR}{_END}",
@@ -39,7 +66,7 @@ _FORMS = (
     # FY2011-12 is a financial year, and no December.
     rf"(?<!fy)(?<!fy[-_ ]){_YEAR}[-_](?P<month>0[1-9]|1[0-2])(?![0-9]|[-_][0-9])",
 )
-_IN_TEXT = (*_FORMS, rf"(?<![\w$€£#]){_YEAR}{_END}(?![\w%])")
+_IN_TEXT = (*_FORMS, rf"{_YEAR}(?=[年년])", rf"(?<![\w$€£#]){_YEAR}{_END}(?![\w%])")
 _IN_NAMES = (
     *_FORMS,
     rf"{_YEAR}(?P<month>[01][0-9])(?P<day>[0-3][0-9])(?:[0-2][0-9][0-5][0-9](?:[0-5][0-9])?)?(?![0-9])",
@@ -53,7 +80,8 @@ _NO_DATE = re.compile(
     r"[-_ .]?[0-9]{4}(?![-_.]?[0-9])|v[0-9]+\.[0-9]+\.[0-9]+)",
     re.IGNORECASE,
 )
-_ANY_YEAR = re.compile(_YEAR)
+_ANY_YEAR = re.compile("|".join([_YEAR, *_ERAS]))
+_OTHER_DIGIT = re.compile(r"(?![0-9])\d")
 
 
 class Mention(NamedTuple):
@@ -82,20 +110,23 @@ def date_in_name(path: str) -> str | None:
 
 
 def _mentions(text: str, forms: tuple[str, ...]) -> list[Mention]:
+    if not text.isascii():
+        text = _OTHER_DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0])), text)
     if not _ANY_YEAR.search(text):
         return []
     found = []
     taken: set[int] = set()
     for form in forms:
         for match in re.finditer(_START + form, text, re.IGNORECASE):
-            if taken.isdisjoint(range(*match.span())) and (periods := set(_readings(match.groupdict()))):
+            if taken.isdisjoint(range(*match.span())) and (periods := set(_readings(match))):
                 taken.update(range(*match.span()))
                 found.append(Mention(periods.pop() if len(periods) == 1 else match["year"], *match.span()))
     return sorted(found, key=lambda mention: mention.start)
 
 
-def _readings(parts: dict[str, str]) -> Iterator[str]:
+def _readings(match: re.Match[str]) -> Iterator[str]:
     """The periods of the calendar that a match may mean."""
+    parts, is_marked = match.groupdict(), "." in match[0] or "-" in match[0]
     if "first" in parts:
         orders = [(parts["second"], parts["first"])]
         # Those who write dates with dots put the day first.
@@ -104,8 +135,24 @@ def _readings(parts: dict[str, str]) -> Iterator[str]:
         orders = [(parts.get("month", ""), parts.get("day", ""))]
     for month, day in orders:
         try:
-            numbers = [MONTHS.get(part.lower()) or int(part) for part in (month, day) if part]
-            date = datetime.date(int(parts["year"]), *[*numbers, 1, 1][:2])
+            numbers = [int(part) for part in (month and _month(month, bool(day), is_marked), day) if part]
+            year = int(parts["year"].replace("元", "1")) + _ERAS.get(parts.get("era", ""), 0)
+            date = datetime.date(year, *[*numbers, 1, 1][:2])
         except ValueError:
             continue
         yield date.isoformat()[: 4 + 3 * len(numbers)]
+
+
+def _month(word: str, has_day: bool, is_marked: bool) -> str:
+    """Its number, or the word again if it is none.
+
+    Other languages' short names are English words too, as in "5 out of 2031" and "Wal-Mart 2031". They need a
+    day, and an abbreviation also needs a mark, as in "5. Okt 2031" or "5-out-2031".
+    """
+    name = word.replace("İ", "i").lower()
+    if name in MONTHS or name.isdecimal():
+        return str(MONTHS.get(name, name))
+    whole, every = _month_names(f"{_WESTERN} {_FURTHER}")
+    if has_day and (is_marked or not name.isascii()):
+        return str(every.get(name, word))
+    return str(whole.get(name, word)) if has_day or len(name) > 4 or not name.isascii() else word

@@ -19,9 +19,11 @@ MAX_FILE_BYTES = 200 * 2**20
 
 # Readers are named, not imported: most runs read nothing.
 _DOCUMENTS = {
-    ("text.markdown", "read_markdown"): ".md .markdown .mdx .txt .text",
+    ("text.markdown", "read_markdown"): ".md .markdown .mdx",
+    ("text.markdown", "read_text"): ".txt .text",
+    ("transcripts", "read_subtitles"): ".vtt .srt .sbv",
     ("text.markdown", "read_restructured"): ".rst",
-    ("text.markdown", "read_plain"): ".adoc .org .vtt .srt",
+    ("text.markdown", "read_plain"): ".adoc .org",
     ("text.logs", "read_log"): ".log",
     ("text.json_files", "read_json"): ".json",
     ("text.json_files", "read_json_lines"): ".jsonl .ndjson",
@@ -79,6 +81,7 @@ _ADVICE = _by_suffix(
 _BYTES_SAMPLED = 2**16
 _NO_SUFFIX = "It holds binary data, not text. If it is a document, give it its suffix, such as .pdf."
 _MAILBOX = re.compile(rb"From \S+ .*\d\d:\d\d.*\n[\w-]+:|From \r?\n[\w-]+:")
+_SLACK_DAY = re.compile(r"((?:.*/)?)[^/]+/\d{4}-\d\d-\d\d\.json")
 _NOT_TEXT = re.compile(r"[\ufffd\x01-\x08\x0e-\x1a]")
 
 
@@ -112,8 +115,17 @@ def refusal(name: str, size: int) -> str | None:
     return None
 
 
-def read_contents(name: str, data: bytes) -> Contents:
-    """The documents in a file. One that can't be read has none, and the cause among its problems."""
+def companion_of(name: str) -> str | None:
+    """The name of a file that is needed to read this one well: a day of Slack has its names in users.json."""
+    day = _SLACK_DAY.fullmatch(name)
+    return f"{day[1]}users.json" if day else None
+
+
+def read_contents(name: str, data: bytes, companion: bytes = b"") -> Contents:
+    """The documents in a file. One that can't be read has none, and the cause among its problems.
+
+    `companion` holds the bytes of the file that `companion_of` names, if there is such a file.
+    """
     suffix = suffix_of(name)
     if not data:
         return Contents([], ("It is empty.",))
@@ -127,7 +139,7 @@ def read_contents(name: str, data: bytes) -> Contents:
     reader = getattr(import_module(f".{module}", __package__), function)
     try:
         with naming_damage(name):
-            found = finish(reader(data))
+            found = finish(reader(data, companion) if companion else reader(data))
     except UnreadableError as error:
         return Contents([], (str(error),))
     return found._replace(problems=found.problems + _stray_bytes(found, data))

@@ -8,10 +8,12 @@ from .contents import Body, Excerpt
 from .decoding import LONGEST_LABEL, normalize, one_line
 from .grids import Grid, captions_among, grid_parts
 from .metadata import sole_top_heading
-from .passages import LARGEST, Part, pack_parts, size
+from .numbering import numbered_headings
+from .passages import ENOUGH, LARGEST, Part, pack_parts, size
 
 # Deeper than any heading.
 TERM = 10
+_BOXES = ("[ ]", "[x]", "☐", "☑", "☒")
 
 
 @dataclass
@@ -62,7 +64,13 @@ class Outline:
 
     def paragraph(self, text: str, tight: bool = False) -> None:
         if text := normalize(text).replace("\xa0", " ").rstrip():
-            self._add([Part(text, tight=tight)])
+            parts = self._sections[-1].parts
+            # A form's boxes mean nothing in a passage without their question.
+            if text.lstrip("- ").startswith(_BOXES) and parts and size(parts[-1].text) < ENOUGH:
+                parts[-1] = parts[-1]._replace(text=f"{parts[-1].text}\n{text}")
+                self._sections[-1].has_text = True
+            else:
+                self._add([Part(text, tight=tight)])
             self._captions = captions_among([*self._captions, text])
 
     def code(self, text: str) -> None:
@@ -78,6 +86,33 @@ class Outline:
     def _add(self, parts: list[Part]) -> None:
         self._sections[-1].parts += parts
         self._sections[-1].has_text |= bool(parts)
+
+    def text(self) -> str:
+        return "\n\n".join(part.text for section in self._sections for part in section.parts)
+
+    def find_headings(self) -> None:
+        """Where numbered paragraphs, such as clauses, are all the outline that it has, they open sections."""
+        if len(self._headings) > 1 or any(section.place for section in self._sections):
+            return
+        text = self.text()
+        due = numbered_headings(text)[::-1]
+        parts = [part for section in self._sections for part in section.parts]
+        if not due:
+            return
+        self._sections, self._path, start = [_Section((), "")], [], 0
+        for part in parts:
+            end = start + len(part.text)
+            is_heading = False
+            while due and due[-1].start < end:
+                heading = due.pop()
+                if not text[start : heading.start].strip():
+                    self.close(heading.level)
+                    self._path.append((heading.level, heading.text))
+                    self._sections[-1].headings = tuple(words for _, words in self._path)
+                    is_heading = heading.end >= end
+            self._sections[-1].parts.append(part)
+            self._sections[-1].has_text |= not is_heading
+            start = end + 2
 
     def body(self) -> Body:
         excerpts: list[Excerpt] = []

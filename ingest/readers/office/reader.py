@@ -16,6 +16,7 @@ from ..grids import Grid, Row
 from ..metadata import LONGEST_FIELD
 from ..outline import Outline
 from ..passages import LARGEST
+from ..transcripts import transcript
 from ..unpacking import COMPOUND_FILE, LOCKED, check_unlocked, open_package
 from .binary import shown_only
 from .marks import marked_package, marked_rtf, part, word_text
@@ -40,7 +41,9 @@ _MARGIN = re.compile(r"word/(header|footer)\d*\.xml")
 
 def read_office(data: bytes) -> Contents:
     writer, fields, problems = _written(data)
-    body = writer.outline.body()
+    writer.outline.find_headings()
+    body = transcript(writer.outline.text()) or writer.outline.body()
+    fields |= body.fields or {}
     if hidden := writer.hidden_slides:
         problems += (f"Left out what is hidden: {listed('slide', hidden)}. Unhide a slide to have it read.",)
     stated = str(fields.pop("title", ""))

@@ -9,6 +9,7 @@ from typing import Any
 from ..contents import Body, Contents, Excerpt, UnreadableError, listed
 from ..decoding import decode, label, normalize
 from ..records import Record, record_bodies, record_excerpts
+from .slack import is_slack_day, slack_body
 
 _Tables = list[tuple[str, list[Any]]]
 
@@ -22,8 +23,8 @@ _FRACTION = re.compile(r"-?(?:0(?:\.\d+)?|\d(?:\.\d+)?[eE]-\d+)")
 TOO_DEEP = f"It is nested more than {MAX_DEPTH} levels deep. Flatten it."
 
 
-def read_json(data: bytes) -> Contents:
-    """Takes JSON Lines too, as each form is often saved under the other's suffix."""
+def read_json(data: bytes, users: bytes = b"") -> Contents:
+    """Takes JSON Lines too, as each form is often saved under the other's suffix. `users` is Slack's."""
     text = decode(data)
     if not text.strip():
         return Contents([])
@@ -33,6 +34,8 @@ def read_json(data: bytes) -> Contents:
         if not _opens_with_record(text):
             raise UnreadableError(f"It is not valid JSON ({error}). Correct it.") from None
         return _read_lines(text)
+    if is_slack_day(whole):
+        return Contents([slack_body(whole, _parsed_users(users))])
     if isinstance(whole, dict):
         return Contents([Body(_object_excerpts(whole))])
     return Contents(record_bodies(_rows(whole if isinstance(whole, list) else [whole]), "item"))
@@ -42,6 +45,14 @@ def read_json_lines(data: bytes) -> Contents:
     text = decode(data)
     is_array = _ARRAY_OF_RECORDS.match(text) and text.rstrip().endswith("]")
     return read_json(data) if is_array else _read_lines(text)
+
+
+def _parsed_users(data: bytes) -> Any:
+    """If that file is damaged, it is listed as such, and the messages are still read."""
+    try:
+        return _parse(decode(data))
+    except (json.JSONDecodeError, UnreadableError):
+        return None
 
 
 def _parse(text: str) -> Any:

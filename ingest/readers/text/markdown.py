@@ -1,4 +1,4 @@
-"""Markdown and plain text: passages that stay under one heading and are verbatim slices of the text."""
+"""Markdown and plain text: passages that stay under one heading and are slices of the text."""
 
 import re
 from bisect import bisect_right
@@ -8,12 +8,17 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from ..contents import Body, Contents, Excerpt
 from ..decoding import LONGEST_LABEL, decode, one_line
 from ..grids import captions_among
-from ..metadata import date_of, front_matter_fields, sole_top_heading, title_of
+from ..metadata import date_of, front_matter_fields, opening_title, sole_top_heading, title_of
+from ..numbering import Heading, numbered_headings
 from ..passages import LARGEST, Span, pack, size, trim
+from ..transcripts import transcript
+from .logs import read_log
+from .wrapping import tidied, unwrapped
 
 
 def _outliner(*without: str) -> MarkdownIt:
@@ -33,6 +38,8 @@ _FRONT_MATTER = re.compile(
 )
 _MEANS = re.compile(r"</?(?:su[bp]|s|del|strike)>")
 _LINE = re.compile(".+")
+# Longer than any novel. Parsing takes some 15 times a text's size.
+_LONGEST_WRITTEN = 5 * 2**20
 
 
 class _Block(NamedTuple):
@@ -57,37 +64,62 @@ def read_restructured(data: bytes) -> Contents:
     return Contents([split_markdown(decode(data), parser=_RESTRUCTURED)])
 
 
+def read_text(data: bytes, parser: MarkdownIt = _MARKDOWN) -> Contents:
+    if len(data) > _LONGEST_WRITTEN:
+        return read_log(data)
+    text = decode(data)
+    return Contents([transcript(text) or split_markdown(text, parser, is_plain=True)])
+
+
 def read_plain(data: bytes) -> Contents:
-    return Contents([split_markdown(decode(data), parser=_PLAIN)])
+    return read_text(data, _PLAIN)
 
 
 def split_markdown(
-    text: str, parser: MarkdownIt = _MARKDOWN, place: Callable[[int], str] = "line {}".format
+    text: str,
+    parser: MarkdownIt = _MARKDOWN,
+    place: Callable[[int], str] = "line {}".format,
+    is_plain: bool = False,
 ) -> Body:
-    """Passages located by their heading, and by the `place` of their first line."""
+    """Passages located by their heading, and by the `place` of their first line.
+
+    A plain text may also have a title and headings that nothing marks.
+    """
     line_starts = [0, *(match.end() for match in re.finditer("\n", text)), len(text)]
     front_matter = _FRONT_MATTER.match(text)
-    blocks = list(_blocks(parser, text, line_starts, front_matter.end() if front_matter else 0))
+    body_start = front_matter.end() if front_matter else 0
+    tokens = parser.parse(text[body_start:])
+    body_lines = line_starts[text.count("\n", 0, body_start) :]
+    blocks = [_Block((0, body_start), "front_matter")] * bool(body_start) + list(
+        _blocks(tokens, text, body_lines)
+    )
+    # An indent means code only in Markdown.
+    kinds = ("paragraph_open", "code_block") if is_plain else ("paragraph_open",)
+    prose = [(body_lines[t.map[0]], body_lines[t.map[1]]) for t in tokens if t.map and t.type in kinds]
+    headings = [(block.level, block.heading) for block in blocks if block.kind == "heading"]
+    title = sole_top_heading(headings)
+    if is_plain:
+        title = title if blocks and blocks[0].kind != "text" else opening_title(text)
+        # A few lines of dashes, as for a signature, are no outline.
+        if len(numbered := numbered_headings(text)) > len(headings):
+            blocks = list(_cut_at(numbered, blocks, text))
+            title = "" if blocks[0].kind == "heading" else title
+    text = unwrapped(text, prose)
     excerpts: list[Excerpt] = []
     for section in _sections(blocks):
         heading = section.headings[-1] if section.headings else ""
         for start, passage in _passages(text, section.blocks):
             location = f"{heading}, {place(bisect_right(line_starts, start))}".removeprefix(", ")
-            excerpts.append(Excerpt(section.headings, location, passage))
+            excerpts.append(Excerpt(section.headings, location, tidied(passage)))
     fields = front_matter_fields(front_matter[2], front_matter[1] == "+++") if front_matter else {}
-    headings = [(block.level, block.heading) for block in blocks if block.kind == "heading"]
-    return Body(excerpts, title_of(fields) or sole_top_heading(headings), None, date_of(fields), fields)
+    return Body(excerpts, title_of(fields) or title, None, date_of(fields), fields)
 
 
-def _blocks(parser: MarkdownIt, text: str, line_starts: list[int], body_start: int) -> Iterator[_Block]:
-    if body_start:
-        yield _Block((0, body_start), "front_matter")
-    skipped_lines = text.count("\n", 0, body_start)
-    tokens = parser.parse(text[body_start:])
+def _blocks(tokens: list[Token], text: str, line_starts: list[int]) -> Iterator[_Block]:
     for number, token in enumerate(tokens):
         if token.level or token.map is None or token.type == "hr":
             continue
-        first, last = (line_starts[skipped_lines + line] for line in token.map)
+        first, last = (line_starts[line] for line in token.map)
         span = trim(text, (first, last))
         words = tokens[number + 1].content if token.type == "heading_open" else ""
         # A rule typed straight under a paragraph makes a heading of it, which its writer never meant.
@@ -95,6 +127,23 @@ def _blocks(parser: MarkdownIt, text: str, line_starts: list[int], body_start: i
             yield _Block(span, "heading", int(token.tag[1]), _without_markup(words))
         else:
             yield _Block(span, "table" if token.type == "table_open" else "text")
+
+
+def _cut_at(headings: list[Heading], blocks: list[_Block], text: str) -> Iterator[_Block]:
+    """The blocks with these headings in place of their own. One may stand in the middle of a block."""
+    due = headings[::-1]
+    taken = 0
+    for block in blocks:
+        start, end = block.span
+        kind = "text" if block.kind == "heading" else block.kind
+        while due and due[-1].start < end:
+            heading = due.pop()
+            if text[(first := max(start, taken)) : heading.start].strip():
+                yield _Block((first, heading.start), "text")
+            yield _Block((heading.start, heading.end), "heading", heading.level, heading.text)
+            kind, taken = "text", heading.end
+        if text[(first := max(start, taken)) : end].strip():
+            yield _Block((first, end), kind)
 
 
 def _without_markup(heading: str) -> str:

@@ -94,6 +94,13 @@ def test_aliases_do_not_multiply_front_matter():
     [
         ("a.md", "# Rules\n\nEffective from 9 April 2031", "2031-04-09"),
         ("a.md", "# News\n\n*Posted on April 9, 2031 by Ann*", "2031-04-09"),
+        ("a.md", "## Part\n\nWords.\n\n" * 9 + "**Version Effective Date:** April 9, 2031", "2031-04-09"),
+        ("a.md", "## Part\n\nWords.\n\n" * 30 + "Dernière mise à jour : 9 avril 2031", "2031-04-09"),
+        ("a.md", "# 规则\n\n生效日期：2031年4月9日", "2031-04-09"),
+        ("a.md", "## Part\n\nWords.\n\n" * 4 + "Effective 2030-01-01\n\nEffective 2031-04-09", None),
+        ("a.txt", 'This Lease (the "Lease") is made as of the 9th day of April, 2031 by Ann.', "2031-04-09"),
+        ("a.txt", "This Amendment to the Lease dated 1 May 2020 is made on 9 April 2031.", "2031-04-09"),
+        ("a.txt", "This boat was made on 9 April 2031.", None),
         ("a.md", "# Regeln\n\nStand: 09.04.2031", "2031-04-09"),
         ("a.md", "---\nlast_modified: 2031-04-09\n---\nWords", "2031-04-09"),
         ("a.jsonl", '{"text": "Words", "publishedAt": "2031-04-09T01:00:00Z"}', "2031-04-09"),
