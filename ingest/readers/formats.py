@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import TypeVar
 
 from .contents import Contents, UnreadableError
+from .credentials import LEFT_OUT, is_credential, masked, names_a_credential
 from .decoding import decode, stray_bytes
 from .exclusions import excluded_by_content, excluded_by_name
 
@@ -29,15 +30,11 @@ _DOCUMENTS = {
     ("text.json_files", "read_json_lines"): ".jsonl .ndjson",
     ("tables.delimited", "read_delimited"): ".csv .tsv",
     ("web.html", "read_html"): ".html .htm .xhtml",
-    ("office.reader", "read_office"): ".docx .docm .pptx .pptm",
-    ("tables.workbook", "read_workbook"): ".xlsx .xlsm",
+    ("office.reader", "read_office"): ".docx .docm .odt .rtf .pptx .pptm .ppt .odp",
+    ("tables.workbook", "read_workbook"): ".xlsx .xlsm .ods",
     ("pdf.reader", "read_pdf"): ".pdf",
-}
-_FURTHER_DOCUMENTS = {
-    ("office.reader", "read_office"): ".odt .odp .rtf .ppt",
     ("office.reader", "read_old_word"): ".doc",
     ("web.mhtml", "read_mhtml"): ".mhtml .mht",
-    ("tables.workbook", "read_workbook"): ".ods",
     ("tables.workbook", "read_old_workbook"): ".xls",
     ("web.epub", "read_epub"): ".epub",
     ("mail.messages", "read_mail"): ".eml",
@@ -64,10 +61,10 @@ def _by_suffix(groups: Mapping[_T, str]) -> dict[str, _T]:
     return {suffix: value for value, suffixes in groups.items() for suffix in suffixes.split()}
 
 
-_ALWAYS_READ = _by_suffix(_DOCUMENTS)
+_SETTINGS_READERS = _by_suffix(_SETTINGS)
 _CODE_READERS = _by_suffix(_CODE)
-_TEXT_READERS = _by_suffix(_SETTINGS) | _CODE_READERS | {"": ("text.markdown", "read_plain")}
-_READERS = _ALWAYS_READ | _by_suffix(_FURTHER_DOCUMENTS) | _TEXT_READERS
+_TEXT_READERS = _SETTINGS_READERS | _CODE_READERS | {"": ("text.markdown", "read_plain")}
+_READERS = _by_suffix(_DOCUMENTS) | _TEXT_READERS
 _ADVICE = _by_suffix(
     {
         "Save it as .docx.": ".pages",
@@ -96,13 +93,10 @@ def kind_of(name: str) -> str:
     return suffix_of(name).removeprefix(".") or "text"
 
 
-def is_always_read(name: str) -> bool:
-    """Whether it is of a kind that people write, which no .gitignore or telling name leaves out."""
-    return suffix_of(name) in _ALWAYS_READ
-
-
 def refusal(name: str, size: int) -> str | None:
     """Why a file won't be read, as far as its name and size tell."""
+    if names_a_credential(PurePosixPath(name).name):
+        return LEFT_OUT
     suffix = suffix_of(name)
     is_document = suffix in _READERS and suffix not in _TEXT_READERS
     if not is_document and (reason := excluded_by_name(PurePosixPath(name).name, suffix in _CODE_READERS)):
@@ -131,6 +125,9 @@ def read_contents(name: str, data: bytes, companion: bytes = b"") -> Contents:
         return Contents([], ("It is empty.",))
     if suffix in _TEXT_READERS and (reason := excluded_by_content(data, is_code=suffix in _CODE_READERS)):
         return Contents([], (reason,))
+    is_settings = suffix == ".json" or suffix in _SETTINGS_READERS
+    if is_credential(data, is_settings):
+        return Contents([], (LEFT_OUT,))
     # A program is often large and has no suffix, and finding the encoding of all of it would take long.
     if not suffix and _is_binary([decode(data[:_BYTES_SAMPLED])]):
         return Contents([], (_NO_SUFFIX,))
@@ -139,7 +136,7 @@ def read_contents(name: str, data: bytes, companion: bytes = b"") -> Contents:
     reader = getattr(import_module(f".{module}", __package__), function)
     try:
         with naming_damage(name):
-            found = finish(reader(data, companion) if companion else reader(data))
+            found = finish(reader(data, companion) if companion else reader(data), is_settings)
     except UnreadableError as error:
         return Contents([], (str(error),))
     return found._replace(problems=found.problems + _stray_bytes(found, data))
@@ -171,8 +168,8 @@ def _is_binary(texts: list[str]) -> bool:
     return sum(_NOT_TEXT.subn("", text)[1] for text in texts) > sum(map(len, texts)) / 5
 
 
-def finish(found: Contents) -> Contents:
-    """What a reader found, without the passages that hold no word."""
+def finish(found: Contents, is_settings: bool = False) -> Contents:
+    """What a reader found, without its secrets and the passages that hold no word."""
     texts = [excerpt.text for body in found.bodies for excerpt in body.excerpts]
     if _is_binary(texts):
         return Contents([], ("It holds binary data, not text. Save it as UTF-8 text.",))
@@ -181,4 +178,4 @@ def finish(found: Contents) -> Contents:
         for body in found.bodies
         if (excerpts := [excerpt for excerpt in body.excerpts if any(map(str.isalnum, excerpt.text))])
     ]
-    return Contents(bodies, found.problems or (() if bodies else ("It holds no text.",)))
+    return masked(Contents(bodies, found.problems or (() if bodies else ("It holds no text.",))), is_settings)

@@ -87,8 +87,6 @@ def test_each_passage_of_long_settings_names_the_keys_above_it(name, opening, li
     [
         ("deploy", "-----BEGIN RSA PRIVATE KEY-----\n" + "A" * 64, "credentials"),
         ("db.yaml", "apiVersion: v1\nkind: Secret\ndata: {}", "credentials"),
-        ("app.yaml", "token: ghp_" + "a1B" * 12, "credentials"),
-        ("env.sh", "export AWS_SECRET_ACCESS_KEY=" + "a1B" * 13, "credentials"),
         ("app.js", "/* v1 */\n" + "var a=1;" * 500, "minified"),
     ],
 )
