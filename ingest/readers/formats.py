@@ -22,7 +22,7 @@ MAX_FILE_BYTES = 200 * 2**20
 _DOCUMENTS = {
     ("text.markdown", "read_markdown"): ".md .markdown .mdx",
     ("text.markdown", "read_text"): ".txt .text",
-    ("transcripts", "read_subtitles"): ".vtt .srt .sbv",
+    ("text.transcripts", "read_subtitles"): ".vtt .srt .sbv",
     ("text.markdown", "read_restructured"): ".rst",
     ("text.markdown", "read_plain"): ".adoc .org",
     ("text.logs", "read_log"): ".log",

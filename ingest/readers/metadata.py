@@ -40,8 +40,9 @@ _IN_FORCE = re.compile(
     r"^[\W_]*(?:(?:version |policy )?effective(?: date| as of| from| on)?|date of last revision"
     r"|(?:this \w+ was )?last (?:updated|revised|modified|amended)|dated(?: as of)?|in force (?:from|since)"
     r"|valid from|gültig (?:ab|seit)|in kraft (?:ab|seit)|zuletzt (?:aktualisiert|geändert)(?: am)?"
-    r"|(?:date d.entrée )?en vigueur(?: depuis| à compter du)?|dernière mise à jour|última (?:actualización|atualização)"
-    r"|fecha de entrada en vigor|vigente desde|ultimo aggiornamento|in vigore dal|laatst bijgewerkt|geldig vanaf"
+    r"|(?:date d.entrée )?en vigueur(?: depuis| à compter du)?|dernière mise à jour"
+    r"|última (?:actualización|atualização)|fecha de entrada en vigor|vigente desde"
+    r"|ultimo aggiornamento|in vigore dal|laatst bijgewerkt|geldig vanaf"
     r"|дата вступления в силу|(?:生效|施行|发布|發布|更新|最后更新|最終更新|改定|制定)日期?|시행일자?)"
     r"(?: on| le| el| op)?(?P<rest>[\W_]{0,8}\d.{0,60}|[\W_]{1,8}\w.{0,60})$",
     re.IGNORECASE | re.MULTILINE,

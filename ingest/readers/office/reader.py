@@ -16,7 +16,7 @@ from ..grids import Grid, Row
 from ..metadata import LONGEST_FIELD
 from ..outline import Outline
 from ..passages import LARGEST
-from ..transcripts import transcript
+from ..text.transcripts import transcript
 from ..unpacking import COMPOUND_FILE, LOCKED, check_unlocked, open_package
 from .binary import shown_only
 from .marks import marked_package, marked_rtf, part, word_text

@@ -16,8 +16,8 @@ from ..grids import captions_among
 from ..metadata import date_of, front_matter_fields, opening_title, sole_top_heading, title_of
 from ..numbering import Heading, numbered_headings
 from ..passages import LARGEST, Span, pack, size, trim
-from ..transcripts import transcript
 from .logs import read_log
+from .transcripts import transcript
 from .wrapping import tidied, unwrapped
 
 

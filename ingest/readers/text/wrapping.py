@@ -19,7 +19,7 @@ _LEAST_BREAKS = 3
 
 
 def unwrapped(text: str, paragraphs: Iterable[Span]) -> str:
-    """A text of the same length, whose slices are for `tidied`. Verse, addresses and lists keep their lines."""
+    """A text of the same length, whose slices are for `tidied`. Verse and addresses keep their lines."""
     breaks = [
         (above, below, words)
         for span in paragraphs

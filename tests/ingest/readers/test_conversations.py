@@ -11,11 +11,9 @@ from support.files import contents_of, documents_of, passages_of, text_of
 TALK = "Ann Lee: The budget is £48,000 & no more.\n\nBo Tam: Agreed."
 
 
-def cues(*texts, header="", numbered=True):
-    return header + "".join(
-        f"{f'{n + 1}' * numbered}\n00:{n // 60:02}:{n % 60:02},000 --> 00:{n // 60:02}:{n % 60:02},900\n{text}\n\n"
-        for n, text in enumerate(texts)
-    )
+def cues(*texts, header=""):
+    times = (f"00:{n // 60:02}:{n % 60:02}" for n in range(len(texts)))
+    return header + "".join(f"{n + 1}\n{at},000 --> {at},900\n{texts[n]}\n\n" for n, at in enumerate(times))
 
 
 @pytest.mark.parametrize(

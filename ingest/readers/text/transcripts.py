@@ -6,9 +6,9 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .contents import Body, Contents, Excerpt
-from .decoding import decode, label, one_line
-from .passages import split_prose
+from ..contents import Body, Contents, Excerpt
+from ..decoding import decode, label, one_line
+from ..passages import split_prose
 
 _TIME = r"\d{1,3}(?::\d\d?){1,2}"
 _CUE = re.compile(
