@@ -19,7 +19,7 @@ from ..library import Library
 from ..search.documents.contents import DocumentPart
 from ..search.lookup import EntityProfile, PassageInPlace
 from .dispatcher import Dispatcher
-from .printed import PrintedPage, printed_page
+from .printed import DRAWING, PrintedPage, printed_page
 from .routing import UNKNOWN, Body, Offset, Scoped, Served, api_router, problems
 from .uploads import Indexing, Uploaded, Uploads
 
@@ -142,7 +142,7 @@ async def download_original(name: str, served: Served) -> Response:
 async def print_page(body: PageRequest, served: Served) -> PrintedPage:
     """A page of an indexed PDF as a picture, with the places of the quotes on it. It changes nothing."""
     _, data = await _original(served, body.document)
-    return await asyncio.to_thread(printed_page, data, body.page, body.quotes, body.passage)
+    return await asyncio.wrap_future(DRAWING.submit(printed_page, data, body.page, body.quotes, body.passage))
 
 
 @router.post(
