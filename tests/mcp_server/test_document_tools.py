@@ -9,7 +9,7 @@ from graphcrew import InputError
 from graphcrew.answers.citations import check_citations
 from graphcrew.clients.knowledge import KnowledgeClient
 from graphcrew.evidence import Passage
-from graphcrew.search.sql import query as sql
+from graphcrew.search.sql import sandbox as sql
 from graphcrew.settings import Settings
 
 ORDERS = [(10_000 + n, ("north", "south")[n % 2], Decimal(n * 37 % 1000) / 100) for n in range(600)]
@@ -155,6 +155,14 @@ async def test_a_long_result_is_paged(client):
         ("FROM 't.parquet'", "no table"),
         ("WITH \"t.parquet\" AS (FROM 't.parquet') FROM 't.parquet'", "query failed"),
         ("FROM duckdb_settings", "no table"),
+        ("WITH pg_settings AS (FROM pg_settings) FROM pg_settings", "reserved"),
+        ("FROM (WITH duckdb_databases AS (FROM t) SELECT 1), DuckDB_databases", "reserved"),
+        ("SELECT json_serialize_plan('FROM pg_settings')", "one SELECT"),
+        ("SELECT sleep_ms(60000)", "one SELECT"),
+        (
+            "WITH \"memory://t.parquet\" AS (FROM 'memory://t.parquet') FROM 'memory://t.parquet'",
+            "query failed",
+        ),
         ('SELECT "amont" FROM t', '"amount"'),
         ("SELECT repeat('x', 3000000000)", "limit|large|size"),
         ("SELECT " + ", ".join(["repeat('x', 900)"] * 40), "Select fewer columns"),
