@@ -47,8 +47,11 @@ def read_files(files: Sequence[SourceFile]) -> Generator[tuple[SourceFile, Read 
         # The largest first, so that no worker is left alone with one at the end.
         largest_first = sorted(away, key=lambda file: -file.size)
         started = {threads.submit(_read, file, workers): file for file in largest_first}
-        yield from ((file, _read(file, None)) for file in files if file not in away)
-        yield from ((started[future], future.result()) for future in as_completed(started))
+        try:
+            yield from ((file, _read(file, None)) for file in files if file not in away)
+            yield from ((started[future], future.result()) for future in as_completed(started))
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
 
 
 def _cores() -> int:

@@ -55,6 +55,14 @@ def test_text_out_of_all_proportion_to_its_file_is_refused(monkeypatch):
     assert "Its text is over the limit" in problems("a.docx", files.word("Ebb and flow. " * 10_000))
 
 
+def test_files_that_wait_are_not_fetched_once_reading_is_stopped(monkeypatch):
+    fetched = []
+    monkeypatch.setattr(SourceFile, "read", lambda file: fetched.append(file) or nested_forms(2))
+    with closing(parsing.read_files([SourceFile(f"{n}.pdf", "", 1, "") for n in range(500)])) as reads:
+        next(reads)
+    assert len(fetched) < 500
+
+
 def test_waiting_costs_nothing_and_calls_share_their_time():
     budget, spin = (
         Budget(0.5, 10**9),

@@ -47,7 +47,7 @@ def with_extra():
 
 @pytest.mark.usefixtures("without_extra")
 def test_without_the_extra_an_image_names_it():
-    with pytest.raises(UnreadableError, match="the ocr extra: .*rapidocr"):
+    with pytest.raises(UnreadableError, match=r"the ocr extra: .*rapidocr"):
         ocr.read_image(saved(scan([])))
 
 
