@@ -5,10 +5,11 @@ from pathlib import Path
 
 
 def make_private(folder: Path) -> None:
-    """Create a home or an index, for its owner alone and ignored by Git. One that exists is left as it is."""
+    """Create a home or an index, for its owner alone and ignored by Git. One that exists keeps its mode."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with suppress(FileExistsError):
         folder.mkdir(mode=0o700)
-    # An empty folder that the user made may be a volume that others share, so it keeps its mode.
-    if not any(folder.iterdir()):
-        (folder / ".gitignore").write_text("*\n")
+    # Any other folder may hold the user's own files.
+    if folder.name == ".graphcrew" or not any(folder.iterdir()):
+        with suppress(OSError), (folder / ".gitignore").open("x") as rules:
+            rules.write("*\n")

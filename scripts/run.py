@@ -29,9 +29,7 @@ def main(command: list[str]) -> int:
     try:
         install([] if command[0] == "graphcrew" else ["--group", "dev"])
     except (subprocess.CalledProcessError, OSError) as error:
-        sys.exit(
-            f"Could not install graphcrew in {VENV}: {error} Check the network, and see docs/install.md."
-        )
+        sys.exit(f"Could not install graphcrew in {VENV}: {error} See docs/install.md.")
     os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ.get('PATH', '')}"
     os.environ["VIRTUAL_ENV"] = str(VENV)
     if not (program := shutil.which(command[0])):
@@ -55,9 +53,12 @@ def install(groups: list[str]) -> None:
             # Given no Python, uv finds or fetches one that the project supports.
             python = ["--python", sys.executable] if (3, 11) <= sys.version_info[:2] <= (3, 13) else []
             quietly(uv, "venv", "--quiet", *python, VENV)
-        quietly(
-            uv, "pip", "install", "--quiet", "--python", VENV, "-c", "constraints.txt", "-e", ".", *groups
-        )
+        project: list[str | Path] = [uv, "pip", "install", "--quiet", "--python", VENV, "-e", ".", *groups]
+        try:
+            quietly(*project, "-c", "constraints.txt")
+        except subprocess.CalledProcessError:
+            print("The tested versions did not install here. Trying the newest that fit.", file=sys.stderr)
+            quietly(*project)
         if not shutil.which("uv"):
             shutil.copy(uv, PROGRAMS)  # The hints for installing an extra use it.
     receipt.write_text(digest)

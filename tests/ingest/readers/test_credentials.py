@@ -1,10 +1,13 @@
 """Secrets are masked, and ordinary text is not."""
 
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphcrew.ingest.readers.credentials import MASK, mask, mask_column
+from graphcrew.ingest.readers.formats import read_contents, refusal
 
 RANDOM = "a1Bc" * 9
 KEY_BODY = "\n".join(["MIIEvQIBADANBgkq" + "hk3G" * 12] * 3) + "\nQx9z=="
@@ -95,3 +98,44 @@ def test_masking_never_moves_text_from_one_cell_to_another(cells):
     for cell, safe in zip(cells, mask_column("notes", cells), strict=True):
         assert all(part in cell for part in safe.split(MASK))
         assert cell.startswith(safe.split(MASK)[0]) and cell.endswith(safe.split(MASK)[-1])
+
+
+PRIVATE_KEY = f"-----BEGIN PRIVATE KEY-----\n{KEY_BODY}\n-----END PRIVATE KEY-----\n"
+
+
+def test_a_file_that_is_a_credential_is_left_out():
+    robot = json.dumps({"type": "service_account", "private_key": PRIVATE_KEY}, indent=2)
+    for name, content in {"robot.json": robot, "deploy.txt": PRIVATE_KEY}.items():
+        found = read_contents(name, content.encode())
+        assert found.bodies == []
+        assert "credentials" in found.problems[0]
+    assert "credentials" in refusal("app/credentials.json", 10)
+    assert refusal("tokens.json", 10) is refusal("secrets.md", 10) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("app.yaml", "db:\n  host: harbour\n  password: correct swordfish # changed in May\n"),
+        ("app.ini", "[db]\nhost = harbour\npassword = swordfish\n"),
+        ("app.toml", "[db]\nhost = 'harbour'\nsecret = 'swordfish'\n"),
+        ("app.json", '{"db": {"password": "a swordfish!", "host": "harbour"}}'),
+        ("app.json", '{"dbPassword": "swordfish", "host": "harbour"}'),
+        ("app.xml", "<db><host>harbour</host><password>swordfish</password></db>"),
+        ("app.xml", '<db host="harbour" password="swordfish"/>'),
+        ("app.py", 'HOST = "harbour"\nPASSWORD = "swordfish"\n'),
+        ("users.csv", "host,password\nharbour,swordfish\nquay,swordfish\n"),
+        ("users.csv", "host,password,port\nharbour,swordfish,22\nquay,swordfish,23\n"),
+        ("rows.jsonl", '{"text": "harbour", "password": "swordfish"}'),
+        ("notes.md", "---\npassword: swordfish\n---\n# Wi-Fi password: swordfish9\n\nAt the harbour."),
+        ("notes.html", "<p>At the harbour, the password is <b>swordfish9</b>.</p>"),
+        ("mail.eml", "Subject: harbour\n\nPassword: swordfish\n"),
+        ("notes.md", "harbour\n\n" + PRIVATE_KEY.replace(KEY_BODY, "\n".join(["swordfish" * 7] * 200))),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_any_other_file_keeps_all_but_its_secret(name, content):
+    found = read_contents(name, content.encode())
+    assert "harbour" in repr(found.bodies)
+    assert "swordfish" not in repr(found)
+    assert MASK in found.problems[-1]
