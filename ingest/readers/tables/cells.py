@@ -28,6 +28,7 @@ _FORMS = {
     ",": re.compile(r"(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:[.' ]\d{3}){1,4})(?:,\d+)?"),
 }
 _PLAIN = {mark: re.compile(rf"-?(?:0|[1-9][0-9]{{0,14}})([{mark}][0-9]+)?") for mark in _FORMS}
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # Full-width forms, as typed in East Asia.
 _SCIENTIFIC = re.compile(r"-?(?:\d\.\d+e[-+]?\d+|\de[-+]\d+|inf|infinity)", re.I)
 _YEAR_FIRST = re.compile(r"\d{4}([-/])\d\d\1\d\d")
 _NUMERIC_DAY = re.compile(
@@ -67,7 +68,7 @@ def is_number(cell: Cell) -> bool:
 
 def locale_of(columns: Iterable[Sequence[Cell]], usual_mark: str) -> Locale:
     """From those columns of a file that can be read in one way only, if they agree."""
-    marks, orders = set(), set()
+    marks, orders = set[str](), set[bool]()
     for column in columns:
         texts = {cell for cell in column if isinstance(cell, str) and any(map(str.isdigit, cell))}
         marked = [text for text in texts if "." in text or "," in text]
@@ -138,7 +139,7 @@ def _number(text: str, mark: str) -> Cell:
         return float(text.replace(",", ".")) if plain[1] else int(text)
     if _SCIENTIFIC.fullmatch(text):
         return float(text)
-    bare = " ".join(UNIT.sub("", text).split())
+    bare = " ".join(UNIT.sub("", text := text.translate(_NARROW)).split())
     if bare == "-":  # How accounts write nought: "$ -".
         return 0
     amount = _AMOUNT.fullmatch(bare)

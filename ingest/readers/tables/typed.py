@@ -161,7 +161,9 @@ def _header_rows(grid: Grid, columns: list[int], is_marked: bool) -> tuple[int, 
     if set(grid.rows[top].filled) >= set(columns[1:]):
         labelled = (at for at in range(top + 1, head) if grid.rows[at].cell(columns[0]))
         head = next((at for at in labelled if not grid.rows[at].marked), head)
-    return top, head + (head == top and _has_name_over_figures(grid.rows[top:], columns))
+    head += head == top and _has_name_over_figures(grid.rows[top:], columns)
+    below = [row.cell(at) for row in grid.rows[head : head + 1] for at in row.filled if row.cell(at) != "-"]
+    return top, head + bool(head > top and below and all(map(UNIT.fullmatch, below)))
 
 
 def _without_secrets(rows: list[Row]) -> list[Row]:
