@@ -9,7 +9,7 @@ from pydantic import Field
 from ..filters import Filters
 from ..library import Library
 from ..search.documents import contents, listing, matches
-from ..search.sql import query as tables
+from ..search.sql.query import QueryResult, TableQueries
 from .arguments import Offset, PageLimit
 
 Document = Annotated[str, Field(description="The document's name.", max_length=1000)]
@@ -21,10 +21,12 @@ Text = Annotated[str, Field(description="Plain text, not a pattern.", max_length
 MatchCase = Annotated[bool, Field(description="Tell capitals from small letters.")]
 WholeWords = Annotated[bool, Field(description="Not inside longer words.")]
 Sql = Annotated[str | None, Field(description="DuckDB's SQL.", max_length=10_000)]
-Sheet = Annotated[str | None, Field(description="The sheet, if there are several.", max_length=500)]
+Sheet = Annotated[str | None, Field(description="The sheet or table, if there are several.", max_length=500)]
 
 
 def document_tools(library: Library) -> list[Callable[..., Any]]:
+    tables = TableQueries(library.current, library.original)
+
     async def list_documents(
         search: Search = None,
         sort: Order = "name",
@@ -77,10 +79,8 @@ def document_tools(library: Library) -> list[Callable[..., Any]]:
         offset: Offset = 0,
         *,
         filters: Filters,
-    ) -> tables.QueryResult:
-        """Sum, count or sort a CSV file or sheet by one SELECT from `t`. With no `sql`, see its columns."""
-        return await asyncio.to_thread(
-            tables.query_table, library, document, sql, table, offset, filters=filters
-        )
+    ) -> QueryResult:
+        """Sum, count or sort a file's table by one SELECT from `t`. With no `sql`, see its columns."""
+        return await tables.query(document, sql, table, offset, filters)
 
     return [list_documents, read_document, find_text, query_table]
