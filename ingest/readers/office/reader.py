@@ -58,6 +58,7 @@ def office_outline(data: bytes) -> Outline:
 
 def _written(data: bytes) -> tuple["Writer", Fields, tuple[str, ...]]:
     problems: tuple[str, ...] = ()
+    fields: Fields
     if data.lstrip().startswith(b"{\\rtf"):
         document, fields = convert(marked_rtf(data.lstrip())), {}
         problems = (PICTURES,) if _has_large_picture(data) else ()

@@ -25,6 +25,7 @@ _MARKUP = re.compile(r"</?(?:[cibuv]|lang|ruby|font)\b[^<>]*>|<[\d:.]+>|\{\\[^{}
 _NAMED = re.compile(rf"({_NAME}): ")
 _NEW_VOICE = re.compile(r"(?:>>|[-–]) *(?!\d)")
 _LEAST_TURNS = 4
+_LONGEST_CUE = 600
 _NO_CUES = "It has no timed cues. If it is text, add .txt to its name."
 
 
@@ -45,13 +46,19 @@ def read_subtitles(data: bytes) -> Contents:
 def transcript(text: str) -> Body | None:
     """For a text or Word file that a meeting's software wrote. What stands above the first turn is kept."""
     if " --> " in text[:2000] and (first := _CUE.search(text, 0, 2000)):
+        # A manual may show a cue or two.
+        if len(text) > _LONGEST_CUE * len(_CUE.findall(text)):
+            return None
         lines = _cue_lines(text, is_typed=True)
     else:
         form = next((form for form in _TURNS if form.search(text, 0, 2000)), None)
         turns = list(form.finditer(text)) if form else []
         speakers = {turn["speaker"] for turn in turns}
-        # A timetable has names and times too, but nobody comes back in it.
+        # A timetable has names and times too.
         if len(turns) < max(_LEAST_TURNS, 2 * len(speakers)):
+            return None
+        # So has a log: "[10:32] INFO: started".
+        if any(name.isupper() or not _is_name(name) for name in speakers):
             return None
         first, ends = turns[0], [*(turn.start() for turn in turns[1:]), len(text)]
         lines = [
@@ -84,6 +91,7 @@ def _cue_lines(text: str, is_typed: bool) -> list[_Line]:
     found: list[_Line] = []
     shown: list[tuple[str | None, str]] = []
     for cue, lines, aside in zip(cues, said, asides, strict=True):
+        spoken: list[tuple[str | None, str]]
         spoken = [(lines[0], " ".join(lines[1:]))] if has_names else list(_spoken(lines))
         # Live captions roll up: each cue opens with the last lines of the one before.
         repeated = next((n for n in range(min(len(spoken), 4), 0, -1) if spoken[:n] == shown[-n:]), 0)

@@ -38,8 +38,10 @@ def unwrapped(text: str, paragraphs: Iterable[Span]) -> str:
     pieces, done = [], 0
     for above, below, words in breaks:
         is_full = len(above[0]) + 1 + len(words.split()[0]) >= 0.9 * width and len(above[0]) < 1.25 * width
-        is_centred = len(above[0].strip()) < width / 2
-        if is_full and not is_centred and not above[0].endswith(("  ", "\\", "|", ":")):
+        is_laid_out = (
+            len(above[0].strip()) < width / 2 or "    " in words.rstrip() or "    " in above[0].strip()
+        )
+        if is_full and not is_laid_out and not above[0].endswith(("  ", "\\", "|", ":")):
             end, start = above.start() + len(above[0].rstrip()), below.end() - len(words)
             pieces += [text[done:end], " ".ljust(start - end, _FILLER)]
             done = start

@@ -60,8 +60,16 @@ def test_a_typed_transcript(form):
     ]
 
 
-def test_a_timetable_is_no_transcript():
-    text = "Oban  9:00\nMull  9:45\nOban  11:00\nMull  11:45"
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Oban  9:00\nMull  9:45\nOban  11:00\nMull  11:45",
+        "\n".join(f"[10:32:0{n}] INFO: pump {n} started" for n in range(5)),
+        "A cue looks like this:\n\n0:01 --> 0:02\nHello\n\n" + "It goes on. " * 70 + "It ends.",
+    ],
+    ids=["timetable", "log", "manual"],
+)
+def test_other_text_with_times_is_no_transcript(text):
     assert text_of("a.txt", text) == text
 
 

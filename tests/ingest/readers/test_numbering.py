@@ -120,6 +120,7 @@ PROSE = " ".join(
 @pytest.mark.parametrize("width", [60, 72, 100])
 def test_a_wrapped_text_reads_like_one_that_is_not(name, width):
     kept = "Ann Lee\n4 Quay Street\n\n```\n" + textwrap.fill(PROSE[:200], width) + "\n```"
+    kept += "\n\n" + "\n".join(f"{boat:{width - 6}}at sea" for boat in ("skua", "tern"))
     item = textwrap.fill(f"- {WORDS} {WORDS}", width, subsequent_indent="  ")
     wrapped = f"{textwrap.fill(PROSE, width)}\n\n{item}\n- Rope\n\n{kept}"
     assert text_of(name, wrapped) == f"{PROSE}\n\n- {WORDS} {WORDS}\n- Rope\n\n{kept}"
