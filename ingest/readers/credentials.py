@@ -35,12 +35,12 @@ _KEY_FILE = re.compile(
 )
 _LARGEST_CREDENTIAL = 2**16
 
-# A key's first line with its body after it: code that only names the line holds no key.
-_PRIVATE_KEY = re.compile(
-    r"PRIVATE KEY(?: BLOCK)?-----(?:[\s\0>|\"'`,]|\\[rn]|[A-Z][\w-]+: [^\n\\]{0,80})*+"
-    r"((?:[A-Za-z0-9+/=]{16,}+(?:[\s\0>|\"'`,]|\\[rn])*+)++(?:[A-Za-z0-9+/=\s]{1,24}(?=\\n|-----))?)"
+_PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----")
+# One of its lines, which may be quoted or escaped: a header, a whole line of its body, or the short last one.
+_LINE_OF_A_KEY = re.compile(
+    r"(?:[\s\0>|\"'`,]|\\[rn])*(?:(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{0,80}"
+    r"|([A-Za-z0-9+/=]{16,}|[A-Za-z0-9+/=]{1,15}(?=\s*(?:\\n|-----END|\n=))))"
 )
-_LINE_OF_A_KEY = re.compile(r"\\[rn]|([A-Za-z0-9+/=]+)")
 _IN_AN_ADDRESS = re.compile(r"://[^\s:/@]{0,100}:([^\s/]{1,200})@")
 _LONG_WORD = re.compile(r"[\w+/=.:-]{20,}", re.A)
 _LONGEST_TOKEN = 5_000
@@ -70,7 +70,7 @@ _VALUE = re.compile(
     r"""[*"'`\]]{0,3}[ \t]{0,40}(?P<sign>:=|=>|[:=|>]|(?:for [^\n:=]{1,40} )?is:? |(?<=earer ))"""
     r"\*{0,2}[ \t]*"
     r"""(?:(?P<quote>["'`“‘]|\*\*)(?P<quoted>[^\n]{1,200}?)(?:(?P=quote)|[”’])"""
-    r"""|(?P<bare>[^\s|]{1,2000}+)(?P<more>(?: [^\s|#]{1,40}+){0,10}))"""
+    r"""|(?P<bare>[^\s|]{1,2000})(?P<more>(?: [^\s|#]{1,40}){0,10}))"""
 )
 _END_OF_A_FIELD = re.compile(r"; |;$|;\w[\w ]*=|&\w+=|</|[\"'`]")
 _PLACEHOLDER = re.compile(
@@ -165,8 +165,13 @@ def _mask_all(texts: Sequence[str], is_settings: bool) -> list[str]:
 
 
 def _by_format(text: str) -> Iterator[_Span]:
-    for key in _PRIVATE_KEY.finditer(text):
-        yield from (line.span() for line in _LINE_OF_A_KEY.finditer(text, *key.span(1)) if line[1])
+    at = 0
+    while key := _PRIVATE_KEY.search(text, at):
+        at = key.end()
+        while line := _LINE_OF_A_KEY.match(text, at):
+            at = line.end()
+            if line[1]:
+                yield line.span(1)
     yield from (found.span(1) for found in _IN_AN_ADDRESS.finditer(text) if _is_given(found[1]))
     for word in _LONG_WORD.finditer(text):
         start, end = word.start(), min(word.end(), word.start() + _LONGEST_TOKEN)
