@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from ..index.records import Document, TextUnit
 from .readers.contents import Body, Contents
 from .readers.formats import kind_of, suffix_of
-from .readers.metadata import dated
+from .readers.metadata import dated, titled
 
 
 def name_documents(file_name: str, contents: Contents) -> list[Document]:
@@ -17,7 +17,7 @@ def name_documents(file_name: str, contents: Contents) -> list[Document]:
 
 def _document(file_name: str, body: Body) -> Document:
     if body.row is None:
-        name, title = file_name, body.title or _title_from(file_name)
+        name, title = file_name, titled(file_name, _title_from(file_name), body)
     else:
         name, title = f"{file_name}#{body.row}", body.title
     units = []
