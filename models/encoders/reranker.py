@@ -23,6 +23,7 @@ _PAIRS_REMEMBERED = 50_000
 
 
 class Reranker(Protocol):
+    name: str
     neural: bool
 
     def score(self, query: str, texts: Sequence[str]) -> NDArray[np.float32]:
@@ -35,6 +36,7 @@ class Reranker(Protocol):
 class WordOverlap:
     """The share of the question's terms that a text holds, the rarer among the texts counting for more."""
 
+    name = NONE
     neural = False
 
     def reads(self, query: str) -> bool:
@@ -55,6 +57,7 @@ class CrossEncoder:
     neural = True
 
     def __init__(self, name: str, folder: Path) -> None:
+        self.name = name
         self._encoder = Encoder("reranker", name, folder)
         self._remembered: OrderedDict[int, float] = OrderedDict()
         self._remembering = threading.Lock()
