@@ -1,25 +1,56 @@
-// An answer with its sources, as a Markdown file.
+// An answer with its sources, as a Markdown file. As on the page, its links, images and HTML stay text.
 
 import { save } from "./dom.js";
-import { markUnsupported } from "./markdown.js";
+import { blocksOf, CLOSE, OPEN } from "./markdown.js";
 import { quotesOf } from "./quoting.js";
 import { partsOf } from "./scope.js";
-import { place } from "./words.js";
+import { fileName, place } from "./words.js";
 
-const literal = (text) => text.replace(/[\\`*_[\]<>~&#]/g, "\\$&");
-const oneLine = (text) => literal(text.replace(/\s+/g, " ").trim());
+// What Markdown would read as more than text, within a line.
+const SPECIAL = /[\\`*~]|<(?!=?[\d.,]*\s)|(?<=\])[(:]|&(?=#?\w+;)|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu;
+const BEGINS_A_BLOCK = /^\s|^(?:[#>|=+-]|\d+[.)](?:\s|$))/m;
+// An answer keeps its escapes, code and powers. A web address would swallow the backtick of code that touches it.
+const KEPT = /\\[!-/:-@[-`{-~]|(?<!`|[.:@]\S*)`[^`]+`(?!`)|<\/?su[bp]>/.source;
+const ACTIVE = new RegExp(`${KEPT}|(${/[\\`]|~(?=~~)|<(?!=?[\d.,]*\s)|(?<=\])\(|:(?<=^[^A-Za-z]*\[.*\]:)/.source})`, "g");
 
-// An answer keeps its emphasis, lists and code. As on the page, its links, images and HTML stay text.
-const ACTIVE = /^```\w*\n[^]*?\n```$|(?<!`)`[^`\n|]+`(?!`)|\\.|(<|(?<=\])[(:]|`)/gm;
-const inert = (markdown) => markdown.replace(ACTIVE, (kept, active) => (active ? `\\${active}` : kept));
+const oneLine = (text) => text.replace(/\s+/g, " ").trim().replace(SPECIAL, "\\$&");
+
+const inert = (line) =>
+  line
+    .replaceAll(OPEN, "")
+    .replaceAll(CLOSE, " *(unsupported)*")
+    .trim()
+    .replace(ACTIVE, (kept, active) => (active ? `\\${active}` : kept));
+
+function fenced(text, language = "text") {
+  const fence = "`".repeat(Math.max(2, ...(text.match(/`+/g) ?? []).map((run) => run.length)) + 1);
+  return `${fence}${/^\w*/.exec(language)[0]}\n${text}\n${fence}`;
+}
+
+/** A quote is never escaped. One that Markdown would change goes in a block of its own, letter for letter. */
+const quoted = (quote) => (quote.match(SPECIAL) || BEGINS_A_BLOCK.test(quote) ? fenced(quote) : quote.replace(/^/gm, "> "));
+
+const row = (cells) => `| ${cells.join(" | ")} |`;
+
+const WRITERS = {
+  code: ({ text, language }) => fenced(text, language),
+  rule: () => "---",
+  quote: ({ lines }) => lines.map((line) => `> ${inert(line)}`).join("\n>\n"),
+  list: ({ items }) => items.map(({ isInner, bullet, text }) => `${isInner ? "   " : ""}${bullet} ${inert(text)}`).join("\n"),
+  table: ({ header, rows }) =>
+    [header?.map(inert) ?? rows[0].map(() => ""), rows[0].map(() => "---"), ...rows.map((cells) => cells.map(inert))].map(row).join("\n"),
+  heading: ({ text }) => `## ${inert(text)}`,
+  note: ({ text }) => `_${inert(text)}_`,
+  paragraph: ({ text }) => inert(text),
+};
 
 /** `notices` are the lines that the page shows with the answer. */
-export function exportAnswer(result, notices) {
+export function asMarkdown(result, notices) {
   const { query, question, filters, answer, unsupported, citations } = result;
   const scope = partsOf(filters).map((part) => part.label);
   const source = (citation) => [
     `**[${citation.number}]** ${oneLine([place(citation), citation.date].filter(Boolean).join(" · "))}`,
-    ...quotesOf(citation).map((quote) => literal(quote).replace(/^/gm, "> ").replaceAll("\n", "  \n")),
+    ...quotesOf(citation).map(quoted),
   ];
   const blocks = [
     `# ${oneLine(query)}`,
@@ -27,10 +58,12 @@ export function exportAnswer(result, notices) {
     question !== query && `Read as: ${oneLine(question)}`,
     scope.length && `Scope: ${oneLine(scope.join(", "))}`,
     ...notices.map((line) => `**Note:** ${oneLine(line)}`),
-    inert(markUnsupported(answer, unsupported, "", " *(unsupported)*")),
+    ...blocksOf(answer, unsupported).map((block) => WRITERS[block.kind](block)),
     citations.length && "## Sources",
     ...citations.flatMap(source),
   ];
-  const name = query.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu)?.join("-").slice(0, 60) || "answer";
-  save(new Blob([`${blocks.filter(Boolean).join("\n\n")}\n`], { type: "text/markdown" }), `${name}.md`);
+  return `${blocks.filter(Boolean).join("\n\n")}\n`;
 }
+
+export const exportAnswer = (result, notices) =>
+  save(new Blob([asMarkdown(result, notices)], { type: "text/markdown" }), `${fileName(result.query)}.md`);

@@ -1,27 +1,76 @@
 // The little Markdown that answers use. Links, images and HTML stay text, so nothing in an answer can load.
 
 import { el, prose } from "./dom.js";
+import { APART, tablesOf } from "./tables.js";
 
 // Private-use characters that carry the bounds of an unsupported sentence through parsing.
-const [OPEN, CLOSE] = ["\ue000", "\ue001"];
+export const [OPEN, CLOSE] = ["\ue000", "\ue001"];
+const BOUNDS = /[\ue000\ue001]/g;
 const INLINE = /(\\[!-/:-@[-`{-~]|`[^`]+`|~~[^~]+~~|<su[bp]>[^<]*<\/su[bp]>|\*\*(?:\\.|[^*\\])+\*\*|(?<![\w*])\*[^\s*](?:[^*]*[^\s*\\])?\*(?![\w*])| ?\[\d+\]|[\ue000\ue001])/;
 const ITEM = /^(\s*)([-*+]|\d{1,3}[.)])\s+(.*)/;
+const FENCE = /^\s*(`{3,})([^`]*)$/;
 const RULE = /^(-{3,}|\*{3,})$/;
-const TABLE_RULE = /^[\s|:-]+$/;
+const ROW_MARKERS = /(?: ?\[\d+\])+(?=[\s\ue001]*$)/;
 
-/** Each unsupported stretch between `open` and `close`, once, however often its sentences are listed or overlap. */
-export function markUnsupported(text, sentences, open, close) {
+/** Each unsupported stretch between OPEN and CLOSE, once, however often its sentences are listed or overlap. */
+function markUnsupported(text, sentences) {
   const doubted = new Uint8Array(text.length + 1);
   for (const sentence of new Set(sentences.filter(Boolean))) {
     for (let at = -1; (at = text.indexOf(sentence, at + 1)) >= 0; ) doubted.fill(1, at, at + sentence.length);
   }
-  return text.split("").map((unit, at) => (doubted[at] ? (doubted[at - 1] ? "" : open) + unit + (doubted[at + 1] ? "" : close) : unit)).join("");
+  return text
+    .split("")
+    .map((unit, at) => (doubted[at] ? (doubted[at - 1] ? "" : OPEN) + unit + (doubted[at + 1] ? "" : CLOSE) : unit))
+    .join("")
+    .replace(/^\ue000(\||[-*+>] |\d+[.)] |#+ )/gm, `$1${OPEN}`) // A row or an item stays one.
+    .replace(/\|\ue001$/gm, `${CLOSE}|`);
+}
+
+/** The text's blocks, as data. The page and the export are both made from them. */
+export function blocksOf(text, unsupported = []) {
+  text = text.replace(BOUNDS, "");
+  const lines = (unsupported.length ? markUnsupported(text, unsupported) : text).split(/\r\n?|[\n\u2028\u2029]/);
+  const blocks = [];
+  let at = 0;
+  const takeWhile = (test) => {
+    const start = at;
+    while (at < lines.length && test(lines[at])) at++;
+    return lines.slice(start, at);
+  };
+
+  while (at < lines.length) {
+    const line = lines[at];
+    if (FENCE.test(line)) {
+      const [, fence, language] = FENCE.exec(lines[at++]);
+      const code = takeWhile((each) => !each.trimStart().startsWith(fence)).join("\n");
+      blocks.push({ kind: "code", language, text: code.replace(BOUNDS, "") });
+      at++;
+    } else if (RULE.test(line)) {
+      blocks.push({ kind: "rule" });
+      at++;
+    } else if (line.startsWith("> ")) {
+      blocks.push({ kind: "quote", lines: takeWhile((each) => /^>( |$)/.test(each)).map((each) => each.slice(2)).filter(Boolean) });
+    } else if (ITEM.test(line)) {
+      const items = takeWhile((each) => ITEM.test(each)).map((each) => ITEM.exec(each));
+      blocks.push({ kind: "list", items: items.map(([, indent, bullet, text]) => ({ isInner: Boolean(indent), bullet, text })) });
+    } else if (line.startsWith("|")) {
+      const texts = (cells) => cells?.map(({ text }) => text.trim());
+      // Markers after a row's last bar are no cell of their own.
+      const marked = takeWhile((each) => each.startsWith("|")).map((row) => row.replace(/ ?(?<!\\)\|((?: ?\[\d+\])+\ue001?)\s*$/, "$1 |"));
+      for (const { header, rows, isApart } of tablesOf(marked.join("\n"))) {
+        blocks.push({ kind: "table", header: texts(header), rows: rows.map(texts), isApart });
+      }
+    } else {
+      const [, heading, note] = /^#{1,6} (.*)|^_(.*)_$/.exec(line) ?? [];
+      if (line.trim()) blocks.push({ kind: heading ? "heading" : note ? "note" : "paragraph", text: heading || note || line });
+      at++;
+    }
+  }
+  return blocks;
 }
 
 /** `cite(number)` gives the element for a citation's marker, or nothing to leave the marker as text. */
 export function markdown(text, { unsupported = [], cite = () => null } = {}) {
-  text = text.replace(/[\ue000\ue001]/g, "");
-  if (unsupported.length) text = markUnsupported(text, unsupported, OPEN, CLOSE);
   let doubted = false;
 
   // A marker stays on the line of the word before it.
@@ -46,45 +95,29 @@ export function markdown(text, { unsupported = [], cite = () => null } = {}) {
       return doubted && node ? el("span.unsupported", {}, node) : node;
     });
 
-  const blocks = [];
-  const lines = text.split(/\r?\n/);
-  let at = 0;
-  const takeWhile = (test) => {
-    const start = at;
-    while (at < lines.length && test(lines[at])) at++;
-    return lines.slice(start, at);
+  // The markers that end the rows get a column, which stays in view while a wide table scrolls.
+  const table = ({ header, rows, isApart }) => {
+    const isCited = rows.some((cells) => ROW_MARKERS.test(cells.at(-1)));
+    const row = (tag) => (cells) => {
+      const markers = (isCited && ROW_MARKERS.exec(cells.at(-1))?.[0]) || "";
+      const texts = markers ? cells.with(-1, cells.at(-1).replace(ROW_MARKERS, "")) : cells;
+      return el("tr", {}, texts.map((cell) => prose(tag, {}, inline(cell))), isCited && el("td.cites", {}, inline(markers)));
+    };
+    return [isApart && el("p.note.apart", {}, APART), prose("table", {}, header && row("th")(header), rows.map(row("td")))];
   };
-  const isFence = (line) => line.trimStart().startsWith("```");
-  const isQuote = (line) => line.startsWith("> ");
-  const isRow = (line) => line.startsWith("|");
 
-  while (at < lines.length) {
-    const line = lines[at];
-    if (isFence(line)) {
-      at++;
-      blocks.push(el("pre", {}, takeWhile((each) => !isFence(each)).join("\n")));
-      at++;
-    } else if (RULE.test(line)) {
-      at++;
-      blocks.push(el("hr", {}));
-    } else if (isQuote(line)) {
-      blocks.push(prose("blockquote", {}, takeWhile(isQuote).map((each) => prose("p", {}, inline(each.slice(2))))));
-    } else if (ITEM.test(line)) {
-      const items = takeWhile((each) => ITEM.test(each)).map((each) => {
-        const [, indent, bullet, rest] = ITEM.exec(each);
-        const attributes = { value: parseInt(bullet) || null, "data-numbered": /\d/.test(bullet) };
-        return prose(indent ? "li.inner" : "li", attributes, inline(rest));
-      });
-      blocks.push(prose("ol", {}, items));
-    } else if (isRow(line)) {
-      const rows = takeWhile(isRow).filter((row) => !TABLE_RULE.test(row));
-      const cells = (row, tag) => row.replace(/^\||\|\s*$/g, "").split(/(?<!\\)\|/).map((cell) => prose(tag, {}, inline(cell)));
-      blocks.push(prose("table", {}, rows.map((row, place) => el("tr", {}, cells(row, place ? "td" : "th")))));
-    } else {
-      at++;
-      const [, heading, note] = /^#{1,6} (.*)|^_(.*)_$/.exec(line) ?? [];
-      if (line.trim()) blocks.push(prose(heading ? "h3" : note ? "p.note" : "p", {}, inline(heading || note || line)));
-    }
-  }
-  return blocks;
+  const item = ({ isInner, bullet, text }) =>
+    prose(isInner ? "li.inner" : "li", { value: parseInt(bullet) || null, "data-numbered": /\d/.test(bullet) }, inline(text));
+
+  const drawers = {
+    code: ({ text }) => el("pre", {}, text),
+    rule: () => el("hr", {}),
+    quote: ({ lines }) => prose("blockquote", {}, lines.map((line) => prose("p", {}, inline(line)))),
+    list: ({ items }) => prose("ol", {}, items.map(item)),
+    table,
+    heading: ({ text }) => prose("h3", {}, inline(text)),
+    note: ({ text }) => prose("p.note", {}, inline(text)),
+    paragraph: ({ text }) => prose("p", {}, inline(text)),
+  };
+  return blocksOf(text, unsupported).map((block) => drawers[block.kind](block));
 }

@@ -34,3 +34,5 @@ export function dayName(date) {
   const daysAgo = Math.round((new Date().setHours(0, 0, 0, 0) - new Date(date).setHours(0, 0, 0, 0)) / 86_400_000);
   return ["Today", "Yesterday"][daysAgo] ?? date.toLocaleDateString("en", { dateStyle: "medium" });
 }
+
+export const fileName = (question) => question.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu)?.join("-").slice(0, 60) || "answer";
