@@ -8,14 +8,14 @@ const failure = (message, status) => Object.assign(new Error(message), { status 
 
 async function request(path, options = {}, expected = "application/json") {
   const sent = token();
-  const headers = { Accept: expected, ...options.headers, ...(sent && { Authorization: `Bearer ${sent}` }) };
+  const headers = { Accept: expected || "*/*", ...options.headers, ...(sent && { Authorization: `Bearer ${sent}` }) };
   const response = await fetch(`api/${path}`, { ...options, headers }).catch((error) => {
     throw error.name === "AbortError" ? error : failure("Cannot reach the server. Is graphcrew serve running?");
   });
   const { status } = response;
   if (status === 401) {
     if (await newToken(sent)) return request(path, options, expected);
-    throw failure("This server needs its token.", status);
+    throw failure("You are not signed in.", status);
   }
   if (response.ok && (status === 204 || response.headers.get("Content-Type")?.startsWith(expected))) return response;
   const { detail } = await response.json().catch(() => ({}));
@@ -49,15 +49,18 @@ const part = encodeURIComponent;
 
 export const api = {
   workflows: () => get("workflows"),
+  me: () => get("me"),
   threads: (query) => get("threads", query),
   runs: (query) => get("runs", query),
   run: (id) => get(`runs/${part(id)}`),
   ask: (body, signal) => events("runs", { ...posting(body), signal }),
   follow: (id, signal) => events(`runs/${part(id)}/events`, { signal }),
-  resume: (id, signal) => events(`runs/${part(id)}/resume`, { method: "POST", signal }),
+  resume: (id, pause_id, signal) => events(`runs/${part(id)}/resume`, { ...posting({ pause_id }), signal }),
   cancel: (id) => json(`runs/${part(id)}/cancel`, { method: "POST" }),
-  refuse: (id) => json(`runs/${part(id)}/refuse`, { method: "POST" }),
+  refuse: (id, pause_id) => json(`runs/${part(id)}/refuse`, posting({ pause_id })),
+  table: (id, format) => request(`runs/${part(id)}/table?format=${format}`, {}, ""),
 
+  search: (body) => json("search", posting(body)),
   entity: (name, query) => get(`entities/${part(name)}`, query),
   passage: (id) => get(`passages/${part(id)}`),
   library: () => get("library"),

@@ -1,17 +1,19 @@
 // Starts the page, and ties its parts together.
 
 import { api } from "./api.js";
+import { cellView } from "./cells.js";
 import { chosenWorkflow, offerWorkflows, question, showControls } from "./composer.js";
 import { ask, openThread, stop } from "./conversation.js";
 import { documentsView } from "./documents.js";
 import { byId, el, fill, isolated, report } from "./dom.js";
 import { entityView } from "./entity.js";
+import { showAs } from "./history.js";
 import { library, libraryChanges, loadLibrary } from "./library.js";
 import { remark } from "./links.js";
 import { openView, setViews } from "./panel.js";
 import { passageView } from "./passage.js";
 import { readerView } from "./reader.js";
-import { acceptDrops, addFilesButton } from "./uploads.js";
+import { acceptDrops, addFilesButton, reportUnsent } from "./uploads.js";
 import { count } from "./words.js";
 
 const SUGGESTION = "What are the main themes in these documents?";
@@ -25,11 +27,13 @@ function start() {
     notices = served.notices;
     byId("model").textContent = served.model ? `model: ${served.model}` : "no model: answers are quotations";
     offerWorkflows(served);
+    showAs(await api.me().catch(() => null));
     const failure = await loadLibrary().catch((error) => error); // Past runs can be read without the index.
-    setViews({ passage: passageView, entity: entityView, documents: documentsView, reader: readerView });
+    setViews({ passage: passageView, entity: entityView, documents: documentsView, reader: readerView, cell: cellView });
     showWelcome();
     openThread();
     report(failure);
+    reportUnsent();
   });
   return starting.catch((error) => {
     starting = null;
@@ -40,8 +44,7 @@ function start() {
 /** Do something that needs the server. */
 const started = (work = () => {}) =>
   start().then(work, (error) => {
-    const label = error.status === 401 ? "Enter the token" : "Try again";
-    report(error, el("button", { type: "button", onclick: () => started() }, label));
+    report(error, error.status !== 401 && el("button", { type: "button", onclick: () => started() }, "Try again"));
   });
 
 function showWelcome() {
@@ -67,7 +70,7 @@ function showWelcome() {
 
 libraryChanges.addEventListener("change", () => {
   const name = library.name && el("b", {}, isolated(library.name));
-  fill(byId("library"), name, count(library.documents ?? 0, "document")).hidden = library.documents === null;
+  fill(byId("library"), name, el("span", {}, count(library.documents ?? 0, "document"))).hidden = library.documents === null;
   showWelcome();
   showControls();
 });

@@ -2,16 +2,18 @@
 
 import { api } from "./api.js";
 import { choices, chooseAs, question, showControls } from "./composer.js";
-import { announce, byId, fill, report, sleep } from "./dom.js";
+import { announce, byId, el, fill, poll, report, sleep } from "./dom.js";
 import { addressedRun, addressOf, showHistory } from "./history.js";
 import { loadLibrary } from "./library.js";
 import { closePanel } from "./panel.js";
+import { EVERYTHING } from "./scope.js";
 import { Turn } from "./turn.js";
 import { statusName } from "./words.js";
 
 const LISTED_AT_ONCE = 200;
 const READ_AT_ONCE = 20;
 const LONGEST_WAIT = 5000; // Milliseconds between tries to reconnect.
+const POLL = 2000; // Milliseconds between looks at what other tabs have done to the thread.
 const BUSY = "A run of this thread is going on. Wait for it, or stop it.";
 
 let thread = null;
@@ -19,40 +21,74 @@ let thread = null;
 /** Show the addressed run among the other turns of its thread, or an empty thread. */
 export function openThread() {
   thread?.leaving.abort();
-  const mine = (thread = { id: null, run: null, asking: false, loading: true, leaving: new AbortController() });
+  const leaving = new AbortController();
+  const mine = (thread = { id: null, turns: new Map(), attempts: new Map(), run: null, acts: 0, asking: false, loading: true, leaving });
   fill(byId("turns"));
   report(null);
   showHistory(null);
-  mine.opened = load(mine, addressedRun()).finally(() => {
-    mine.loading = false;
-    showState();
-  });
-  mine.opened.catch((error) => mine === thread && report(error));
+  mine.opened = load(mine, addressedRun())
+    .catch((error) => mine === thread && reportUnopened(mine, error))
+    .finally(() => {
+      mine.loading = false;
+      showState();
+      poll(() => mine.id && !mine.run && !mine.asking && catchUp(mine), POLL, leaving.signal);
+    });
   showState();
+}
+
+function reportUnopened(mine, error) {
+  const then = mine.id ? "Some of this thread could not be opened." : "The thread could not be opened, so a question starts a new one.";
+  const again = error.status !== 404 && el("button", { type: "button", onclick: openThread }, "Try again");
+  report(new Error(`${then} ${error.status === 404 ? "There is no such run." : error.message}`), again);
 }
 
 async function load(mine, runId) {
   if (!runId) return byId("panel").open || question.focus();
   const wanted = await api.run(runId);
-  const ids = new Set();
-  for (let offset = 0; ; offset += LISTED_AT_ONCE) {
-    const runs = await api.runs({ thread_id: wanted.thread_id, limit: LISTED_AT_ONCE, offset });
-    for (const run of runs) ids.add(run.run_id);
-    if (runs.length < LISTED_AT_ONCE) break;
-  }
-  const [waiting, results] = [[...ids].reverse(), []];
-  while (waiting.length && mine === thread) results.push(...(await Promise.all(waiting.splice(0, READ_AT_ONCE).map(api.run))));
   mine.leaving.signal.throwIfAborted();
-
   mine.id = wanted.thread_id;
   chooseAs(wanted);
   showHistory(mine.id);
-  for (const result of results) {
-    const turn = addTurn(result.query);
-    if (result.status === "running") watch(turn, (signal) => api.follow(result.run_id, signal), result.run_id).catch(report);
-    else turn.finish(result);
-    if (result.run_id === runId && !mine.asking) requestAnimationFrame(() => turn.visit());
+  await catchUp(mine, wanted);
+  if (!mine.asking) requestAnimationFrame(() => mine.turns.get(runId)?.visit());
+}
+
+/** Show the runs that are new or have moved on. One that cannot be read does not hold back the others. */
+async function catchUp(mine, known) {
+  const { acts } = mine;
+  const listed = new Map();
+  for (let offset = 0; ; offset += LISTED_AT_ONCE) {
+    const runs = await api.runs({ thread_id: mine.id, limit: LISTED_AT_ONCE, offset });
+    for (const run of runs) listed.set(run.run_id, run);
+    if (runs.length < LISTED_AT_ONCE) break;
   }
+  // A paused run may have been approved, and be paused again: that is a new attempt.
+  const mayDiffer = ({ run_id, status, attempt }) => status !== mine.turns.get(run_id)?.result?.status || attempt !== mine.attempts.get(run_id);
+  const [waiting, read] = [[...listed.values()].reverse().filter(mayDiffer), []];
+  const get = ({ run_id }) => (run_id === known?.run_id ? known : api.run(run_id));
+  while (waiting.length && mine === thread) read.push(...(await Promise.allSettled(waiting.splice(0, READ_AT_ONCE).map(get))));
+  if (mine !== thread || acts !== mine.acts) return; // What this tab did meanwhile is newer.
+
+  const order = [...listed.keys()];
+  for (const { value: result } of read.filter(({ value }) => value)) {
+    const { run_id, query } = result;
+    if (!mine.turns.has(run_id)) {
+      const later = order.slice(0, order.indexOf(run_id)).findLast((id) => mine.turns.has(id));
+      mine.turns.set(run_id, addTurn(query, mine.turns.get(later)));
+    }
+    const turn = mine.turns.get(run_id);
+    mine.attempts.set(run_id, listed.get(run_id).attempt);
+    if (result.status === "running") {
+      turn.keep(result.steps);
+      if (!mine.run) watch(turn, (signal) => api.follow(run_id, signal), run_id).catch(report);
+    } else if (["status", "pause_id", "error"].some((key) => result[key] !== turn.result?.[key])) {
+      turn.finish(result);
+      if (!mine.loading) showHistory();
+    }
+  }
+  showState();
+  const failed = read.find(({ reason }) => reason);
+  if (failed) throw failed.reason;
 }
 
 function showState() {
@@ -61,24 +97,50 @@ function showState() {
   showControls({ running: Boolean(thread.run), followsUp: Boolean(thread.id) });
 }
 
-function addTurn(query) {
+/** It goes before the turn `later`, or else last. */
+function addTurn(query, later) {
   const turn = new Turn(query, {
-    resume: ({ run_id }) => resume(turn, run_id),
+    resume: (result) => decide(() => resume(turn, result)),
     retry: ({ query, workflow, filters }) => ask(query, { workflow, ...filters }),
-    refuse: async ({ run_id }) => {
-      turn.finish(await api.refuse(run_id));
-      question.focus();
-      showHistory();
-    },
+    survey: ({ question, filters }) => ask(question, { workflow: "survey", ...filters }),
+    addColumn: ({ table, coverage }, column) =>
+      ask("", { query: undefined, workflow: "survey", columns: [...table.columns, column], ...EVERYTHING, ...coverage.filters }),
+    refuse: (result) => decide(() => refuse(turn, result)),
   });
-  byId("turns").append(turn.element);
+  byId("turns").insertBefore(turn.element, later?.element ?? null);
   return turn;
 }
 
-/** The question stays in its box, or comes back to it, unless a run has started. */
+/** The server refuses a decision on a pause that is over. The thread then shows where the run is now. */
+async function decide(work) {
+  const mine = thread;
+  if (mine.run) throw new Error(BUSY);
+  mine.acts++;
+  report(null);
+  question.focus();
+  try {
+    await work();
+  } catch (error) {
+    if (mine !== thread) return;
+    await catchUp(mine).catch(() => {});
+    report(error);
+  }
+}
+
+const resume = (turn, { run_id, pause_id }) => watch(turn, (signal) => api.resume(run_id, pause_id, signal));
+
+async function refuse(turn, { run_id, pause_id }) {
+  const mine = thread;
+  turn.finish(await api.refuse(run_id, pause_id));
+  mine.acts++;
+  showHistory();
+}
+
+/** The question stays in its box, or comes back to it, unless a run has started. Resolves to whether one did. */
 export async function ask(query, overrides = {}) {
   const mine = thread;
-  if (mine.asking || !query.trim()) return query.trim() && mine.run && report(new Error(BUSY));
+  if (!query.trim() && !overrides.columns) return false;
+  if (mine.asking) return mine.run && report(new Error(BUSY));
   mine.asking = true;
   let turn = null;
   try {
@@ -102,13 +164,7 @@ export async function ask(query, overrides = {}) {
   } finally {
     mine.asking = false;
   }
-}
-
-async function resume(turn, runId) {
-  if (thread.run) throw new Error(BUSY);
-  report(null);
-  question.focus();
-  await watch(turn, (signal) => api.resume(runId, signal)).catch(report);
+  return turn?.hasStarted;
 }
 
 export function stop() {
@@ -122,13 +178,14 @@ async function watch(turn, connect, runId = null) {
   const mine = thread;
   const run = (mine.run = { id: runId, stopping: false });
   const { signal } = mine.leaving;
+  mine.acts++;
   showState();
   try {
     for (let wait = 250; ; wait = Math.min(2 * wait, LONGEST_WAIT)) {
       try {
         for await (const event of connect(signal)) {
           if (event.type === "run_completed") return finish(turn, event.result);
-          if (event.type === "run_started" && !run.id) begin(mine, event, !turn.hasStarted);
+          if (event.type === "run_started" && !run.id) begin(mine, event, turn);
           turn.note(event);
         }
       } catch (error) {
@@ -143,20 +200,22 @@ async function watch(turn, connect, runId = null) {
     }
   } finally {
     mine.run = null;
+    mine.acts++;
     showState();
     if (mine === thread) showHistory();
   }
 }
 
-function begin(mine, { run_id, thread_id }, isNew) {
+function begin(mine, { run_id, thread_id }, turn) {
   [mine.id, mine.run.id] = [thread_id, run_id];
   if (mine.run.stopping) stop();
-  if (isNew) history.replaceState(history.state, "", addressOf(run_id));
+  mine.turns.set(run_id, turn);
+  if (!turn.hasStarted) history.replaceState(history.state, "", addressOf(run_id));
   showHistory(thread_id);
 }
 
 function finish(turn, result) {
   turn.finish(result);
   loadLibrary().catch(() => {}); // A watched folder may have changed.
-  announce(`${statusName(result.status)}. ${result.answer}`);
+  announce(`${statusName(result.status)}. ${turn.spokenAnswer}`);
 }

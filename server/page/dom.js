@@ -49,6 +49,7 @@ export const announce = (text) => fill(byId("announcer"), text);
 /** Show an error above the question, with a button if there is a way on. `null` clears it. */
 export function report(error, button) {
   if (error?.name === "AbortError") return;
+  if (error?.status === 401) button = el("button", { type: "button", onclick: () => location.reload() }, "Sign in");
   fill(byId("problem"), error && [el("span", {}, error.message), button]).hidden = !error;
 }
 
@@ -99,6 +100,13 @@ export function debounced(work, milliseconds = 200) {
     clearTimeout(timer);
     timer = setTimeout(work, milliseconds);
   };
+}
+
+/** Do `work` again and again while the page is in view. A failure is left to the next turn, which may succeed. */
+export async function poll(work, milliseconds, signal) {
+  for (await sleep(milliseconds); !signal?.aborted; await sleep(milliseconds)) {
+    if (!document.hidden) await Promise.allSettled([work()]);
+  }
 }
 
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

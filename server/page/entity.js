@@ -16,12 +16,12 @@ async function content(name) {
   const { entity, aliases, facts = [], relationships } = profile;
   if (!entity) return el("p", {}, "The index has no entity of this name.");
   const passagesOf = ({ sources }) => ({ items: sources, total: entity.mentions });
-  const fact = (each) => [prose("p", {}, unmarked(each.text)), passageLink({ ...each, text: null, quote: each.text })];
+  const fact = (each) => [prose("p", {}, unmarked(each.text, each)), passageLink({ ...each, text: null, quote: each.text })];
   // A sentence that does not name both ends says "it" or "she" of one, which only its passage explains.
-  const neighbour = ({ source, target, description, passage_id }) => [
+  const neighbour = ({ source, target, description, passage_id, document }) => [
     entityChip(source === entity.name ? target : source),
-    passage_id && [" ", el("small", {}, passageLink({ passage_id, quote: description }, "Source"))],
-    [source, target].every((end) => description.toLowerCase().includes(end.toLowerCase())) && prose("p.dim", {}, unmarked(description)),
+    passage_id && [" ", el("small", {}, passageLink({ passage_id, document, quote: description }, document ?? "Source"))],
+    [source, target].every((end) => description.toLowerCase().includes(end.toLowerCase())) && prose("p.dim", {}, unmarked(description, { document })),
   ];
   return [
     el("p.dim", {}, `${entity.type.toLowerCase()} · in ${count(entity.mentions, "passage")}`, aliases.length && ` · also ${aliases.join(", ")}`),

@@ -8,10 +8,13 @@ const PAGE = 30;
 const POLL = 2000; // Milliseconds, while a listed thread is running.
 const search = byId("history-search");
 
-let [pages, current, latest, poll] = [1, null, 0, 0];
+let [pages, current, latest, poll, me] = [1, null, 0, 0, ""];
 
 export const addressOf = (runId) => `#run=${encodeURIComponent(runId)}`;
 export const addressedRun = () => new URLSearchParams(location.hash.slice(1)).get("run");
+
+/** An admin sees everyone's threads. Those of others say whose they are. */
+export const showAs = (user) => (me = user?.name ?? "");
 
 /** Fetch the list again. `threadId` is the one on screen. */
 export function showHistory(threadId = current) {
@@ -40,7 +43,7 @@ function item(thread) {
   const asked = new Date(thread.started_at * 1000);
   const title = search.value.trim() ? thread.query : thread.title;
   const time = el("time", { datetime: asked.toISOString() }, asked.toLocaleTimeString([], { timeStyle: "short" }));
-  const facts = [thread.turns > 1 && count(thread.turns, "turn"), statusName(thread.status)].filter(Boolean);
+  const facts = [thread.asked_by !== me && thread.asked_by, thread.turns > 1 && count(thread.turns, "turn"), statusName(thread.status)].filter(Boolean);
   const link = { href: addressOf(thread.run_id), "data-key": `thread ${thread.thread_id}`, "aria-current": thread.thread_id === current && "page" };
   return el("li", {}, el("a", link, prose("span", {}, title), el("small", {}, time, ` · ${facts.join(" · ")}`)));
 }
@@ -56,9 +59,9 @@ byId("older").onclick = async () => {
 // On a narrow screen the list covers the thread.
 byId("menu").onclick = ({ target }) => {
   target.ariaExpanded = target.ariaExpanded !== "true";
-  byId("new").focus();
+  byId("past").focus();
 };
-byId("past").onclick = ({ target }) => {
+byId("past").onclick = byId("fresh").onclick = ({ target }) => {
   if (target.closest("a")) byId("menu").ariaExpanded = false;
 };
 byId("past").onkeydown = ({ key }) => {

@@ -3,6 +3,7 @@
 import { api } from "./api.js";
 import { action, el, isolated, save } from "./dom.js";
 import { library } from "./library.js";
+import { markdown } from "./markdown.js";
 import { openView } from "./panel.js";
 import { withoutCommand, withoutWebPage } from "./words.js";
 
@@ -15,6 +16,17 @@ export const placeOf = ({ document, location }) => [isolated(document), location
 export const passageLink = (passage, label) =>
   el("button.link", { onclick: () => showPassage(passage) }, label ? isolated(label) : placeOf(passage));
 
+export function citationButton(citation, number = citation.number) {
+  const label = `Citation ${number}: ${citation.document}`;
+  return el("button.number", { "aria-label": label, title: label, onclick: () => showPassage(citation) }, String(number));
+}
+
+/** The Markdown of a result or a step, with its markers as buttons and its doubts marked. */
+export function citedText(text, { citations = [], unsupported = [] }) {
+  const byNumber = new Map(citations.map((citation) => [citation.number, citation]));
+  return markdown(text, { unsupported, cite: (number) => byNumber.has(number) && citationButton(byNumber.get(number)) });
+}
+
 /** A line from the server. Where it names the command that lists skipped files, the page has the list itself. */
 export function remark(line) {
   const said = withoutCommand(line);
@@ -23,9 +35,14 @@ export function remark(line) {
 
 export const entityChip = (name) => el("button.chip.entity", { onclick: () => openView("entity", name) }, isolated(name));
 
+/** `place` has the `offset` of the passage at which to open the document, and its `quotes`. */
+export const documentActions = (name, place) =>
+  el("p.actions", {}, el("button.link", { onclick: () => openView("reader", { name, ...place }) }, "Read the document"), downloadButton(name));
+
+/** The file as it is indexed now, which may be newer than an answer that cites it. */
 export const downloadButton = (document) =>
   library.has_files &&
-  action("button.link", "Download the original", async () => {
+  action("button.link", "Download the current file", async () => {
     const response = await api.original(document);
     const name = response.headers.get("Content-Disposition").split("''")[1];
     save(await response.blob(), decodeURIComponent(name));

@@ -4,14 +4,18 @@ import { byId, el, fill, sleep } from "./dom.js";
 
 const [panel, body] = [byId("panel"), byId("panel-body")];
 const room = matchMedia("(min-width: 75rem)"); // For the panel to stand beside the answer, not over it.
-const scrolled = []; // How far each view on the way here was scrolled.
+const trail = []; // Each view on the way here as it was left, by its depth.
 
 let views = {};
+let onScreen = null;
 let latest = 0;
 let opener = null;
 let closing = null;
 
-/** A view is `{title(subject), content(subject)}`, and may have `shown(body)` for what needs the layout. */
+/**
+ * A view is `{title(subject), content(subject, setTitle)}`. It may have `shown(body)` for what needs the layout, and
+ * `shownAgain()` for what may have changed while another view stood in its place.
+ */
 export function setViews(given) {
   views = given;
   followHistory();
@@ -22,10 +26,9 @@ export async function openView(view, subject = null) {
   if (!panel.contains(document.activeElement)) opener = document.activeElement;
   await closing;
   const depth = panel.open ? (history.state?.depth ?? 0) : 0;
-  const isShown = depth && JSON.stringify([view, subject]) === JSON.stringify([history.state.view, history.state.subject]);
-  scrolled.splice(depth, Infinity, body.scrollTop);
-  if (!isShown) history.pushState({ view, subject, depth: depth + 1 }, "");
-  await show(history.state, isShown ? body.scrollTop : undefined);
+  const isShown = depth && keyOf({ view, subject }) === keyOf(history.state);
+  if (!isShown) history.pushState({ view, subject, depth: depth + 1, visit: visit() }, "");
+  await show(history.state, false);
 }
 
 /** Resolves once the panel's entries are behind, so that the address can be changed. */
@@ -41,28 +44,43 @@ function leaveEntries() {
   return Promise.race([new Promise((resolve) => addEventListener("popstate", resolve, { once: true })), sleep(2000)]);
 }
 
-const followHistory = () => (history.state?.view in views ? show(history.state, scrolled[history.state.depth]) : hide());
+/** The browser's history outlives a sign-out, and holds the text of citations. The next user is shown none of it. */
+const visit = () => (sessionStorage.visit ??= String(Math.random()));
 
-async function show({ view, subject, depth }, scrollTop) {
-  const { title, content, shown } = views[view];
+const followHistory = () => (history.state?.view in views && history.state.visit === visit() ? show(history.state, true) : hide());
+
+const keyOf = ({ view, subject }) => JSON.stringify([view, subject]);
+
+/** With `isReturn`, a view that was left comes back as it was: its list as long, and at the same place. */
+async function show(entry, isReturn) {
+  const { title, content, shown, shownAgain } = views[entry.view];
   const mine = ++latest;
-  byId("panel-title").textContent = title(subject);
-  byId("back").hidden = depth < 2;
+  const setTitle = (text) => mine === latest && fill(byId("panel-title"), text);
+  if (onScreen) {
+    trail[onScreen.depth] = { key: keyOf(onScreen), title: byId("panel-title").textContent, nodes: [...body.childNodes], scrollTop: body.scrollTop };
+    onScreen = null;
+  }
+  const kept = isReturn && trail[entry.depth]?.key === keyOf(entry) && trail[entry.depth];
+  setTitle(kept ? kept.title : title(entry.subject));
+  byId("back").hidden = entry.depth < 2;
   fill(body, el("p.dim", {}, "Loading…"));
   if (!panel.open) room.matches ? panel.show() : panel.showModal();
   byId("close").focus();
-  const loaded = await content(subject).catch((error) => el("p.error", {}, error.message));
+  const loaded = kept ? kept.nodes : await content(entry.subject, setTitle).catch((error) => el("p.error", {}, error.message));
   if (mine !== latest) return;
   fill(body, loaded);
+  onScreen = entry;
   opener?.scrollIntoView({ block: "nearest" }); // The answer may have become narrower.
-  shown?.(body);
-  if (scrollTop !== undefined) body.scrollTop = scrollTop;
+  if (kept) shownAgain?.();
+  body.scrollTop = kept ? kept.scrollTop : 0;
+  if (!kept) shown?.(body);
 }
 
 function hide() {
   if (!panel.open) return;
   const hadFocus = panel.contains(document.activeElement);
   latest++;
+  [onScreen, trail.length] = [null, 0];
   panel.close();
   fill(body);
   if (hadFocus) opener?.focus();

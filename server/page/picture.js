@@ -11,7 +11,7 @@ const byPassage = (items) => new Map(items.map((item) => [item.passage_id, item]
 
 /** Every theme that the searches found, each with the citations that it gave. */
 export function themes(result) {
-  const found = new Map(searchesOf(result).flatMap((search) => search.themes.map((theme) => [theme.name, theme])));
+  const found = new Map(searchesOf(result).flatMap((search) => search.themes.map((theme) => [`${theme.name} ${theme.passage_ids}`, theme])));
   const [cited, passages] = [byPassage(result.citations), byPassage(searchesOf(result).flatMap((search) => search.passages))];
   const card = ({ name, documents, passage_ids }) => {
     const own = passage_ids.filter((id) => cited.has(id));

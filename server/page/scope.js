@@ -2,7 +2,8 @@
 
 import { byId, el, fill, isolated } from "./dom.js";
 
-export const scope = { documents: [], where: {}, since: null, until: null };
+export const EVERYTHING = { documents: [], where: {}, since: null, until: null };
+export const scope = { ...EVERYTHING };
 export const scopeChanges = new EventTarget();
 
 /** The pattern that matches just this file, or this folder if the name ends in a slash. */

@@ -1,7 +1,7 @@
 // A run's steps from top to bottom, with those that ran at once side by side.
 
 import { el, fill, keepingFocus, prose } from "./dom.js";
-import { passageLink } from "./links.js";
+import { citedText, passageLink } from "./links.js";
 import { count, duration, spoken, statusName, withoutWebPage } from "./words.js";
 
 /** A step keeps its card from one event to the next, so one that is open stays open. */
@@ -17,7 +17,9 @@ export class Timeline {
       const details = this.#cards.get(step.step_id);
       const [summary, list] = details.children;
       fill(summary, headline(step, began, span));
-      if (details.dataset.status !== step.status) fill(list, fields(step));
+      // Its fields are made when it is opened, which most steps never are.
+      summary.onclick = () => fill(list, fields(step));
+      if (details.open && details.dataset.status !== step.status) summary.onclick();
       details.dataset.status = step.status;
       return details;
     };
@@ -75,7 +77,7 @@ function fields(step) {
     (metadata.searches ?? []).map((search) =>
       field(`${search.search_type} search`, search.query, el("ul.plain", {}, search.passages.map(found))),
     ),
-    field("Output", step.output),
+    step.output && [el("dt", {}, "Output"), el("dd.output", {}, citedText(step.output, step))],
     field("Error", withoutWebPage(step.error)),
     usage
       ? field("Tokens", `${usage.input_tokens} in, ${usage.output_tokens} out, ${count(usage.model_calls, "model call")}`)

@@ -2,7 +2,8 @@
 
 import { action, el, fill, isolated, prose, section } from "./dom.js";
 import { exportAnswer } from "./export.js";
-import { placeOf, remark, showPassage } from "./links.js";
+import { cost, Grid } from "./grid.js";
+import { citedText, placeOf, remark, showPassage } from "./links.js";
 import { markdown } from "./markdown.js";
 import { picture, themes } from "./picture.js";
 import { quotesOf, unmarked } from "./quoting.js";
@@ -10,9 +11,10 @@ import { partsOf } from "./scope.js";
 import { Timeline } from "./timeline.js";
 import { count, duration, limitName, statusName, withoutCommand, withoutWebPage } from "./words.js";
 
-const CUT = "The model's reply was cut short, as at its length limit, so this answer may be incomplete.";
+// A button that has just taken another's place ignores a click that was meant for that one.
+const UNARMED = 700; // Milliseconds.
 const HEADLINES = {
-  partial: () => "Some of the work failed, so this answer is partial.",
+  partial: ({ steps }) => [...new Set(steps.map(({ error }) => withoutWebPage(error)).filter(Boolean)), "This answer is partial."].join(" "),
   limit_reached: (result) => `The run stopped at ${limitName(result.stop_reason)}. This is the work so far.`,
   timed_out: () => "The run stopped at its time limit. This is the work so far.",
   failed: (result) => withoutWebPage(result.error),
@@ -32,6 +34,7 @@ const WAYS_ON = {
 
 export class Turn {
   hasStarted = false;
+  result = null; // While it is not running.
   #steps = new Map();
   #working = new Set();
   #drafts = new Map();
@@ -42,9 +45,10 @@ export class Turn {
   #remarks = el("div", {});
   #evidence = el("div", {});
   #timeline = new Timeline();
+  #grid = null;
   #waysOn;
 
-  /** `waysOn` has `resume`, `retry` and `refuse`, which each take the run's result. */
+  /** `waysOn` has `resume`, `retry`, `refuse`, `survey` and `addColumn`, which each take the run's result. */
   constructor(query, waysOn) {
     this.#waysOn = waysOn;
     const making = el("div.making", {}, this.#evidence, section("Steps", this.#timeline.element));
@@ -57,8 +61,24 @@ export class Turn {
     this.element.scrollIntoView();
   }
 
+  /** The answer as a screen reader should say it. */
+  get spokenAnswer() {
+    const said = this.#answer.cloneNode(true);
+    for (const marker of said.querySelectorAll(".marker")) marker.remove();
+    for (const part of said.querySelectorAll("p, li, h3, td, th, pre, .doubt")) part.before(" "), part.after(" ");
+    return said.textContent.replace(/\s+/g, " ").trim();
+  }
+
+  /** The finished steps stay when a run goes on. The events of a resumed run do not repeat them. */
+  keep(steps) {
+    this.#steps = new Map(steps.filter((step) => step.status === "completed").map((step) => [step.step_id, step]));
+    this.#timeline.show(steps);
+  }
+
   note(event) {
-    if (event.type === "run_started") return this.#begin();
+    if (event.type === "run_started") return this.#begin(event);
+    if (event.type === "survey_started") return this.#survey().start(event);
+    if (event.type === "rows_read") return this.#survey().add(event);
     if (event.type === "text_delta") {
       const before = event.restart ? "" : (this.#drafts.get(event.step_id)?.text ?? "");
       this.#drafts.set(event.step_id, { name: event.agent_name, text: before + event.text });
@@ -75,9 +95,16 @@ export class Turn {
     this.#timeline.show([...this.#steps.values()]);
   }
 
+  #survey() {
+    if (!this.#grid) this.#remarks.after((this.#grid = new Grid()).element);
+    return this.#grid;
+  }
+
   /** After a broken connection the events come again from the first, and the steps on screen stay. */
-  #begin() {
+  #begin({ task }) {
+    if (!this.element.firstChild.textContent) this.element.firstChild.replaceWith(prose("h2", {}, task));
     this.hasStarted = true;
+    this.result = null;
     this.#working.clear();
     this.#drafts.clear();
     fill(this.#facts, status("running"));
@@ -99,7 +126,7 @@ export class Turn {
   #showDrafts() {
     this.#frame = 0;
     const drafts = [...this.#drafts.values()];
-    fill(this.#answer, drafts.map(({ name, text }) => el("div.draft", {}, el("p.note", {}, `${name}, draft`), markdown(text))));
+    fill(this.#answer, drafts.map(({ name, text }) => draft(name, markdown(text))));
   }
 
   lose(isReconnecting) {
@@ -109,16 +136,25 @@ export class Turn {
   }
 
   finish(result) {
-    const { citations, steps } = result;
+    const { steps } = result;
+    const drafts = result.status === "paused" && !result.answer ? lastWork(steps) : [];
+    // Each step numbers its own citations, so those of several make no one list.
+    const { citations = [] } = drafts.length > 1 ? {} : (drafts[0] ?? result);
     cancelAnimationFrame(this.#frame);
     this.#frame = 0;
     this.hasStarted = true;
-    this.#steps = new Map(steps.filter((step) => step.status === "completed").map((step) => [step.step_id, step]));
+    this.result = result;
 
-    const isCut = ["completed", "partial"].includes(result.status) && steps.some(wasCut);
-    const headline = isCut ? CUT : HEADLINES[result.status]?.(result);
-    const lines = result.notices;
-    const buttons = Object.entries(WAYS_ON[result.status] ?? {}).map(([label, way]) => action("button", label, () => this.#waysOn[way](result)));
+    const isCut = result.status === "partial" && steps.some(({ metadata }) => metadata.truncated);
+    const isSample = Boolean(result.estimate?.command);
+    const headline = isSample ? sampled(result.estimate) : HEADLINES[result.status]?.(result);
+    const lines = result.notices.filter((line) => !headline?.includes(line) && !(isSample && line.includes(result.estimate.command)));
+    const ways = isSample ? { "Read every document": "survey" } : (WAYS_ON[result.status] ?? {});
+    const buttons = Object.entries(ways).map(([label, way]) => action("button", label, () => this.#waysOn[way](result)));
+    if (result.status === "paused") {
+      for (const button of buttons) button.ariaDisabled = true;
+      setTimeout(() => buttons.forEach((button) => (button.ariaDisabled = null)), UNARMED);
+    }
     const exporting = result.answer && el("button.link", { onclick: () => exportAnswer(result, [headline, ...lines.map(withoutCommand)].filter(Boolean)) }, "Export");
     fill(this.#facts, isCut ? status("partial", "cut short") : status(result.status), figures(result), exporting);
     fill(
@@ -127,22 +163,30 @@ export class Turn {
       headline && notice(result.status === "failed" ? "error" : "warning", headline, buttons),
     );
     fill(this.#remarks, lines.map((line) => el("p.notice.remark", {}, remark(line))));
-    // What is to be approved is the last step's work.
-    const text = result.answer || (result.status === "paused" && steps.findLast((step) => step.output)?.output) || "";
-    fill(this.#answer, markdown(text, { unsupported: result.unsupported, cite: (number) => marker(citations, number) }));
+    fill(this.#answer, drafts.map((step) => draft(step.agent_name, citedText(step.output, step))), citedText(result.answer, result));
     this.#answer.removeAttribute("aria-busy");
     fill(
       this.#evidence,
       section("Sources", citations.length && el("ol.plain.sources", {}, citations.map(source))),
-      section(citations.length ? "Path to the evidence" : "What was searched", picture(result)),
-      section("Themes", themes(result)),
+      section(citations.length ? "Path to the evidence" : "What was searched", picture({ steps, citations })),
+      section("Themes", themes({ steps, citations })),
     );
-    this.#timeline.show(steps);
+    if (result.table || this.#grid) this.#survey().finish(result, (column) => this.#waysOn.addColumn(result, column));
+    this.keep(steps);
   }
 }
 
-// A step is also `truncated` when the result of a user's own tool was shortened, which cuts no reply.
-const wasCut = ({ metadata, error }) => metadata.truncated && (error || metadata.searches || !metadata.tools);
+/** What is to be approved: the latest step with an output, and any that ran beside it. */
+function lastWork(steps) {
+  const round = ({ order }) => String(order.slice(0, -1));
+  const written = steps.filter((step) => step.output && step.kind !== "routing");
+  return written.filter((step) => round(step) === round(written.at(-1)));
+}
+
+const draft = (name, content) => el("div.draft", {}, el("p.note", {}, `${name}, draft`), content);
+
+const sampled = (estimate) =>
+  `This answer is from a sample of the documents. Reading all ${estimate.documents.toLocaleString("en")} takes ${cost(estimate)}.`;
 
 const status = (name, label = statusName(name)) => el("span.status", { "data-status": name }, label);
 
@@ -163,12 +207,6 @@ function reading({ query, question, filters }) {
   ];
 }
 
-function marker(citations, number) {
-  const citation = citations.find((each) => each.number === number);
-  const label = citation && `Citation ${number}: ${citation.document}`;
-  return citation && el("button.number", { "aria-label": label, title: label, onclick: () => showPassage(citation) }, String(number));
-}
-
 const source = (citation) =>
   el(
     "li",
@@ -177,6 +215,6 @@ const source = (citation) =>
       "button.source",
       { onclick: () => showPassage(citation) },
       el("span", {}, el("span.number", {}, String(citation.number)), placeOf(citation)),
-      prose("small", {}, citation.date && `${citation.date} · `, quotesOf(citation).map(unmarked).join(" … ")),
+      prose("small", {}, citation.date && `${citation.date} · `, quotesOf(citation).map((quote) => unmarked(quote, citation)).join(" … ")),
     ),
   );

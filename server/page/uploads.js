@@ -7,10 +7,54 @@ import { openView } from "./panel.js";
 import { count } from "./words.js";
 
 const POLL = 500; // Milliseconds.
+const LEFT = "The page was closed or reloaded before it was done. Add it again if it is not in the list.";
 
-export const uploadList = el("ul.plain.uploads", { "aria-label": "Uploads" });
+const lines = el("ul.plain.uploads", { "aria-label": "Uploads" });
+const unsent = new Set(); // Files. A browser forgets them with the page, so only their names outlive it.
 
 let queue = Promise.resolve();
+let folder = null; // Where this user has several to write to.
+
+/** For the top of the list of documents. */
+export function uploadControls() {
+  const hint = el("span.dim", {}, `or drop them here, up to ${library.max_upload_bytes / 2 ** 20} MB each`);
+  const folders = library.upload_folders ?? [];
+  const option = (name) => el("option", { value: name, selected: name === folder && "" }, name);
+  const choice = folders.length > 1 && el("label", {}, "To ", el("select", { onchange: ({ target }) => (folder = target.value) }, folders.map(option)));
+  return [library.max_upload_bytes && el("div.drop", {}, addFilesButton(), hint, choice), el("div.progress", {}, lines)];
+}
+
+export const showUploads = () => document.querySelector(".progress")?.append(lines);
+
+/** Name the files that were still waiting when the page was last left. */
+export function reportUnsent() {
+  const names = JSON.parse(sessionStorage.unsent ?? "[]");
+  sessionStorage.removeItem("unsent");
+  for (const name of names) newLine(name)("failed", LEFT);
+  if (names.length && !lines.isConnected) openView("documents");
+}
+
+function noteUnsent(file, isUnsent) {
+  isUnsent ? unsent.add(file) : unsent.delete(file);
+  sessionStorage.unsent = JSON.stringify([...unsent].map(({ name }) => name));
+  window.onbeforeunload = unsent.size ? (event) => event.preventDefault() : null;
+}
+
+/** Returns a function that sets what the line says. */
+function newLine(name) {
+  const line = lines.appendChild(el("li", {}));
+  const dismiss = () => {
+    const next = line.nextElementSibling?.querySelector(".dismiss") ?? document.querySelector(".drop button");
+    line.remove();
+    next?.focus();
+  };
+  return (state, ...content) => {
+    const said = el("span", {}, content);
+    const button = state !== "working" && el("button.quiet.dismiss", { "aria-label": `Dismiss ${name}`, onclick: dismiss }, "✕");
+    fill(line, el("div", {}, el("b", {}, isolated(name)), " ", said), button).dataset.state = state;
+    if (state !== "working") announce(`${name}: ${said.textContent}`);
+  };
+}
 
 export function addFilesButton() {
   if (!library.max_upload_bytes) return null;
@@ -36,7 +80,7 @@ export function acceptDrops() {
     if (!hasFiles(event)) return;
     event.preventDefault();
     showTarget(false);
-    if (!library.max_upload_bytes) return report(new Error("This server takes no files. Start it with --allow-uploads."));
+    if (!library.max_upload_bytes) return report(new Error("You cannot add files here. That takes --allow-uploads, and a folder that you may write to."));
     const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
     const folders = items.map((item) => item.webkitGetAsEntry()).filter((entry) => entry?.isDirectory);
     addFiles(items.map((item) => item.getAsFile()), folders.map((folder) => folder.name));
@@ -44,28 +88,26 @@ export function acceptDrops() {
 }
 
 function addFiles(files, folderNames = []) {
-  if (!uploadList.isConnected) openView("documents");
+  if (!lines.isConnected) openView("documents");
   for (const file of files) {
-    const row = uploadList.appendChild(el("li", {}));
-    const say = (state, ...content) => {
-      fill(row, el("b", {}, isolated(file.name)), el("span", {}, content)).dataset.state = state;
-      if (state !== "working") announce(row.innerText);
-    };
+    const say = newLine(file.name);
     if (folderNames.includes(file.name)) say("failed", "It is a folder. Drop its files instead.");
     else if (file.size > library.max_upload_bytes) say("failed", `It is larger than ${library.max_upload_bytes / 2 ** 20} MB. Split it.`);
-    else enqueue(file, say, false);
+    else enqueue(file, say, folder ?? library.upload_folders?.[0], false);
   }
 }
 
-function enqueue(file, say, replace) {
+function enqueue(file, say, folder, replace) {
   say("working", "Waiting…");
-  queue = queue.then(() => send(file, say, replace));
+  noteUnsent(file, true);
+  queue = queue.then(() => send(file, say, folder, replace));
 }
 
-async function send(file, say, replace) {
+async function send(file, say, folder, replace) {
   const form = new FormData();
   form.append("file", file);
   form.append("replace", replace);
+  if (folder) form.append("folder", folder);
   say("working", "Sending…");
   let isSending = true;
   const poll = setInterval(async () => {
@@ -74,11 +116,17 @@ async function send(file, say, replace) {
   }, POLL);
   try {
     const { documents, problems } = await api.upload(form).finally(() => (isSending = false));
+    noteUnsent(file, false);
     await loadLibrary();
     say("done", documents > 1 ? `Indexed as ${count(documents, "document")}. ` : "Indexed. ", problems.join(" "));
   } catch (error) {
-    const mayReplace = error.status === 409 && !replace;
-    say("failed", error.message, " ", mayReplace && el("button.link", { onclick: () => enqueue(file, say, true) }, "Replace"));
+    // A request that the page's leaving cut off has no status.
+    if (error.status) noteUnsent(file, false);
+    else setTimeout(noteUnsent, POLL, file, false);
+    await loadLibrary().catch(() => {});
+    const path = `/${folder ?? ""}/${file.name}`.replace(/\/+/g, "/");
+    const mayReplace = error.status === 409 && !replace && library.uploads.some((name) => `/${name}`.endsWith(path));
+    say("failed", error.message, " ", mayReplace && el("button.link", { onclick: () => enqueue(file, say, folder, true) }, "Replace"));
   } finally {
     clearInterval(poll);
   }

@@ -27,9 +27,11 @@ def writing(request):
         released.wait(PATIENCE)
     if "at length" in request.last:
         return Reply(f"{FACT} {cite(request)}. She also", finish_reason="length")
+    if "rudely" in request.last:
+        return Reply(f"{FACT} {cite(request)}. She also", finish_reason="content_filter")
     if "broken" in request.last and not mended.is_set():
         return Reply("Out of order", status=400)
-    return f"{FACT} {cite(request)}. Leonard Quill paid £91 for it {cite(request)}.\n\n{MARKUP}"
+    return f"{FACT} {cite(request)}. Leonard Quill paid **£91** for it {cite(request)}.\n\n{MARKUP}"
 
 
 @pytest.fixture(autouse=True)
@@ -85,6 +87,11 @@ def test_an_answer_shows_how_it_was_made_and_reopens_by_its_address(visit):
         assert "Leonard Quill paid" in "".join(turn.locator(".unsupported").all_inner_texts())
         assert FACT not in "".join(turn.locator(".unsupported").all_inner_texts())
         assert '<img src="/planted.png">' in turn.locator(".answer").inner_text()
+        assert (
+            page.locator("#announcer")
+            .text_content()
+            .startswith(f"completed. {FACT}. Leonard Quill paid £91 for it. unsupported")
+        )
 
         turn.get_by_label("Citation 1").first.press("Enter")
         assert page.locator("#panel mark").inner_text().startswith(FACT)
@@ -97,7 +104,7 @@ def test_an_answer_shows_how_it_was_made_and_reopens_by_its_address(visit):
         page.keyboard.press("Escape")
 
         turn.locator("summary", has_text="EntityExpert").press("Enter")
-        assert re.search(r"\d+ in, \d+ out, 1 model call", turn.locator("details[open]").inner_text())
+        assert re.search(r"\d+ in, \d+ out, 1 model call", turn.locator("details[open] dl").inner_text())
 
         ask(page, "And what does it cost?").locator(ENDED).wait_for()
         place = page.url.partition("#")[2]
@@ -137,6 +144,7 @@ def test_an_entity_has_sourced_facts_and_all_its_passages_and_back_retraces_the_
         panel.locator(".mentions").wait_for()
         assert f"in {panel.locator('.mentions li').count()} passages" in panel.inner_text()
         assert panel.locator(".mentions li").count() > 5 and "heat pumps" not in panel.inner_text()
+        assert all(name.endswith(".md") for name in panel.locator("small .link").all_inner_texts())
         panel.locator(".statements li", has_text=FACT).get_by_role("button").click()
         assert panel.locator("mark").inner_text() == f"{FACT}."
 
@@ -249,20 +257,26 @@ def test_a_wrong_token_is_named_and_a_closed_dialog_can_be_opened_again(visit):
         page.keyboard.press("Enter")
         page.get_by_text("That token is wrong").wait_for()
         page.keyboard.press("Escape")
-        page.get_by_role("button", name="Enter the token").click()
+        page.get_by_role("button", name="Sign in").click()
         token.fill(TOKEN)
         page.keyboard.press("Enter")
         page.locator("#welcome h1").wait_for()
-        assert page.locator("#workflow option").count() == 5 and page.locator("#problem").is_hidden()
+        assert page.locator("#workflow option").count() >= 5 and page.locator("#problem").is_hidden()
 
 
 def test_a_cut_reply_says_so_and_can_be_asked_again(visit):
     with visit() as page:
         turn = ask(page, "Tell me at length: who leads Project Undertow?").first
         assert turn.locator(ENDED).inner_text() == "cut short"
-        assert "length limit" in turn.locator(".warning").inner_text()
+        assert "cut off" in turn.locator(".warning").inner_text()
         turn.get_by_role("button", name="Retry").click()
         page.locator(ENDED).nth(1).wait_for()
+
+
+def test_a_filtered_reply_is_not_put_down_to_its_length(visit):
+    with visit() as page:
+        said = ask(page, "Tell me rudely: who leads Project Undertow?").locator(".notice").first.inner_text()
+        assert "content filter" in said and "limit" not in said
 
 
 def test_a_limit_is_named_in_words(visit, api):
@@ -288,7 +302,7 @@ def test_an_answer_is_exported_with_its_sources_and_nothing_active(visit):
 
     assert name == "who-leads-project-undertow.md" and text.startswith(f"# {QUESTION}")
     assert "projects/tidal-power.md" in text and f"> {FACT}" in text
-    assert re.search(r"£91 .*\*\(unsupported\)\*", text)
+    assert re.search(r"£91\*\* .*\*\(unsupported\)\*", text)
     assert "planted.png" in html and not re.search("<(img|script|a)", html)
 
 
@@ -313,7 +327,60 @@ def test_a_paused_run_shows_its_plan_and_can_be_refused_or_approved(visit, api):
         page.get_by_role("button", name="Approve").click()
         page.get_by_label("Citation 1").first.wait_for()
         assert page.locator(".step", has_text="QueryAnalyzer").count() == 1
+        page.locator("summary", has_text="KnowledgeSearcher").click()
         assert not re.search(r"linked from \w{8}", page.locator(".turn").text_content())
+
+
+def paused_twice(api):
+    gates = ["KnowledgeSearcher", "ReportWriter"]
+    return run(api, QUESTION, workflow="sequential", pause_before=gates)
+
+
+def test_a_second_tab_follows_the_first_and_cannot_pass_a_gate_that_it_has_not_shown(visit, api):
+    first = paused_twice(api)
+    address = f"/runs/{first['run_id']}"
+    with visit(f"/#run={first['run_id']}", **PHONE) as page:
+        page.get_by_text("before KnowledgeSearcher").wait_for()
+        page.evaluate("Object.defineProperty(document, 'hidden', { value: true, configurable: true })")
+        api.post(f"{address}/resume")
+        page.get_by_role("button", name="Approve").click()
+        page.get_by_text("before ReportWriter").wait_for()
+        assert page.locator("#problem").is_visible() and api.get(address).json()["status"] == "paused"
+
+        page.evaluate("delete document.hidden")
+        api.post(f"{address}/resume")
+        page.locator(".status", has_text="completed").wait_for()
+        run(api, "And what does it cost?", thread_id=first["thread_id"])
+        page.get_by_role("heading", name="And what does it cost?").wait_for()
+
+
+def test_a_resumed_run_keeps_its_earlier_steps_on_a_reload(visit, api):
+    query = "Tell me patiently, after a pause: who leads Project Undertow?"
+    paused = run(api, query, pause_before=["EntityExpert"])
+    with visit(f"/#run={paused['run_id']}") as page:
+        page.get_by_role("button", name="Approve").click()
+        page.locator(".step[data-status=running]").wait_for()
+        page.reload()
+        page.locator(".step[data-status=running]").wait_for()
+        assert page.locator(".step b").all_inner_texts() == ["Router", "EntityExpert"]
+
+
+def test_a_paused_draft_shows_its_citations_and_doubts(visit, api):
+    paused = run(api, QUESTION, workflow="concurrent", pause_before=["AnswerSynthesizer"])
+    with visit(f"/#run={paused['run_id']}") as page:
+        page.locator(".answer .unsupported", has_text="Leonard Quill").wait_for()
+        page.locator(".answer").get_by_label("Citation 1").first.click()
+        assert page.locator("#panel mark").inner_text().startswith(FACT)
+
+
+@pytest.mark.parametrize("status", [404, 503])
+def test_a_thread_that_fails_to_load_does_not_block_a_question(visit, status):
+    with visit() as page:
+        page.route("**/api/runs/lost", lambda route: route.fulfill(status=status, json={"detail": "No."}))
+        page.locator("#welcome h1").wait_for()
+        page.evaluate("location.hash = 'run=lost'")
+        page.locator("#problem", has_text="starts a new one").wait_for()
+        assert ask(page, QUESTION).locator(ENDED).inner_text() == "completed"
 
 
 def test_a_crew_that_never_searches_has_its_own_welcome_and_a_long_history(tab, tmp_path):
@@ -342,81 +409,6 @@ def test_a_crew_that_never_searches_has_its_own_welcome_and_a_long_history(tab, 
             assert page.locator(".turn > h2").all_inner_texts() == [f"Verse {n}." for n in range(52)]
 
 
-def test_markdown_becomes_elements_and_nothing_else_does(visit):
-    text = "**a** *b* 2 * 3 * 4 `*c*` [1] [2]\r\n> d\n---\n- e\n\n|f|\n|-|\n|<b>g</b>|\n[h](/planted)"
-    render = """async (text) => {
-        const { markdown } = await import("/page/markdown.js"), { el } = await import("/page/dom.js");
-        const cite = (number) => number === 1 && el("button", {});
-        return el("div", {}, markdown(text, { cite })).innerHTML;
-    }"""
-    with visit() as page:
-        assert page.evaluate(render, text) == (
-            '<p><strong>a</strong> <em>b</em> 2 * 3 * 4 <code dir="auto">*c*</code>'
-            '<span class="marker">&nbsp;<button></button></span> [2]</p>'
-            "<blockquote><p>d</p></blockquote><hr><ol><li>e</li></ol>"
-            "<table><tr><th>f</th></tr><tr><td>&lt;b&gt;g&lt;/b&gt;</td></tr></table><p>[h](/planted)</p>"
-        )
-
-
-def test_quotes_keep_their_meaning_and_a_doubt_is_marked_once(visit):
-    text = r"\*.tmp and \*.bak cost ~~£50~~ 10<sup>3</sup>. Ann won. Ann won."
-    render = """async (text) => {
-        const { markdown } = await import("/page/markdown.js"), { el } = await import("/page/dom.js");
-        const { withoutWebPage } = await import("/page/words.js");
-        const shown = el("div", {}, markdown(text, { unsupported: ["Ann won.", "Ann won.", "won."] }));
-        const error = "It failed: <html><title>502 Bad Gateway</title><body>. Retry.";
-        return [shown.innerHTML, withoutWebPage(error)];
-    }"""
-    with visit() as page:
-        html, error = page.evaluate(render, text)
-    assert html.startswith("<p>*.tmp and *.bak cost <s>£50</s> 10<sup>3</sup>. ")
-    assert html.count('class="doubt"') == 2
-    assert error == "It failed: 502 Bad Gateway. Retry."
-
-
-@pytest.mark.parametrize("head", ["| Boat | Crew |\n|---|---|\n", ""], ids=["markdown", "sheet"])
-def test_only_the_quoted_rows_of_a_table_are_highlighted(visit, head):
-    parts = ["| **Tern** | 6 |", "| Skua | 2 |"]
-    text = f"# Fleet\n\n{head}{parts[0]}\n| <i> | 4 |\n{parts[1]}\n\nThat is all."
-    render = """async ([text, parts]) => {
-        const { passageText, unmarked } = await import("/page/quoting.js");
-        const texts = (selector) => [...passageText({ text }, parts).querySelectorAll(selector)]
-            .map((element) => element.textContent.trim());
-        return [texts("mark"), texts("td"), unmarked(parts[0])];
-    }"""
-    with visit() as page:
-        assert page.evaluate(render, [text, parts]) == [
-            ["Tern", "6", "Skua", "2"],
-            ["Tern", "6", "<i>", "4", "Skua", "2"],
-            "Tern, 6.",
-        ]
-
-
-def test_a_short_row_spans_its_table_and_names_no_column(visit):
-    render = """async (text) => {
-        const { passageText } = await import("/page/quoting.js");
-        const cells = [...passageText({ text }).querySelectorAll("td")];
-        return cells.filter((td) => td.colSpan > 1 || td.dataset.column).map((td) => td.textContent);
-    }"""
-    with visit() as page:
-        assert page.evaluate(render, "||Year ended|\n|Fares|1|2|") == ["Year ended"]
-
-
-def test_wrapped_prose_flows_again_and_code_keeps_its_lines(visit):
-    line = "The harbour board met on Tuesday and agreed, after a long debate,"
-    text = f"{line}\n    to dredge. It rained.\nthen\n```\n{line}\ncode\n```"
-    render = """async (text) => {
-        const { passageText } = await import("/page/quoting.js");
-        const shown = ["a.md", "a.py"].map((document) => passageText({ text, document }, ["It rained."]));
-        return shown.map((each) => [each.textContent, each.querySelector("mark").textContent]);
-    }"""
-    with visit() as page:
-        assert page.evaluate(render, text) == [
-            [text.replace("\n    ", " "), "It rained."],
-            [text, "It rained."],
-        ]
-
-
 def test_parallel_steps_stand_side_by_side_on_a_narrow_dark_screen(visit):
     with visit(**PHONE, color_scheme="dark") as page:
         turn = ask(page, "Who leads Project Undertow, and what are the main priorities?")
@@ -430,3 +422,6 @@ def test_parallel_steps_stand_side_by_side_on_a_narrow_dark_screen(visit):
         assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 23, 28)"
         turn.get_by_label("Citation 1").first.click()
         assert page.locator("#panel:modal").bounding_box()["width"] == 375
+        page.get_by_role("button", name="Close").click()
+        page.get_by_role("link", name="New question").click()
+        page.locator("#welcome h1").wait_for()

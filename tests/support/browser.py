@@ -32,7 +32,7 @@ def visiting(page, address, path="/", token=None, viewport=LAPTOP, color_scheme=
     """A visit that must raise no error, and load nothing from elsewhere or named "planted"."""
     faults, loaded = [], []
     listeners = {
-        "pageerror": lambda error: faults.append(error),
+        "pageerror": lambda error: faults.append(error.stack),
         "request": lambda request: loaded.append(request.url),
     }
     page.set_default_timeout(PATIENCE * 1000)
@@ -49,7 +49,7 @@ def visiting(page, address, path="/", token=None, viewport=LAPTOP, color_scheme=
         for event, listener in listeners.items():
             page.remove_listener(event, listener)
         page.unroute_all(behavior="ignoreErrors")
-    assert faults == []
+    assert faults == [], faults
     assert [url for url in loaded if "planted" in url or not url.startswith(address)] == []
 
 
