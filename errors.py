@@ -43,7 +43,7 @@ def _requirements(extra: str) -> list[str]:
         listed = tomllib.loads(project.read_text("utf-8"))["project"]["optional-dependencies"].get(extra, [])
     else:
         listed = [line.partition(";")[0] for line in requires("graphcrew") or () if f'== "{extra}"' in line]
-    found = []
+    found: list[str] = []
     for requirement in listed:
         ours = re.fullmatch(r"graphcrew\[(\w+)]", requirement)
         found += _requirements(ours[1]) if ours else [requirement]

@@ -121,8 +121,8 @@ def _as_os_error() -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
-        code = {FileNotFoundError: errno.ENOENT, PermissionError: errno.EACCES}.get(type(error), errno.EIO)
-        raise OSError(code, _cause(error)) from None
+        codes: dict[type, int] = {FileNotFoundError: errno.ENOENT, PermissionError: errno.EACCES}
+        raise OSError(codes.get(type(error), errno.EIO), _cause(error)) from None
 
 
 def _cause(error: Exception) -> str:

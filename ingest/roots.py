@@ -2,6 +2,7 @@
 
 import errno
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from ..addresses import Source
@@ -59,7 +60,7 @@ def list_sources(
     whole, seen = Listing(), set[str]()
     for root, label in labels.items():
         found = list_files(root, choice, [other for other in labels if isinstance(other, Path)])
-        named = (lambda name: label) if _is_file(root) else (lambda name: f"{label}/{name}")  # noqa: B023
+        named = partial(_labelled, label, _is_file(root))
         whole.files += [file._replace(name=named(file.name)) for file in found.files if file.path not in seen]
         seen.update(file.path for file in found.files)
         whole.skipped |= {named(name): reason for name, reason in found.skipped.items()}
@@ -70,14 +71,20 @@ def list_sources(
     return whole
 
 
+def _labelled(label: str, is_file: bool, name: str) -> str:
+    return label if is_file else f"{label}/{name}"
+
+
 def path_of(name: str, sources: Sequence[Source]) -> Source | None:
     """Where the file with this name in the index would be."""
     labels = _labels(sources)
     for root, label in labels.items():
-        if _is_file(root) if len(labels) == 1 else name == label:
+        # A source that stands alone adds nothing to its files' names.
+        prefix = f"{label}/" if len(labels) > 1 else ""
+        if name == label if prefix else _is_file(root):
             return root
-        if len(labels) == 1 or name.startswith(f"{label}/"):
-            rest = name if len(labels) == 1 else name[len(label) + 1 :]
+        if name.startswith(prefix):
+            rest = name.removeprefix(prefix)
             return remote.join(root, rest) if isinstance(root, str) else root / rest
     return None
 
