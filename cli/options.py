@@ -48,6 +48,9 @@ model = click.option("--model", metavar="NAME", help="A model's name, or azure:D
 engine = click.option(
     "--engine", type=click.Choice(["graphcrew", "graphrag"]), help="Whose search engines to use."
 )
+access = click.option(
+    "--access", metavar="FILE", help="The users, and what each may read. Default: no users."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on standard output.")
 temporal = click.option(
     "--temporal", metavar="ADDRESS", help="The Temporal server of the workers: HOST:PORT."

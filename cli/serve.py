@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 @click.command("serve")
 @click.option("--port", type=click.IntRange(0, 65535), default=8010, show_default=True, metavar="N")
 @click.option(
-    "--host", default="127.0.0.1", show_default=True, help="Any but loopback needs GRAPHCREW_TOKEN."
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    help="Any but loopback needs GRAPHCREW_TOKEN or --access.",
 )
 @click.option("--crew", "crews", multiple=True, metavar="CREW.yaml", help="Serve this crew too. Repeatable.")
 @options.source
@@ -26,17 +29,19 @@ if TYPE_CHECKING:
 @click.option("--max-runs", type=click.IntRange(min=1), metavar="N", help="Runs in flight. Default: 128.")
 @click.option("--allow-uploads", is_flag=True, default=None, help="Let visitors add files to the folder.")
 @click.option("--watch", is_flag=True, default=None, help="Update the index as the folder changes.")
+@options.access
 @options.temporal
-def command(port: int, host: str, crews: tuple[str, ...], **flags: Any) -> None:
+def command(port: int, host: str, crews: tuple[str, ...], access: str | None, **flags: Any) -> None:
     """Serve the page, the HTTP API, MCP and A2A."""
     import asyncio
 
     from ..mcp_server.guard import require_token
     from ..settings import Settings
 
-    require_token(Settings.load(**flags), host)
+    if access is None:
+        require_token(Settings.load(**flags), host)
     with suppress(KeyboardInterrupt):
-        asyncio.run(_serve(host, port, crews, flags))
+        asyncio.run(_serve(host, port, crews, flags | {"access": access}))
 
 
 async def _serve(host: str, port: int, crew_files: tuple[str, ...], flags: dict[str, Any]) -> None:
@@ -49,7 +54,7 @@ async def _serve(host: str, port: int, crew_files: tuple[str, ...], flags: dict[
     crews = [load_crew(path) for path in crew_files]
     async with AsyncExitStack() as stack:
         with progress_bar() as progress:
-            dispatcher = Dispatcher(crews, with_built_ins=True, progress=progress, **flags)
+            dispatcher = Dispatcher(crews, with_built_ins=True, progress=progress, tell=_say, **flags)
             await stack.enter_async_context(dispatcher)
         if dispatcher.settings.watch:
             stack.enter_context(watching(await dispatcher.library("--watch"), _say))

@@ -26,6 +26,7 @@ from a2a.utils.constants import (
     TransportProtocol,
 )
 
+from ..access.principal import Forbidden, current_rights, note_result
 from ..errors import GraphcrewError, InputError, UnreachableError
 from ..mcp_server.guard import bearer_header, is_loopback
 from ..models.certificates import certificates
@@ -53,6 +54,9 @@ class Exchange:
         self._client: Client | None = None
 
     async def __aenter__(self) -> Self:
+        if current_rights():
+            raise Forbidden("A remote agent cannot keep to a user's rights. Choose a workflow that has none.")
+        await note_result("a2a", {})
         self._http = httpx.AsyncClient(
             verify=await asyncio.to_thread(certificates),
             timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),

@@ -10,11 +10,12 @@ from mcp import ClientSession, types
 from mcp.server.fastmcp import FastMCP
 from mcp.shared.memory import create_connected_server_and_client_session
 
+from ..access.principal import Forbidden, current_rights, current_user, note_result
 from ..errors import GraphcrewError, InputError
 from ..evidence import SearchResult, SearchType
 from ..filters import Filters
 from ..mcp_server.guard import bearer_header
-from ..mcp_server.protocol import SERVER_FAULT
+from ..mcp_server.protocol import RIGHTS, RIGHTS_KEPT, SERVER_FAULT
 from ..settings import Settings
 from .streamable import Fixes, RemoteServer, SessionPerCall
 
@@ -40,6 +41,7 @@ class KnowledgeClient:
 
     Each call has a session of its own, so calls run side by side, and a server that restarts is used again.
     `library` and `server` are those in memory: None before the first call, and with `mcp_url`.
+    A call keeps to the rights of the user for whom it is made. `library` itself does not.
     """
 
     def __init__(self, settings: Settings, progress: Callable[[str, int, int], None] | None = None) -> None:
@@ -49,13 +51,20 @@ class KnowledgeClient:
         self._remote: RemoteServer | None = None
         self._has_graphrag_engines = settings.engine == "graphrag"
         self._ignores_filters = False
+        self.needs_user = False  # On a server with users, a call for nobody is a fault, and is refused.
         self.server: FastMCP | None = None
         self.library: Library | None = None
 
     @property
     def notices(self) -> list[str]:
         """Lines about the index that its user should see."""
-        return self.library.notices if self.library else []
+        return self.notices_within(Filters())
+
+    def notices_within(self, scope: Filters) -> list[str]:
+        """They name and count files anywhere in the index, so a scope or a user's rights hold some back."""
+        if self.library is None or current_rights():
+            return []
+        return self.library.warnings if scope else self.library.notices
 
     async def connect(self) -> None:
         """Open the index, building it if need be, or check that the server at `mcp_url` answers."""
@@ -107,13 +116,18 @@ class KnowledgeClient:
             ) from None
         if self._ignores_filters and any(arguments.get(part) for part in Filters.model_fields):
             raise InputError("The MCP server is too old to keep to a filter. Upgrade its graphcrew.")
+        if self.needs_user and current_user() is None:
+            raise Forbidden(
+                "This search is for no user. In a thread, run it in a copy of the caller's context."
+            )
         # `ClientSession.call_tool` would first fetch every tool's schema, again for each new session.
-        call = types.CallToolRequest(params=types.CallToolRequestParams(name=name, arguments=arguments))
-        request = types.ClientRequest(call)
+        params = {"name": name, "arguments": arguments, "_meta": rights_to_send()}
+        request = types.ClientRequest(types.CallToolRequest.model_validate({"params": params}))
         extra_time = _ENGINE_SECONDS if self._has_graphrag_engines and "search" in name else 0
         result = await self._exchange(
             lambda session: session.send_request(request, types.CallToolResult), extra_time
         )
+        result = await checked(name, result)
         if result.isError:
             message = " ".join(block.text for block in result.content if block.type == "text")
             raise (GraphcrewError if SERVER_FAULT in (result.meta or {}) else InputError)(message)
@@ -156,3 +170,17 @@ class KnowledgeClient:
 
                 self.library = open_library(self._settings, self._progress)
                 self.server = create_server(self._settings, self.library)
+
+
+def rights_to_send() -> dict[str, Any] | None:
+    """A call's `_meta`."""
+    return {RIGHTS: rights.model_dump(mode="json")} if (rights := current_rights()) else None
+
+
+async def checked(tool: str, result: types.CallToolResult) -> types.CallToolResult:
+    """A graphcrew server's result, if it has kept to the rights that were sent."""
+    if current_rights() and RIGHTS_KEPT not in (result.meta or {}):
+        raise Forbidden("The MCP server is too old to keep to a user's rights. Upgrade its graphcrew.")
+    if not result.isError:
+        await note_result(tool, result.structuredContent or {})
+    return result

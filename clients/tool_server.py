@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from mcp import ClientSession, McpError, types
 
 from ..errors import GraphcrewError, InputError
+from .knowledge import checked, rights_to_send
 from .streamable import Fixes, RemoteServer, SessionPerCall
 
 if TYPE_CHECKING:
@@ -32,12 +33,14 @@ class ToolServer:
         headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
         self._server = RemoteServer(url, headers, timeout, _FIXES)
         self._only = [only] if isinstance(only, str) else only
+        self._is_graphcrew = False
 
     async def tools(self) -> "list[BaseTool]":
         """The tools as the server lists them now. Each call opens a session of its own."""
         from langchain_mcp_adapters.tools import convert_mcp_tool_to_langchain_tool as convert
 
         offered = {tool.name: tool for tool in await self._server.exchange(_every_tool)}
+        self._is_graphcrew = "search_knowledge_graph" in offered
         for name in self._only or ():
             if name not in offered:
                 choices = ", ".join(offered)
@@ -46,16 +49,19 @@ class ToolServer:
         return [convert(session, offered[name]) for name in self._only or offered]
 
     async def _call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        meta = rights_to_send() if self._is_graphcrew else None
+
         async def call(session: ClientSession) -> types.CallToolResult:
             try:
-                return await session.call_tool(name, arguments)
+                return await session.call_tool(name, arguments, meta=meta)
             except McpError as error:
                 if error.error.code != types.INVALID_PARAMS:
                     raise
                 # Some servers refuse bad arguments this way. The model can mend them; the server is well.
                 raise GraphcrewError(str(error)) from None
 
-        return _as_one_text(await self._server.exchange(call))
+        result = await self._server.exchange(call)
+        return _as_one_text(await checked(name, result) if self._is_graphcrew else result)
 
 
 def _as_one_text(result: types.CallToolResult) -> types.CallToolResult:

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -12,21 +12,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError
-from ..filters import Filters
+from ..filters import Filters, Permitted, Rights
 from .arrays import Array, strings
 
 Columns = Mapping[str, Any]
 
 _BUILT_IN_FIELDS = ("kind", "title", "date")
-_EXAMPLES = 8
 _EXAMPLE_CHARS = 60
 _PATTERNS_AT_ONCE = 50
+_REMEMBERED_RIGHTS = 256
 
 
 def in_scope(columns: Columns, filters: Filters) -> Array:
     chosen = np.ones(len(columns["name"]), bool)
+    for rights in filters.rights if isinstance(filters, Permitted) else ():
+        chosen &= granted(_paths(columns), rights)
     if filters.documents:
-        chosen &= _named(columns, filters.documents)
+        chosen &= _named(columns, filters.documents, chosen)
     for key, values in filters.where.items():
         chosen &= _with_field(columns, key, values)
     if filters.since or filters.until:
@@ -34,70 +36,102 @@ def in_scope(columns: Columns, filters: Filters) -> Array:
     return chosen
 
 
+def granted(files: pa.Array, rights: Rights) -> Array:
+    """Unlike a filter's, these patterns begin at the root, tell capitals apart, and have no [ranges]."""
+    distinct = pc.dictionary_encode(_composed(files))
+    allowed = np.zeros(len(distinct.dictionary), bool)
+    for rules in _grants(rights):
+        by_grant = np.zeros(len(allowed), bool)
+        for keeps, expression in rules:
+            by_grant[_matching(distinct.dictionary, expression)] = keeps
+        allowed |= by_grant
+    return np.asarray(allowed[distinct.indices.to_numpy()])
+
+
 def explain_no_match(columns: Columns, filters: Filters) -> str:
-    return f"No document matches the filter ({filters}). {_cause(columns, filters)}"
+    """It tells nothing of the documents that there are, since all of them are outside the scope."""
+    if not str(filters):
+        return "There are no documents."
+    tips = [
+        filters.documents and "Patterns are matched against whole names in the index, as in .gitignore.",
+        filters.where and "A field's value must match whole.",
+        (filters.since or filters.until) and "Documents with no date are left out.",
+        "`graphcrew documents` lists the names and dates, and with --json the fields.",
+    ]
+    return " ".join([f"No document matches the filter ({filters}).", *(tip for tip in tips if tip)])
 
 
-def _cause(columns: Columns, filters: Filters) -> str:
-    if not len(columns["name"]):
-        return "The index is empty."
-    if filters.documents and not _named(columns, filters.documents).any():
-        tops = ("".join(path.partition("/")[:2]) or path for path in _paths(columns).to_pylist())
-        return f"Patterns are matched against names in the index, which begin: {_commonest(tops)}."
-    for key, values in filters.where.items():
-        if not _with_field(columns, key, values).any():
-            if held := list(filter(None, _field(columns, key)[1].to_pylist())):
-                return f"Values of {key}: {_commonest(held)}."
-            keys = columns["keys"].take(columns["field_keys"]).to_pylist()
-            return f"None has the field {key}. Fields: {_commonest([*keys, 'kind', 'title'])}."
-    if (filters.since or filters.until) and not _dated(columns["date"], filters.since, filters.until).any():
-        dates = list(filter(None, columns["date"].to_pylist()))
-        if not dates:
-            return "No document has a date."
-        undated = len(columns["date"]) - len(dates)
-        rest = f", and those with none ({undated:,}) are left out" if undated else ""
-        return f"Dates run from {min(dates)} to {max(dates)}{rest}."
-    return "Each part matches some documents, but none meets them all."
+@lru_cache(_REMEMBERED_RIGHTS)
+def _grants(rights: Rights) -> list[list[tuple[bool, str]]]:
+    """For each grant, expressions that keep or leave out. Grants with no exception are matched as one."""
+    plain = [grant[0] for grant in rights.grants if len(grant) == 1 and not grant[0].startswith("!")]
+    grants = []
+    for patterns in [plain, *(grant for grant in rights.grants if len(grant) > 1)]:
+        lines = (unicodedata.normalize("NFC", re.sub(r"[][]", r"\\\g<0>", each)) for each in patterns)
+        rules = [_rule(f"{line}**" if line in ("/", "!/") else line) for line in lines]
+        runs = groupby(rules, lambda rule: rule[0])
+        grants.append([(keeps, each) for keeps, run in runs for each in _joined(rule[1] for rule in run)])
+    return grants
 
 
-def _commonest(texts: Iterable[str]) -> str:
-    counts = Counter(texts)
-    shown = [" ".join(text.split())[:_EXAMPLE_CHARS] for text, _ in counts.most_common(_EXAMPLES)]
-    return ", ".join(shown) + (f" and {len(counts) - len(shown):,} more" if len(counts) > len(shown) else "")
+def _named(columns: Columns, patterns: list[str], known: Array) -> Array:
+    """The last pattern that matches decides, and `!` leaves out. A row goes with its file.
 
-
-def _named(columns: Columns, patterns: list[str]) -> Array:
-    """The last pattern that matches decides, and `!` leaves out. A row goes with its file."""
-    files, names = pc.dictionary_encode(_folded(_paths(columns))), _folded(columns["name"])
-    patterns = [pattern.removeprefix("./") for pattern in _folded(strings(patterns)).to_pylist()]
-    # A name copied from a citation or a list means itself, even with [brackets] or a leading ! or #.
-    is_name = pc.is_in(strings(patterns), pa.concat_arrays([files.dictionary, names])).to_pylist()
-    rules = [_rule(*each) for each in zip(patterns, is_name, strict=True)]
-    chosen = np.full(len(names), not rules[0][0])
-    for (keeps, of_rows), alike in groupby(rules, lambda rule: rule[:2]):
-        expressions = [rule[2] for rule in alike]
-        for start in range(0, len(expressions), _PATTERNS_AT_ONCE):
-            any_of = "|".join(expressions[start : start + _PATTERNS_AT_ONCE])
+    A name copied from a citation or a list means that document alone, even with [brackets] or a leading !
+    or #, and in another case only if no document is spelt so. Only `known` documents' names count.
+    """
+    spelt = [_composed(column) for column in (_paths(columns), columns["name"])]
+    folded = list(map(_folded, spelt))
+    given = _composed(strings(pattern.removeprefix("./") for pattern in patterns))
+    as_names = pc.utf8_ltrim(given, "/")
+    is_spelt, is_folded = (
+        pc.is_in(names, pc.utf8_ltrim(pa.concat_arrays([each.filter(known) for each in among]), "/"))
+        for names, among in ((as_names, spelt), (_folded(as_names), folded))
+    )
+    rules: list[tuple[bool, str, str]] = []
+    for pattern, name, exact, alike in zip(
+        *(each.to_pylist() for each in (_folded(given), as_names, is_spelt, is_folded)), strict=True
+    ):
+        if name and (exact or alike):
+            rules.append((True, "spelt", name) if exact else (True, "folded", pattern.lstrip("/")))
+        else:
+            keeps, expression = _rule(pattern)
+            rules.append((keeps, "rows" if "#" in pattern else "files", expression))
+    files = pc.dictionary_encode(folded[0])
+    chosen = np.full(len(known), not rules[0][0])
+    for (keeps, kind), run in groupby(rules, lambda rule: rule[:2]):
+        texts = [rule[2] for rule in run]
+        if kind in ("spelt", "folded"):
+            for column in spelt if kind == "spelt" else folded:
+                chosen[np.asarray(pc.is_in(pc.utf8_ltrim(column, "/"), strings(texts)))] = True
+            continue
+        for any_of in _joined(texts):
             chosen[_matching(files.dictionary, any_of)[files.indices.to_numpy()]] = keeps
-            if of_rows:
-                chosen[_matching(names, any_of)] = keeps
+            if kind == "rows":
+                chosen[_matching(folded[1], any_of)] = keeps
     return chosen
 
 
-def _rule(pattern: str, is_name: bool) -> tuple[bool, bool, str]:
-    """Whether the pattern keeps what it matches, whether it may name a row, and its regular expression."""
+def _rule(pattern: str) -> tuple[bool, str]:
+    """Whether the pattern keeps what it matches, and its regular expression."""
     from pathspec import GitIgnoreSpec
 
     if pattern in (".", ""):
-        return True, False, "^"
-    line = "".join(f"\\{sign}" if sign in "\\[]*?!#" else sign for sign in pattern) if is_name else pattern
+        return True, "^"
     try:
-        (rule,) = GitIgnoreSpec.from_lines([f"\\{line}" if line.startswith("#") else line]).patterns
+        (rule,) = GitIgnoreSpec.from_lines([f"\\{pattern}" if pattern.startswith("#") else pattern]).patterns
     except (ValueError, re.error):
         raise _wrong_pattern(pattern) from None
     if rule.regex is None:
         raise _wrong_pattern(pattern)
-    return bool(rule.include), "#" in pattern, rule.regex.pattern
+    return bool(rule.include), rule.regex.pattern
+
+
+def _joined(expressions: Iterable[str]) -> list[str]:
+    """A folder's name may hold a line break, which `.` must match too."""
+    each = list(expressions)
+    starts = range(0, len(each), _PATTERNS_AT_ONCE)
+    return [f"(?s){'|'.join(each[start : start + _PATTERNS_AT_ONCE])}" for start in starts]
 
 
 def _wrong_pattern(pattern: str) -> InputError:
@@ -155,8 +189,15 @@ def _dated(dates: pa.Array, since: str | None, until: str | None) -> Array:
     )
 
 
+def _composed(texts: pa.Array) -> pa.Array:
+    """With accents in one form: macOS writes them apart in file names."""
+    others = pc.invert(pc.string_is_ascii(texts))
+    composed = (unicodedata.normalize("NFC", text) for text in texts.filter(others).to_pylist())
+    return pc.replace_with_mask(texts, others, strings(composed))
+
+
 def _folded(texts: pa.Array) -> pa.Array:
-    """Without case, and with accents in one form: macOS writes them apart in file names."""
+    """Composed, and without case."""
     others = pc.invert(pc.string_is_ascii(texts))
     folded = (unicodedata.normalize("NFC", text.casefold()) for text in texts.filter(others).to_pylist())
     return pc.replace_with_mask(pc.ascii_lower(texts), others, strings(folded))

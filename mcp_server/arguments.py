@@ -3,13 +3,17 @@
 import functools
 import inspect
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from ..filters import Filters
+from ..filters import Filters, Permitted, Rights
 
 MAX_OFFSET = 10**7
+
+# Those of the call in hand, which come with its transport. It has no default, so that no tool runs without.
+call_rights = ContextVar[tuple[Rights, ...]]("graphcrew_call_rights")
 
 Offset = Annotated[int, Field(description="Where to go on: a result's `next_offset`.", ge=0, le=MAX_OFFSET)]
 PageLimit = Annotated[int, Field(description="The most to return.", ge=1, le=1000)]
@@ -27,11 +31,16 @@ _SCOPE = {
 
 
 def scoped(tool: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
-    """The tool with `documents`, `where`, `since` and `until` in place of its argument `filters`."""
+    """The tool with `documents`, `where`, `since` and `until` in place of its argument `filters`.
+
+    The filters that it gets hold the caller's rights too.
+    """
 
     @functools.wraps(tool)
     async def call(**arguments: Any) -> Any:
         filters = Filters.of(**{name: arguments.pop(name) or None for name in _SCOPE})
+        if rights := call_rights.get():
+            filters = Permitted(**filters.arguments(), rights=rights)
         return await tool(**arguments, filters=filters)
 
     signature = inspect.signature(tool)

@@ -8,20 +8,29 @@ from urllib.parse import urlsplit
 
 from mcp.server.transport_security import RequestBodyLimitMiddleware
 from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..errors import InputError
+from ..access.gate import Gate
+from ..access.principal import Forbidden, acting_as
+from ..errors import GraphcrewError, InputError
 from ..settings import Settings
 
 MAX_BODY_BYTES = 1024 * 1024
+# Keys of a request's ASGI scope: its principal, and a function that records a refusal inside a 200.
+PRINCIPAL, REFUSED = "graphcrew.principal", "graphcrew.refused"
+RESOURCE_METADATA = "/.well-known/oauth-protected-resource"
+
+_REFUSALS = (401, 403, 404, 429)  # What a user may not read is not found.
+_LOGGED_PATH_CHARS = 300
 
 
 class Guard:
     """ASGI middleware that checks the Host, the Origin, the bearer token and the size of the body.
 
     `host` is the address that the server listens on. Paths for which `is_public` is true need no token.
-    `max_body` gives a request's limit in bytes.
+    `max_body` gives a request's limit in bytes. With a `gate`, the app acts for the token's user.
     """
 
     def __init__(
@@ -31,8 +40,11 @@ class Guard:
         host: str,
         is_public: Callable[[str], bool] = lambda _: False,
         max_body: Callable[[Scope], int] = lambda _: MAX_BODY_BYTES,
+        gate: Gate | None = None,
     ) -> None:
-        require_token(settings, host)
+        if gate is None:
+            require_token(settings, host)
+        self._gate = gate
         self._app = app
         self._max_body = max_body
         self._token = settings.token
@@ -44,9 +56,42 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
+        elif refusal := self._refusal(Headers(scope=scope)):
+            await refusal(scope, receive, send)
+        elif self._is_public(scope["path"]):
+            await self._within_limit(scope, receive, send)
+        elif self._gate:
+            await self._as_user(self._gate, scope, receive, send)
+        elif self._is_the_token(_bearer(scope)):
+            await self._within_limit(scope, receive, send)
         else:
-            refusal = self._refusal(scope["path"], Headers(scope=scope))
-            await (refusal or self._within_limit)(scope, receive, send)
+            message = "Send the server's GRAPHCREW_TOKEN as a bearer token."
+            await refuse(401, message, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+
+    async def _as_user(self, gate: Gate, scope: Scope, receive: Receive, send: Send) -> None:
+        user = None
+
+        def refused(**details: object) -> None:
+            path = scope["path"][:_LOGGED_PATH_CHARS]
+            gate.audit.record(user and user.name, "refused", method=scope.get("method"), path=path, **details)
+
+        async def recording(message: Message) -> None:
+            if message.get("status") in _REFUSALS:
+                refused(status=message["status"])
+            await send(message)
+
+        app: ASGIApp = self._within_limit
+        try:
+            if scope["path"].startswith(RESOURCE_METADATA):
+                app = _resource_metadata(gate, scope)
+            elif user := await gate.holder_of(_bearer(scope)):
+                scope |= {PRINCIPAL: gate.admit(user), REFUSED: refused}
+            else:
+                app = _challenge(gate, scope)
+        except GraphcrewError as error:
+            app = refuse(403 if isinstance(error, Forbidden) else 503, str(error))
+        with acting_as(scope.get(PRINCIPAL)):
+            await app(scope, receive, recording)
 
     async def _within_limit(self, scope: Scope, receive: Receive, send: Send) -> None:
         """The library's own refusal is plain text that names no limit."""
@@ -64,15 +109,12 @@ class Guard:
         if too_large:
             await refuse(413, f"The body is too large. Keep it to {limit:,} bytes.")(scope, receive, send)
 
-    def _refusal(self, path: str, headers: Headers) -> JSONResponse | None:
+    def _refusal(self, headers: Headers) -> JSONResponse | None:
         host = headers.get("host", "")
         if not self._answers_to(_name_and_port(f"//{host}")[0]):
             return refuse(421, "This server does not answer to that name. Add it to GRAPHCREW_ALLOWED_HOSTS.")
         if "origin" in headers and not self._is_own_page(headers["origin"], host):
             return refuse(403, "Pages of other websites may not call this server.")
-        if not (self._is_public(path) or self._has_token(headers.get("authorization", ""))):
-            message = "Send the server's GRAPHCREW_TOKEN as a bearer token."
-            return refuse(401, message, {"WWW-Authenticate": "Bearer"})
         return None
 
     def _answers_to(self, name: str) -> bool:
@@ -87,12 +129,45 @@ class Guard:
         same_machine = name == own_name or (is_loopback(name) and is_loopback(own_name))
         return (same_machine and port == own_port) or name in self._allowed
 
-    def _has_token(self, authorization: str) -> bool:
+    def _is_the_token(self, given: str) -> bool:
         if self._token is None:
             return True
-        scheme, _, given = authorization.partition(" ")
         expected = self._token.get_secret_value().strip().encode()
-        return scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode("latin-1"), expected)
+        return bool(given) and hmac.compare_digest(given.encode("latin-1"), expected)
+
+
+def _bearer(scope: Scope) -> str:
+    scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def _challenge(gate: Gate, scope: Scope) -> JSONResponse:
+    """An MCP client finds the provider by the address in the header."""
+    details = ['error="invalid_token"'] if _bearer(scope) else []
+    if gate.provider():
+        resource = "/mcp" if scope["path"] == "/mcp" else ""
+        details.append(f'resource_metadata="{_origin(scope)}{RESOURCE_METADATA}{resource}"')
+    message = "The token is missing, wrong or expired. Sign in, or send your own as a bearer token."
+    return refuse(401, message, {"WWW-Authenticate": f"Bearer {', '.join(details)}".strip()})
+
+
+def _resource_metadata(gate: Gate, scope: Scope) -> JSONResponse:
+    """RFC 9728."""
+    resource = scope["path"].removeprefix(RESOURCE_METADATA)
+    if not (provider := gate.provider()) or resource not in ("", "/mcp"):
+        return refuse(404, "This server has no OpenID Connect provider for that. Send your own token.")
+    return JSONResponse(
+        {
+            "resource": _origin(scope) + resource,
+            "authorization_servers": [provider.config.issuer],
+            "scopes_supported": provider.config.scope.split(),
+            "bearer_methods_supported": ["header"],
+        }
+    )
+
+
+def _origin(scope: Scope) -> str:
+    return str(Request(scope).base_url).rstrip("/")
 
 
 def require_token(settings: Settings, host: str) -> None:
@@ -100,7 +175,7 @@ def require_token(settings: Settings, host: str) -> None:
     if not (is_loopback(host) or (settings.token and settings.token.get_secret_value().strip())):
         raise InputError(
             f"Other machines could read your documents at {host or 'every address'}. "
-            "Set GRAPHCREW_TOKEN to a long secret, or use --host 127.0.0.1."
+            "Set GRAPHCREW_TOKEN to a long secret, give --access, or use --host 127.0.0.1."
         )
 
 

@@ -4,6 +4,7 @@ import inspect
 import logging
 from collections.abc import Callable, Iterable
 from importlib.metadata import version
+from itertools import compress
 from typing import Any
 
 from mcp.server.fastmcp import FastMCP
@@ -11,14 +12,23 @@ from mcp.server.fastmcp.exceptions import ToolError
 from mcp.server.fastmcp.tools import Tool
 from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
+from ..access.principal import acting_as, allows, current_rights, documents_in, note_result, possible_files
 from ..errors import GraphcrewError, InputError, root_cause
 from ..evidence import SearchResult
+from ..filters import Rights
+from .arguments import call_rights
+from .guard import PRINCIPAL, REFUSED
 
 # Set in a failed result's `_meta` when the fault is the server's, so that other arguments would not help.
 SERVER_FAULT = "graphcrew/server-fault"
+# In a call's `_meta`, the rights of the user for whom the caller acts. They can only narrow its own.
+RIGHTS = "graphcrew/rights"
+# Set in a result's `_meta` by a server that has kept to them.
+RIGHTS_KEPT = "graphcrew/rights-kept"
 
+_MAYBE_RIGHTS = TypeAdapter[Rights | None](Rights | None)
 _log = logging.getLogger(__name__)
 
 
@@ -43,22 +53,60 @@ class ToolServer(FastMCP):
         self._mcp_server.version = version("graphcrew")  # FastMCP has no argument for it.
 
     async def call_tool(self, name: str, arguments: dict[str, Any]) -> Any:
+        """Every call passes here, and this is where its rights are set."""
+        try:
+            context = self._mcp_server.request_context
+        except LookupError:  # It is called from Python.
+            return await self._call(name, arguments, None)
+        scope = context.request.scope if context.request else {}
+        with acting_as(principal := scope.get(PRINCIPAL)):
+            result = await self._call(name, arguments, delegated := getattr(context.meta, RIGHTS, None))
+            if delegated:
+                result.meta = {**(result.meta or {}), RIGHTS_KEPT: True}
+            if principal and result.isError:
+                scope[REFUSED](tool=name[:80])
+            elif principal:
+                await note_result(name, result.structuredContent or {})
+        return result
+
+    async def _call(self, name: str, arguments: dict[str, Any], delegated: object) -> CallToolResult:
         tool = self._tools.get(name)
         if tool is None:
             return _failure(f"There is no tool named {name[:80]!r}. Use: {', '.join(self._tools)}.")
         try:
+            given = current_rights(), _MAYBE_RIGHTS.validate_python(delegated)
+        except ValidationError:
+            return _failure(f"_meta's {RIGHTS} is not a user's rights. Leave it out.")
+        rights = tuple(dict.fromkeys(filter(None, given)))
+        before = call_rights.set(rights)
+        try:
             reply = await tool.run(arguments)
         except ToolError as error:
             return _explained(name, root_cause(error.__cause__ or error))
+        finally:
+            call_rights.reset(before)
         known = tool.parameters["properties"]
         if unknown := [repr(argument[:80]) for argument in arguments if argument not in known]:
             notices = (reply.context if isinstance(reply, SearchResult) else reply).notices
             notices.append(f"{name} ignored {', '.join(unknown[:10])}. Its arguments: {', '.join(known)}.")
+        structured = reply.model_dump(mode="json")
+        if not all(_keeps_to(each, structured) for each in rights):
+            return _explained(
+                name, PermissionError("The result names a document that the user may not read.")
+            )
         # A finished result spares the library's second check by jsonschema, which costs more than a search.
         return CallToolResult(
             content=[TextContent(type="text", text=reply.model_dump_json())],
-            structuredContent=reply.model_dump(mode="json"),
+            structuredContent=structured,
         )
+
+
+def _keeps_to(rights: Rights, result: dict[str, Any]) -> bool:
+    """A tool that forgot its filters fails, where it would have leaked."""
+    files = {document: possible_files(document) for document in documents_in(result)}
+    every = [file for own in files.values() for file in own]
+    allowed = set(compress(every, allows(rights, every)))
+    return not any(map(allowed.isdisjoint, files.values()))
 
 
 def _tool(function: Callable[..., Any]) -> Tool:

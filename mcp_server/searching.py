@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING
 
+from ..access.principal import Forbidden, current_user
 from ..answers.context import fit
 from ..errors import InputError
 from ..evidence import SearchResult, SearchType
-from ..filters import Filters
+from ..filters import Filters, Permitted
 from ..library import Library
 from ..models.encoders.reranker import load_reranker
 from ..models.encoders.transformer import in_model_thread
@@ -29,6 +30,7 @@ class Searcher:
     def __init__(self, library: Library, settings: Settings) -> None:
         self._library, self._settings = library, settings
         self._answerer = Answerer(settings)
+        self._quoter = Answerer(settings.model_copy(update={"model": None}))
         self._graphrag: GraphRagEngines | None = None
         if settings.engine == "graphrag":
             from ..microsoft_graphrag import engines
@@ -48,7 +50,13 @@ class Searcher:
         check_question(query)
         evidence_only = response_type.strip().lower() == EVIDENCE
         form = DEFAULT_RESPONSE if evidence_only else response_type.strip() or DEFAULT_RESPONSE
+        has_budget = (user := current_user()) is not None and user.daily_tokens is not None
         if self._graphrag:
+            if isinstance(filters, Permitted) or has_budget:
+                raise Forbidden(
+                    "GraphRAG's engines cannot keep to a user's rights or daily budget. "
+                    "Ask the server's owner to drop --engine graphrag."
+                )
             if filters:
                 raise InputError("GraphRAG's engines cannot keep to a filter. Drop it, or --engine graphrag.")
             # GraphRAG's engines find their evidence by writing an answer, so it is always returned.
@@ -60,7 +68,9 @@ class Searcher:
         result = await in_model_thread(
             lambda: self._evidence(query, search_type, community_level, limit, max_tokens, filters)
         )
-        return result if evidence_only else await self._answerer.answer(result, form)
+        # Only a run's tokens are counted against a budget.
+        answerer = self._quoter if has_budget else self._answerer
+        return result if evidence_only else await answerer.answer(result, form)
 
     def _evidence(
         self,

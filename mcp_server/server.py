@@ -17,6 +17,7 @@ from .arguments import Offset, PageLimit, scoped
 from .documents import document_tools
 from .protocol import ToolServer
 from .searching import MAX_EVIDENCE_TOKENS, MAX_PASSAGES, OWN_SEARCHES, Searcher
+from .undated import noting_undated
 
 T = TypeVar("T")
 
@@ -60,7 +61,7 @@ def create_server(settings: Settings, library: Library | None = None) -> FastMCP
         + _lookup_tools(library)
         + document_tools(library)
     )
-    return ToolServer("graphcrew", INSTRUCTIONS, map(scoped, tools))
+    return ToolServer("graphcrew", INSTRUCTIONS, (scoped(noting_undated(library, tool)) for tool in tools))
 
 
 def _search_tools(searcher: Searcher, settings: Settings) -> list[Callable[..., Any]]:

@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from ..access.gate import Gate
 from ..errors import InputError
 from ..settings import Settings
 from .guard import Guard, refuse
@@ -19,9 +20,9 @@ MAX_CALLS_IN_FLIGHT = 256
 _SHUTDOWN_SECONDS = 5
 
 
-def http_app(server: FastMCP, settings: Settings, host: str) -> ASGIApp:
+def http_app(server: FastMCP, settings: Settings, host: str, gate: Gate | None = None) -> ASGIApp:
     """`/mcp` and `/health`, behind the guard."""
-    return Guard(mcp_app(server), settings, host, is_public=lambda path: path == "/health")
+    return Guard(mcp_app(server), settings, host, is_public=lambda path: path == "/health", gate=gate)
 
 
 def mcp_app(server: FastMCP) -> ASGIApp:

@@ -4,11 +4,13 @@ import json
 import time
 from collections.abc import Callable
 
+from ..access.principal import ANY_DOCUMENT
 from ..agents.turn import HISTORY_TURNS
 from ..errors import InputError
 from ..state import Turn
 from .database import Transaction
-from .records import RESUMABLE, Run, ThreadBusy
+from .ownership import add_sources, allot_tokens, is_withheld, sources_of
+from .records import RESUMABLE, Run, ThreadBusy, decoded
 
 Claim = Callable[[Transaction, Run], None]
 
@@ -16,7 +18,7 @@ _RUNNING = "SELECT run_id, owner FROM graphcrew_runs WHERE status = 'running'"
 
 
 def begin(transaction: Transaction, run: Run) -> None:
-    _require_free_thread(transaction, run)
+    _admit(transaction, run)
     columns = run.columns()
     sql = f"INSERT INTO graphcrew_runs ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
     if not transaction.count(f"{sql} ON CONFLICT DO NOTHING", *columns.values()):
@@ -25,7 +27,7 @@ def begin(transaction: Transaction, run: Run) -> None:
 
 def begin_again(transaction: Transaction, run: Run) -> None:
     """Start the next attempt of a run that has not changed since it was read."""
-    _require_free_thread(transaction, run)
+    _admit(transaction, run)
     run.earlier_seconds = run.elapsed_seconds
     run.claimed_at = run.updated_at = time.time()
     run.status, run.error = "running", None
@@ -72,18 +74,44 @@ def free_runs_of(transaction: Transaction, owners: list[str]) -> None:
 
 def earlier_turns(transaction: Transaction, run: Run) -> list[Turn]:
     """The thread's last answered questions. An unfinished run is no part of the conversation."""
+    return [turn for _, turn in _earlier_runs(transaction, run)]
+
+
+def _earlier_runs(transaction: Transaction, run: Run) -> list[tuple[Run, Turn]]:
+    """Only the user's own, and none that could tell of documents outside this run's scope or rights."""
+    columns = ", ".join(run.columns())
     rows = transaction.rows(
-        "SELECT turn FROM graphcrew_runs WHERE thread_id = ? AND turn IS NOT NULL "
-        "ORDER BY started_at DESC LIMIT ?",
+        f"SELECT turn, {columns} FROM graphcrew_runs WHERE thread_id = ? AND asked_by IN (?, ?) "
+        "AND turn IS NOT NULL ORDER BY started_at DESC LIMIT ?",
         run.thread_id,
+        run.asked_by,
+        "" if run.principal and run.principal.admin else run.asked_by,
         HISTORY_TURNS,
     )
-    return [json.loads(row["turn"]) for row in reversed(rows)]
+    earlier = [(Run.model_validate(decoded(row)), json.loads(row["turn"])) for row in reversed(rows)]
+    return [
+        (other, turn)
+        for other, turn in earlier
+        if run.config.filters.covers(other.config.filters)
+        and not is_withheld(transaction, other, run.principal)
+    ]
+
+
+def _admit(transaction: Transaction, run: Run) -> None:
+    _require_free_thread(transaction, run)
+    allot_tokens(transaction, run)
+    if run.principal:  # A follow-up may repeat what it is told of earlier turns.
+        inherited: set[str] = set()
+        for other, _ in _earlier_runs(transaction, run):
+            inherited |= sources_of(transaction, other.run_id) if other.principal else {ANY_DOCUMENT}
+        add_sources(transaction, run.run_id, inherited)
 
 
 def _require_free_thread(transaction: Transaction, run: Run) -> None:
     transaction.take_turns(run.thread_id)
-    for other in transaction.rows(f"{_RUNNING} AND thread_id = ?", run.thread_id):
+    for other in transaction.rows(
+        f"{_RUNNING} AND thread_id = ? AND asked_by = ?", run.thread_id, run.asked_by
+    ):
         if other["owner"] is None or transaction.is_alive(other["owner"]):
             raise ThreadBusy(
                 f"The thread {run.thread_id} is busy: the run {other['run_id']} is still running. "

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
+from itertools import chain
 from typing import Any, TypeVar
 
 from langgraph.checkpoint.base import BaseCheckpointSaver, Checkpoint
@@ -14,7 +15,7 @@ from ..errors import InputError
 
 T = TypeVar("T")
 
-FORMAT = 1
+FORMAT = 2
 
 # Free text is stored as JSON, which has a spelling for every character. PostgreSQL's text has none for NUL.
 _TABLES = (
@@ -50,6 +51,24 @@ _TABLES = (
         PRIMARY KEY (run_id, position)
     )""",
 )
+_USERS = (
+    "ALTER TABLE graphcrew_runs ADD COLUMN asked_by TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE graphcrew_runs ADD COLUMN principal TEXT",
+    # Two users may choose one id, and neither may learn of the other's thread.
+    "DROP INDEX graphcrew_running",
+    "CREATE UNIQUE INDEX graphcrew_running ON graphcrew_runs (thread_id, asked_by) WHERE status = 'running'",
+    "CREATE INDEX graphcrew_by_user ON graphcrew_runs (asked_by, started_at)",
+    "CREATE TABLE graphcrew_sources (run_id TEXT NOT NULL, documents TEXT NOT NULL)",
+    "CREATE INDEX graphcrew_sources_by_run ON graphcrew_sources (run_id)",
+    """CREATE TABLE graphcrew_spending (
+        asked_by TEXT NOT NULL,
+        day TEXT NOT NULL,
+        tokens BIGINT NOT NULL,
+        PRIMARY KEY (asked_by, day)
+    )""",
+)
+# What makes each format from the one before it.
+_MIGRATIONS = (_TABLES, _USERS)
 
 
 class Transaction(ABC):
@@ -140,14 +159,15 @@ class Database(ABC):
             raise
 
     def _set_up(self, transaction: Transaction) -> None:
-        """Make our tables, or check their format. The caller keeps other processes out meanwhile."""
+        """Make our tables, or bring them up to date. The caller keeps other processes out meanwhile."""
         transaction.rows("CREATE TABLE IF NOT EXISTS graphcrew_format (version INTEGER NOT NULL)")
-        if not (stored := transaction.rows("SELECT version FROM graphcrew_format")):
-            for statement in _TABLES:
+        stored = transaction.rows("SELECT version FROM graphcrew_format")
+        self._require_format(version := stored[0]["version"] if stored else 0)
+        if version < FORMAT:
+            for statement in chain.from_iterable(_MIGRATIONS[version:]):
                 transaction.rows(statement)
+            transaction.rows("DELETE FROM graphcrew_format")
             transaction.rows("INSERT INTO graphcrew_format VALUES (?)", FORMAT)
-        else:
-            self._require_format(stored[0]["version"])
 
     def _state(self, transaction: Transaction) -> str:
         self._require_format(transaction.rows("SELECT version FROM graphcrew_format")[0]["version"])

@@ -11,6 +11,7 @@ from typing import Self, get_args
 
 from pydantic import Field
 
+from ..access.principal import Forbidden, current_user
 from ..agents.checks import unknown
 from ..errors import InputError
 from ..events import Event, RunCompleted
@@ -21,8 +22,8 @@ from .database import Database, Transaction
 from .extras import needing_extra
 from .journal import stored_events
 from .leases import WATCH_SECONDS, Leases
-from .records import RESUMABLE, Run, RunSummary, ThreadBusy, UnknownRun, decoded
-from .results import stored_result
+from .ownership import WITHHELD, is_withheld, own_run, result_for, sources_of
+from .records import RESUMABLE, Run, RunSummary, decoded
 from .sqlite import SqliteDatabase
 
 KEPT_FOR = timedelta(days=30)
@@ -42,7 +43,7 @@ class ThreadSummary(RunSummary):
 class Runs:
     """The history in the home folder, or in PostgreSQL. Use it with `async with`, or as `workflow.runs`.
 
-    With `store=False` it is a new history, held in memory.
+    With `store=False` it is a new history, held in memory. For a server's user, it holds their runs alone.
     """
 
     def __init__(
@@ -81,7 +82,7 @@ class Runs:
         """The newest first."""
         if status not in (None, *get_args(Status)):
             raise unknown("status", status, get_args(Status))
-        given = {"thread_id": thread_id, "workflow": workflow, "status": status}
+        given = {"thread_id": thread_id, "workflow": workflow, "status": status, "asked_by": _only_user()}
         wanted = {name: value for name, value in given.items() if value is not None}
         if not all(value.isprintable() for value in wanted.values()):
             return []
@@ -96,16 +97,20 @@ class Runs:
         """The threads with a question that holds each word of `search`, the last asked first."""
         # Questions are stored as JSON and SQLite folds only ASCII, so the matching is done here.
         words = search.casefold().split()
-        newest: dict[str, RunSummary] = {}
-        older = f"WHERE started_at <= ? AND (started_at < ? OR run_id < ?) {_NEWEST} LIMIT {_READ_AT_ONCE}"
+        newest: dict[tuple[str, str], RunSummary] = {}
+        whose = [name] if (name := _only_user()) else []
+        older = (
+            f"WHERE {'asked_by = ? AND ' * len(whose)}started_at <= ? AND (started_at < ? OR run_id < ?) "
+            f"{_NEWEST} LIMIT {_READ_AT_ONCE}"
+        )
         bound: Sequence[object] = [math.inf, math.inf, ""]
         await self._free_the_dead()
         while len(newest) < offset + limit and (
-            runs := await self.database.read(partial(_summaries, older, bound))
+            runs := await self.database.read(partial(_summaries, older, [*whose, *bound]))
         ):
             for run in runs:
                 if all(word in run.query.casefold() for word in words):
-                    newest.setdefault(run.thread_id, run)
+                    newest.setdefault((run.asked_by, run.thread_id), run)
             bound = [runs[-1].started_at, runs[-1].started_at, runs[-1].run_id]
         wanted = [*newest.values()][offset : offset + limit]
         return await self.database.read(lambda transaction: [_thread(transaction, run) for run in wanted])
@@ -113,24 +118,43 @@ class Runs:
     async def get(self, run_id: str) -> WorkflowResult:
         """A run's result or, if it has not finished, its steps so far."""
         await self._free_the_dead()
-        return await self.database.read(partial(stored_result, run_id=run_id))
+        return await self.database.read(partial(result_for, run_id=run_id, user=current_user()))
 
     async def record(self, run_id: str) -> Run:
         """A run as it is stored, with what it takes to resume it."""
         await self._free_the_dead()
-        return await self.database.read(partial(Run.load, run_id=run_id))
+        return await self.database.read(partial(own_run, run_id=run_id, user=current_user()))
+
+    async def record_to_answer(self, run_id: str, pause_id: str | None) -> Run:
+        """The same, for whoever would approve, refuse or resume it. That is its user's to do."""
+        run, user = await self.record(run_id), current_user()
+        if user and run.asked_by not in ("", user.name):
+            raise Forbidden(f"The run {run_id} is {run.asked_by}'s. Leave it to them, or cancel it.")
+        run.check_pause(pause_id)
+        if await self.database.read(partial(is_withheld, run=run, user=user)):
+            raise Forbidden(WITHHELD)
+        return run
+
+    async def sources(self, run_id: str) -> Sequence[str]:
+        """The documents that a user's run has drawn on, for the audit log."""
+        await self.record(run_id)
+        return sorted(await self.database.read(partial(sources_of, run_id=run_id)))
 
     async def follow(self, run_id: str, *, after: int = 0) -> AsyncGenerator[Event]:
         """A run's events so far, then new ones until it stops. Leaving the loop does nothing to the run."""
+        user = current_user()
 
         def look(transaction: Transaction) -> tuple[WorkflowResult | float, Sequence[Event], int]:
             # The status is read first: a run saves its last events before it stops.
             sql = "SELECT updated_at FROM graphcrew_runs WHERE run_id = ? AND status = 'running'"
             running = transaction.rows(sql, run_id)
-            standing = running[0]["updated_at"] if running else stored_result(transaction, run_id)
-            return standing, *stored_events(transaction, run_id, after)
+            standing = running[0]["updated_at"] if running else result_for(transaction, run_id, user)
+            events, position = stored_events(transaction, run_id, after)
+            if is_withheld(transaction, run, user):
+                events = []
+            return standing, events, position
 
-        yield (await self.record(run_id)).first_event
+        yield (run := await self.record(run_id)).first_event
         while True:
             standing, events, after = await self.database.read(look)
             for event in events:
@@ -154,9 +178,9 @@ class Runs:
             await lease.released.wait()
         return await self.get(run_id)
 
-    async def refuse(self, run_id: str) -> WorkflowResult:
+    async def refuse(self, run_id: str, *, pause_id: str | None = None) -> WorkflowResult:
         """Turn down what a paused run waits for. It ends as cancelled, and a resume would ask again."""
-        run = await self.record(run_id)
+        run = await self.record_to_answer(run_id, pause_id)
         if run.status != "paused":
             raise InputError(f"The run {run_id} is {run.status}. Only a paused run can be refused.")
         await self.database.write(run.refuse)
@@ -176,7 +200,8 @@ class Runs:
             for row in transaction.rows(f"SELECT run_id {old} LIMIT ?", before, _PRUNED_AT_ONCE):
                 # On PostgreSQL another process may have resumed the run since it was selected.
                 if transaction.count(f"DELETE {old} AND run_id = ?", before, row["run_id"]):
-                    transaction.rows("DELETE FROM graphcrew_journal WHERE run_id = ?", row["run_id"])
+                    for table in ("graphcrew_journal", "graphcrew_sources"):
+                        transaction.rows(f"DELETE FROM {table} WHERE run_id = ?", row["run_id"])
                     transaction.checkpoints.delete_thread(row["run_id"])
                     deleted += 1
             return deleted
@@ -212,15 +237,20 @@ async def check_store(settings: Settings) -> str:
     return await _database(settings).check()
 
 
+def _only_user() -> str | None:
+    """Whose runs may be listed, if not everyone's."""
+    return user.name if (user := current_user()) and not user.admin else None
+
+
 def _summaries(clauses: str, values: Sequence[object], transaction: Transaction) -> list[RunSummary]:
     sql = f"SELECT {', '.join(RunSummary.model_fields)} FROM graphcrew_runs {clauses}"
     return [RunSummary(**decoded(row)) for row in transaction.rows(sql, *values)]
 
 
 def _thread(transaction: Transaction, run: RunSummary) -> ThreadSummary:
-    first = _summaries("WHERE thread_id = ? ORDER BY started_at LIMIT 1", [run.thread_id], transaction)
-    count = "SELECT count(*) AS turns FROM graphcrew_runs WHERE thread_id = ?"
-    turns = transaction.rows(count, run.thread_id)[0]["turns"]
+    same, thread = "WHERE thread_id = ? AND asked_by = ?", [run.thread_id, run.asked_by]
+    first = _summaries(f"{same} ORDER BY started_at LIMIT 1", thread, transaction)
+    turns = transaction.rows(f"SELECT count(*) AS turns FROM graphcrew_runs {same}", *thread)[0]["turns"]
     return ThreadSummary(**run.model_dump(), title=(first or [run])[0].query, turns=turns)
 
 

@@ -33,6 +33,7 @@ class Journal:
 
     run_id: str
     unsaved: deque[Entry] = field(default_factory=deque)
+    uncharged_tokens: int = 0  # Those of the steps that have been saved.
 
     def note(self, entry: Entry) -> None:
         if not isinstance(entry, AgentCompleted):  # Its step says it all.
@@ -61,6 +62,8 @@ class Journal:
             for (name, step_id), pieces in drafts.items():
                 yield _row(TextDelta(agent_name=name, step_id=step_id, text="".join(pieces)))
             drafts.clear()
+            if isinstance(entry, WorkflowStep):
+                self.uncharged_tokens += entry.usage.total_tokens
             if entry:
                 yield _row(entry)
 

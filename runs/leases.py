@@ -4,15 +4,17 @@ import asyncio
 import json
 import time
 import uuid
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
+from ..access.principal import Principal, User, acting_as
 from ..errors import GraphcrewError
 from ..state import Status, Turn, WorkflowResult
 from .database import Database, Transaction
 from .journal import Journal, Reply
+from .ownership import add_sources, charge
 from .records import Run
 
 T = TypeVar("T")
@@ -37,7 +39,9 @@ class Lease:
         self.stopped = stopped
         self.released = asyncio.Event()
         self.settled = False  # Whether the run's row says what became of it.
+        self.user: User | None = None
         self._unsaved_reply = False
+        self._sources: set[str] = set()
 
     def stop(self, status: Status) -> None:
         """Ask whoever runs the run to end it with this status. The first request counts."""
@@ -57,7 +61,15 @@ class Lease:
         sql = "UPDATE graphcrew_runs SET updated_at = ? WHERE run_id = ? AND lease = ?"
         if held := bool(transaction.count(sql, time.time(), self.run_id, self.token)):
             self.journal.save(transaction)
+            if self.user and (tokens := self.journal.uncharged_tokens):
+                charge(transaction, self.user, tokens)
+                self.journal.uncharged_tokens = 0
         return held
+
+    async def note_read(self, tool: str, documents: Collection[str]) -> None:
+        if new := set(documents) - self._sources:
+            await self.database.write(partial(add_sources, run_id=self.run_id, documents=new))
+            self._sources |= new
 
     def keep_reply(self, key: str, value: Any) -> None:
         self.journal.note(Reply(key, value))
@@ -122,13 +134,22 @@ class Leases:
     async def hold(
         self, run_id: str, claim: Callable[[Transaction, str], None], stopped: asyncio.Future[Status]
     ) -> AsyncIterator[Lease]:
-        """`claim` puts the token in the run's row. A lease that is left unsettled makes it `interrupted`."""
+        """`claim` puts the token in the run's row. A lease that is left unsettled makes it `interrupted`.
+
+        Its holder acts as the run's user, in whichever process that is.
+        """
         lease = Lease(self._database, run_id, stopped)
+
+        def take(transaction: Transaction) -> None:
+            claim(transaction, lease.token)
+            lease.user = Run.load(transaction, run_id).principal
+
         try:
-            await self._database.write(lambda transaction: claim(transaction, lease.token))
+            await self._database.write(take)
             self._held.add(lease)
             self._keep_watch()
-            yield lease
+            with acting_as(lease.user and Principal(lease.user, lease.note_read)):
+                yield lease
         finally:
             self._held.discard(lease)
             try:

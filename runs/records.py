@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from ..access.principal import User
 from ..errors import GraphcrewError, InputError
 from ..events import RunStarted
 from ..filters import Filters
@@ -15,15 +16,20 @@ from .database import Transaction
 RESUMABLE = ("paused", "interrupted", "failed", "cancelled")
 MAX_ID_CHARS = 200
 
-_AS_JSON = ("query", "recipe", "pause", "error", "result")
+_AS_JSON = ("query", "recipe", "pause", "error", "result", "principal")
 
 
 class UnknownRun(InputError):
-    """No stored run has this id."""
+    def __init__(self, run_id: str) -> None:
+        super().__init__(f"There is no run {run_id!r:.80}. See their ids with `graphcrew runs list`.")
 
 
 class ThreadBusy(GraphcrewError):
     """Another run holds the thread's lease."""
+
+
+class StalePause(InputError):
+    """An approval or a refusal names a pause that is over."""
 
 
 class RunConfig(BaseModel):
@@ -67,6 +73,7 @@ class RunSummary(BaseModel):
     workflow_type: WorkflowType
     status: Status
     started_at: float = Field(description="Seconds since the Unix epoch.")
+    asked_by: str = Field("", description="The user whose run it is. Empty if it was made with no users.")
 
 
 class Run(RunSummary):
@@ -79,6 +86,7 @@ class Run(RunSummary):
     updated_at: float
     earlier_seconds: float = Field(0, description="The time that it ran for before this attempt.")
     config: RunConfig = Field(validation_alias="recipe", serialization_alias="recipe")  # Its column.
+    principal: User | None = Field(None, description="Its user, with the rights of its last attempt.")
     pause: Pause = Pause()
     error: str | None = None
     result: WorkflowResult | None = Field(None, description="Set when its graph has run to the end.")
@@ -87,7 +95,7 @@ class Run(RunSummary):
     def load(cls, transaction: Transaction, run_id: str) -> Self:
         sql = "SELECT * FROM graphcrew_runs WHERE run_id = ?"
         if not (rows := is_id(run_id) and transaction.rows(sql, run_id)):
-            raise UnknownRun(f"There is no run {run_id!r:.80}. See their ids with `graphcrew runs list`.")
+            raise UnknownRun(run_id)
         return cls.model_validate(decoded(rows[0]))
 
     def columns(self) -> dict[str, Any]:
@@ -104,6 +112,11 @@ class Run(RunSummary):
             self.run_id,
             self.attempt,
         )
+
+    def check_pause(self, pause_id: str | None) -> None:
+        if pause_id not in (None, self.pause_id):
+            now = "waits at a later one" if self.status == "paused" else f"is {self.status}"
+            raise StalePause(f"That pause has been answered already, and the run {now}. Look at it again.")
 
     def is_running(self, attempt: int) -> bool:
         return (self.status, self.attempt) == ("running", attempt)

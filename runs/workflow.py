@@ -12,6 +12,7 @@ from langchain_core.documents import Document
 from langgraph.graph.state import CompiledStateGraph
 from pydantic import BaseModel
 
+from ..access.principal import current_user
 from ..agents.checks import unknown
 from ..agents.crew import Graph, members_of
 from ..agents.foreign_graph import is_chat, warn_of_unused
@@ -170,13 +171,17 @@ class Workflow:
         *,
         max_tokens: int | None = None,
         max_model_calls: int | None = None,
+        pause_id: str | None = None,
     ) -> WorkflowResult:
         """Carry a run on without repeating what it finished. One that reached its end gives its result.
 
         Resuming a paused run approves it, with `plan`'s changes to its plan. Budgets replace the run's own.
+        With a paused result's `pause_id`, it approves that pause or raises, and never passes a later one.
         """
-        budgets = {"max_tokens": max_tokens, "max_model_calls": max_model_calls}
-        return await _result_of(self.stream_resumed(run_id, plan, **budgets))
+        events = self.stream_resumed(
+            run_id, plan, max_tokens=max_tokens, max_model_calls=max_model_calls, pause_id=pause_id
+        )
+        return await _result_of(events)
 
     async def stream_resumed(
         self,
@@ -185,9 +190,10 @@ class Workflow:
         *,
         max_tokens: int | None = None,
         max_model_calls: int | None = None,
+        pause_id: str | None = None,
     ) -> AsyncGenerator[Event]:
         """As `resume`, with the events of the steps that were left."""
-        run = await self.runs.record(run_id)
+        run = await self.runs.record_to_answer(run_id, pause_id)
         if plan is not None:
             if run.status != "paused":
                 raise InputError(f"The run {run_id} is {run.status}. Only a paused run's plan can be edited.")
@@ -197,6 +203,8 @@ class Workflow:
         else:
             check_fits(run, self.graph)
             run.pause.approve(plan)
+            if run.principal:
+                run.principal = current_user() or run.principal
             kept = run.config.model_dump(include={*RunOptions.__annotations__, "filters"})
             run.config = self._config(kept | _given(max_tokens=max_tokens, max_model_calls=max_model_calls))
             events = self._opened.stream(self.graph, run, begin_again)
@@ -237,7 +245,7 @@ class Workflow:
             query = query or f"Extract {', '.join(column.name for column in columns)}"
         members = members_of(self.graph)
         limit = MAX_QUESTION_CHARS if members and members[0].built_in else MAX_TASK_CHARS
-        now = time.time()
+        now, user = time.time(), current_user()
         return Run(
             **ids,
             # A byte that was not UTF-8 in a shell's argument arrives as a character that nothing can store.
@@ -245,6 +253,8 @@ class Workflow:
             workflow=self.graph.get_name(),
             workflow_type=self.workflow_type,
             status="running",
+            asked_by=user.name if user else "",
+            principal=user,
             started_at=now,
             claimed_at=now,
             updated_at=now,

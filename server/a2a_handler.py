@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
+from http import HTTPStatus
 from typing import NoReturn
 
 from a2a.helpers import get_message_text
@@ -22,6 +23,7 @@ from a2a.utils.constants import DEFAULT_LIST_TASKS_PAGE_SIZE, TERMINAL_TASK_STAT
 from a2a.utils.task import apply_history_length, validate_history_length, validate_page_size
 from pydantic import ValidationError
 
+from ..access.principal import current_user
 from ..clients.a2a_format import METADATA_KEY, Options, from_metadata
 from ..errors import InputError
 from ..runs.records import UnknownRun
@@ -43,7 +45,7 @@ class RunHandler(RequestHandler):
 
     @validate_request_params
     async def on_message_send(self, params: SendMessageRequest, context: ServerCallContext) -> Task:
-        with _in_a2a_terms():
+        with self._in_a2a_terms():
             feed = await self._start(params)
             task = working_task(await feed.started(), params.message)
             if not params.configuration.return_immediately:
@@ -56,7 +58,7 @@ class RunHandler(RequestHandler):
     async def on_message_send_stream(
         self, params: SendMessageRequest, context: ServerCallContext
     ) -> AsyncGenerator[Task | Update]:
-        with _in_a2a_terms():
+        with self._in_a2a_terms():
             feed = await self._start(params)
             task = working_task(await feed.started(), params.message)
             yield apply_history_length(task, params.configuration)
@@ -69,7 +71,7 @@ class RunHandler(RequestHandler):
     async def on_subscribe_to_task(
         self, params: SubscribeToTaskRequest, context: ServerCallContext
     ) -> AsyncGenerator[Task | Update]:
-        with _in_a2a_terms():
+        with self._in_a2a_terms():
             task = task_of(await self._run(params.id))
             if task.status.state in TERMINAL_TASK_STATES:
                 raise a2a_errors.UnsupportedOperationError("The task has ended. Get it to read its answer.")
@@ -83,12 +85,12 @@ class RunHandler(RequestHandler):
     @validate_request_params
     async def on_get_task(self, params: GetTaskRequest, context: ServerCallContext) -> Task:
         validate_history_length(params)
-        with _in_a2a_terms():
+        with self._in_a2a_terms():
             return apply_history_length(task_of(await self._run(params.id)), params)
 
     @validate_request_params
     async def on_cancel_task(self, params: CancelTaskRequest, context: ServerCallContext) -> Task:
-        with _in_a2a_terms():
+        with self._in_a2a_terms():
             if task_of(await self._run(params.id)).status.state not in TERMINAL_TASK_STATES:
                 task = task_of(await self._dispatcher.runs.cancel(params.id))
                 if task.status.state == TaskState.TASK_STATE_CANCELED:
@@ -97,16 +99,16 @@ class RunHandler(RequestHandler):
 
     @validate_request_params
     async def on_list_tasks(self, params: ListTasksRequest, context: ServerCallContext) -> ListTasksResponse:
-        """Callers cannot be told apart, so each sees only the tasks of a context whose id it knows."""
+        """With no users, callers cannot be told apart, so each must know the id of a context."""
         size = params.page_size if params.HasField("page_size") else DEFAULT_LIST_TASKS_PAGE_SIZE
         validate_page_size(size)
         validate_history_length(params)
-        if not params.context_id:
+        if not (params.context_id or current_user()):
             return ListTasksResponse(page_size=size)
-        with _in_a2a_terms():
+        with self._in_a2a_terms():
             history = self._dispatcher.runs
             listed = await history.list(
-                MAX_LISTED_TASKS, thread_id=params.context_id, workflow=self._workflow
+                MAX_LISTED_TASKS, thread_id=params.context_id or None, workflow=self._workflow
             )
             return _page([task_of(await history.get(run.run_id)) for run in listed], params, size)
 
@@ -148,7 +150,25 @@ class RunHandler(RequestHandler):
         run = await self._dispatcher.runs.get(task_id)
         if run.workflow != self._workflow:
             raise a2a_errors.TaskNotFoundError
+        self._dispatcher.audit("read", run_id=task_id)
         return run
+
+    @contextmanager
+    def _in_a2a_terms(self) -> Iterator[None]:
+        """The SDK would send the text of any other exception to the client."""
+        try:
+            yield
+        except a2a_errors.A2AError:
+            raise
+        except UnknownRun:
+            self._dispatcher.audit("refused", workflow=self._workflow, status=HTTPStatus.NOT_FOUND)
+            raise a2a_errors.TaskNotFoundError from None
+        except Exception as error:
+            status, line = explain(error)
+            if status in (HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS):
+                self._dispatcher.audit("refused", workflow=self._workflow, status=status)
+            kind = a2a_errors.InternalError if status > 422 else a2a_errors.InvalidParamsError
+            raise kind(line) from None
 
 
 def _page(tasks: list[Task], params: ListTasksRequest, size: int) -> ListTasksResponse:
@@ -170,17 +190,3 @@ def _page(tasks: list[Task], params: ListTasksRequest, size: int) -> ListTasksRe
         page_size=size,
         total_size=len(ids),
     )
-
-
-@contextmanager
-def _in_a2a_terms() -> Iterator[None]:
-    """The SDK would send the text of any other exception to the client."""
-    try:
-        yield
-    except a2a_errors.A2AError:
-        raise
-    except UnknownRun:
-        raise a2a_errors.TaskNotFoundError from None
-    except Exception as error:
-        status, line = explain(error)
-        raise (a2a_errors.InternalError if status > 422 else a2a_errors.InvalidParamsError)(line) from None

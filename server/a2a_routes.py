@@ -30,7 +30,7 @@ from starlette.routing import Route
 
 from ..clients.a2a_format import TOKEN_SCHEME
 from .a2a_handler import RunHandler
-from .dispatcher import Dispatcher, Offer, ServerBusy
+from .dispatcher import Dispatcher, Offer
 from .faults import refusal
 from .sse import CLOSING_SECONDS
 
@@ -47,8 +47,8 @@ def a2a_routes(dispatcher: Dispatcher, name: str, path: str) -> list[Route]:
 
     async def endpoint(request: Request) -> Response:
         # JSON-RPC errors come with the status 200, but proxies and clients back off only on a 429.
-        if (method := await _method(request)) in _SENDING and dispatcher.is_full:
-            return refusal(ServerBusy(dispatcher.settings.max_runs))
+        if (method := await _method(request)) in _SENDING and (busy := dispatcher.busy()):
+            return refusal(busy)
         response: Response = await rpc.endpoint(request)
         if method == "message/stream" and isinstance(response, EventSourceResponse):
             response.body_iterator = await _begun(response.body_iterator)
@@ -63,7 +63,7 @@ def card_route(dispatcher: Dispatcher, name: str, path: str, at: str) -> Route:
 
     async def endpoint(request: Request) -> Response:
         url = request.base_url.replace(path=quote(request.scope.get("root_path", "") + path))
-        card = _card(dispatcher.offers[name], str(url), needs_token=dispatcher.settings.token is not None)
+        card = _card(dispatcher.offers[name], str(url), bool(dispatcher.settings.token or dispatcher.gate))
         return JSONResponse(agent_card_to_dict(card))
 
     return Route(at, endpoint)
@@ -85,7 +85,9 @@ def _card(offer: Offer, url: str, needs_token: bool) -> AgentCard:
         skills=[AgentSkill(id=offer.name, name=offer.name, description=description, tags=["graphcrew"])],
     )
     if needs_token:
-        bearer = HTTPAuthSecurityScheme(scheme="bearer", description="The server's GRAPHCREW_TOKEN.")
+        bearer = HTTPAuthSecurityScheme(
+            scheme="bearer", description="The server's GRAPHCREW_TOKEN, or a user's."
+        )
         card.security_schemes[TOKEN_SCHEME].CopyFrom(SecurityScheme(http_auth_security_scheme=bearer))
         card.security_requirements.append(SecurityRequirement(schemes={TOKEN_SCHEME: StringList()}))
     return card

@@ -37,7 +37,7 @@ STATES: dict[Status, TaskState] = {
     "paused": TaskState.TASK_STATE_INPUT_REQUIRED,
     "completed": TaskState.TASK_STATE_COMPLETED,
     "no_evidence": TaskState.TASK_STATE_COMPLETED,
-    "partial": TaskState.TASK_STATE_COMPLETED,
+    "partial": TaskState.TASK_STATE_FAILED,  # A client that reads only the state would take it for whole.
     "limit_reached": TaskState.TASK_STATE_FAILED,
     "timed_out": TaskState.TASK_STATE_FAILED,
     "failed": TaskState.TASK_STATE_FAILED,
@@ -86,7 +86,7 @@ def updates_of(event: Event, task: Task) -> list[Update]:
 def _status(run: WorkflowResult) -> TaskStatus:
     reason = _reason(run)
     return TaskStatus(
-        state=TaskState.TASK_STATE_FAILED if _cut_reply(run) else STATES[run.status],
+        state=STATES[run.status],
         message=_message(run, run.status, reason, Role.ROLE_AGENT) if reason else None,
         timestamp=datetime.fromtimestamp(run.started_at + run.total_elapsed_seconds, UTC),
     )
@@ -98,13 +98,7 @@ def _reason(run: WorkflowResult) -> str | None:
         return f"The server stopped before the task was done. {resume}"
     if run.status == "paused":
         return f"The task waits for approval. {resume}"
-    return f"Stopped at {run.stop_reason}." if run.stop_reason else _cut_reply(run) or run.error
-
-
-def _cut_reply(run: WorkflowResult) -> str | None:
-    """Why a model's reply did not finish. A client that reads only the state would take it for whole."""
-    cut = (step.error for step in run.steps if step.status == "partial" and step.metadata.get("truncated"))
-    return next(cut, None) if run.status == "partial" else None
+    return f"Stopped at {run.stop_reason}." if run.stop_reason else run.error
 
 
 def _artifacts(run: WorkflowResult) -> list[Artifact]:

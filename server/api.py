@@ -7,6 +7,7 @@ from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field
 from sse_starlette import EventSourceResponse
 
+from ..access.principal import current_user
 from ..events import Event
 from ..evidence import MAX_QUESTION_CHARS
 from ..runs.history import ThreadSummary
@@ -30,6 +31,13 @@ class Catalog(BaseModel):
     notices: list[str] = Field([], description="What the server's users should know.")
 
 
+class Me(BaseModel):
+    name: str
+    label: str = Field(description="What to call the user.")
+    groups: list[str]
+    admin: bool
+
+
 class RunRequest(Scoped):
     query: str = Field(
         "", description=f"A question of at most {MAX_QUESTION_CHARS:,} characters, or a crew's task."
@@ -47,19 +55,29 @@ class RunRequest(Scoped):
     pause_before: list[str] = Field([], description="Agents before which the run waits for approval.")
 
 
-class ResumeRequest(Body):
+class Verdict(Body):
+    pause_id: str | None = Field(None, description="The paused result's. If that pause is over, it is a 409.")
+
+
+class ResumeRequest(Verdict):
     plan: dict[str, Any] | None = Field(None, description="An edited copy of a paused run's `plan`.")
 
 
 _RUNNING = problems(
-    conflict="The thread has a run in flight.",
+    conflict="The thread has a run in flight, or the pause is over.",
     request_entity_too_large="The body is too large.",
-    too_many_requests="Too many runs are in flight.",
+    too_many_requests="Too many runs are in flight, or the day's tokens are spent.",
 ) | {
     200: {"content": {MEDIA_TYPE: {}}, "description": "The result, or the events if the client accepts them."}
 }
 
 router = api_router()
+
+
+@router.get("/me")
+async def get_user() -> Me | None:
+    """Whose token this is. Null on a server with no users."""
+    return Me(**user.model_dump()) if (user := current_user()) else None
 
 
 @router.get("/workflows")
@@ -102,7 +120,9 @@ async def list_threads(
 @router.get("/runs/{run_id}", responses=UNKNOWN)
 async def get_run(run_id: str, served: Served) -> WorkflowResult:
     """A run's result. One that is `running` has its steps so far."""
-    return await served.runs.get(run_id)
+    result = await served.runs.get(run_id)
+    served.audit("read", run_id=run_id)
+    return result
 
 
 @router.get(
@@ -126,10 +146,10 @@ async def cancel_run(run_id: str, served: Served) -> WorkflowResult:
     return await served.runs.cancel(run_id)
 
 
-@router.post("/runs/{run_id}/refuse", responses=UNKNOWN)
-async def refuse_run(run_id: str, served: Served) -> WorkflowResult:
+@router.post("/runs/{run_id}/refuse", responses=UNKNOWN | problems(conflict="The pause is over."))
+async def refuse_run(run_id: str, served: Served, body: Verdict | None = None) -> WorkflowResult:
     """Turn down what a paused run waits for. It ends as `cancelled`."""
-    return await served.runs.refuse(run_id)
+    return await served.runs.refuse(run_id, pause_id=body.pause_id if body else None)
 
 
 @router.post("/runs/{run_id}/resume", response_model=WorkflowResult, responses=_RUNNING | UNKNOWN)
@@ -137,7 +157,8 @@ async def resume_run(
     run_id: str, request: Request, served: Served, body: ResumeRequest | None = None
 ) -> Response | WorkflowResult:
     """Go on with a run that is paused, stopped or failed, without repeating its finished steps."""
-    return await _reply(await served.resume(run_id, body.plan if body else None), request)
+    body = body or ResumeRequest()
+    return await _reply(await served.resume(run_id, body.plan, body.pause_id), request)
 
 
 async def _reply(feed: Feed, request: Request) -> Response | WorkflowResult:

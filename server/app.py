@@ -20,13 +20,20 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ..errors import GraphcrewError
 from ..mcp_server.guard import MAX_BODY_BYTES, Guard, refuse
 from ..mcp_server.transport import mcp_app
-from . import api, knowledge_api
+from . import api, knowledge_api, sign_in
 from .a2a_routes import a2a_routes, card_route
 from .dispatcher import Dispatcher
 from .faults import refusal
 
 PAGE = Path(__file__).parent / "page"
 
+# Python would ask Windows's registry, where other programs often make .js plain text.
+_MEDIA_TYPES = {
+    ".js": "text/javascript; charset=utf-8",
+    ".css": "text/css; charset=utf-8",
+    ".html": "text/html; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
 _HEADERS = {
     # Whatever a document or a model puts on the page, it can run no script and load nothing from elsewhere.
     "Content-Security-Policy": (
@@ -57,13 +64,14 @@ def create_app(dispatcher: Dispatcher, host: str) -> ASGIApp:
         app.add_exception_handler(kind, _refuse)
 
     # The guard checks the token; this only puts it in the description.
-    bearer = [Depends(HTTPBearer(auto_error=False))] if dispatcher.settings.token else []
+    bearer = [Depends(HTTPBearer(auto_error=False))] if dispatcher.settings.token or dispatcher.gate else []
     for router in (api.router, knowledge_api.router):
         app.include_router(router, dependencies=bearer)
+    app.include_router(sign_in.router)
     app.add_api_route("/health", health)
     app.add_api_route("/health", health, methods=["HEAD"], include_in_schema=False)
     app.add_route("/", _page, include_in_schema=False)
-    app.mount("/page", StaticFiles(directory=PAGE))
+    app.mount("/page", _PageFiles(directory=PAGE))
     app.router.routes.append(Route("/mcp", mcp_app(tools) if tools else _no_tools(dispatcher)))
     for name in dispatcher.offers:
         app.router.routes += a2a_routes(dispatcher, name, f"/a2a/{name}")
@@ -77,7 +85,15 @@ def create_app(dispatcher: Dispatcher, host: str) -> ASGIApp:
         uploads = dispatcher.uploads if scope["path"] == "/api/documents" else None
         return MAX_BODY_BYTES + (uploads.max_bytes if uploads else 0)
 
-    return _with_headers(Guard(app, dispatcher.settings, host, _is_public, max_body))
+    return _with_headers(Guard(app, dispatcher.settings, host, _is_public, max_body, dispatcher.gate))
+
+
+class _PageFiles(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        if media_type := _MEDIA_TYPES.get(Path(path).suffix):
+            response.headers["Content-Type"] = media_type
+        return response
 
 
 async def health() -> dict[str, str]:
@@ -86,7 +102,7 @@ async def health() -> dict[str, str]:
 
 
 async def _page(_: Request) -> Response:
-    return FileResponse(PAGE / "index.html")
+    return FileResponse(PAGE / "index.html", media_type="text/html")
 
 
 async def _refuse(_: Request, error: Exception) -> Response:
@@ -101,7 +117,7 @@ def _no_tools(dispatcher: Dispatcher) -> Response:
 
 def _is_public(path: str) -> bool:
     is_card = path.endswith(AGENT_CARD_WELL_KNOWN_PATH) and path.startswith(("/a2a/", "/.well-known/"))
-    return is_card or path in ("/", "/health") or path.startswith("/page/")
+    return is_card or path in ("/", "/health") or path.startswith(("/page/", f"{sign_in.PREFIX}/"))
 
 
 def _with_headers(app: ASGIApp) -> ASGIApp:

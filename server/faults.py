@@ -6,15 +6,20 @@ from http import HTTPStatus
 from fastapi.exceptions import RequestValidationError
 from starlette.responses import JSONResponse
 
+from ..access.principal import Forbidden
 from ..errors import GraphcrewError, InputError, root_cause
 from ..mcp_server.guard import refuse
-from ..runs.records import ThreadBusy, UnknownRun
+from ..runs.ownership import BudgetSpent
+from ..runs.records import StalePause, ThreadBusy, UnknownRun
 from .dispatcher import ServerBusy
 from .uploads import NameTaken, NotUploaded, TooLarge
 
 _STATUSES: dict[type[GraphcrewError], HTTPStatus] = {  # The narrowest first.
     UnknownRun: HTTPStatus.NOT_FOUND,
     NotUploaded: HTTPStatus.NOT_FOUND,
+    Forbidden: HTTPStatus.FORBIDDEN,
+    StalePause: HTTPStatus.CONFLICT,
+    BudgetSpent: HTTPStatus.TOO_MANY_REQUESTS,
     NameTaken: HTTPStatus.CONFLICT,
     TooLarge: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
     ThreadBusy: HTTPStatus.CONFLICT,
@@ -42,7 +47,7 @@ def explain(error: Exception) -> tuple[HTTPStatus, str]:
 
 def refusal(error: Exception) -> JSONResponse:
     status, line = explain(error)
-    return refuse(status, line, {"Retry-After": "1"} if status == HTTPStatus.TOO_MANY_REQUESTS else None)
+    return refuse(status, line, {"Retry-After": "1"} if isinstance(error, ServerBusy) else None)
 
 
 def _wrong_field(error: RequestValidationError) -> str:

@@ -1,7 +1,7 @@
 """A run's events while it is in flight, kept so that a listener may come late or come back."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 
 from ..events import Event, RunCompleted, RunStarted
@@ -9,9 +9,13 @@ from ..state import WorkflowResult
 
 
 class Feed:
-    """Any number of listeners read the events from the start, each at its own pace."""
+    """Any number of listeners read the events from the start, each at its own pace.
 
-    def __init__(self) -> None:
+    `check` is called before a listener gets any, and raises if it may have no more.
+    """
+
+    def __init__(self, check: Callable[[], None] = lambda: None) -> None:
+        self._check = check
         self._events: list[Event] = []
         self._ended = False
         self._failure: Exception | None = None
@@ -30,6 +34,7 @@ class Feed:
         read = 0
         while read < len(self._events) or not self._ended:
             if batch := self._events[read:]:
+                self._check()
                 read += len(batch)
                 yield batch
             else:

@@ -1,11 +1,10 @@
 """The routes that search and read the documents. Their docstrings are the OpenAPI description."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -15,10 +14,10 @@ from pydantic import BaseModel, Field
 from ..errors import InputError
 from ..evidence import MAX_QUESTION_CHARS, DocumentInfo, SearchResult, SearchType
 from ..ingest.sources import Skipped
-from ..library import Library
 from ..search.documents.contents import DocumentPart
 from ..search.lookup import EntityProfile, PassageInPlace
 from .dispatcher import Dispatcher
+from .files import Files
 from .printed import DRAWING, PrintedPage, printed_page
 from .routing import UNKNOWN, Body, Offset, Scoped, Served, api_router, problems
 from .uploads import Indexing, Uploaded, Uploads
@@ -55,12 +54,15 @@ class Overview(BaseModel):
     skipped: int = 0
     folders: dict[str, int] = Field({}, description="The largest folders, with their numbers of documents.")
     has_files: bool = Field(False, description="Whether originals and printed pages can be served.")
-    max_upload_bytes: int | None = Field(None, description="Null when uploads are not allowed.")
+    max_upload_bytes: int | None = Field(None, description="Null when the caller may not upload.")
+    upload_folders: list[str] = Field(
+        [], description="Where the caller may upload. The first is the default."
+    )
     uploads: list[str] = Field([], description="The files that can be removed.")
 
 
 router = api_router()
-_CHANGING = problems(forbidden="The server was started without --allow-uploads.")
+_CHANGING = problems(forbidden="The server was started without --allow-uploads, or the caller may not write.")
 _FILE = problems(not_found="It is not an indexed file, or it has changed or gone.")
 
 
@@ -90,8 +92,8 @@ async def describe_library(served: Served) -> Overview:
         total = (await served.knowledge.call("list_documents", {"limit": 1}))["total"]
     except InputError:
         return Overview()
-    if library := served.knowledge.library:
-        return await asyncio.to_thread(_overview, library, served.uploads)
+    if files := served.files:
+        return await asyncio.to_thread(_overview, total, files, served.uploads)
     return Overview(documents=total)
 
 
@@ -107,10 +109,8 @@ async def list_documents(
         documents += map(DocumentInfo.model_validate, listed["documents"])
         if listed["next_offset"] is None:
             break
-    library = served.knowledge.library
-    skipped = [
-        each for each in (library.skipped if library else ()) if search.casefold() in each.path.casefold()
-    ]
+    left_out = await asyncio.to_thread(served.files.skipped) if served.files else ()
+    skipped = [each for each in left_out if search.casefold() in each.path.casefold()]
     return DocumentList(
         documents=documents,
         total=listed["total"],
@@ -120,10 +120,12 @@ async def list_documents(
 
 
 @router.get("/documents/{name:path}", response_model=DocumentPart, responses=UNKNOWN)
-async def read_document(name: str, served: Served, offset: Offset = 0, limit: Limit = 25) -> dict[str, Any]:
+async def read_document(
+    name: str, served: Served, offset: Offset = 0, limit: Limit = 25, page: int | None = None
+) -> dict[str, Any]:
     """A document's passages in order, from `offset` on, as the MCP tool `read_document` gives them."""
     with _or_not_found():
-        paging = {"offset": offset, "limit": limit}
+        paging = {"offset": offset, "limit": limit, "page": page}
         return await served.knowledge.call("read_document", {"document": name, **paging})
 
 
@@ -151,40 +153,46 @@ async def print_page(body: PageRequest, served: Served) -> PrintedPage:
     responses=_CHANGING | problems(conflict="The name is taken.", request_entity_too_large="Too large."),
 )
 async def upload_document(
-    served: Served, file: list[UploadFile], replace: Annotated[bool, Form()] = False
+    served: Served,
+    file: list[UploadFile],
+    replace: Annotated[bool, Form()] = False,
+    folder: Annotated[str, Form()] = "",
 ) -> Uploaded:
-    """Store one file under uploads/, and reply once it is indexed. `replace` overwrites an earlier upload."""
+    """Store one file under uploads/, and reply once it is indexed. `replace` overwrites an earlier upload.
+
+    `folder` is one under uploads/ that the caller may write.
+    """
     uploads = _uploads(served)
     if len(file) > 1:
         raise InputError("There are several files in this request. Send one at a time.")
-    return await uploads.add(file[0].filename or "", file[0].file, replace)
+    uploaded = await uploads.add(folder, file[0].filename or "", file[0].file, replace)
+    served.audit("uploaded", documents=[uploaded.name])
+    return uploaded
 
 
 @router.delete("/documents/{name:path}", status_code=HTTPStatus.NO_CONTENT, responses=_CHANGING | UNKNOWN)
 async def remove_upload(name: str, served: Served) -> None:
     """Delete an uploaded file, and take it out of the index. No other file can be removed."""
     await _uploads(served).remove(name)
+    served.audit("removed", documents=[name])
 
 
 @router.get("/indexing", responses=_CHANGING)
 async def get_indexing(served: Served) -> Indexing | None:
-    """How far the upload that is being indexed has come. Null when there is none."""
+    """How far the caller's upload has come in being indexed. Null when there is none."""
     return _uploads(served).indexing
 
 
-def _overview(library: Library, uploads: Uploads | None) -> Overview:
-    catalog = library.current().catalog
-    files = Counter(catalog.column("file").to_pylist())
-    folders: Counter[str] = Counter()
-    for file, documents in files.items():
-        folders.update(dict.fromkeys(map(str, PurePosixPath(file).parents[:-1]), documents))
+def _overview(documents: int, files: Files, uploads: Uploads | None) -> Overview:
+    folders = uploads.folders() if uploads else []
     return Overview(
-        name=", ".join(source.name for source in library.sources or [library.folder]),
-        documents=len(catalog),
-        skipped=len(library.skipped),
-        folders=dict(sorted(folders.most_common(_MOST_FOLDERS))),
-        has_files=bool(library.sources),
-        max_upload_bytes=uploads.max_bytes if uploads else None,
+        name=files.name,
+        documents=documents,
+        skipped=len(files.skipped()),
+        folders=dict(sorted(files.folders().most_common(_MOST_FOLDERS))),
+        has_files=files.has_originals,
+        max_upload_bytes=uploads.max_bytes if uploads and folders else None,
+        upload_folders=folders,
         uploads=list(uploads.files()) if uploads else [],
     )
 
@@ -192,9 +200,11 @@ def _overview(library: Library, uploads: Uploads | None) -> Overview:
 async def _original(served: Dispatcher, name: str) -> tuple[Path, bytes]:
     with _or_not_found():
         await served.knowledge.connect()
-        if served.knowledge.library is None:
+        if served.files is None:
             raise InputError("The files are with the MCP server. To serve them, use --docs or --index.")
-        return await asyncio.to_thread(served.knowledge.library.original, name)
+        original = await asyncio.to_thread(served.files.original, name)
+    served.audit("read", tool="original", documents=[name])
+    return original
 
 
 def _uploads(served: Dispatcher) -> Uploads:

@@ -18,7 +18,8 @@ def mount_a2a(app: Starlette, agent: Member | Graph | str, path: str | None = No
     """Add an A2A endpoint at `path`, by default /a2a/NAME, and its card to a Starlette or FastAPI app.
 
     `agent` and `options` are those of `Workflow`, which opens and closes with the app's lifespan.
-    The endpoint is inside the app's middleware, and needs GRAPHCREW_TOKEN if that is set.
+    The endpoint is inside the app's middleware, and needs GRAPHCREW_TOKEN if that is set, or with
+    `access=FILE` a user's token.
     """
     if not isinstance(app, Starlette):
         raise InputError("mount_a2a needs a Starlette or FastAPI app. Mount any other app inside one.")
@@ -28,7 +29,9 @@ def mount_a2a(app: Starlette, agent: Member | Graph | str, path: str | None = No
     endpoint, card = a2a_routes(dispatcher, name, path)
     # Which names the app answers to is its owner's business, unless the settings list some.
     hosts = {"allowed_hosts": dispatcher.settings.allowed_hosts or ["*"]}
-    endpoint.app = Guard(endpoint.app, dispatcher.settings.model_copy(update=hosts), "localhost")
+    endpoint.app = Guard(
+        endpoint.app, dispatcher.settings.model_copy(update=hosts), "localhost", gate=dispatcher.gate
+    )
     app.router.routes[:0] = [endpoint, card]  # Ahead of any route or mount that takes every path.
     own_lifespan = app.router.lifespan_context
 

@@ -1,10 +1,11 @@
 """A run's events as server-sent events."""
 
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 from sse_starlette import EventSourceResponse
 
+from ..access.principal import Forbidden
 from ..events import Event
 
 MEDIA_TYPE = "text/event-stream"
@@ -15,8 +16,9 @@ def event_stream(batches: AsyncGenerator[list[Event]]) -> EventSourceResponse:
     """A comment is sent every 15 seconds, so that a proxy keeps a quiet stream open."""
 
     async def frames() -> AsyncGenerator[bytes]:
-        async with aclosing(batches):
-            async for batch in batches:
-                yield "".join(f"event: {e.type}\ndata: {e.model_dump_json()}\n\n" for e in batch).encode()
+        with suppress(Forbidden):  # The client sees no `run_completed`, and asks again as who it now is.
+            async with aclosing(batches):
+                async for batch in batches:
+                    yield "".join(f"event: {e.type}\ndata: {e.model_dump_json()}\n\n" for e in batch).encode()
 
     return EventSourceResponse(frames(), sep="\n", shutdown_grace_period=CLOSING_SECONDS)
