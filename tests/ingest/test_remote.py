@@ -73,6 +73,7 @@ def test_a_bucket_s_changes_are_found_by_its_tags(bucket, tmp_path):
     before = {file.name: file for file in listed(f"{url}/").files}
     assert list(before) == ["a.md", "c.md", "hr/b #1?.md"]
     assert read_source("hr/b #1?.md", [url]) == before["hr/b #1?.md"].read() == b"Two"
+    assert [file.name for file in listed(f"s3://{name}").files][-2:] == ["docs/hr/b #1?.md", "docs2/x.md"]
 
     system.pipe(f"{name}/docs/a.md", b"Uno")
     system.rm(f"{name}/docs/c.md")
