@@ -170,8 +170,3 @@ def _as_text(result: QueryResult, offset: int, scope: str) -> str:
         f"Result of `{' '.join(result.sql.split())}` over the {result.table_rows:,} rows of {result.document}"
     )
     return "\n\n".join([f"{heading}{scope}{part}:", *lines, *result.legend, *result.notices])
-
-
-def query_table(library: Any, *arguments: Any, filters: Filters | None = None) -> QueryResult:
-    document, sql, table, offset = arguments
-    return TableQueries(library.current, library.original)._query(document, sql, table, offset, filters)
