@@ -66,7 +66,7 @@ class LocalEmbedder:
         trained_on = encoder.options("sentence_bert_config.json").get("max_seq_length") or _MAX_TOKENS
         self._max_tokens = min(trained_on, _MAX_TOKENS)
         prompts = encoder.options("config_sentence_transformers.json").get("prompts") or {}
-        own = prompts.get("query", ""), prompts.get("document") or prompts.get("passage", "")
+        own = str(prompts.get("query") or ""), str(prompts.get("document") or prompts.get("passage") or "")
         self._query_prompt, self._passage_prompt = own if any(own) else _prompts(Path(name).name)
         self.fingerprint = _digest(encoder.fingerprint, self._passage_prompt, self._max_tokens)
         self._query_vector = lru_cache(256)(lambda query: self._embed([self._query_prompt + query])[0])
