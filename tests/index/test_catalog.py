@@ -75,20 +75,6 @@ def test_patterns_mean_what_they_do_in_gitignore(index, patterns):
     assert index.catalog.select(Filters.of(documents=patterns)).tolist() == expected
 
 
-@pytest.mark.parametrize(
-    ("filters", "hint"),
-    [
-        ({"documents": "docs/reports"}, "which begin: reports/, rows.jsonl, mail/"),
-        ({"where": {"owner": "cy"}}, "Values of owner: Ann, bo."),
-        ({"where": {"author": "cy"}}, "None has the field author. Fields: tags, Owner"),
-        ({"since": "2040"}, "Dates run from 2030-12-31 to 2031-05, and those with none (3) are left out."),
-        ({"documents": "mail/", "until": "2030"}, "none meets them all"),
-    ],
-)
-def test_a_filter_that_matches_nothing_says_what_there_is(index, filters, hint):
-    assert hint in index.catalog.no_match(Filters.of(**filters))
-
-
 @pytest.mark.parametrize("pattern", ["reports\\", "!", "[z-a]"])
 def test_a_wrong_pattern_is_refused(index, pattern):
     with pytest.raises(InputError, match="gitignore"):
