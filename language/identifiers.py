@@ -11,7 +11,7 @@ from .terms import UNSPACED, fold
 T = TypeVar("T")
 
 _PART = rf"[^\W_{UNSPACED}]"
-_TOKEN = re.compile(rf"(?<![$€£\d,]){_PART}++(?:[-_./:]{_PART}++)*+(?![%]|,\d)")
+_TOKEN = re.compile(rf"(?<![$€£\d,])(?>{_PART}+(?:[-_./:]{_PART}+)*)(?![%]|,\d)")
 # Underscores, a long number, or letters and several digits: not "B12", "5000", "1990s" or "21st".
 _IDENTIFIER = re.compile(
     r".*_|\d{4,}+(?<!00)(?!\w|[-/]\d{2,4}$)|\d+(?:\.\d+){2}|(?!\d+(?:s|st|nd|rd|th|-[a-z-]+)$)(?=.*[a-z])(?:\D*\d){3}"

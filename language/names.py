@@ -32,8 +32,8 @@ _CAPITAL = "[" + "".join(letter for letter in map(chr, range(0x2000)) if letter.
 _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0300-\u036f])"
 _SHORTENED = "|".join(sorted(word[1:] for word in ABBREVIATIONS - _CALENDAR))
 _WORD = (
-    rf"(?![FC]Y ?['’]?[0-9]{{2}}){_CAPITAL}(?:(?:{_SHORTENED})?\.(?:{_CAPITAL}\.)*+(?![a-z])"
-    rf"|{_LETTER}*+(?:(?:[-&]|['’](?!(?:s|d|ll|re|ve|m|t)\b)){_LETTER}++|\.(?:js|io|ai|com)\b)*+(?:\+\+|#)?)"
+    rf"(?![FC]Y ?['’]?[0-9]{{2}}){_CAPITAL}(?:(?:{_SHORTENED})?\.(?>(?:{_CAPITAL}\.)*)(?![a-z])"
+    rf"|(?>{_LETTER}*(?:(?:[-&]|['’](?!(?:s|d|ll|re|ve|m|t)\b)){_LETTER}+|\.(?:js|io|ai|com)\b)*)(?:\+\+|#)?)"
     r"(?!_[^\W_])"
 )
 _GAP = rf"(?:[ \u00a0](?:(?:{'|'.join(JOINERS)}) )?(?:d['’]|al-)?|(?<=\.))"

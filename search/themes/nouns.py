@@ -20,7 +20,7 @@ _ASIDE = re.compile(
     r"[(\[][A-Za-z]{2,20}+\.?[)\]]|\b(?:sort|kind) of\b|\b(?:[A-Z]{2,20}+[ -]?){2,4}:|\b[\w.]{1,40}+@[\w.]++"
 )
 _NO_NOUN_ENDS = ("ed", "ly", "est", "ful", "ous", "ical", "ible")
-_PIECE = re.compile(r"\w++(?:[-'’&/.]\w++)*+\+*|[^\w ]")
+_PIECE = re.compile(r"\w++(?>(?:[-'’&/.]\w++)*)\+*|[^\w ]")
 _IDEOGRAPHS = re.compile("(?P<katakana>[\u30a1-\u30fc]{3,})|[^\u3041-\u30ff]{2,}")
 # fmt: off
 # Words that name nothing in particular, whatever the subject.
