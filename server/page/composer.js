@@ -25,9 +25,9 @@ export function choices() {
   return { workflow: workflow.value, ...searching };
 }
 
-/** A follow-up goes on as this run did. */
+/** A follow-up goes on as this run did. But a survey by name runs at any cost, so only the user chooses it. */
 export function chooseAs(result) {
-  if (served.workflows.some(({ name, available }) => available && name === result.workflow)) workflow.value = result.workflow;
+  if (served.workflows.some(({ name, available }) => available && name === result.workflow && name !== "survey")) workflow.value = result.workflow;
   setScope(result.filters);
 }
 

@@ -68,8 +68,8 @@ export class Grid {
   }
 
   /** `addColumn(column)` runs the survey again with one more. A run that was stopped keeps the rows that it sent. */
-  finish({ run_id, query, table, coverage }, addColumn) {
-    fill(this.#progress, coverage && covered(coverage)).hidden = !coverage;
+  finish({ run_id, query, table }, addColumn) {
+    this.#progress.hidden = true;
     if (table) this.#setColumns(table.columns);
     this.#rows = table?.rows ?? this.#rows.map((row) => (row.isWaiting ? { ...row, isWaiting: false } : row));
     const download = (label, format) =>
@@ -216,17 +216,7 @@ function offerChoices(select, column, rows) {
 }
 
 export const cost = ({ model_calls, input_tokens, output_tokens }) =>
-  `about ${count(model_calls, "model call")} and ${count(input_tokens + output_tokens, "token")}`;
-
-function covered({ in_scope, read, failed, skipped, not_indexed }) {
-  const parts = [
-    `${read.toLocaleString("en")} of ${count(in_scope, "document")} covered`,
-    failed && `${failed.toLocaleString("en")} failed`,
-    skipped && `${skipped.toLocaleString("en")} skipped`,
-  ];
-  const left = not_indexed.length && [" · ", el("button.link", { onclick: () => openView("documents", "skipped") }, `${count(not_indexed.length, "file")} not indexed whole`)];
-  return el("span", {}, parts.filter(Boolean).join(" · "), left);
-}
+  model_calls ? `about ${count(model_calls, "model call")} and ${count(input_tokens + output_tokens, "token")}` : "a search of each";
 
 function columnForm(columns, addColumn) {
   const field = (label, control) => el("label", {}, label, control);

@@ -13,8 +13,9 @@ import { count, duration, limitName, statusName, withoutCommand, withoutWebPage 
 
 // A button that has just taken another's place ignores a click that was meant for that one.
 const UNARMED = 700; // Milliseconds.
+const [MOST_ITEMS, MOST_SOURCES] = [5, 24];
 const HEADLINES = {
-  partial: ({ steps }) => [...new Set(steps.map(({ error }) => withoutWebPage(error)).filter(Boolean)), "This answer is partial."].join(" "),
+  partial: shortfall,
   limit_reached: (result) => `The run stopped at ${limitName(result.stop_reason)}. This is the work so far.`,
   timed_out: () => "The run stopped at its time limit. This is the work so far.",
   failed: (result) => withoutWebPage(result.error),
@@ -147,8 +148,8 @@ export class Turn {
 
     const isCut = result.status === "partial" && steps.some(({ metadata }) => metadata.truncated);
     const isSample = Boolean(result.estimate?.command);
-    const headline = isSample ? sampled(result.estimate) : HEADLINES[result.status]?.(result);
-    const lines = result.notices.filter((line) => !headline?.includes(line) && !(isSample && line.includes(result.estimate.command)));
+    const headline = HEADLINES[result.status]?.(result);
+    const lines = result.notices.filter((line) => !headline?.includes(line));
     const ways = isSample ? { "Read every document": "survey" } : (WAYS_ON[result.status] ?? {});
     const buttons = Object.entries(ways).map(([label, way]) => action("button", label, () => this.#waysOn[way](result)));
     if (result.status === "paused") {
@@ -171,6 +172,10 @@ export class Turn {
       section(citations.length ? "Path to the evidence" : "What was searched", picture({ steps, citations })),
       section("Themes", themes({ steps, citations })),
     );
+    // The grid has every row, and should not be pushed out of sight by a list of the same.
+    for (const list of this.element.querySelectorAll(result.table?.kind === "documents" ? ".answer ol, .sources" : ".sources")) {
+      shorten(list, list.matches(".sources") ? MOST_SOURCES : MOST_ITEMS);
+    }
     if (result.table || this.#grid) this.#survey().finish(result, (column) => this.#waysOn.addColumn(result, column));
     this.keep(steps);
   }
@@ -183,10 +188,26 @@ function lastWork(steps) {
   return written.filter((step) => round(step) === round(written.at(-1)));
 }
 
+function shorten(list, most) {
+  const rest = [...list.children].slice(most);
+  if (rest.length < 2) return;
+  for (const item of rest) item.hidden = true;
+  const showAll = ({ target }) => {
+    for (const item of rest) item.hidden = false;
+    rest[0].querySelector("button")?.focus();
+    target.remove();
+  };
+  list.after(el("button.link.more", { onclick: showAll }, `Show all ${list.childElementCount.toLocaleString("en")}`));
+}
+
 const draft = (name, content) => el("div.draft", {}, el("p.note", {}, `${name}, draft`), content);
 
-const sampled = (estimate) =>
-  `This answer is from a sample of the documents. Reading all ${estimate.documents.toLocaleString("en")} takes ${cost(estimate)}.`;
+/** Each step says why it fell short. A survey that was too costly names a command, where the page has a button. */
+function shortfall({ steps, estimate }) {
+  const sampled = () => `This is from a sample, so any list or count may be short. Reading all ${count(estimate.documents, "document")} takes ${cost(estimate)}.`;
+  const cause = ({ error }) => (estimate?.command && error.includes(estimate.command) ? sampled() : withoutWebPage(error));
+  return [...new Set(steps.filter(({ error }) => error).map(cause))].join(" ") || "Some of the work failed, so this answer is partial.";
+}
 
 const status = (name, label = statusName(name)) => el("span.status", { "data-status": name }, label);
 
