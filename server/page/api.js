@@ -36,7 +36,8 @@ async function* events(path, options) {
   };
   let unfinished = "";
   for (let chunk; !(chunk = await read()).done; ) {
-    const lines = (unfinished + chunk.value).split("\n");
+    const lines = chunk.value.split("\n"); // A survey's result is one line of many chunks.
+    lines[0] = unfinished + lines[0];
     unfinished = lines.pop();
     for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice(5));
   }

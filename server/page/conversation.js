@@ -63,7 +63,8 @@ async function catchUp(mine, known) {
     if (runs.length < LISTED_AT_ONCE) break;
   }
   // A paused run may have been approved, and be paused again: that is a new attempt.
-  const mayDiffer = ({ run_id, status, attempt }) => status !== mine.turns.get(run_id)?.result?.status || attempt !== mine.attempts.get(run_id);
+  const mayDiffer = ({ run_id, status, attempt }) =>
+    status !== mine.turns.get(run_id)?.result?.status || (status === "paused" && attempt !== mine.attempts.get(run_id));
   const [waiting, read] = [[...listed.values()].reverse().filter(mayDiffer), []];
   const get = ({ run_id }) => (run_id === known?.run_id ? known : api.run(run_id));
   while (waiting.length && mine === thread) read.push(...(await Promise.allSettled(waiting.splice(0, READ_AT_ONCE).map(get))));
@@ -81,7 +82,7 @@ async function catchUp(mine, known) {
     if (result.status === "running") {
       turn.keep(result.steps);
       if (!mine.run) watch(turn, (signal) => api.follow(run_id, signal), run_id).catch(report);
-    } else if (["status", "pause_id", "error"].some((key) => result[key] !== turn.result?.[key])) {
+    } else if (["status", "pause_id"].some((key) => result[key] !== turn.result?.[key])) {
       turn.finish(result);
       if (!mine.loading) showHistory();
     }

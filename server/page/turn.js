@@ -65,7 +65,7 @@ export class Turn {
   /** The answer as a screen reader should say it. */
   get spokenAnswer() {
     const said = this.#answer.cloneNode(true);
-    for (const marker of said.querySelectorAll(".marker")) marker.remove();
+    for (const unsaid of said.querySelectorAll(".marker, [hidden]")) unsaid.remove();
     for (const part of said.querySelectorAll("p, li, h3, td, th, pre, .doubt")) part.before(" "), part.after(" ");
     return said.textContent.replace(/\s+/g, " ").trim();
   }

@@ -1,5 +1,6 @@
 """Documents on the page, in headless Chromium, against `graphcrew serve` with no model, and behind it."""
 
+import hashlib
 import shutil
 from functools import partial
 
@@ -331,3 +332,55 @@ def test_files_are_dropped_into_an_empty_folder_asked_about_replaced_and_removed
         page.get_by_role("heading", name="0 documents").wait_for()
         write_files(tmp_path / "inbox", {"bus.md": "The bus leaves at ten."})
         page.get_by_role("button", name="bus.md").wait_for()
+
+
+def test_each_user_sees_their_own_uploads_where_they_may_and_leaves_nothing_behind(tab, tmp_path):
+    def write_access(**tokens):
+        digests = {name: hashlib.sha256(token.encode()).hexdigest() for name, token in tokens.items()}
+        lines = [
+            *(
+                f'users.{name} = {{token_sha256 = "{each}", groups = ["{name}"]}}'
+                for name, each in digests.items()
+            ),
+            'groups.ann = {read = ["/hr/", "/uploads/"], write = ["/uploads/hr/", "/uploads/staff/"]}',
+            'groups.bob = {read = ["/public/"]}',
+        ]
+        (tmp_path / "access.toml").write_text("\n".join(lines))
+
+    def sign_in(token):
+        page.locator("#login[open] #token").fill(token)
+        page.keyboard.press("Enter")
+
+    write_files(tmp_path / "team", {"hr/pay.md": "The pilot is paid 900 crowns.", "public/a.md": "Hello."})
+    write_access(ann="ann's", bob="bob's")
+    with (
+        served("--docs", "team", "--allow-uploads", "--access", "access.toml") as server,
+        visiting(tab, server.url, **PHONE) as page,
+    ):
+        sign_in("ann's")
+        page.locator("#library").click()
+        page.get_by_role("combobox", name="To").select_option("uploads/staff")
+        for text in ("The tug is red.", "The tug is green."):
+            page.evaluate(DROP, {"tug.md": text})
+        page.get_by_role("button", name="Replace").click()
+        page.locator("[data-state=done]").nth(1).wait_for()
+        assert "green" in (tmp_path / "team/uploads/staff/tug.md").read_text()
+        page.get_by_role("button", name="Close").click()
+        ask(page, "What is the pilot paid?").get_by_label("Citation 1").first.click()
+        page.locator("#panel mark").wait_for()
+        page.get_by_role("button", name="Close").click()
+
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        page.get_by_role("button", name="History").click()
+        page.get_by_role("button", name="Sign out").click()
+        sign_in("bob's")
+        page.locator("#welcome h1").wait_for()
+        page.go_forward()
+        page.locator("#problem", has_text="no such run").wait_for()
+        assert "pilot" not in page.locator("body").text_content()
+        page.locator("#library").click()
+        page.get_by_role("heading", name="1 document").wait_for()
+        assert page.get_by_role("button", name="Add files").count() == 0
+
+        write_access(ann="ann's")
+        page.locator("#login[open]", has_text="expired").wait_for()
