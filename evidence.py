@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 SearchType = Literal["local", "global", "drift", "basic"]
 
 MAX_QUESTION_CHARS = 20_000
+COMPUTED = "computed-"  # Starts the id of a source that a tool worked out.
 OMISSION = "\n…\n"  # Stands between the parts of an excerpt.
 
 _FIRST_LINE = re.compile(r"(?:^|(?<=, ))line (\d+)$")
@@ -69,6 +70,8 @@ class Passage(BaseModel):
 
     def location_at(self, first: int, last: int | None = None) -> str:
         """The location of the character at `first` in the text, or of those up to `last`."""
+        if OMISSION in self.text:  # Its lines cannot be counted.
+            return self.location
         lines = [_lines_above(self.document, self.text, at) for at in (first, last or first)]
         return _moved(self.document, self.location, *lines)
 
@@ -83,11 +86,25 @@ class Passage(BaseModel):
         location = self.location_at(joined[0][0], joined[-1][0])
         return self.model_copy(update={"text": text, "location": location})
 
+    def is_within(self, text: str) -> bool:
+        """Whether that text has all of this passage or excerpt."""
+        return all(part in text for part in self.text.split(OMISSION))
+
+    def merged(self, other: "Passage") -> "Passage":
+        """Two excerpts of one passage as one. Either may be the whole."""
+        if other.is_within(self.text):
+            return self
+        if self.is_within(other.text):
+            return other
+        parts = dict.fromkeys([*self.text.split(OMISSION), *other.text.split(OMISSION)])
+        places = ", ".join(dict.fromkeys([*self.location.split(", "), *other.location.split(", ")]))
+        return self.model_copy(update={"text": OMISSION.join(parts), "location": places})
+
 
 def _lines_above(document: str, text: str, offset: int) -> int:
     """The fence around a source file's passage is not in the file."""
     is_fenced = text.startswith(("```", "~~~")) and not _MARKDOWN_FILES.search(document)
-    return max(text.count("\n", 0, offset) - is_fenced, 0)
+    return max(text.count("\n", 0, max(offset, 0)) - is_fenced, 0)
 
 
 def _moved(document: str, location: str, first: int, last: int) -> str:
@@ -147,10 +164,18 @@ class Citation(BaseModel):
     passage_id: str
     quote: str = Field(description="A verbatim part of the passage.")
     parts: list[str] = Field([], description="The sentences or rows that were used. `quote` spans them.")
-    location: str
+    location: str = Field(description="The passage's. A line is the one on which the quote starts.")
     title: str = ""
     date: str | None = None
     text: str = Field("", description="The whole passage, so a stored run outlives its index.")
+
+    def passage(self) -> Passage:
+        """The passage that it was made from, located by its own first line."""
+        above = (
+            0 if OMISSION in self.text else _lines_above(self.document, self.text, self.text.find(self.quote))
+        )
+        location = _moved(self.document, self.location, -above, -above)
+        return Passage(**self.model_dump() | {"location": location})
 
 
 class Cited(BaseModel):

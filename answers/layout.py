@@ -7,10 +7,14 @@ from ..evidence import Cited
 from ..language.terms import terms
 from .citations import citation
 from .statements import Statement
+from .tables import cells_of, row_of, valid_tables
 
 # Where a backslash keeps a quotation's first characters from starting a heading, list or code block.
 _BLOCK_SYNTAX = re.compile(r"^(?=[#>]|[+*-] |~~~|```)|(?:(?<=^\d)|(?<=^\d\d))(?=[.)] )")
-_SHORT_ITEM, _LONG_TITLE, _LONG_SENTENCE = 40, 60, 100
+_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
+_SHORT_ITEM = 40
+_LONG_TITLE = 60
+_LONG_SENTENCE = 100
 
 
 def lay_out(chosen: Mapping[Statement, str]) -> Cited:
@@ -21,7 +25,7 @@ def lay_out(chosen: Mapping[Statement, str]) -> Cited:
     is_dated = len({one.passage.date for one in shown} - {None}) > 1
     sections: dict[str, dict[tuple[str, ...], list[Statement]]] = {}
     for one in (one for own in used.values() for one in own):
-        key = (one.passage.passage_id, one.lead, *one.headings)
+        key = (one.passage.passage_id, one.lead.text, str(_is_bare_row(one)), *one.headings)
         sections.setdefault(chosen[one], {}).setdefault(key, []).append(one)
     texts, above = [], ""
     for theme, blocks in sections.items():
@@ -41,22 +45,51 @@ def _label(first: Statement, is_dated: bool) -> str:
     parts = [each for each in parts[1:] if each in first.passage.entities] or parts
     is_long = len(first.headings) == 1 and len(first.text) > _LONG_SENTENCE
     label = "" if is_long else " › ".join(h for h in parts if not first.terms.issuperset(terms(h)))
-    if (is_dated or label) and (date := first.passage.date) and date not in label:
+    # Beside a row of another year, the file's date would pass for the row's.
+    has_own_year = first.is_row and _YEAR.search(" ".join([*first.headings[-1:], first.lead.text]))
+    if (is_dated or label) and (date := first.passage.date) and date not in label and not has_own_year:
         label = f"{label or first.passage.document} ({date})"
     return label and f"**{label.replace('*', '').rstrip(':')}:** "
 
 
 def _block(label: str, block: list[Statement], number: int) -> str:
     """A list keeps its order. So does prose, after its best sentence."""
-    first, lead = block[0], block[0].lead
+    first, lead = block[0], block[0].lead.text
     block.sort(key=lambda one: (one is not first or bool(lead) or len(first.text) < _SHORT_ITEM, one.start))
+    if _is_bare_row(first):
+        return _table(label, sorted(block, key=lambda one: one.start), number)
     lines = [f"{one.text} [{number}]" for one in block]
-    if lead.endswith("|"):
-        return "\n".join([label.rstrip(), lead, *lines]).lstrip()
     head = label + lead + (lead and (" " if lead[-1] in ".?!" else ": "))
     if len(lines) > 1:
         return _listed(head.rstrip(), [_BLOCK_SYNTAX.sub(r"\\", line) for line in lines])
     return _BLOCK_SYNTAX.sub(r"\\", head + lines[0])
+
+
+def _is_bare_row(one: Statement) -> bool:
+    return one.text.startswith("|") and bool(cells_of(one.text))
+
+
+def _table(label: str, rows: list[Statement], number: int) -> str:
+    """Rows whose columns have no known names, under the rows above them that line up with them.
+
+    In a PDF a missing cell may be any of a row's, so only rows of one width do. Elsewhere it is the last.
+    """
+    lines = rows[0].lead.text.splitlines()
+    above = [line for line in lines if not line.startswith("|")]
+    head = [cells_of(line) for line in lines if line.startswith("|")]
+    body = [cells_of(one.text) for one in rows]
+    for cells in body:
+        cells[-1] = f"{cells[-1]} [{number}]".lstrip()
+    if rows[0].passage.document.lower().endswith(".pdf"):
+        widths = set(map(len, body))
+        above += [" · ".join(filter(None, cells)) for cells in head if {len(cells)} != widths]
+        grid = [*(cells for cells in head if {len(cells)} == widths), *body]
+    else:
+        width = max(map(len, [*head, *body]))
+        grid = [cells + [""] * (width - len(cells)) for cells in [*head, *body]]
+    caption = _BLOCK_SYNTAX.sub(r"\\", f"{label}{' — '.join(above)}".strip())
+    table = valid_tables("\n".join(map(row_of, grid)))
+    return f"{caption}\n\n{table}".lstrip()
 
 
 def _listed(head: str, lines: list[str]) -> str:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, takewhile
+from itertools import accumulate, takewhile, zip_longest
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -13,6 +14,7 @@ from ..evidence import Passage
 from ..language.sentences import sentence_spans
 from ..language.terms import terms
 from .markers import disarm
+from .tables import cells_of, row_of
 
 # Text from a PDF or a mail is indented and underlined without meaning code or a heading by it.
 _BLOCKS = MarkdownIt("js-default").disable(["code", "lheading", "reference", "inline"])
@@ -20,24 +22,52 @@ _INLINE = MarkdownIt("js-default", {"html": True}).disable("text_join")
 _TAGS = {"<sup>": "^", "<sub>": "_", "br": " ", "del": "~~", "s": "~~", "strike": "~~"}
 _TAGS |= dict.fromkeys(("sup", "sub", "a", "b", "i", "u", "em", "strong", "p", "span", "div", "img"), "")
 _FIGURE = re.compile(r"\| [$€£(-]{0,2}(?!(?:19|20)\d\d\b)\d[\d,.]*[ %)]*\||[$€£] ?\d")
-_HEAD_ROWS, _LEAD_CHARS = 8, 200
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)?")
+# The bullets and numbers that Markdown does not take for a list's.
+_TYPED_ITEM = re.compile(
+    r"[ \t]*(?:[•◦▪■●○·–—☐☑☒]|\\?\[[ xX]\\?\]|\(?(?:[a-z]|[ivx]{1,4})[.)]\s|\(\w{1,3}\)|\d+(?:\.\d+)+\s)"
+)
+_CHECKBOX = re.compile(r"\\?\[[ xX]\\?\](?!\()|[☐☑☒]")
+_HEAD_ROWS = 8
+_LEAD_CHARS = 200
+
+Span = tuple[int, int]
+
+
+class Lead(NamedTuple):
+    """What a statement hangs from, such as a list's opening line or a table's head, and where that is."""
+
+    text: str = ""
+    spans: tuple[Span, ...] = ()
+
+
+class _Sentence(NamedTuple):
+    start: int
+    end: int
+    text: str
 
 
 @dataclass(eq=False)
 class Statement:
-    """`lead` is what it hangs from, such as a table's head. `link` is the step that names its subject."""
+    """`link` is the step that names its subject."""
 
     passage: Passage
     headings: list[str]
-    lead: str
+    lead: Lead
     start: int
     end: int
     text: str
+    is_row: bool = False
     score: float = 0.0
     link: "Statement | None" = None
 
     def leads_to(self, other: "Statement") -> bool:
-        return other.passage is self.passage and other is not self and self.text.rstrip(":") in other.lead
+        return other.passage is self.passage and (self.start, self.end) in other.lead.spans
+
+    @property
+    def spans(self) -> list[Span]:
+        """The parts of its passage that must be read together."""
+        return [*self.lead.spans, (self.start, self.end)]
 
     @cached_property
     def terms(self) -> frozenset[str]:
@@ -47,59 +77,139 @@ class Statement:
     def in_context(self) -> str:
         """After its file's name and its headings. The id of a file's row says nothing."""
         name = "" if "#" in self.passage.document else self.passage.document
-        context = " > ".join(filter(None, [*self.headings, self.lead]))[-_LEAD_CHARS:]
+        context = " > ".join(filter(None, [*self.headings, self.lead.text]))[-_LEAD_CHARS:]
         return f"{name} {context}: {self.text}".lstrip(" :")
 
 
 def statements_of(passage: Passage) -> list[Statement]:
     """In the passage's order. Headings are context, unless the passage has nothing else."""
-    text, found, columns, tokens = passage.text, [], [], _BLOCKS.parse(passage.text)
-    starts = [0, *accumulate(map(len, re.findall(r"[^\r\n]*(?:\r\n?|\n)?", text)))]
-    title = [plain(part) for part in passage.title.split(" > ") if part.strip()]
-    headings = title[:1] if text.startswith("---\n") else title  # Front matter is under no heading.
-    leads: dict[int, str] = {}  # What the latest paragraph at each depth of a list leads on with.
-    for at, token in enumerate(tokens):
-        start, end = (starts[line] for line in token.map or (0, 0))
-        leads = {depth: words for depth, words in leads.items() if depth <= token.level}
-        lead = next(filter(None, reversed(leads.values())), "")
-        if token.type == "heading_open":
-            heading, leads = plain(tokens[at + 1].content), {}
-            headings = title if heading in title else [*title, heading]
-        elif token.type == "fence" and (code := token.content.strip("\n").rstrip()):
+    return _Splitter(passage).split()
+
+
+class _Splitter:
+    """Walks a passage's blocks, and keeps track of the headings and leads above each."""
+
+    def __init__(self, passage: Passage) -> None:
+        self._passage, self._text = passage, passage.text
+        self._title = [plain(part) for part in passage.title.split(" > ") if part.strip()]
+        is_front_matter = self._text.startswith("---\n")  # It is under no heading.
+        self._headings = self._title[:1] if is_front_matter else self._title
+        self._leads: dict[int, Lead] = {}  # What the latest paragraph at each depth of a list leads on with.
+        self._columns: list[str] = []
+        self._header: Span = (0, 0)
+        self._found: list[Statement] = []
+
+    def split(self) -> list[Statement]:
+        tokens = _BLOCKS.parse(self._text)
+        line_starts = [0, *accumulate(map(len, _LINE.findall(self._text)))]
+        for at, token in enumerate(tokens):
+            start, end = (line_starts[line] for line in token.map or (0, 0))
+            self._leads = {depth: lead for depth, lead in self._leads.items() if depth <= token.level}
+            if token.type == "heading_open":
+                heading, self._leads = plain(tokens[at + 1].content), {}
+                self._headings = self._title if heading in self._title else [*self._title, heading]
+            elif token.type == "fence":
+                self._code(token, start, end)
+            elif token.type == "tr_open":
+                row = (tokens[place] for place in range(at + 2, len(tokens), 3))
+                cells = [plain(cell.content) for cell in takewhile(lambda cell: cell.type == "inline", row)]
+                if tokens[at - 1].type == "thead_open":
+                    self._columns, self._header = cells, (start, line_starts[line_starts.index(start) + 2])
+                else:
+                    self._named_row(cells, start, end)
+            elif token.type == "paragraph_open" and (sentences := list(_sentences(self._text, start, end))):
+                if sentences[-1].text.startswith("|"):
+                    self._rows_with_no_header(sentences)
+                elif sentences[-1].text not in self._title:
+                    self._prose(sentences, token.level)
+        if not self._found:
+            for sentence in _sentences(self._text, 0, len(self._text)):
+                self._found.append(Statement(self._passage, self._title, Lead(), *sentence))
+        return self._found
+
+    def _add(self, lead: Lead, sentence: _Sentence, is_row: bool = False) -> None:
+        self._found.append(Statement(self._passage, self._headings, lead, *sentence, is_row))
+
+    def _lead(self) -> Lead:
+        """The nearest, after any outer one that ends in a colon: that may be what forbids the whole list."""
+        *outer, nearest = [lead for lead in self._leads.values() if lead.text] or [Lead()]
+        chain = [*(lead for lead in outer if self._ends_in_colon(lead)), nearest]
+        spans = tuple(span for lead in chain for span in lead.spans)
+        return Lead(": ".join(lead.text for lead in chain), spans)
+
+    def _ends_in_colon(self, lead: Lead) -> bool:
+        return any(self._text[start:end].rstrip("*_").endswith(":") for start, end in lead.spans)
+
+    def _code(self, token: Token, start: int, end: int) -> None:
+        if code := token.content.strip("\n").rstrip():
             is_short = "\n" not in code and "`" not in code
             block = f"`{code.strip()}`" if is_short else f"\n{token.markup}\n{code}\n{token.markup}\n"
-            found.append(Statement(passage, headings, lead, start, end, block))
-        elif token.type == "tr_open":
-            row = (tokens[place] for place in range(at + 2, len(tokens), 3))
-            cells = [plain(cell.content) for cell in takewhile(lambda cell: cell.type == "inline", row)]
-            if tokens[at - 1].type == "thead_open":
-                columns = [name and f"{name}: " for name in cells]
-            elif fields := [name + cell for name, cell in zip(columns, cells, strict=False) if cell]:
-                found.append(Statement(passage, headings, lead, start, end, "; ".join(fields)))
-        elif token.type == "paragraph_open" and (spans := list(_sentences(text, start, end))):
-            if (last := spans[-1][2]).startswith("|"):
-                # With no header marked, rows hang from those above the first figure, or from the top one.
-                size = next((n for n, row in enumerate(spans[:_HEAD_ROWS]) if _FIGURE.search(row[2])), 1)
-                top = [row for n, (_, _, row) in enumerate(spans[:size]) if not n or row.count("|") > 2]
-                head = "\n".join([lead, *top]).strip()[-2 * _LEAD_CHARS :]
-                found += [Statement(passage, headings, lead, *span) for span in spans[:size]]
-                found += [Statement(passage, headings, head, *span) for span in spans[size:]]
-            elif last not in title:
-                found += [Statement(passage, headings, lead if token.level else "", *span) for span in spans]
-                leads_on = len(last) <= _LEAD_CHARS and (token.level or last[-1] not in '.!。”"')
-                leads[token.level] = last.rstrip(":") if leads_on else ""
-    return found or [Statement(passage, title, "", *span) for span in _sentences(text, 0, len(text))]
+            self._add(self._lead(), _Sentence(start, end, block))
+
+    def _named_row(self, cells: list[str], start: int, end: int) -> None:
+        """The parser drops the cells that the header has no room for. Such a row's columns are not known."""
+        lead, written = self._lead(), self._text[start:end].strip()
+        if any(cells_of(written)[len(self._columns) :]):
+            text = row_of(map(plain, cells_of(written)))
+        else:
+            named = zip(self._columns, cells, strict=False)
+            text = "; ".join(f"{name}: {cell}" if name else cell for name, cell in named if cell)
+        if text:
+            self._add(Lead(lead.text, (*lead.spans, self._header)), _Sentence(start, end, text), is_row=True)
+
+    def _rows_with_no_header(self, rows: list[_Sentence]) -> None:
+        """They hang from the rows above the first figure, or from the top one."""
+        size = next((n for n, row in enumerate(rows[:_HEAD_ROWS]) if _FIGURE.search(row.text)), 1)
+        top = [row for n, row in enumerate(rows[:size]) if not n or row.text.count("|") > 2]
+        while len(top) > 1 and sum(len(row.text) for row in top) > 2 * _LEAD_CHARS:
+            del top[0]
+        lead = self._lead()
+        text = "\n".join([lead.text, *(row.text for row in top)]).strip()
+        head = Lead(text, (*lead.spans, *((row.start, row.end) for row in top)))
+        for number, row in enumerate(rows):
+            self._add(lead if number < size else head, row, is_row=row.text.startswith("|"))
+
+    def _prose(self, sentences: list[_Sentence], depth: int) -> None:
+        """Outside a Markdown list, what follows a colon on a line of its own may be an item all the same."""
+        above = self._lead()
+        opening = above if self._ends_in_colon(above) and not depth else Lead()
+        for sentence, following in zip_longest(sentences, sentences[1:]):
+            line_start = self._text.rfind("\n", 0, sentence.start) + 1
+            opens_line = not any(map(str.isalpha, self._text[line_start : sentence.start]))
+            if opens_line and not (_TYPED_ITEM.match(self._text, line_start) or sentence.text[0].islower()):
+                opening = Lead()
+            self._add(above if depth else opening, sentence)
+            has_boxes = following and sentence.text.endswith("?") and _CHECKBOX.match(following.text)
+            if sentence.text.endswith(":") or has_boxes:
+                opening = _lead_of(sentence)
+        last = sentences[-1]
+        if opening.text and (not depth or last.text.endswith(":")):
+            self._leads[depth] = opening
+        else:
+            leads_on = len(last.text) <= _LEAD_CHARS and (depth or last.text[-1] not in '.!。”"')
+            self._leads[depth] = _lead_of(last) if leads_on else Lead()
 
 
-def _sentences(text: str, start: int, end: int) -> Iterator[tuple[int, int, str]]:
-    """Joined where struck-out text or code runs on from one into the next."""
-    spans, opened = [(start + first, start + last) for first, last in sentence_spans(text[start:end])], None
-    for first, last in spans:
+def _lead_of(sentence: _Sentence) -> Lead:
+    return Lead(sentence.text.rstrip(":"), ((sentence.start, sentence.end),))
+
+
+def _sentences(text: str, start: int, end: int) -> Iterator[_Sentence]:
+    """Joined where struck-out text or code runs on into the next, and a form's question with its boxes."""
+    spans = [(start + first, start + last) for first, last in sentence_spans(text[start:end])]
+    opened = None
+    for (first, last), following in zip_longest(spans, spans[1:]):
         opened = first if opened is None else opened
-        if last == spans[-1][1] or not any(text.count(mark, opened, last) % 2 for mark in ("~~", "`")):
-            if words := plain(text[opened:last]).removeprefix(": "):
-                yield opened, last, words
-            opened = None
+        is_open = any(text.count(mark, opened, last) % 2 for mark in ("~~", "`"))
+        if following and (is_open or _has_boxes(text[last : following[1]])):
+            continue
+        if words := plain(text[opened:last]).removeprefix(": "):
+            yield _Sentence(opened, last, words)
+        opened = None
+
+
+def _has_boxes(rest: str) -> bool:
+    return bool(_CHECKBOX.search(rest.partition("\n")[0]))
 
 
 def plain(markdown: str) -> str:
