@@ -3,12 +3,14 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ..evidence import Citation, Cited, Passage
 from ..language.sentences import sentence_spans
 from .markers import MARKER, blank_code, outside_code, with_real_markers
 from .statements import Statement
 from .support import Claim, Source
+from .tables import valid_tables
 
 _TRAILING_MARKERS = re.compile(r"(?:[ \t]*\[\d{1,9}\])*[.。]?")
 _LIST_MARK = re.compile(r"[\s>]*(?:(?:[-*+•]|\d{1,3}[.)])\s+)?")
@@ -18,31 +20,69 @@ _LABEL = re.compile(r"\*\*[^*:]{1,60}(?::\*\*|\*\*:)")
 _NOT_CLAIMED = re.compile(r"[\[⟦]\d[\d, ]*[\]⟧]|\*\*(?:\d\d?\.)?|\b[Pp]assages? \d+")
 
 
+class _Sentence(NamedTuple):
+    start: int
+    end: int
+    numbers: list[int]  # Of the markers in it, or just after its full stop.
+    claim: Claim
+
+
 def check_citations(text: str, passages: Sequence[Passage], *, question: str = "") -> Cited:
     """Remove invented numbers, attach missing ones, and list the sentences that no passage supports."""
-    text = with_real_markers(text, [passage.text for passage in passages])
-    sources, asked, sentences = dict(enumerate(map(Source, passages), 1)), Source(question), _sentences(text)
-    cited = [[sources[n] for n in numbers if n in sources] for _, _, numbers, _ in sentences]
-    stated = {f for (*_, claim), own in zip(sentences, cited, strict=True) for f in claim.given_figures(own)}
+    text = valid_tables(with_real_markers(text, [passage.text for passage in passages]))
+    sentences = _sentences(text)
+    checker = _Checker(passages, question, sentences)
     used: dict[int, list[Statement]] = {}
     pieces, unsupported, position = [], [], 0
-    for (start, end, numbers, claim), own in zip(sentences, cited, strict=True):
-        written, every = text[start:end], list(sources.values())
-        strays = own and claim.strays_from([*every, asked])
-        supported = not strays and claim.supported_by(own or every, asked, stated)
-        if not (supported if own else claim.text.endswith((":", "?"))):
-            share, best = max(((claim.overlap(one, asked), -n) for n, one in sources.items()), default=(0, 0))
-            if share:
-                numbers, supported, written = [-best], True, _cite(written, -best)
-        unsupported += [] if supported else [written]
-        for number in sources.keys() & numbers:
-            used.setdefault(number, []).extend(claim.closest(sources[number]))
-        pieces += [text[position:start], written]
-        position = end
+    for sentence in sentences:
+        written, numbers = text[sentence.start : sentence.end], sentence.numbers
+        is_supported = checker.supports(sentence)
+        needs_source = not is_supported if numbers else not sentence.claim.text.endswith((":", "?"))
+        if needs_source and (best := checker.clear_source(sentence.claim)):
+            written, numbers, is_supported = _cite(written, best), [best], True
+        if not is_supported:
+            unsupported.append(written)
+        for number in checker.sources.keys() & numbers:
+            used.setdefault(number, []).extend(sentence.claim.closest(checker.sources[number]))
+        pieces += [text[position : sentence.start], written]
+        position = sentence.end
     text = "".join([*pieces, text[position:]])
-    numbers = sorted(sources.keys() & map(int, MARKER.findall(blank_code(text))))
+    numbers = sorted(checker.sources.keys() & map(int, MARKER.findall(blank_code(text))))
     citations = [citation(n, passages[n - 1], used.get(n, [])) for n in numbers]
     return Cited(text=text, citations=citations, unsupported=list(dict.fromkeys(unsupported)))
+
+
+class _Checker:
+    """Judges each sentence of one answer, in the light of its other sentences."""
+
+    def __init__(self, passages: Sequence[Passage], question: str, sentences: Sequence[_Sentence]) -> None:
+        self.sources = dict(enumerate(map(Source, passages), 1))
+        self._every, self._asked = list(self.sources.values()), Source(question)
+        self._subjects = {each.claim.subject for each in sentences} - {""}
+        self._stated = {
+            figure for each in sentences for figure in each.claim.given_figures(self._cited(each))
+        }
+
+    def supports(self, sentence: _Sentence) -> bool:
+        """By the passages that it cites or, if it cites none, by any."""
+        claim, cited = sentence.claim, self._cited(sentence)
+        if cited and claim.strays_from([*self._every, self._asked]):
+            return False
+        return claim.supported_by(cited or self._every, self._asked, self._stated) and self._is_in_place(
+            claim
+        )
+
+    def clear_source(self, claim: Claim) -> int | None:
+        """The number of the first passage that supports it best, if any does so clearly."""
+        shares = {number: claim.overlap(source, self._asked) for number, source in self.sources.items()}
+        best = max(shares, key=shares.__getitem__, default=None)
+        return best if best and shares[best] and self._is_in_place(claim) else None
+
+    def _is_in_place(self, claim: Claim) -> bool:
+        return not claim.misplaces_figure(self._every, self._subjects)
+
+    def _cited(self, sentence: _Sentence) -> list[Source]:
+        return [self.sources[number] for number in sentence.numbers if number in self.sources]
 
 
 def claims_in(text: str) -> list[str]:
@@ -63,15 +103,16 @@ def supported_share(cited: Cited) -> float:
 
 
 def citation(number: int, passage: Passage, used: Sequence[Statement] = ()) -> Citation:
-    """Its quote spans the statements used, or else is the whole passage."""
-    spans = sorted({(one.start, one.end) for one in used})
-    quote = passage.text[spans[0][0] : max(end for _, end in spans)] if spans else passage.text
+    """Its quote spans the statements used, with the line that opens their list, or else is the whole."""
+    spans = sorted({span for one in used for span in (one.spans[-1:] if one.is_row else one.spans)})
+    quote = (passage.text[spans[0][0] : max(end for _, end in spans)] if spans else passage.text).strip()
     parts = [passage.text[start:end].strip() for start, end in spans]
-    return Citation(number=number, quote=quote.strip(), parts=parts, **passage.model_dump())
+    place = {"location": passage.location_at(passage.text.find(quote))}
+    return Citation(number=number, quote=quote, parts=parts, **passage.model_dump() | place)
 
 
-def _sentences(text: str) -> list[tuple[int, int, list[int], Claim]]:
-    """The sentences outside code and headings, each with the markers in it or just after its full stop."""
+def _sentences(text: str) -> list[_Sentence]:
+    """The sentences outside code and headings."""
     prose = blank_code(text)
     bare = MARKER.sub(lambda marker: " " * len(marker.group()), prose)
     breaks = [-1, *(match.start() for match in re.finditer("\n", text)), len(text)]
@@ -88,7 +129,7 @@ def _sentences(text: str) -> list[tuple[int, int, list[int], Claim]]:
             numbers = list(dict.fromkeys(filter(None, map(int, MARKER.findall(prose, start, position)))))
             # A bold label, such as "**Total Cost:**", has its capitals for show.
             said = _NOT_CLAIMED.sub("", _LABEL.sub(lambda label: label[0].lower(), bare[start:position]))
-            found.append((start, position, numbers, Claim(" ".join(said.split()))))
+            found.append(_Sentence(start, position, numbers, Claim(" ".join(said.split()))))
     return found
 
 

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 from ..evidence import Passage
 from ..language.dates import MONTHS, dates_in
@@ -12,6 +14,7 @@ from ..models.encoders.vocabulary import is_ordinary
 from .context import origin
 from .figures import Figure, figures_in, table_scales, worked_out
 from .statements import Statement, statements_of
+from .tables import cells_of
 
 _HEDGE = re.compile(r"\b(?:about|around|roughly|approximately|nearly|almost|over|more than|under|some)\b|~")
 _NEGATIONS = frozenset({"not", "no", "never", "cannot"})
@@ -19,7 +22,17 @@ _LIMITS = frozenset({"than", "until", "unless", "without", "only"})  # "Not more
 _NO_NAMES = HONORIFICS | LEGAL_FORMS | {"fy", *MONTHS}
 # A writer is told to name what its passages lack, and no passage has the words for that.
 _ABOUT_EVIDENCE = set(terms("passage document source context question answer mention state provide given"))
-_CLEAR_SUPPORT, _NEW_TERMS, _NEW_SHARE, _CLOSE_ROWS = 0.6, 7, 0.6, 3
+_ABOUT_KNOWING = set(terms("know unknown sure unsure idea sorry unable cannot find information available"))
+_YES_OR_NO = re.compile(r"\W*(?:yes|no)\s*(?:[.,!]|$)", re.IGNORECASE)
+_CLAUSE_END = re.compile(r"[;,] | (?:and|but|while|whereas) ")
+_NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][a-z]*|\d+")
+_COMPACT_DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)([01]\d)([0-3]\d)(?!\d)")
+_CLEAR_SUPPORT = 0.6
+_NEW_TERMS = 7
+_NEW_SHARE = 0.6
+_CLOSE_ROWS = 3
+_CLOSE_FIGURES = 4
+_SHORTEST_INNER_WORD = 3
 _PRECISE = 500  # Steps in a figure that arithmetic on a whole table is unlikely to hit by chance.
 
 
@@ -27,13 +40,50 @@ class Source:
     """What one passage, or the question, holds."""
 
     def __init__(self, given: Passage | str) -> None:
-        self.text = text = given if isinstance(given, str) else f"{origin(given)}\n{given.text}"
-        self.statements = [] if isinstance(given, str) else statements_of(given)
+        if isinstance(given, str):
+            text, self.statements, self.file_name = given, [], ""
+        else:
+            text = f"{origin(given)}\n{_spelled_out(given.document)}\n{given.text}"
+            self.statements, self.file_name = statements_of(given), "".join(words(given.document))
+        self.text = text
         self.terms, self.initials = set(terms(text)), "".join(re.findall(r"\b[A-Z]", text)).lower()
         self.figures, self.scales = figures_in(text), table_scales(text)
         bare = [one.face for one in self.figures if one.scale == 1 and not one.unit]
         self.values = {face * scale for face in bare for scale in self.scales}
         self.values |= {value for one in self.figures for value in (one.face, one.face * one.scale)}
+
+    def has_in_name(self, word: str) -> bool:
+        """A file's name may run words together, as "NORTHQUAYLTD" does."""
+        return len(word) >= _SHORTEST_INNER_WORD and word in self.file_name
+
+    @cached_property
+    def facts(self) -> list["_Fact"]:
+        return [
+            _Fact(self, one, clause, figures)
+            for one in self.statements
+            for clause in ([one.text] if one.is_row else _clauses(one.text))
+            if (figures := [figure for figure in figures_in(clause) if not figure.is_year])
+        ]
+
+
+class _Fact(NamedTuple):
+    """A row or clause that gives figures."""
+
+    source: Source
+    statement: Statement
+    text: str
+    figures: list[Figure]
+
+    def gives(self, figure: Figure) -> bool:
+        scales = {1, *self.source.scales}
+        return any(figure.rounds(own.face * by) for own in self.figures for by in {own.scale, *scales})
+
+    def is_about(self, subject: str) -> bool:
+        """Whether it, or what it stands under, has every word of the subject."""
+        one = self.statement
+        held = set(terms(" ".join([self.text, *one.headings, one.lead.text, one.passage.document])))
+        own = [word for word in words(subject) if word not in _NO_NAMES]
+        return all(held.issuperset(terms(word)) or self.source.has_in_name(word) for word in own)
 
 
 class Claim:
@@ -41,6 +91,9 @@ class Claim:
 
     def __init__(self, text: str) -> None:
         self.text, self.terms = text, set(terms(text))
+        # What a table's row is about: its first cell with a word.
+        cells = cells_of(text) if text.startswith("|") else []
+        self.subject = next((cell for cell in cells if any(map(str.isalpha, terms(cell)))), "")
         self.words = set(filter(str.isalpha, self.terms))
         self.figures = figures_in(re.sub(r"\b[QH][1-4]\b", "", text))
 
@@ -56,6 +109,7 @@ class Claim:
     def overlap(self, source: Source, question: Source) -> float:
         """The share of its terms that the closest statements hold, or 0 unless they clearly support it."""
         missing = self.terms.difference(*(terms(one.in_context) for one in self.closest(source)))
+        missing = {term for term in missing if not source.has_in_name(term)}
         share = 1 - len(missing) / len(self.terms) if len(self.terms) > 1 else 0
         return share if share >= _CLEAR_SUPPORT and self.supported_by([source], question) else 0
 
@@ -70,9 +124,32 @@ class Claim:
             return False
         return self._names_held(sources) and self._dates_held(sources) and self._figures_held(sources, stated)
 
+    def misplaces_figure(self, sources: Sequence[Source], subjects: Collection[str]) -> bool:
+        """Whether it is a row with a figure that the passages give only to others, and its own another.
+
+        `subjects` are those of all the answer's rows.
+        """
+        facts = [fact for source in sources for fact in source.facts] if self.subject else []
+        own = [fact for fact in facts if fact.is_about(self.subject)]
+        rivals = [subject for subject in subjects if subject != self.subject]
+
+        def is_anothers(fact: _Fact) -> bool:
+            named = set(terms(" ".join(names_in(fact.text)))) - self.terms
+            return fact.statement.is_row or bool(named) or any(map(fact.is_about, rivals))
+
+        given = [one for fact in own for one in fact.figures]
+        for figure in set(self.figures) - set(figures_in(self.subject)) if own else ():
+            holders = [fact for fact in facts if fact.gives(figure)]
+            if figure.is_year or figure.is_spelled or not holders or any(fact in own for fact in holders):
+                continue
+            if all(map(is_anothers, holders)) and not worked_out(figure, given[:_CLOSE_FIGURES], []):
+                return True
+        return False
+
     def strays_from(self, sources: Collection[Source]) -> bool:
         """Whether most of its words are new. That means nothing for another script."""
         new = self.words.difference(_ABOUT_EVIDENCE, *(source.terms for source in sources))
+        new = {word for word in new if not any(source.has_in_name(word) for source in sources)}
         most = min(max(len(self.terms) - 1, 2), max(_NEW_TERMS, _NEW_SHARE * len(self.terms)))
         return len(new) > most and all(map(str.isascii, new))
 
@@ -81,7 +158,7 @@ class Claim:
         named = (word for name in names_in(self.text) for word in re.findall(r"\w\w+", name))
         own = words(" ".join(word for word in named if word[0].isupper() and word.isalpha()))
         new = [word for word in own if word not in _NO_NAMES and not held.issuperset(terms(word))]
-        return all(any(word in source.initials for source in sources) for word in new)
+        return all(any(word in each.initials or each.has_in_name(word) for each in sources) for word in new)
 
     def _dates_held(self, sources: Sequence[Source]) -> bool:
         """A passage may give a day without its year."""
@@ -125,6 +202,34 @@ class Claim:
         alike = [one for one in alike if _LIMITS.intersection(one) <= set(said.split())]
         denies = [_NEGATIONS.isdisjoint(said.split()) != _NEGATIONS.isdisjoint(other) for other in alike]
         return bool(alike) and (all(denies) or any(each in " ".join(alike[0]) for each in swapped))
+
+
+def draws_on(reply: str, passages: Sequence[Passage], question: str) -> bool:
+    """Whether a reply that cites nothing says anything that could be from the passages."""
+    claim = Claim(reply)
+    said = claim.terms - _ABOUT_EVIDENCE - _ABOUT_KNOWING
+    if _YES_OR_NO.match(reply) or any(not figure.is_spelled for figure in claim.figures):
+        return True
+    # The answer to "Which is older, A or B?" has only the question's words.
+    new = said.difference(terms(question)) or (said if _NEGATIONS.isdisjoint(words(reply)) else set())
+    held = {term for passage in passages for term in terms(f"{origin(passage)}\n{passage.text}")}
+    return bool(new) and 2 * len(new & held) >= len(new)
+
+
+def _spelled_out(file_name: str) -> str:
+    """The words and dates in a name such as "NorthQuay_20310304.txt". The id of a file's row has none."""
+    name = _COMPACT_DATE.sub(r"\1-\2-\3", file_name.partition("#")[0]).replace("_", " ")
+    return f"{name} {' '.join(filter(str.isalpha, _NAME_PART.findall(name)))}"
+
+
+def _clauses(sentence: str) -> list[str]:
+    """Cut after each figure's clause, so that in "A has 5 and B has 7" each figure is with its own name."""
+    clauses, start = [], 0
+    for end in _CLAUSE_END.finditer(sentence):
+        if any(not figure.is_year for figure in figures_in(sentence[start : end.start()])):
+            clauses.append(sentence[start : end.start()])
+            start = end.end()
+    return [*clauses, sentence[start:]]
 
 
 def names_in(text: str) -> list[str]:

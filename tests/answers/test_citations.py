@@ -243,3 +243,48 @@ def test_any_reply_gives_real_numbers_verbatim_quotes_and_verbatim_sentences(rep
         citation.quote and citation.quote in TEXTS[citation.number - 1] for citation in cited.citations
     )
     assert all(sentence in cited.text for sentence in cited.unsupported)
+
+
+def passages_of(*texts, document="{}.md"):
+    return [
+        Passage(passage_id=text, document=document.format(n), location="line 1", text=text)
+        for n, text in enumerate(texts)
+    ]
+
+
+@pytest.mark.parametrize("marker", ["", " [1]"])
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["The filing fee in Ohio is $900.", "The filing fee in Texas is $250."],
+        ["The filing fee in Ohio is $900. The filing fee in Texas is $250."],
+        ["The filing fee is $900 in Ohio and $250 in Texas."],
+        ["# Ohio\n\nThe filing fee is $900.", "# Texas\n\nThe filing fee is $250."],
+        ["| State | Fee |\n|---|---|\n| Ohio | $900 |\n| Texas | $250 |"],
+    ],
+)
+def test_rows_with_their_figures_swapped_are_marked(texts, marker):
+    table = "| State | Fee |\n|---|---|\n| Ohio | {}MARK |\n| Texas | {}MARK |".replace("MARK", marker)
+    right, swapped = (
+        check_citations(table.format(*fees), passages_of(*texts))
+        for fees in (("$900", "$250"), ("$250", "$900"))
+    )
+    assert right.unsupported == []
+    assert [row.split()[1] for row in swapped.unsupported] == ["Ohio", "Texas"]
+
+
+@pytest.mark.parametrize(
+    "document", ["NORTHQUAYMARINEINC_03_04_2031-EX-10-SUPPLY.txt", "NorthQuayMarineInc_20310304_Supply.txt"]
+)
+def test_a_row_may_name_a_contract_as_its_file_name_does(document):
+    passages = passages_of("This agreement is governed by the laws of Ohio.", document=document)
+    names = ["North Quay Marine Inc. (2031)", "NorthQuay Marine supply agreement", document]
+    for name in [*names, "South Dock Marine"]:
+        cited = check_citations(f"| Contract | Law |\n|---|---|\n| {name} | Ohio [1] |", passages)
+        assert bool(cited.unsupported) == (name not in names)
+
+
+def test_a_cited_item_is_quoted_with_the_line_that_opens_its_list():
+    passages = passages_of("Staff are prohibited from:\n\n- Fishing.\n- Lending keys to visitors.")
+    [citation] = check_citations("Lending keys to visitors is banned [1].", passages).citations
+    assert citation.parts == ["Staff are prohibited from:", "Lending keys to visitors."]
