@@ -1,74 +1,125 @@
 """The answer with no chat model: the sentences and rows that the reranker thinks best."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
+from typing import TypeVar
 
-from ..evidence import Cited, SearchResult, Theme
+from ..evidence import Cited, Passage, SearchResult, Theme
 from ..language.identifiers import without_lookalikes
 from ..language.terms import terms
 from ..models.encoders.reranker import Reranker
+from .confidence import Signals, absent_words, is_confident, signals, unknown_name
 from .layout import lay_out
 from .planning import sub_questions
-from .scoring import ranked, second_steps
+from .scoring import ranked, second_hops, second_steps
 from .statements import Statement, plain
 
-# With the line that says no model wrote it, the answer to a simple question stays under 1,000 characters.
-DEFAULT_LIMIT, BROAD_LIMIT, PASSAGES_TO_QUOTE = 880, 2400, 8
+T = TypeVar("T")
 
-# In logits: what the best statement needs, also where no document has a name asked, and the others' margin.
-_EVIDENCE, _EVIDENCE_FOR_UNKNOWN, _MARGIN, _SURE = -10.0, 5.0, 4.0, 7.0
-_MOST_QUOTES, _MOST_STEPS, _PER_THEME, _SHORT_CHARS = 12, 2, 3, 120
+# With the line that says no model wrote it, the answer to a simple question stays under 1,000 characters.
+DEFAULT_LIMIT = 880
+BROAD_LIMIT = 2400
+PASSAGES_TO_QUOTE = 8
+
+_UNSURE = "No passage clearly answers this."
+
+# In logits. Below the first nothing is quoted, or below the second where no document has a name asked for.
+_UNRELATED = -10.0
+_DESPITE_AN_UNKNOWN_NAME = 5.0
+_MARGIN = 4.0  # How far behind the best statement another may be, when the best is _SURE.
+_SURE = 7.0
+_MOST_QUOTES = 12
+_MOST_STEPS = 2
+_PER_THEME = 3
+_REPLY_STATEMENTS = 2
+_SHORT_CHARS = 120
 _PRONOUN = re.compile(r"(?:He|She|They|It|Its|His|Her|Their|This|That|These|Those)\b")
 _TERSE = re.compile(r"[^:|.。]{1,40}")
 
 _Group = dict[Statement, str]  # Statements that are quoted together, each with its theme's title.
 
 
+@dataclass(frozen=True)
+class Quotations:
+    """`doubt` is a line to go above them, if they are only the closest there is."""
+
+    cited: Cited
+    doubt: str = ""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """For one question: the groups to quote, the best first, and the signs that they answer it."""
+
+    groups: list[_Group]
+    signals: Signals
+
+
 def extractive_answer(
     question: str, results: Sequence[SearchResult], reranker: Reranker, limit: int | None = None
-) -> Cited | None:
-    """Quotations in at most `limit` characters, or None if the evidence scores too low."""
+) -> Quotations | None:
+    """At most `limit` characters with any doubt, or None if nothing is close."""
     local = [result for result in results if not result.context.themes]
     broad = next((result for result in results if result.context.themes), None)
+    if broad and any(name.istitle() for name in broad.context.unknown_names):
+        broad = None
     limit = limit or (BROAD_LIMIT if broad else DEFAULT_LIMIT)
-    facts = [_facts(part, local, reranker) for part in sub_questions(question)]
-    chosen = _within({}, facts, limit // 3 if broad else limit)
-    if broad and not any(name.istitle() for name in broad.context.unknown_names):
-        chosen = _within(chosen, [_theme(question, t, broad, reranker) for t in broad.context.themes], limit)
-    return lay_out(chosen) if chosen else None
+    found = {part: each for part in sub_questions(question) if (each := evidence(part, local, reranker))}
+    doubt = ""
+    if not (broad or any(is_confident(each.signals, part, reranker) for part, each in found.items())):
+        doubt = f"{_UNSURE} {absent_words(question, results)}".strip()
+        limit = max(limit - len(f"{doubt}\n\n"), limit // 2)
+    chosen = _within({}, [each.groups for each in found.values()], limit // 3 if broad else limit)
+    if broad:
+        themes = [_theme(question, theme, broad, reranker) for theme in broad.context.themes]
+        chosen = _within(chosen, themes, limit)
+    return Quotations(lay_out(chosen), doubt) if chosen else None
 
 
-def unknown_name(question: str, results: Sequence[SearchResult]) -> tuple[str, list[str]] | None:
-    """A name of the question that no document holds, and those like it."""
-    return next((n for r in results for n in r.context.unknown_names.items() if n[0] in question), None)
-
-
-def _facts(question: str, results: Sequence[SearchResult], reranker: Reranker) -> Iterator[_Group]:
+def evidence(question: str, results: Sequence[SearchResult], reranker: Reranker) -> Evidence | None:
     results = sorted(results, key=lambda result: result.query != question)
-    needed = _EVIDENCE_FOR_UNKNOWN if unknown_name(question, results) else _EVIDENCE
+    needed = _DESPITE_AN_UNKNOWN_NAME if unknown_name(question, results) else _UNRELATED
     meant = {typo.lower(): word for result in results for typo, word in result.context.corrections.items()}
     question = re.sub(r"\w+", lambda word: meant.get(word[0].lower(), word[0]), question)
-    in_turns = filter(None, chain(*zip_longest(*(result.sources for result in results))))
-    found = list({passage.passage_id: passage for passage in in_turns}.values())[:PASSAGES_TO_QUOTE]
-    # Of files with one title, such as two folders' policy.md, only the one that the question names.
-    named = [set(terms(question)).intersection(terms(passage.document)) for passage in found]
-    found = [p for at, p in enumerate(found) if p.title != found[0].title or not named[at] < named[0]]
-    if not (best := ranked(question, found, reranker)) or best[0].score < needed:
-        return
+    passages = _passages(question, results) if any(map(str.isalnum, question)) else []
+    best = ranked(question, passages, reranker)
+    if not best or best[0].score < needed:
+        return None
     steps = second_steps(question, best, reranker)[:_MOST_STEPS]
     best = without_lookalikes(question, best, lambda one: one.in_context)
     first, *others = sorted(best + steps, key=lambda one: -one.score)[:_MOST_QUOTES]
     # The less sure the best statement is, the more others are worth showing.
     least = first.score - (_MARGIN / 2 if first.link else _MARGIN + max(_SURE - first.score, 0))
-    # A question that compares two things needs a quotation on each, and so does the subject of a second hop.
-    names = [set(terms(name)) for name in results[0].context.entities]
-    about = [next((one for one in best if name.issubset(terms(one.in_context))), first) for name in names]
-    near = [(one, one.passage.via) for one in steps + best if one.passage in found[:3]]
-    about += [one for one, via in near if via and via.entity in {*one.headings} - {*first.headings}][:3]
-    for one in [first, *about, *(one for one in others if one.score >= least)]:
-        yield dict.fromkeys([one.link, one] if one.link else _with_neighbours(one, best), "")
+    quoted = [
+        first,
+        *_on_each_name(results[0].context.entities, best),
+        *second_hops(question, first, steps + best, passages),
+        *(one for one in others if one.score >= least),
+    ]
+    groups = [
+        dict.fromkeys([one.link, one] if one.link else _with_neighbours(one, best), "") for one in quoted
+    ]
+    return Evidence(groups, signals(question, list(dict.fromkeys(quoted)), results[0], reranker))
+
+
+def _passages(question: str, results: Sequence[SearchResult]) -> list[Passage]:
+    """Of files with one title, such as two folders' policy.md, only the one that the question names."""
+    by_id = {passage.passage_id: passage for passage in _in_turns(result.sources for result in results)}
+    found = list(by_id.values())[:PASSAGES_TO_QUOTE]
+    named = [set(terms(question)).intersection(terms(passage.document)) for passage in found]
+    return [
+        passage
+        for passage, own in zip(found, named, strict=True)
+        if passage.title != found[0].title or not own < named[0]
+    ]
+
+
+def _on_each_name(names: Sequence[str], best: Sequence[Statement]) -> Iterator[Statement]:
+    """A question that compares two things needs a quotation on each."""
+    for name in names:
+        yield from [one for one in best if set(terms(name)).issubset(terms(one.in_context))][:1]
 
 
 def _theme(question: str, theme: Theme, result: SearchResult, reranker: Reranker) -> Iterator[_Group]:
@@ -79,23 +130,44 @@ def _theme(question: str, theme: Theme, result: SearchResult, reranker: Reranker
 
 
 def _with_neighbours(one: Statement, best: Sequence[Statement]) -> list[Statement]:
-    """With the list that it leads to, a sentence that a pronoun joins to it, and an amendment or its rule."""
-    own, near = one.passage, [other for other in best if other.passage is one.passage]
-    before = [b for b in near if 0 <= one.start - b.end < 2 and len(b.text) <= _SHORT_CHARS]
-    after = [a for a in near if 0 <= a.start - one.end < 2 and _PRONOUN.match(a.text)]
+    """With what it cannot be read without.
+
+    That is the list that it opens, a question's reply, a sentence that a pronoun joins to it, and an
+    amendment or its rule.
+    """
+    own = one.passage
+    near = [other for other in best if other.passage is own]
+    before = [other for other in near if _adjoins(other, one) and len(other.text) <= _SHORT_CHARS]
+    after = [other for other in near if _adjoins(one, other) and _PRONOUN.match(other.text)]
     led_to = list(filter(one.leads_to, near))
-    if all(_TERSE.fullmatch(a.text) for a in near if a.lead == one.lead):  # Half of such a list misleads.
-        led_to += [a for a in near if a.lead == one.lead]
-    changes = [a for a in best if own.passage_id == a.passage.amends or own.amends == a.passage.passage_id]
+    if one.text.endswith(("?", "？")) and not led_to:
+        later = sorted((other for other in near if other.start >= one.end), key=lambda other: other.start)
+        after = later[:_REPLY_STATEMENTS]
+    siblings = [other for other in near if other.lead.text == one.lead.text]
+    if all(_TERSE.fullmatch(other.text) for other in siblings):  # Half of such a list misleads.
+        led_to += siblings
+    changes = [
+        other
+        for other in best
+        if own.passage_id == other.passage.amends or own.amends == other.passage.passage_id
+    ]
     changes.sort(key=lambda other: -len(other.terms.intersection(terms(one.in_context))))
     return [*(before if _PRONOUN.match(one.text) else []), one, *changes[:1], *after, *led_to]
 
 
-def _within(chosen: _Group, queues: Sequence[Iterator[_Group]], limit: int) -> _Group:
+def _adjoins(first: Statement, second: Statement) -> bool:
+    return 0 <= second.start - first.end < 2
+
+
+def _in_turns(queues: Iterable[Iterable[T]]) -> Iterator[T]:
+    return filter(None, chain.from_iterable(zip_longest(*queues)))
+
+
+def _within(chosen: _Group, queues: Sequence[Iterable[_Group]], limit: int) -> _Group:
     """The queues take turns to add what fits and is not said yet. The first quotation is cut to fit."""
-    for group in filter(None, chain(*zip_longest(*queues))):
-        said = {(one.text, one.lead) for one in chosen}
-        new = {one: theme for one, theme in group.items() if (one.text, one.lead) not in said}
+    for group in _in_turns(queues):
+        said = {(one.text, one.lead.text) for one in chosen}
+        new = {one: theme for one, theme in group.items() if (one.text, one.lead.text) not in said}
         while new and (excess := len(lay_out(chosen | new).text) - limit) > 0:
             last, theme = new.popitem()
             if chosen and len(new) < 2:

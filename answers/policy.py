@@ -4,7 +4,6 @@ import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 from ..evidence import Cited, Passage, SearchResult
@@ -12,14 +11,17 @@ from ..models.encoders.reranker import load_reranker
 from ..models.encoders.transformer import in_model_thread
 from ..settings import Settings
 from .citations import check_citations
-from .extractive import extractive_answer, unknown_name
+from .confidence import absent_words, unknown_name
+from .extractive import Quotations, extractive_answer
 from .markers import MARKER, outside_code, with_real_markers
 from .prompts import NO_EVIDENCE
+from .support import draws_on
 
 NOT_IN_DOCUMENTS = "The documents do not hold the answer."
 NO_MODEL_NOTICE = (
     "_No model wrote this: these are the closest passages. For a written answer, use `--model NAME`._"
 )
+_NOTHING_CLOSE = "Nothing in them is close to the question."
 _EMPTY_REPLY = "The model's reply held no answer, so passages are quoted instead."
 
 _ECHOED_TAG = re.compile(r"</?passages?>\n?|\[cite_start\]", re.IGNORECASE)
@@ -49,17 +51,20 @@ def read_reply(
 ) -> Cited | Literal["declined", "empty"]:
     """The checked reply, in which `[n]` is `passages[n - 1]`, or why it is no answer."""
     text = outside_code(reply, lambda prose: _ECHOED_TAG.sub("", prose)).strip()
-    declines, is_topic = _OUR_WORD.search(text), any(NO_EVIDENCE in each.text.upper() for each in passages)
-    text = text if is_topic else _OUR_WORD.sub("", text)
+    has_our_word = _OUR_WORD.search(text)
+    if not _is_the_topic(passages):
+        text = _OUR_WORD.sub("", text)
     cited = check_citations(text.strip(), passages, question=question)
     cites = cited.citations and MARKER.search(with_real_markers(text, [each.text for each in passages]))
-    if (_TOOL_CALL.search(text) and not cites) or not any(map(str.isalnum, MARKER.sub("", cited.text))):
-        return "declined" if declines else "empty"
-    refuses = not cites if declines else not cited.citations and _ECHOED_REFUSAL.fullmatch(text)
-    return "declined" if refuses else cited
+    is_blank = not any(map(str.isalnum, MARKER.sub("", cited.text)))
+    if is_blank or (_TOOL_CALL.search(text) and not cites):
+        return "declined" if has_our_word else "empty"
+    if has_our_word:
+        return cited if cites else "declined"
+    return "declined" if not cited.citations and _ECHOED_REFUSAL.fullmatch(text) else cited
 
 
-async def settle(
+async def final_answer(
     reply: str | None,
     question: str,
     passages: Sequence[Passage],
@@ -68,17 +73,52 @@ async def settle(
     limit: int | None = None,
 ) -> Answer:
     """With no reply, or an empty one, the answer is at most `limit` characters of quotations."""
-    read = "empty" if reply is None else await asyncio.to_thread(read_reply, reply, passages, question)
-    if isinstance(read, Cited) and (read.citations or not results):
+
+    async def quotations() -> Quotations | None:
+        return await in_model_thread(
+            lambda: extractive_answer(question, results, load_reranker(settings), limit)
+        )
+
+    if reply is None:
+        quotes = await quotations()
+        if quotes is None:
+            return _not_found(question, results, _NOTHING_CLOSE)
+        if quotes.doubt:
+            return Answer(_under(quotes.doubt, quotes.cited), "no_evidence", quoted=True)
+        return Answer(quotes.cited, quoted=True)
+
+    read = await asyncio.to_thread(read_reply, reply, passages, question)
+    if read == "declined":
+        return _not_found(question, results)
+    if read == "empty":
+        quotes = await quotations()
+        if quotes is None:
+            return _not_found(question, results, _NOTHING_CLOSE)
+        return Answer(quotes.cited, "partial", quoted=True, problem=_EMPTY_REPLY)
+    if read.citations and _OUR_WORD.match(reply.strip()) and not _is_the_topic(passages):
+        return Answer(_under(NOT_IN_DOCUMENTS, read), "no_evidence")
+    if read.citations or not results:
         return Answer(read)
-    quoting = partial(extractive_answer, question, results, limit=limit)
-    quotes = None if read == "declined" else await in_model_thread(lambda: quoting(load_reranker(settings)))
-    if quotes:
-        if isinstance(read, Cited):  # It cites nothing, but there is evidence: it is not from memory alone.
-            return Answer(read)
-        return Answer(quotes, quoted=True) if reply is None else Answer(quotes, "partial", True, _EMPTY_REPLY)
-    reason = "" if read == "declined" else " Nothing in them is close to the question."
+    # It cites nothing. It stands if it draws on the passages and they are close, and so is not from memory.
+    if not await asyncio.to_thread(draws_on, read.text, passages, question):
+        return _not_found(question, results)
+    return Answer(read) if await quotations() else _not_found(question, results, _NOTHING_CLOSE)
+
+
+def _under(line: str, cited: Cited) -> Cited:
+    return cited.model_copy(update={"text": f"{line}\n\n{cited.text}"})
+
+
+def _is_the_topic(passages: Sequence[Passage]) -> bool:
+    """Whether a document itself has our word for a refusal."""
+    return any(NO_EVIDENCE in passage.text.upper() for passage in passages)
+
+
+def _not_found(question: str, results: Sequence[SearchResult], reason: str = "") -> Answer:
     if unknown := unknown_name(question, results):
         name, similar = unknown
-        reason = f' They do not mention "{name}".' + f" Similar names: {', '.join(similar)}." * bool(similar)
-    return Answer(Cited(text=NOT_IN_DOCUMENTS + reason), "no_evidence")
+        reason = f'They do not mention "{name}".'
+        reason += f" Similar names: {', '.join(similar)}." if similar else ""
+    elif reason:
+        reason = f"{reason} {absent_words(question, results)}"
+    return Answer(Cited(text=f"{NOT_IN_DOCUMENTS} {reason}".strip()), "no_evidence")

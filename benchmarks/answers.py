@@ -1,6 +1,5 @@
 """Answers with no chat model: quotations, routing and follow-ups. `real.py` measures the real folders."""
 
-import asyncio
 import tempfile
 from pathlib import Path
 from statistics import median
@@ -9,9 +8,8 @@ from answers_citations import share
 from harness import print_table, read_rows
 from recall_sets import Set, set_arguments
 
-from graphcrew.answers.extractive import PASSAGES_TO_QUOTE
+from graphcrew.answers.extractive import PASSAGES_TO_QUOTE, extractive_answer
 from graphcrew.answers.followups import candidate_queries, choose_reading
-from graphcrew.answers.policy import settle
 from graphcrew.answers.routing import route
 from graphcrew.models.encoders.reranker import load_reranker
 from graphcrew.search.local import local_search
@@ -44,25 +42,25 @@ def holds(text, answers):
 
 
 def quotations(given):
-    """The first answerable questions, but for those that ask yes or no."""
+    """The first answerable questions, but for those that ask yes or no. A declined one's quotations count."""
     rows = []
     for name in given.sets or QUOTED_SETS:
         corpus = Corpus(name, given)
         asked = [row for row in corpus.questions if row.get("answerable", True)]
         asked = [row for row in asked if row["answers"][0].lower() not in ("yes", "no")][: given.questions]
         answers = [
-            asyncio.run(settle(None, row["question"], [], [corpus.search(row["question"])], corpus.settings))
+            extractive_answer(
+                row["question"], [corpus.search(row["question"])], load_reranker(corpus.settings)
+            )
             for row in asked
         ]
-        pairs = list(zip(answers, asked, strict=True))
+        texts = [each.cited.text if each else "" for each in answers]
+        pairs = list(zip(texts, asked, strict=True))
         within = [
-            share([holds(each.cited.text[:chars], row["answers"]) for each, row in pairs])
-            for chars in (300, 1000)
+            share([holds(each[:chars], row["answers"]) for each, row in pairs]) for chars in (300, 1000)
         ]
-        declined = share([each.status == "no_evidence" for each in answers])
-        rows.append(
-            [f"`{name}`", *within, declined, f"{median(len(each.cited.text) for each in answers):.0f}"]
-        )
+        declined = share([not each or bool(each.doubt) for each in answers])
+        rows.append([f"`{name}`", *within, declined, f"{median(map(len, texts)):.0f}"])
     print_table(["Set", "Answer in 300 characters", "In 1,000", "Declined", "Median characters"], rows)
 
 

@@ -1,4 +1,4 @@
-"""Search and answers on real folders: a manual, company filings and a team's mixed folder.
+"""Search and answers on real folders: a manual, filings, a team's folder, terms of service and German law.
 
 The rules are in the data's README. No chat model is used unless --model names one.
 """
@@ -16,7 +16,7 @@ from graphcrew import Workflow
 from graphcrew.clients.knowledge import KnowledgeClient
 from graphcrew.settings import Settings
 
-FOLDERS = ("manual", "filings", "team")
+FOLDERS = ("manual", "filings", "team", "terms", "german")
 TOP = 5
 ANSWER_CHARS = 1_000
 PAGES = re.compile(r"pages? (\d+)(?:[-–](\d+))?")
@@ -24,6 +24,8 @@ MEASURES = {
     "found": f"right passage in the top {TOP}",
     "answered": f"answer in {ANSWER_CHARS:,} characters",
     "followed": "of those, follow-ups",
+    "shown": "the same, declined or not",
+    "right": "right among completed",
     "wrongly declined": "wrongly declined",
     "rightly declined": "rightly declined",
 }
@@ -42,8 +44,9 @@ def is_right_passage(question, passage):
 
 
 def is_right_answer(question, answer):
-    start = answer[:ANSWER_CHARS].casefold()
-    return any(each.casefold() in start for each in [*question["answers"], *question.get("also_accept", ())])
+    start = " ".join(answer[:ANSWER_CHARS].casefold().split())
+    accepted = [*question["answers"], *question.get("also_accept", ())]
+    return any(" ".join(each.casefold().split()) in start for each in accepted)
 
 
 async def judged(questions, index, given):
@@ -61,13 +64,22 @@ async def judged(questions, index, given):
             result = await workflow.run(text, thread_id=thread if follows else None)
             thread, declined = result.thread_id, result.status == "no_evidence"
             if question["answers"]:
-                marks["answered"] = not declined and is_right_answer(question, result.answer)
+                marks["shown"] = is_right_answer(question, result.answer)
+                marks["answered"] = marks["shown"] and not declined
                 marks["wrongly declined"] = declined
                 if follows:
                     marks["followed"] = marks["answered"]
             else:
                 marks["rightly declined"] = declined
-            yield {**question, **marks, "answer": result.answer, "status": result.status}
+            if result.status == "completed":
+                marks["right"] = marks.get("answered", False)
+            yield {
+                **question,
+                **marks,
+                "read as": result.question,
+                "answer": result.answer,
+                "status": result.status,
+            }
 
 
 def shares(rows):

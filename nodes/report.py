@@ -7,7 +7,7 @@ from ..agents.tool_runs import findings_of
 from ..answers.extractive import DEFAULT_LIMIT
 from ..answers.numbering import Numbering
 from ..answers.planning import Plan
-from ..answers.policy import settle
+from ..answers.policy import final_answer
 from ..evidence import Cited
 from .analyzer import plan_of
 from .writer import Assignment, Writer
@@ -48,7 +48,7 @@ class ReportWriter(Writer):
         for heading, each in zip(headings[1:], plan.sub_questions, strict=True):
             if heading not in answer.text:
                 own = [result for result in results if result.query == each] or results
-                section = await settle(None, each, [], own, step.settings, limit)
+                section = await final_answer(None, each, [], own, step.settings, limit)
                 if section.quoted or step.model is None:  # Or else it would deny what the model has found.
                     parts += [heading, section.cited]
         return Numbering().join(parts)

@@ -6,6 +6,7 @@ from graphcrew import Workflow
 from graphcrew.answers.citations import supported_share
 from graphcrew.answers.extractive import extractive_answer
 from graphcrew.answers.markers import MARKER, blank_code
+from graphcrew.answers.numbering import Numbering
 from graphcrew.evidence import Link, Passage, SearchContext, SearchResult, Theme
 from graphcrew.models.encoders.reranker import WordOverlap
 
@@ -20,7 +21,8 @@ def answer(question, *passages, limit=None, title="", **context):
     result = SearchResult(
         query=question, search_type="local", sources=sources, context=SearchContext(**context)
     )
-    return extractive_answer(question, [result], WordOverlap(), limit)
+    quotations = extractive_answer(question, [result], WordOverlap(), limit)
+    return quotations and quotations.cited
 
 
 @pytest.mark.parametrize(
@@ -50,13 +52,81 @@ def test_a_row_has_its_heading_and_its_column_names():
 def test_rows_with_no_marked_header_stay_whole_under_the_lines_above_them():
     rows = ["| Cash | $93 | $74 |", "| Stock | 51 | 40 |", "| Petty cash | 3 | 2 |"]
     cited = answer("How much cash?", "\n".join(["$ in millions\n\n| | 2031 | 2030 |", *rows]))
-    assert cited.text == f"$ in millions\n| | 2031 | 2030 |\n{rows[0]} [1]\n{rows[2]} [1]"
+    assert cited.text.splitlines() == [
+        *("$ in millions", "", "| | | |", "|---|---|---|", "| | 2031 | 2030 |"),
+        *("| Cash | $93 | $74 [1] |", "| Petty cash | 3 | 2 [1] |"),
+    ]
     assert (cited.citations[0].parts, cited.citations[0].quote) == (rows[::2], "\n".join(rows))
 
 
 def test_a_top_row_is_not_quoted_without_the_rows_under_it():
     text = answer("Which shops opened?", "| | Shops opened | Shops shut |\n| North | 4 | 1 |").text
-    assert text == "| | Shops opened | Shops shut |\n| North | 4 | 1 | [1]"
+    assert text.endswith("| | Shops opened | Shops shut |\n| North | 4 | 1 [1] |")
+
+
+def test_a_value_is_never_put_under_a_name_that_may_be_anothers():
+    ragged = {"text": "| Month | Closures |\n| July | 11 | 9 | 212 |", "document": "report.pdf"}
+    text = answer("How many closures in July?", ragged).text
+    assert text == "Month · Closures\n\n| | | | |\n|---|---|---|---|\n| July | 11 | 9 | 212 [1] |"
+    too_wide = "| Month | Closures |\n|---|---|\n| July | 11 | 9 | 212 |"
+    assert answer("What happened in July?", too_wide).text.endswith("|---|\n| July | 11 | 9 | 212 [1] |")
+
+
+def test_a_row_of_another_year_does_not_get_its_files_date():
+    sheet = {"text": "| | Half-year 2030 |\n| Oars | 4,100 |", "date": "2031"}
+    assert "2031" not in answer("Oars?", sheet, title="Sales").text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Staff are prohibited from:\n\n- Fishing off the quay.\n- Lending keys to visitors.",
+        "Staff are prohibited from:\n• Fishing off the quay.\n• Lending keys to visitors.",
+        "Staff are prohibited from:\n\n(a) Fishing off the quay.\n\n(b) Lending keys to visitors.",
+        "Staff are prohibited from:\n\nfishing off the quay;\n\nlending keys to visitors.",
+        "Staff are prohibited from:\n\n- At night\n  - Fishing off the quay.\n  - Lending keys to visitors.",
+        "Staff are prohibited from" + ", at any hour" * 20 + ":\n\n- Fishing.\n- Lending keys to visitors.",
+    ],
+)
+def test_an_item_is_quoted_with_the_line_that_forbids_it(text):
+    cited = answer("Lending keys?", text)
+    assert cited.text.startswith("Staff are prohibited from") and "keys" in cited.text
+    assert cited.citations[0].quote.startswith("Staff are prohibited from")
+
+
+def test_a_forms_question_keeps_its_ticked_box():
+    text = answer("Is gas carried?", "Is gas carried? [ ] Yes [x] No\n\nIs oil carried? ☒ Yes ☐ No").text
+    assert "Is gas carried? [ ] Yes [x] No [1]" in text
+    text = answer("Is gas carried?", "Is gas carried?\n☐ Yes\n☒ No").text
+    assert text == "Is gas carried?\n- ☐ Yes [1]\n- ☒ No [1]"
+
+
+def test_a_question_is_quoted_with_its_reply():
+    assert "9 May" in answer("When is the tug due?", "Ann: When is the tug due?\n\nBo: On 9 May.").text
+
+
+@pytest.mark.parametrize(
+    ("document", "text", "line"),
+    [
+        ("a.md", "## Keys\n\nLock up.\n\nThe tide turns.", 14),
+        ("a.xml", "name: x\ntide: turns", 10),
+    ],
+)
+def test_a_citation_has_the_line_of_its_quote(document, text, line):
+    cited = answer("Tide?", {"text": text, "document": document, "location": "Keys, line 10"})
+    for again in (cited, Numbering().adopt(Numbering().adopt(cited))):
+        assert again.citations[0].location == f"Keys, line {line}"
+        assert again.citations[0].passage().location == "Keys, line 10"
+
+
+def test_a_second_hop_is_quoted_when_its_name_is_spelt_another_way():
+    passages = (
+        "Dr. Mira K. Solberg heads the dredging board.",
+        "Tom Reed lives in Fennick.",
+        "Mira Solberg lives in Oxcombe.",
+    )
+    text = answer("Where does the head of the dredging board live?", *passages).text
+    assert "Oxcombe" in text
 
 
 def test_the_nearest_heading_stays_when_the_sentence_names_only_the_title():
@@ -181,6 +251,18 @@ async def test_the_reranker_finds_an_answer_in_other_words_and_adds_little(searc
         absent = await workflow.run("How do volcanoes erupt?")
     assert found.answer.startswith("**The hall:** Hire is £40 an hour. [1]") and "slate" not in found.answer
     assert absent.status == "no_evidence"
+
+
+async def test_weak_evidence_is_no_answer_but_is_shown_as_the_closest(search_models, example_index):
+    async with Workflow("handoff", index=example_index) as workflow:
+        weak = await workflow.run("What is the password of the ferry's wifi?")
+        others = [await workflow.run(each) for each in ("hello", "???", "Who leads Project Undertow?")]
+    assert (weak.status, bool(weak.citations)) == ("no_evidence", True)
+    assert weak.answer.startswith(
+        'No passage clearly answers this. No document has the words "password", "wifi"'
+    )
+    assert len(weak.answer) < 1000
+    assert [each.status for each in others] == ["no_evidence", "no_evidence", "completed"]
 
 
 PIECES = [

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from graphcrew.answers import policy
-from graphcrew.answers.policy import NOT_IN_DOCUMENTS, read_reply, settle
+from graphcrew.answers.policy import NOT_IN_DOCUMENTS, final_answer, read_reply
 from graphcrew.evidence import Passage, SearchResult
 from graphcrew.settings import Settings
 
@@ -18,7 +18,7 @@ PASSAGES = [
 
 def answer(reply, question=QUESTION):
     results = [SearchResult(query=question, search_type="local", sources=PASSAGES)]
-    return asyncio.run(settle(reply, question, PASSAGES, results, Settings()))
+    return asyncio.run(final_answer(reply, question, PASSAGES, results, Settings()))
 
 
 @pytest.mark.parametrize(
@@ -34,10 +34,10 @@ def answer(reply, question=QUESTION):
 )
 @pytest.mark.parametrize("question", [QUESTION, "How do volcanoes erupt?"])
 def test_a_reply_that_cites_a_passage_is_kept_whatever_it_says(reply, question):
-    settled = answer(reply, question)
-    assert (settled.status, settled.quoted) == ("completed", False)
-    assert settled.cited.text.startswith(reply[:18]) and "NO_EVIDENCE" not in settled.cited.text
-    assert settled.cited.citations[0].date == "2031-04"
+    final = answer(reply, question)
+    assert (final.status, final.quoted) == ("completed", False)
+    assert final.cited.text.startswith(reply[:18]) and "NO_EVIDENCE" not in final.cited.text
+    assert final.cited.citations[0].date == "2031-04"
 
 
 @pytest.mark.parametrize(
@@ -51,11 +51,14 @@ def test_a_reply_that_cites_a_passage_is_kept_whatever_it_says(reply, question):
         "I could not find this in the documents.",
         r"NO\_EVIDENCE",
         "NO EVIDENCE",
+        "I don't know.",
+        "Sorry, I have no idea how many characters it holds.",
+        "Das weiß ich nicht.",
     ],
 )
 def test_a_refusal_is_no_evidence(reply):
-    settled = answer(reply)
-    assert (settled.status, settled.cited.text) == ("no_evidence", NOT_IN_DOCUMENTS)
+    final = answer(reply)
+    assert (final.status, final.cited.text) == ("no_evidence", NOT_IN_DOCUMENTS)
 
 
 @pytest.mark.parametrize(
@@ -68,6 +71,17 @@ def test_a_refusal_is_no_evidence(reply):
 )
 def test_an_answer_with_no_marker_is_not_taken_for_a_refusal(reply):
     assert answer(reply).cited.text.startswith(reply[:-1])
+
+
+@pytest.mark.parametrize("reply", ["Yes.", "Okoro"])
+def test_a_short_answer_with_no_marker_stands(reply):
+    assert answer(reply).status == "completed"
+
+
+def test_a_refusal_may_say_what_was_found():
+    final = answer("NO_EVIDENCE. They say only that Ada Okoro wrote the form [2].")
+    assert (final.status, len(final.cited.citations)) == ("no_evidence", 1)
+    assert final.cited.text == f"{NOT_IN_DOCUMENTS}\n\nThey say only that Ada Okoro wrote the form [2]."
 
 
 def test_our_word_for_a_refusal_stays_where_a_passage_has_it():
@@ -86,9 +100,9 @@ def test_our_word_for_a_refusal_stays_where_a_passage_has_it():
     ],
 )
 def test_a_reply_that_says_nothing_gives_way_to_quotations(reply):
-    settled = answer(reply)
-    assert (settled.status, settled.quoted, settled.cited) == ("partial", True, answer(None).cited)
-    assert "255" in settled.cited.text and "no answer" in settled.problem
+    final = answer(reply)
+    assert (final.status, final.quoted, final.cited) == ("partial", True, answer(None).cited)
+    assert "255" in final.cited.text and "no answer" in final.problem
 
 
 def test_a_reply_that_cites_nothing_is_kept_only_where_there_is_evidence():
@@ -98,12 +112,12 @@ def test_a_reply_that_cites_nothing_is_kept_only_where_there_is_evidence():
 
 async def test_replies_that_wait_for_the_reranker_hold_up_no_other(monkeypatch):
     reranked = threading.Event()
-    monkeypatch.setattr(policy, "extractive_answer", lambda *_, limit: reranked.wait() and None)
+    monkeypatch.setattr(policy, "extractive_answer", lambda *_: reranked.wait() and None)
     given = QUESTION, PASSAGES, [SearchResult(query=QUESTION, search_type="local", sources=PASSAGES)]
-    uncited = asyncio.gather(*(settle("Zebras hum.", *given, Settings()) for _ in range(64)))
+    uncited = asyncio.gather(*(final_answer("Zebras hold 7.", *given, Settings()) for _ in range(64)))
     try:
         await asyncio.sleep(0.1)
-        cited = await asyncio.wait_for(settle("It holds 255 characters [1].", *given, Settings()), 30)
+        cited = await asyncio.wait_for(final_answer("It holds 255 characters [1].", *given, Settings()), 30)
         assert cited.status == "completed" and not uncited.done()
     finally:
         reranked.set()
