@@ -21,7 +21,7 @@ from .services import Model
 from .step import Step, summary
 from .structured import Misfit, OutputLike, OutputSchema, cited_fields
 from .toolbox import Toolbox, ToolLike, by_name, checked_tools
-from .verifying import mended, verified
+from .verifying import revised, verified
 
 LAST_CALL = "You have no more tools. Give your answer now, from what you have."
 _SCHEMA_CALLS = 2
@@ -89,7 +89,7 @@ class Agent(Member):
         question = step.state["query"]
         answer = await asyncio.to_thread(step.sources.checked, reply, question)
         if step.scope.verify and answer.citations and (judged := await verified(step, question, answer)):
-            return await mended(step, question, judged) if judged.unsupported else judged
+            return await revised(step, question, judged) if judged.unsupported else judged
         return answer
 
     async def _use_tools(self, step: Step, toolbox: Toolbox) -> tuple[str | None, list[BaseMessage], int]:
@@ -118,10 +118,10 @@ class Agent(Member):
         """A reply that does not fit goes back to the model, with the reason."""
         reply, prompt, calls = await self._use_tools(step, toolbox)
         left, passages = min(_SCHEMA_CALLS, self.max_turns - calls), step.sources.passages
-        mending: list[BaseMessage] = []
+        revising: list[BaseMessage] = []
         while True:
             if reply is None:
-                reply, left = (await ask(step, [*prompt, *mending], schema=schema.for_model)).text, left - 1
+                reply, left = (await ask(step, [*prompt, *revising], schema=schema.for_model)).text, left - 1
             try:
                 step.structured, written = schema.read(reply, passages)
                 break
@@ -131,13 +131,13 @@ class Agent(Member):
                     step.fall_short([f"The model's reply does not fit the output schema: {misfit}."])
                     return step.sources.checked(reply) if passages else Cited(text=reply)
                 advice = f"That does not fit the schema: {misfit}. Reply with the JSON object alone."
-                mending = [AIMessage(reply.strip() or "(nothing)"), HumanMessage(advice)]
+                revising = [AIMessage(reply.strip() or "(nothing)"), HumanMessage(advice)]
                 reply = None
         if not passages:
             return Cited(text=json.dumps(step.structured, ensure_ascii=False))
         question = step.state["query"]
         answer = await asyncio.to_thread(cited_fields, written, passages, question)
-        # A mended text would no longer say what the output does, so its failures are only listed.
+        # A revised text would no longer say what the output does, so its failures are only listed.
         return (step.scope.verify and answer.citations and await verified(step, question, answer)) or answer
 
     def _opening(self, step: Step) -> list[BaseMessage]:

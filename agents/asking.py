@@ -73,7 +73,8 @@ async def ask(
     if reply.retries:
         step.metadata["retries"] = step.metadata.get("retries", 0) + reply.retries
     if reply.unfinished:
-        step.metadata["truncated"] = True
+        if reply.ending not in ("refusal", "filter"):
+            step.metadata["truncated"] = True
         is_short_of_budget = allowance is not None and allowance < (settings.output_tokens or REPLY_TOKENS)
         if reply.ending == "length" and is_short_of_budget:
             raise BoundReached("max_tokens", work=step.sources.checked(reply.text) if stream else None)
@@ -90,7 +91,7 @@ async def decide(step: Step, messages: Sequence[BaseMessage], schema: type[Schem
 
 
 class _Draft:
-    """Holds back the start of a reply while it may still be our word for "not found"."""
+    """Holds back the start of a reply while it may still be our word for "not found", and drops that word."""
 
     def __init__(self, step: Step) -> None:
         self._step = step
@@ -99,9 +100,12 @@ class _Draft:
     def add(self, text: str) -> None:
         if self._held is not None:
             self._held += text
-            if NO_EVIDENCE.startswith(self._held.strip()):
+            text = self._held
+            if (start := text.lstrip()).startswith(NO_EVIDENCE):
+                text = start.removeprefix(NO_EVIDENCE).lstrip(" \n.:,;-–—")
+            if NO_EVIDENCE.startswith(text.strip()):
                 return
-            text, self._held = self._held, None
+            self._held = None
         self._step.say(text)
 
     def restart(self) -> None:

@@ -6,6 +6,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from langchain_core.language_models import BaseLanguageModel
@@ -16,11 +17,11 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.errors import GraphBubbleUp
 from langgraph.graph.state import CompiledStateGraph
 
-from ..answers.context import CITING
+from ..answers.context import CITING, clip_to_sentence
 from ..clients.tool_server import ToolServer
 from ..errors import InputError, UnreachableError, root_cause
-from ..evidence import Passage, SearchContext, SearchResult
-from ..language.tokens import clip_to_tokens, count_tokens
+from ..evidence import COMPUTED, Passage, SearchContext, SearchResult
+from ..language.tokens import count_tokens
 from ..state import Dumped
 from .asking import ToolSpec, prompt_tokens
 from .budget import BoundReached
@@ -105,6 +106,7 @@ class ToolOutput:
     """What a call gave, for a prompt that starts afresh."""
 
     call: str
+    query: str
     facts: str
     passages: list[Passage]
 
@@ -176,7 +178,7 @@ class Toolbox:
         except (BoundReached, GraphBubbleUp, UnreachableError):
             raise
         except Exception as error:
-            # The model may mend its arguments or do without. The trace keeps the failure.
+            # The model may correct its arguments or do without. The trace keeps the failure.
             problem = describe(error, self.step.settings)
             self.step.metadata.setdefault("tool_errors", []).append(f"{name}: {problem}")
             return f"Error: {problem}"
@@ -198,26 +200,44 @@ class Toolbox:
             step.notices.append(f"{call['name']} is not one of graphcrew's tools, so no scope applies to it.")
         if count_tokens(facts) > (most := tokens // 2 if passages else tokens):
             if not is_ours:  # Ours can be asked for the rest.
-                step.metadata["truncated"] = True
-            facts = f"{clip_to_tokens(facts, most)}\n(The rest was cut to fit the context budget.)"
-        arguments = json.dumps(call["args"], ensure_ascii=False)
-        self.outputs.append(ToolOutput(f"{call['name']}({arguments})", facts, passages))
-        if isinstance(result, str):
-            return facts
-        parts = [facts, step.sources.show(passages, (tokens - count_tokens(facts)) * 9 // 10)]
-        if is_ours and call["name"] in SEARCH_TOOLS:
+                step.notices.append(f"The result of {call['name']} was cut to fit GRAPHCREW_CONTEXT_TOKENS.")
+            facts = f"{clip_to_sentence(facts, most)}\n(The rest was cut to fit the context budget.)"
+        parts, tokens = [facts], (tokens - count_tokens(facts)) * 9 // 10
+        query = str(call["args"].get("query") or call["args"].get("text") or "") if is_ours else ""
+        if is_ours and call["name"] in SEARCH_TOOLS and not isinstance(result, str):
             found = [SearchResult(**result)]
-            parts += (
-                [step.sources.coverage(found), theme_list(step, found)] if parts[1] else ["No new passages."]
-            )
-        elif passages:
-            # Without these, a model would take the passages that were left out, or shown before, for absent.
-            shown = step.sources.markers(passage.passage_id for passage in passages)
-            cut = len(passages) - shown.count("[")
-            parts.append(f"Its passages: {shown or 'none'}.")
-            parts[-1] += f" {cut} more did not fit: ask for fewer at a time." if cut else ""
-        # Nothing said beforehand that this tool would give passages.
-        return "\n\n".join(filter(None, [*parts, "" if is_ours else CITING]))
+            material = step.sources.show(passages, tokens, [query])
+            about = [step.sources.coverage(found), theme_list(step, found)]
+            parts += [material, *about] if material else ["No new passages."]
+        elif not isinstance(result, str):
+            material = step.sources.show(passages, tokens)
+            page = self._page(call, result, passages) if passages else ""
+            # Nothing said beforehand that another's tool would give passages.
+            parts += [material, page, "" if is_ours else CITING]
+            facts = f"{facts} {page}".strip()
+        arguments = json.dumps(call["args"], ensure_ascii=False)
+        shown = [passage for passage in passages if step.sources.shown_of(passage)]
+        self.outputs.append(ToolOutput(f"{call['name']}({arguments})", query, facts, shown))
+        return "\n\n".join(filter(None, parts))
+
+    def _page(self, call: ToolCall, result: Dumped, passages: list[Passage]) -> str:
+        """Without this, a model would take the passages that were left out, or shown before, for absent."""
+        sources = self.step.sources
+        line = f"Its passages: {sources.markers(each.passage_id for each in passages) or 'none'}."
+        whole = list(takewhile(sources.has_shown, passages))
+        if len(whole) == len(passages):
+            following = result.get("next_offset")
+            return f"{line} There is more: give offset {following}." if following else line
+        if "next_offset" not in result:
+            return f"{line} {len(passages) - len(whole)} did not fit: ask for fewer at a time."
+        if items := result.get("rows") or (len(passages) == 1 and result.get("documents")):
+            # Its one source lists them, a line for each under a heading.
+            lines = [each for each in sources.shown_of(passages[0]).splitlines() if each.strip()]
+            count = min(len(lines) - 1, len(items))
+        else:
+            count = sum(not each.passage_id.startswith(COMPUTED) for each in whole)
+        following = int(call["args"].get("offset") or 0) + max(count, 1)
+        return f"{line} Only the first {max(count, 0)} fit. For the rest, give offset {following}."
 
 
 def _takes_tools(model: Model | None, specs: list[ToolSpec]) -> bool:
@@ -239,7 +259,8 @@ def facts_of(result: Dumped) -> str:
     """What a knowledge tool says besides its passages."""
     if "search_type" not in result:
         # A list of documents, or a query's rows, is also the text of the first source.
-        left_out = ("sources", "documents", "rows") if result.get("sources") else ()
+        # Where to go on depends on how much of it fits.
+        left_out = ("sources", "documents", "rows", "next_offset") if result.get("sources") else ()
         facts = {
             name: value for name, value in result.items() if name not in left_out and value not in (None, [])
         }

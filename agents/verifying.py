@@ -1,4 +1,4 @@
-"""`--verify`: one call that judges each sentence of an answer, and one that mends those that fail."""
+"""`--verify`: one call that judges each sentence of an answer, and one that revises those that fail."""
 
 import asyncio
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from ..answers.policy import read_reply
 from ..answers.prompts import answer_messages
-from ..answers.verify import after_mending, mend_request, read_verdicts, verify_messages
+from ..answers.verify import after_revising, read_verdicts, revision_request, verify_messages
 from ..errors import GraphcrewError
 from ..evidence import Cited
 from .asking import ask, room
@@ -27,21 +27,21 @@ async def verified(step: Step, question: str, answer: Cited) -> Cited | None:
     return None
 
 
-async def mended(step: Step, question: str, answer: Cited) -> Cited:
+async def revised(step: Step, question: str, answer: Cited) -> Cited:
     """The writer's second try. If that fails, the first stands, with its marks."""
 
     def prompt(material: str) -> list[BaseMessage]:
-        opening = answer_messages(question, material, step.instructions)
-        return [*opening, AIMessage(answer.text), HumanMessage(mend_request(answer))]
+        opening = answer_messages(question, material, step.instructions, step.settings.context_tokens)
+        return [*opening, AIMessage(answer.text), HumanMessage(revision_request(answer))]
 
     cited = {citation.passage_id for citation in answer.citations}
     passages = sorted(step.sources.passages, key=lambda passage: passage.passage_id not in cited)
-    with _keeping(step, answer, "mended"):
+    with _keeping(step, answer, "revised"):
         gaps = step.error
         reply = await ask(step, prompt(step.sources.show_again(room(step, prompt("")), passages)))
         if step.error == gaps:  # Or else the reply was cut off.
             again = await asyncio.to_thread(read_reply, reply.text, step.sources.passages, question)
-            answer = after_mending(answer, again)
+            answer = after_revising(answer, again)
             step.unsay()
     return answer
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ..evidence import Passage
+from ..language.sentences import sentence_spans
 from ..language.tokens import clip_to_tokens, count_tokens
 
 QUOTED_MATERIAL = (
@@ -29,15 +30,28 @@ def quoted(number: int, passage: Passage) -> str:
     return f"<passage>\n{body}\n</passage>"
 
 
+def prompt_cost(passage: Passage) -> int:
+    return count_tokens(f"{quoted(99, passage)}\n")
+
+
 def fit(passages: Sequence[Passage], tokens: int) -> list[Passage]:
-    """The first passages that fit a prompt's budget; the last of them may be cut short."""
+    """The first passages that fit a prompt's budget; the last of them may be cut after a sentence."""
     kept: list[Passage] = []
     for passage in passages:
-        tokens -= count_tokens(f"{quoted(0, passage)}\n")
+        tokens -= prompt_cost(passage)
         if tokens < 0:
             room = count_tokens(passage.text) + tokens
             if room >= _SHORTEST_USEFUL_TOKENS:
-                kept.append(passage.model_copy(update={"text": clip_to_tokens(passage.text, room)}))
+                kept.append(passage.model_copy(update={"text": clip_to_sentence(passage.text, room)}))
             break
         kept.append(passage)
     return kept
+
+
+def clip_to_sentence(text: str, tokens: int) -> str:
+    """The whole sentences and rows that fit. Only a first sentence that is too long is cut inside."""
+    clipped = clip_to_tokens(text, tokens)
+    if clipped == text:
+        return text
+    ends = [end for _, end in sentence_spans(text) if end <= len(clipped)]
+    return text[: ends[-1]] if ends else clipped

@@ -33,6 +33,15 @@ def plan_without_model(question: str, settings: Settings, local: SearchResult | 
     )
 
 
+def parts_by_route(question: str, settings: Settings) -> dict[str, str]:
+    """The clauses of each kind, if the question has separate parts of more than one kind."""
+    clauses_of: dict[str, list[str]] = {}
+    parts = sub_questions(question)
+    for part in parts if len(parts) > 1 else ():
+        clauses_of.setdefault(route(part, settings), []).append(part)
+    return {kind: " ".join(own) for kind, own in clauses_of.items()} if len(clauses_of) > 1 else {}
+
+
 def sub_questions(question: str) -> list[str]:
     """One for each clause that asks something. A later one that points back is about the first."""
     parts, last = clauses(question), MAX_SUB_QUESTIONS - 1

@@ -1,10 +1,10 @@
-"""`--verify`: a model judges each sentence of an answer, and the writer may mend those that fail."""
+"""`--verify`: a model judges each sentence of an answer, and the writer may revise those that fail."""
 
 import re
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
-from ..evidence import Cited, Passage
+from ..evidence import Cited
 from ..language.tokens import count_tokens
 from .citations import claims_in
 from .context import QUOTED_MATERIAL, fit, quoted
@@ -27,7 +27,7 @@ _VERDICT = re.compile(
 def verify_messages(question: str, cited: Cited, tokens: int) -> list[BaseMessage]:
     """A prompt of about `tokens`. It leaves out a sentence whose passage it has no room for."""
     room = tokens - count_tokens(INSTRUCTIONS + question + cited.text)
-    fitting = fit([Passage(**citation.model_dump()) for citation in cited.citations], room)
+    fitting = fit([citation.passage() for citation in cited.citations], room)
     shown = {c.number: each for c, each in zip(cited.citations, fitting, strict=False) if each.text == c.text}
     sentences = [
         f"S{number}: {' '.join(sentence.split())}"
@@ -45,7 +45,7 @@ def read_verdicts(reply: str, cited: Cited) -> Cited | None:
     return _marked(cited, failed) if verdicts else None
 
 
-def mend_request(cited: Cited) -> str:
+def revision_request(cited: Cited) -> str:
     failed = "\n".join(f"- {sentence}" for sentence in cited.unsupported)
     return (
         f"The passages that these sentences cite do not support them:\n{failed}\n\nCorrect each from the "
@@ -53,11 +53,11 @@ def mend_request(cited: Cited) -> str:
     )
 
 
-def after_mending(before: Cited, mended: Cited | str) -> Cited:
-    """A mend that cites nothing replaces nothing. A failed sentence that it repeats stays marked."""
-    if isinstance(mended, str) or not mended.citations:
+def after_revising(before: Cited, revised: Cited | str) -> Cited:
+    """A revision that cites nothing replaces nothing. A failed sentence that it repeats stays marked."""
+    if isinstance(revised, str) or not revised.citations:
         return before
-    return _marked(mended, [each for each in claims_in(mended.text) if each in before.unsupported])
+    return _marked(revised, [each for each in claims_in(revised.text) if each in before.unsupported])
 
 
 def _marked(cited: Cited, failed: list[str]) -> Cited:

@@ -12,8 +12,8 @@ from ..agents.step import Step
 from ..agents.subgraphs import run_whole
 from ..agents.tool_runs import keep_findings
 from ..evidence import Cited
-from ..nodes.research import Query, Research, ResearchContext, mend, retrieve, search_again, verify, write
-from ..nodes.writer import SEARCH_ROUNDS, Writer
+from ..nodes.research import Query, Research, ResearchContext, retrieve, revise, search_again, verify, write
+from ..nodes.writer import SEARCH_ROUNDS, Writer, name_themes
 
 
 def first_searches(state: Research) -> list[Send] | Literal["write"]:
@@ -27,7 +27,7 @@ def after_writing(state: Research) -> str:
 
 
 def after_verifying(state: Research) -> str:
-    return "mend" if state["needs_mending"] else END
+    return "revise" if state["needs_revising"] else END
 
 
 builder = StateGraph(Research, context_schema=ResearchContext)
@@ -35,14 +35,14 @@ builder.add_node(retrieve, input_schema=Query)
 builder.add_node(write)
 builder.add_node(search_again)
 builder.add_node(verify)
-builder.add_node(mend)
+builder.add_node(revise)
 
 builder.add_conditional_edges(START, first_searches, ["retrieve", "write"])
 builder.add_edge("retrieve", "write")
 builder.add_conditional_edges("write", after_writing, ["search_again", "verify", END])
 builder.add_edge("search_again", "write")
-builder.add_conditional_edges("verify", after_verifying, ["mend", END])
-builder.add_edge("mend", END)
+builder.add_conditional_edges("verify", after_verifying, ["revise", END])
+builder.add_edge("revise", END)
 # Its writer's step is one checkpoint. Each reply is stored as it comes, so a resume pays for none again.
 graph = builder.compile(checkpointer=False, name="research")
 
@@ -72,6 +72,8 @@ class Researcher(Role):
             control=RunControl(),  # A workflow that stops between steps must let this one finish.
         )
         keep_findings(step, step.searches)
+        if step.model is not None:
+            name_themes(step, state["answer"])
         if step.scope.verify and step.model is None:
             step.notices.append("Nothing was verified: --verify needs a model, and quotations are verbatim.")
         return await self.writer.finish(step, state["answer"])

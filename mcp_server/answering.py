@@ -3,7 +3,7 @@
 from langchain_core.messages import BaseMessage
 
 from ..answers.numbering import Numbering
-from ..answers.policy import NO_MODEL_NOTICE, settle
+from ..answers.policy import NO_MODEL_NOTICE, final_answer
 from ..answers.prompts import answer_messages
 from ..answers.thorough import map_batches
 from ..errors import GraphcrewError
@@ -32,15 +32,16 @@ class Answerer:
         text: str | None = None
         numbering = Numbering()
         if self._client and result.sources:
-            shown = numbering.show(result.sources, self._room(result.query))
+            shown = numbering.show(result.sources, self._room(result.query), [result.query])
             material = f"{shown}\n\n{numbering.coverage([result])}"
+            instructions = _INSTRUCTIONS.format(form=form)
             reply = await self._client.ask(
-                answer_messages(result.query, material, _INSTRUCTIONS.format(form=form))
+                answer_messages(result.query, material, instructions, self._settings.context_tokens)
             )
             text = reply.text
             result.usage += reply.usage
             result.context.failures += filter(None, [reply.unfinished])
-        answer = await settle(text, result.query, numbering.passages, [result], self._settings)
+        answer = await final_answer(text, result.query, numbering.passages, [result], self._settings)
 
         for source in result.sources:
             numbering.number(source)

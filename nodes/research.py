@@ -13,13 +13,13 @@ from ..agents.step import Step
 from ..agents.subgraphs import streamed_as
 from ..agents.tool_runs import search
 from ..agents.toolbox import Toolbox
-from ..agents.verifying import mended, verified
+from ..agents.verifying import revised, verified
 from ..answers.citations import check_citations
 from ..answers.policy import read_reply
 from ..evidence import Cited, SearchResult
 from ..state import Update
 from .conversation import Conversation
-from .writer import Assignment, Writer, settled
+from .writer import Assignment, Writer, step_answer
 
 
 class Query(TypedDict):
@@ -37,7 +37,7 @@ class Research(TypedDict, total=False):
     rounds_left: int  # How often the writer may still search again.
     answer: Cited | None  # None while the writer wants more evidence.
     needs_verifying: bool
-    needs_mending: bool
+    needs_revising: bool
 
 
 @dataclass
@@ -65,7 +65,7 @@ async def write(state: Research, runtime: Runtime[ResearchContext]) -> Update:
         answer = step.sources.join(check_citations(r.answer, r.sources, question=question) for r in results)
         return _answered(context, answer)
     if step.model is None or _nothing_in_scope(results):
-        return {"answer": await settled(step, None, question, results, assignment.quotation_chars)}
+        return {"answer": await step_answer(step, None, question, results, assignment.quotation_chars)}
 
     if _is_last_call(step):
         rounds_left = 0
@@ -80,7 +80,7 @@ async def write(state: Research, runtime: Runtime[ResearchContext]) -> Update:
     if rounds_left and (reply.invalid_tool_calls or await _is_garbled_call(step, reply.text)):
         return {"answer": None, "rounds_left": 0}
     later = [result for result in step.searches if result not in results]
-    return _answered(context, await settled(step, reply.text, question, [*results, *later]))
+    return _answered(context, await step_answer(step, reply.text, question, [*results, *later]))
 
 
 async def search_again(state: Research, runtime: Runtime[ResearchContext]) -> Update:
@@ -96,13 +96,13 @@ async def search_again(state: Research, runtime: Runtime[ResearchContext]) -> Up
 async def verify(state: Research, runtime: Runtime[ResearchContext]) -> Update:
     assert state["answer"] is not None
     judged = await verified(runtime.context.step, runtime.context.assignment.question, state["answer"])
-    return {"answer": judged or state["answer"], "needs_mending": bool(judged and judged.unsupported)}
+    return {"answer": judged or state["answer"], "needs_revising": bool(judged and judged.unsupported)}
 
 
-async def mend(state: Research, runtime: Runtime[ResearchContext]) -> Update:
+async def revise(state: Research, runtime: Runtime[ResearchContext]) -> Update:
     assert state["answer"] is not None
     return {
-        "answer": await mended(runtime.context.step, runtime.context.assignment.question, state["answer"])
+        "answer": await revised(runtime.context.step, runtime.context.assignment.question, state["answer"])
     }
 
 

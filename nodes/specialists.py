@@ -5,11 +5,10 @@ from functools import partial
 from typing import Literal
 
 from ..agents.step import Step
-from ..answers.planning import sub_questions
-from ..answers.routing import route
+from ..agents.tool_runs import Search
+from ..answers.planning import parts_by_route
 from ..evidence import Cited
 from ..models.encoders.transformer import in_model_thread
-from ..settings import Settings
 from .follow_up import standalone_question
 from .writer import Assignment, Writer
 
@@ -20,6 +19,10 @@ ABOUT_ENTITIES = (
 ABOUT_THEMES = (
     "Answer with the big picture: the themes and patterns across the documents, the most widespread first, "
     "each with an example. Say where the documents disagree."
+)
+ABOUT_BOTH = (
+    "Write one answer that joins the particular facts with the themes across the documents. Lead with the "
+    "direct answer, say each thing once, and make it as long as the question needs."
 )
 
 
@@ -37,25 +40,39 @@ class Specialist(Writer):
     async def assignment(self, step: Step) -> Assignment:
         question = step.state["question"] if step.task.iteration > 1 else await standalone_question(step)
         if self._takes_a_part(step):
-            question = await in_model_thread(partial(self._own_part, question, step.settings)) or question
-        return Assignment(question, [(question, self.search_type)])
+            # The other's clauses would narrow its search, make it decline, or be answered twice.
+            parts = await in_model_thread(partial(parts_by_route, question, step.settings))
+            question = parts.get(self.route, question)
+        return Assignment(question, self.searches(question))
+
+    def searches(self, question: str) -> list[Search]:
+        return [(question, self.search_type)]
 
     async def finish(self, step: Step, answer: Cited) -> Cited:
         """A part of the question that goes unanswered is named, since the answer shows only the other."""
         if step.status == "no_evidence" and self._takes_a_part(step):
-            step.notices += [f"{result.query} {answer.text}" for result in step.searches[:1]]
+            verdict = answer.text.partition("\n")[0]
+            step.notices += [f"{result.query} {verdict}" for result in step.searches[:1]]
         return answer
 
     def _takes_a_part(self, step: Step) -> bool:
-        return step.model is None and bool(self.route) and len(step.state["next"]) > 1
+        return bool(self.route) and len(step.state["next"]) > 1
 
-    def _own_part(self, question: str, settings: Settings) -> str:
-        """The clauses of its kind. The others would narrow its search, or make it decline."""
-        return " ".join(part for part in sub_questions(question) if route(part, settings) == self.route)
+
+class Generalist(Specialist):
+    """Writes once from the evidence of both kinds of search."""
+
+    def searches(self, question: str) -> list[Search]:
+        return [(question, "local"), (question, "global")]
 
 
 class NoteTaker(Specialist):
     final = False
+
+
+async def has_separate_parts(step: Step, question: str) -> bool:
+    """Whether one clause asks for a fact and another for themes, so that each can have its own expert."""
+    return bool(await in_model_thread(partial(parts_by_route, question, step.settings)))
 
 
 ENTITY_EXPERT = Specialist(
@@ -71,6 +88,12 @@ THEMES_EXPERT = Specialist(
     instructions=ABOUT_THEMES,
     search_type="global",
     heading="Organizational Themes",
+)
+GENERAL_EXPERT = Generalist(
+    name="GeneralExpert",
+    route="both",
+    description="One answer from particular facts and wider themes together.",
+    instructions=ABOUT_BOTH,
 )
 ENTITY_SEARCHER = NoteTaker(
     name="EntitySearcher",

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from ..agents.step import Step
-from ..agents.tool_runs import Search, findings_of
-from ..answers.policy import settle
+from ..agents.tool_runs import Search, findings_of, use_knowledge
+from ..answers.policy import final_answer
+from ..answers.rows import whole_list
+from ..answers.themes import written_names
 from ..evidence import Cited, SearchResult
 
 # In order of use: a small context has room for the first few only.
@@ -43,17 +46,28 @@ class Writer:
         return answer
 
 
-async def settled(
+async def step_answer(
     step: Step, reply: str | None, question: str, results: Sequence[SearchResult], limit: int | None = None
 ) -> Cited:
     """The step's answer by the one policy, from a model's reply or from none."""
-    answer = await settle(reply, question, step.sources.passages, results, step.settings, limit)
+    answer = await final_answer(reply, question, step.sources.passages, results, step.settings, limit)
     step.quoted = answer.quoted and step.model is None
+    query_table = partial(use_knowledge, step, "query_table")
+    if step.quoted and (rows := await whole_list(question, answer.cited, query_table)):
+        return rows
     if answer.status == "partial":
         step.fall_short([answer.problem])
     elif step.status == "completed":
         step.status = answer.status
     return answer.cited
+
+
+def name_themes(step: Step, answer: Cited) -> None:
+    """In the trace, the themes take the names that the writer gave them."""
+    for search in step.metadata.get("searches", []):
+        names = written_names(answer, {theme["name"]: theme["passage_ids"] for theme in search["themes"]})
+        for theme in search["themes"]:
+            theme["name"] = names.get(theme["name"], theme["name"])
 
 
 def best_findings(step: Step) -> list[SearchResult]:

@@ -35,3 +35,8 @@ def test_a_list_is_complete_only_if_the_search_says_so_and_all_of_it_is_shown():
     numbering.show(PASSAGES, 4000)
     assert "is complete" in numbering.coverage([every])
     assert "not complete" in numbering.coverage([some])
+
+
+@given(st.integers(100, 300))
+def test_a_passage_is_cut_after_a_sentence(tokens):
+    assert fit(PASSAGES[2:], tokens)[0].text.endswith("turns.")

@@ -46,3 +46,11 @@ def test_an_excerpt_does_not_hide_the_whole_passage():
     assert "[1] a.md | line 1\nAnn flies. She is 41." in numbering.show([excerpt, whole], 100)
     assert numbering.show([excerpt, whole], 100) == ""
     assert numbering.checked("Ann is 41 [1].").unsupported == []
+
+
+def test_two_excerpts_of_one_passage_are_both_shown_and_can_both_be_cited():
+    whole = Passage(passage_id="a", document="a.md", location="line 1", text="Ann is 41.\nWell.\nBo is 7.")
+    numbering = Numbering()
+    numbering.show([whole.excerpt([(0, 10)])], 100)
+    assert "[1] a.md | line 3\nBo is 7." in numbering.show([whole.excerpt([(17, 25)])], 100)
+    assert numbering.checked("Ann is 41 [1]. Bo is 7 [1].").unsupported == []

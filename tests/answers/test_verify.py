@@ -1,7 +1,7 @@
 import pytest
 
 from graphcrew.answers.citations import check_citations
-from graphcrew.answers.verify import after_mending, mend_request, read_verdicts, verify_messages
+from graphcrew.answers.verify import after_revising, read_verdicts, revision_request, verify_messages
 from graphcrew.evidence import Passage
 
 PASSAGES = [
@@ -44,10 +44,10 @@ def test_a_reply_with_no_verdict_is_no_pass():
     assert read_verdicts("Looks fine to me!", CITED) is None
 
 
-def test_a_mend_replaces_the_answer_unless_it_gives_up():
+def test_a_revision_replaces_the_answer_unless_it_gives_up():
     failed = read_verdicts("S1: unsupported", CITED)
-    mended = check_citations("Ada Okoro hired Bo Lindgren [2].", PASSAGES)
-    assert SWAPPED in mend_request(failed)
-    assert after_mending(failed, mended) == mended
-    assert after_mending(failed, "declined") == failed
-    assert after_mending(failed, CITED).unsupported == [SWAPPED]
+    revised = check_citations("Ada Okoro hired Bo Lindgren [2].", PASSAGES)
+    assert SWAPPED in revision_request(failed)
+    assert after_revising(failed, revised) == revised
+    assert after_revising(failed, "declined") == failed
+    assert after_revising(failed, CITED).unsupported == [SWAPPED]

@@ -158,23 +158,23 @@ async def test_a_models_own_message_goes_back_whole_after_a_resume(example_index
 @pytest.mark.parametrize(
     "name", [*WORKFLOWS, Agent("own", tools=["local_search"])], ids=[*WORKFLOWS, "agent"]
 )
-async def test_verify_gives_the_writer_one_chance_to_mend(name, serve, ask):
+async def test_verify_gives_the_writer_one_chance_to_revise(name, serve, ask):
     def write(request):
         return f"{SWAPPED} {cite(request)}." if cite(request) else call("local_search", query=QUESTION)
 
     server = serve(
-        writers(write, verifying="S1: unsupported", mending=lambda request: f"{FACT} {cite(request)}.")
+        writers(write, verifying="S1: unsupported", revising=lambda request: f"{FACT} {cite(request)}.")
     )
     result = await ask(name, options={"verify": True})
 
     assert f"{FACT} [1]." in result.answer and SWAPPED not in result.answer
     assert (result.status, result.unsupported) == ("completed", [])
     roles = [role_of(request) for request in server.requests]
-    assert (roles.count("verifying"), roles.count("mending")) == (1, 1)
+    assert (roles.count("verifying"), roles.count("revising")) == (1, 1)
 
 
 @pytest.mark.parametrize(
-    ("verdict", "mend", "options", "status", "calls", "marked"),
+    ("verdict", "revise", "options", "status", "calls", "marked"),
     [
         ("S1: supported", None, {}, "completed", 2, False),
         ("I like it.", None, {}, "completed", 2, False),
@@ -184,8 +184,8 @@ async def test_verify_gives_the_writer_one_chance_to_mend(name, serve, ask):
         ("S1: unsupported", None, {"max_model_calls": 2}, "limit_reached", 2, True),
     ],
 )
-async def test_verifying_never_loses_the_answer(verdict, mend, options, status, calls, marked, serve, ask):
-    serve(researcher(verifying=verdict, mending=mend))
+async def test_verifying_never_loses_the_answer(verdict, revise, options, status, calls, marked, serve, ask):
+    serve(researcher(verifying=verdict, revising=revise))
     result = await ask("single", options={"verify": True, **options})
     assert result.answer.startswith(f"{FACT} [1].")
     assert (result.status, result.usage.model_calls, bool(result.unsupported)) == (status, calls, marked)

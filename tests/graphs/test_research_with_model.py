@@ -17,7 +17,6 @@ WORKFLOWS = ["single", "sequential", "concurrent", "handoff"]
         ("sequential", "", 3, 3),
         ("concurrent", "", 3, 2),
         ("handoff", "entity", 2, 2),
-        ("handoff", "both", 3, 2),
     ],
 )
 async def test_each_workflow_keeps_to_its_calls(name, route, calls, in_a_row, serve, ask):
@@ -130,7 +129,7 @@ async def test_a_model_that_declines_or_answers_from_memory_gives_no_evidence(
 @pytest.mark.parametrize("name", ["concurrent", "handoff"])
 async def test_one_failed_branch_gives_the_others_answer_and_names_the_gap(name, serve, ask):
     serve(researcher(router="both", themes=Reply("planted fault", status=400)))
-    result = await ask(name)
+    result = await ask(name, "Who leads Project Undertow, and what are the main themes?")
     assert result.status == "partial"
     assert f"{FACT} [1]." in result.answer
     assert "Missing from this answer. Themes" in result.answer

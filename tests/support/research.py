@@ -20,7 +20,7 @@ def role_of(request):
     if request.schema:
         return request.schema
     if "Reply with the whole answer" in request.last:
-        return "mending"
+        return "revising"
     signs = {"follow-up": "Rewrite the", "router": "You route", "verifying": "Check each sentence"}
     for role, sign in {**signs, "themes": "theme"}.items():
         if sign in request.system.partition("\n")[0]:
