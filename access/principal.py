@@ -26,6 +26,8 @@ _NAME_THEIR_SOURCES = (
     "read_document",
     "find_text",
     "query_table",
+    "search_documents",
+    "compare_documents",
 )
 
 
