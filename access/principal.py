@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..errors import InputError
-from ..filters import Rights
+from ..filters import Filters, Permitted, Rights
 
 # Stands for every document in scope, in the place of names that a tool's result does not give.
 ANY_DOCUMENT = "*"
@@ -86,6 +86,11 @@ def current_user() -> User | None:
 def current_rights() -> Rights | None:
     """None for whoever may read every document."""
     return user.read if (user := current_user()) else None
+
+
+def permitted(filters: Filters) -> Filters:
+    """The filters under the current user's rights."""
+    return Permitted(**filters.arguments(), rights=(rights,)) if (rights := current_rights()) else filters
 
 
 def require_admin(action: str) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
+from langgraph.runtime import get_runtime
 from pydantic import ValidationError
 
 from ..errors import InputError
@@ -89,16 +90,25 @@ async def bare_scope(state: State, context: object) -> Scope:
     return _bare_scopes.get(state["turn_id"]) or await asyncio.to_thread(_open, state, context)
 
 
-def close_bare_scope(state: State) -> None:
-    _bare_scopes.pop(state["turn_id"], None)
+def close_bare_scope(state: State) -> Filters:
+    """Returns the filters that the turn had."""
+    return scope.filters if (scope := _bare_scopes.pop(state["turn_id"], None)) else Filters()
+
+
+def turns_in_scope(turns: list[Turn]) -> list[Turn]:
+    """Of a bare graph's earlier turns, those that drew on nothing outside this turn's scope."""
+    context = get_runtime().context
+    filters = Filters.of(**{name: _field(context, name) for name in Filters.model_fields})
+    return [turn for turn in turns if filters.covers(Filters(**turn.get("scope", {})))]
+
+
+def _field(context: object, name: str) -> Any:
+    return context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
 
 
 def new_scope(given: object, spent: Usage | None = None) -> Scope:
     """From our context, or from the fields of the same names in that of a graph that we are a node of."""
-    values = {
-        name: given.get(name) if isinstance(given, Mapping) else getattr(given, name, None)
-        for name in Context.model_fields
-    }
+    values = {name: _field(given, name) for name in Context.model_fields}
     try:
         context = Context(**{name: value for name, value in values.items() if value is not None})
     except ValidationError as error:

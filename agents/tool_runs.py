@@ -129,7 +129,7 @@ async def _call(step: Step, tool_name: str, arguments: Dumped) -> Dumped:
     # Only a tool call, and not bare arguments, is answered with the structured result.
     request = {"type": "tool_call", "id": uuid.uuid4().hex, "name": tool_name, "args": arguments}
     reply: ToolMessage = await step.retrying(lambda: tool.ainvoke(request))
-    step.notices += services.knowledge.notices_within(step.scope.filters)
+    step.notices.extend(await services.knowledge.notices_within(step.scope.filters))
     return dict(reply.artifact["structured_content"])
 
 

@@ -111,7 +111,7 @@ class _Search:
     async def print_each(self, questions: list[dict[str, Any]], as_json: bool) -> bool:
         """Print each result as it comes, and say whether all were whole."""
         client = await self._connect()
-        whole, told = True, set(client.notices)
+        whole, told = True, set(await client.notices_within(self.filters))
         for asked in questions:
             result = await self._run(client, asked["query"])
             if as_json:
@@ -140,7 +140,7 @@ class _Search:
         with progress_bar() as progress:
             client = KnowledgeClient(self.settings, progress)
             await client.connect()
-        for notice in client.notices:
+        for notice in await client.notices_within(self.filters):
             click.echo(plain(notice), err=True)
         return client
 

@@ -4,13 +4,14 @@ import asyncio
 import json
 import threading
 from collections.abc import Awaitable, Callable
+from itertools import compress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mcp import ClientSession, types
 from mcp.server.fastmcp import FastMCP
 from mcp.shared.memory import create_connected_server_and_client_session
 
-from ..access.principal import Forbidden, current_rights, current_user, note_result
+from ..access.principal import Forbidden, current_rights, current_user, note_result, permitted
 from ..errors import GraphcrewError, InputError
 from ..evidence import SearchResult, SearchType
 from ..filters import Filters
@@ -58,13 +59,13 @@ class KnowledgeClient:
     @property
     def notices(self) -> list[str]:
         """Lines about the index that its user should see."""
-        return self.notices_within(Filters())
+        return self.library.notices if self.library and not current_rights() else []
 
-    def notices_within(self, scope: Filters) -> list[str]:
-        """They name and count files anywhere in the index, so a scope or a user's rights hold some back."""
-        if self.library is None or current_rights():
-            return []
-        return self.library.warnings if scope else self.library.notices
+    async def notices_within(self, scope: Filters) -> list[str]:
+        """The same, telling of no file outside the scope or the user's rights."""
+        if self.library is None or not (scope := permitted(scope)):
+            return self.notices
+        return await asyncio.to_thread(_notices_within, self.library, scope)
 
     async def connect(self) -> None:
         """Open the index, building it if need be, or check that the server at `mcp_url` answers."""
@@ -170,6 +171,21 @@ class KnowledgeClient:
 
                 self.library = open_library(self._settings, self._progress)
                 self.server = create_server(self._settings, self.library)
+
+
+def _notices_within(library: "Library", scope: Filters) -> list[str]:
+    from ..index.filtering import unread_in_scope
+
+    lines = (
+        [] if current_rights() else list(library.warnings)
+    )  # They count and name files of the whole index.
+    paths = list(dict.fromkeys(each.path for each in library.skipped))
+    if own := list(compress(paths, unread_in_scope(paths, scope))):
+        more = f" and {len(own) - 1:,} more" if len(own) > 1 else ""
+        lines.append(
+            f"Skipped all or part of {' '.join(own[0].splitlines())}{more}. The list of documents says why."
+        )
+    return lines
 
 
 def rights_to_send() -> dict[str, Any] | None:

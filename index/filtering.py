@@ -48,6 +48,20 @@ def granted(files: pa.Array, rights: Rights) -> Array:
     return np.asarray(allowed[distinct.indices.to_numpy()])
 
 
+def unread_in_scope(paths: list[str], filters: Filters) -> list[bool]:
+    """For files and folders that were skipped. They have no fields or dates, so they meet no such filter."""
+    if filters.where or filters.since or filters.until:
+        return [False] * len(paths)
+    names = strings(paths)
+    chosen = in_scope({"name": names, "file": names}, filters)
+    if isinstance(filters, Permitted):
+        # A folder may be listed with no slash, and an exception that ends with one must hide it too.
+        as_folders = strings(f"{path.rstrip('/')}/" for path in paths)
+        for rights in filters.rights:
+            chosen &= granted(as_folders, rights)
+    return list(chosen.tolist())
+
+
 def explain_no_match(columns: Columns, filters: Filters) -> str:
     """It tells nothing of the documents that there are, since all of them are outside the scope."""
     if not str(filters):

@@ -63,7 +63,7 @@ class InProcess:
         return self.runs.follow(run.run_id)
 
     async def notices(self) -> list[str]:
-        return self._services.knowledge.notices
+        return []
 
     async def _stop(self, task: asyncio.Task[None], status: Status) -> None:
         """The task is asked, not cancelled, so that it stores how the run ended."""

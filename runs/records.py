@@ -73,6 +73,7 @@ class RunSummary(BaseModel):
     workflow_type: WorkflowType
     status: Status
     started_at: float = Field(description="Seconds since the Unix epoch.")
+    attempt: int = Field(1, description="It grows with each resume.")
     asked_by: str = Field("", description="The user whose run it is. Empty if it was made with no users.")
 
 
@@ -81,7 +82,6 @@ class Run(RunSummary):
 
     owner: str | None = Field(None, description="The process that runs it. None if Temporal does.")
     lease: str | None = Field(None, description="Only the holder of this token may write to it.")
-    attempt: int = 1
     claimed_at: float
     updated_at: float
     earlier_seconds: float = Field(0, description="The time that it ran for before this attempt.")

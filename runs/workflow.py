@@ -143,9 +143,10 @@ class Workflow:
         """Runs that are still going in this process are left `interrupted`."""
         await self._stack.aclose()
 
-    async def notices(self) -> list[str]:
+    async def notices(self, **scope: Unpack[FilterOptions]) -> list[str]:
         """Lines that its user should see: about the index, that no worker is there, or that tracing is on."""
-        return [*await self._opened.notices(), *filter(None, [tracing_notice()])]
+        index = await self.knowledge.notices_within(Filters.of(**scope))
+        return [*index, *await self._opened.notices(), *filter(None, [tracing_notice()])]
 
     async def with_graph(self, graph: Graph | Member | str) -> "Workflow":
         """Another graph on this workflow's open connections, index and store. It is closed with this one."""

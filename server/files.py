@@ -8,9 +8,10 @@ from pathlib import Path, PurePosixPath
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..access.principal import current_rights, current_user
+from ..access.principal import current_rights, permitted
 from ..errors import InputError
-from ..filters import Permitted
+from ..filters import Filters
+from ..index.filtering import unread_in_scope
 from ..ingest.sources import Skipped
 from ..library import Library
 
@@ -43,13 +44,7 @@ class Files:
 
     def skipped(self) -> Sequence[Skipped]:
         skipped = self._library.skipped
-        if (user := current_user()) is None:
-            return skipped
-        # A folder that was skipped is hidden by a pattern that ends with a slash.
-        as_files, as_folders = (
-            user.may_read([each.path.rstrip("/") + end for each in skipped]) for end in ("", "/-")
-        )
-        return list(compress(skipped, map(all, zip(as_files, as_folders, strict=True))))
+        return list(compress(skipped, unread_in_scope([each.path for each in skipped], permitted(Filters()))))
 
     def original(self, name: str) -> tuple[Path, bytes]:
         if not (name and any(pc.any(pc.equal(self._column(c), name)).as_py() for c in ("name", "file"))):
@@ -57,6 +52,6 @@ class Files:
         return self._library.original(name)
 
     def _column(self, name: str) -> pa.Array:
-        catalog, rights = self._library.current().catalog, current_rights()
-        column = catalog.column(name)
-        return column.filter(catalog.select(Permitted(rights=(rights,)))) if rights else column
+        catalog = self._library.current().catalog
+        chosen = catalog.select(permitted(Filters()))
+        return catalog.column(name) if chosen is None else catalog.column(name).filter(chosen)

@@ -58,7 +58,7 @@ async def test_a_bad_request_gets_one_line_that_names_its_fault():
         ({"query": " "}, "empty"),
         ({"query": "why " * 6_000}, "20,000"),
         ({"query": 7}, "query"),
-        ({}, "query"),
+        ({}, "empty"),
         ([], "JSON object"),
     ]
     async with serving(docs=EXAMPLE_DOCS) as client:
