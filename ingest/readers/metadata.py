@@ -54,7 +54,7 @@ _PREAMBLE = re.compile(
 )
 _MADE_ON = re.compile(
     r"\b(?P<is>is )?(?:made|entered into|dated|executed|effective|takes effect)\b"
-    r"(?:,? (?:and|entered|into|effective|as|of|on|from|this|the)\b)*+[ :,]+",
+    r"(?>(?:,? (?:and|entered|into|effective|as|of|on|from|this|the)\b)*)[ :,]+",
     re.IGNORECASE,
 )
 _TITLE_LINE = re.compile(r"\s*(?P<words>[^\W_][^\n]{1,78}[\w)?])[^\S\n]*\n\s*\n\s*\S")

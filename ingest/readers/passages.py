@@ -21,7 +21,7 @@ SCRAP = 250
 # Whoever made a table chose the bounds of its rows, so one of up to some 800 words is not cut.
 LARGEST_ROW = 5000
 
-_PARAGRAPH = re.compile(r"(?:[^\n]|\n(?![ \t]*\n))++")
+_PARAGRAPH = re.compile(r"(?>(?:[^\n]++|\n(?![ \t]*\n))+)")
 _WORD = re.compile(rf"\S{{1,{LARGEST // 4}}}")
 # An image pasted into Markdown or JSON is megabytes of base64 that nobody searches for.
 _ENCODED = re.compile(rf"(?<![A-Za-z0-9+/=])[A-Za-z0-9+/=]{{{LARGEST},}}")

@@ -29,14 +29,14 @@ _CELL_RUN = re.compile(rb"(<rPr>(?:\s*<[^<>]+/>){1,20}\s*</rPr>\s*<t(?: [^<>]*)?
 _STRIKE = re.compile(rb'<strike(?: val="(?:1|true)")? ?/>')
 _MEDIA = re.compile(r".*\.(?:png|jpe?g|gif|bmp|tiff?|[ew]mf|mp[34]|mov|wav|m4a)", re.IGNORECASE)
 _RTF_LOWERED = re.compile(
-    rb"\d(?:[{}\r\n]|\\(?!sub\b)[a-z]++-?\d*+ ?){0,40}\\sub\b(?:\\[a-z]++-?\d*+|\s)*+(?=\d)"
+    rb"\d(?:[{}\r\n]|\\(?!sub\b)[a-z]++-?\d*+ ?){0,40}\\sub\b(?>(?:\\[a-z]++-?\d*+|\s)*)(?=\d)"
 )
 # The private codes of μ, ≤, ≥, ± and ×.
 _RTF_SYMBOL = re.compile(rb"\\u(61549|61603|61619|61617|61620|-3987|-3933|-3917|-3919|-3916)(?!\d)")
 _RTF_LABEL = re.compile(rb"\{\\listtext(?:\\pard)?([^{}]{0,500})\}")
 _RTF_LIST = re.compile(rb"(?<!\\)\\ls\d+ ?")
 _RTF_CODE = re.compile(rb"\\[a-z]+-?\d*|\\'..")
-_RTF_RAISED = re.compile(rb"\\(?:super|up[1-9]\d*)(?![a-z])(?:\\[a-z]++-?\d*+|\s)*+(?=[-+]?\d)")
+_RTF_RAISED = re.compile(rb"\\(?:super|up[1-9]\d*)(?![a-z])(?>(?:\\[a-z]++-?\d*+|\s)*)(?=[-+]?\d)")
 
 
 def marked_rtf(data: bytes) -> bytes:
