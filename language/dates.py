@@ -47,7 +47,7 @@ _ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925}
 
 _YEAR = r"(?P<year>(?:1[6-9]|20)[0-9]{2})"
 # The vowel signs of India's scripts are no letters to `\w`.
-_MONTH = r"(?P<month>(?:[^\W\d_]|[\u0900-\u0963\u0980-\u09e3]){3,14}+)\.?"
+_MONTH = r"(?P<month>(?>(?:[^\W\d_]|[\u0900-\u0963\u0980-\u09e3]){3,14}))\.?"
 _DAY = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th|er|\.?[º°]|\.)?"
 _GAP = r"(?:,?\s{1,3}(?:(?:day\s)?of\s|del?\s)?|[-_,])"
 # A date is no part of a longer figure, such as 1.2024 or 2024,500.
