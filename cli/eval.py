@@ -42,7 +42,12 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     multiple=True,
     help="Score a survey of this column, as in extract. Repeatable.",
 )
-@click.option("--columns", "columns_file", type=_FILE, help="Score a survey of the columns in this file.")
+@click.option(
+    "--columns",
+    "columns_file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Score a survey of the columns in this file.",
+)
 @options.source
 @options.filters
 @options.model
