@@ -26,7 +26,7 @@ async def whole_list(question: str, quoted: Cited, query: Query) -> Cited | None
     if not quoted.citations:
         return None
     first = quoted.citations[0]
-    own = [each for each in quoted.citations if each.document == first.document]
+    own = [each for each in quoted.citations if (each.document, each.title) == (first.document, first.title)]
     parts = [part for each in own for part in each.parts]
     values, count = _shared_values(question, parts)
     if count < 2:
