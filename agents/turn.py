@@ -15,7 +15,7 @@ from ..answers.policy import NO_MODEL_NOTICE
 from ..errors import InputError
 from ..evidence import MAX_QUESTION_CHARS, Cited, Usage
 from ..state import Dumped, State, Status, Turn, Update, WorkflowStep, own_steps
-from .run_context import ENCLOSING_STEP_KEY, SCOPE_KEY, close_bare_scope
+from .run_context import ENCLOSING_STEP_KEY, SCOPE_KEY, close_bare_scope, turns_in_scope
 from .step import Step
 
 MAX_TASK_CHARS = 1_000_000
@@ -42,6 +42,8 @@ def start_turn(state: State, config: RunnableConfig) -> Update:
     history = (enclosing.state if enclosing else state).get("history") or chat_history(messages)
     if not enclosing and (scope := config["configurable"].get(SCOPE_KEY)):
         history = scope.history
+    elif not enclosing and state.get("history"):
+        history = turns_in_scope(history)
     query = str(messages[-1].text) if from_chat else state.get("query")
     if from_chat:
         warn_of_unread(messages)
@@ -78,7 +80,7 @@ def start_turn(state: State, config: RunnableConfig) -> Update:
 
 def finish_turn(state: State, answer_from: str | None, headings: Mapping[str, str]) -> Update:
     """Join the last outputs into the answer, and name whatever is missing from it."""
-    close_bare_scope(state)
+    filters = close_bare_scope(state)
     steps, stop = own_steps(state), state.get("stop")
     all_steps = [WorkflowStep(**step) for step in state["steps"]]
     last = last_outputs([step for step in steps if step.agent_name == answer_from]) or last_outputs(steps)
@@ -105,6 +107,8 @@ def finish_turn(state: State, answer_from: str | None, headings: Mapping[str, st
     answer = body.model_copy(update={"text": "\n\n".join(filter(None, [body.text, *notes]))})
     update = outcome(answer, all_steps)
     turn = Turn(question=state["question"][:HISTORY_CHARS], answer=without_markers(body)[:HISTORY_CHARS])
+    if filters:
+        turn["scope"] = filters.arguments()
     turn["contexts"] = dict(remote_contexts(state))
     for step in all_steps:
         turn["contexts"] |= step.contexts
