@@ -11,6 +11,7 @@ from langchain_core.messages import BaseMessage, ToolMessage
 
 from ..answers.extractive import PASSAGES_TO_QUOTE
 from ..answers.routing import Route, route
+from ..answers.themes import NAMING_THEMES
 from ..answers.thorough import THOROUGH_TOKENS, map_batches
 from ..errors import InputError
 from ..evidence import Passage, SearchResult
@@ -72,9 +73,11 @@ async def use_knowledge(step: Step, tool_name: str, arguments: Dumped, tokens: i
     searches = tool_name in SEARCH_TOOLS
     call = _search(step, tool_name, arguments, tokens) if searches else _call(step, tool_name, arguments)
     reply = await step.use_tool(tool_name, arguments, call, _summarise)
-    # What comes of a filter that a model added is the model's business.
+    # What comes of a filter that a model added is the model's business, and so is a hint on using a tool.
     used = {name: arguments[name] for name in Filters.model_fields if name in arguments}
-    if used == step.scope.filters.arguments():
+    known = (await step.retrying(step.scope.services.knowledge_tools))[tool_name].args
+    is_for_the_user = (searches or reply.get("total") == 0) and arguments.keys() <= known.keys()
+    if is_for_the_user and used == step.scope.filters.arguments():
         step.notices += reply.get("context", reply).get("notices", [])
     return reply
 
@@ -97,7 +100,7 @@ def theme_list(step: Step, results: Sequence[SearchResult]) -> str:
         for theme in result.context.themes
         if (markers := step.sources.markers(theme.passage_ids))
     ]
-    return "\n".join(["Themes, named by words from the documents:", *lines]) if lines else ""
+    return "\n".join([NAMING_THEMES, *lines]) if lines else ""
 
 
 def interleaved(rankings: Iterable[Sequence[Passage]]) -> list[Passage]:
