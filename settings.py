@@ -30,6 +30,7 @@ from .errors import InputError
 CONFIG_FILE = "graphcrew.toml"
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+DEFAULT_ENTITY_MODEL = "dslim/distilbert-NER"
 SOURCE_FIELDS = ("docs", "index", "mcp_url")
 
 
@@ -85,6 +86,7 @@ class Settings(BaseSettings):
     embedding_model: str | None = None
     embedder: str = Field(DEFAULT_EMBEDDER, description="A hub name, a folder, openai:NAME or none.")
     reranker: str = Field(DEFAULT_RERANKER, description="A hub name, a folder or none.")
+    entity_model: str = Field(DEFAULT_ENTITY_MODEL, description="A hub name, a folder or none.")
     agents: dict[str, AgentSettings] = {}
     context_tokens: int = Field(12_000, ge=500)
     survey_tokens: int = Field(250_000, ge=0, description="The most that a survey may cost unasked.")

@@ -6,14 +6,14 @@ from huggingface_hub import try_to_load_from_cache
 from hypothesis import settings
 
 from graphcrew.ingest.build import build_index
-from graphcrew.settings import DEFAULT_EMBEDDER, DEFAULT_RERANKER, Settings
+from graphcrew.settings import DEFAULT_EMBEDDER, DEFAULT_ENTITY_MODEL, DEFAULT_RERANKER, Settings
 from support.places import EXAMPLE_DOCS, NO_SKIPS, require
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
 
-NO_MODELS = {"GRAPHCREW_EMBEDDER": "none", "GRAPHCREW_RERANKER": "none"}
+NO_MODELS = {"GRAPHCREW_EMBEDDER": "none", "GRAPHCREW_RERANKER": "none", "GRAPHCREW_ENTITY_MODEL": "none"}
 
 
 def pytest_configure(config):
@@ -48,8 +48,16 @@ def search_models(monkeypatch):
     for name in (DEFAULT_EMBEDDER, DEFAULT_RERANKER):
         cached = try_to_load_from_cache(name, "model.safetensors")
         require(cached or NO_SKIPS, f"needs {name}, which the first `graphcrew ask` downloads")
-    for name in NO_MODELS:
+    for name in ("GRAPHCREW_EMBEDDER", "GRAPHCREW_RERANKER"):
         monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def entity_model(monkeypatch):
+    """The default model of names, likewise."""
+    cached = try_to_load_from_cache(DEFAULT_ENTITY_MODEL, "model.safetensors")
+    require(cached or NO_SKIPS, f"needs {DEFAULT_ENTITY_MODEL}, which `graphcrew index` downloads")
+    monkeypatch.delenv("GRAPHCREW_ENTITY_MODEL")
 
 
 @pytest.fixture(scope="session")
