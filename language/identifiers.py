@@ -22,6 +22,7 @@ _NUMBERED = re.compile(
     r"\b(?:article|case|clause|code|error|id|invoice|issue|item|no\.?|number|order|rule|section|ticket) #?$"
     r"|#$"
 )
+_VERSION = re.compile(r"v?\d+(?:\.\d+){2}")
 _SHORTEST_SERIAL = 4
 
 
@@ -56,5 +57,7 @@ def without_lookalikes(question: str, items: Sequence[T], text_of: Callable[[T],
 
 
 def _form(token: str) -> str:
-    """`req-######` for `req-7f3a9c`."""
+    """`req-######` for `req-7f3a9c`. All version numbers have one form, however long their parts."""
+    if _VERSION.fullmatch(token):
+        return "##.##.##"
     return re.sub(r"[a-z\d]+", lambda run: run[0] if run[0].isalpha() else "#" * len(run[0]), token)
