@@ -15,7 +15,20 @@ from ..errors import GraphcrewError, InputError, root_cause
 from . import options
 from .terminal import plain
 
-COMMANDS = ("ask", "search", "index", "documents", "run", "runs", "eval", "mcp", "serve", "worker", "doctor")
+COMMANDS = (
+    "ask",
+    "search",
+    "index",
+    "documents",
+    "run",
+    "runs",
+    "eval",
+    "mcp",
+    "serve",
+    "users",
+    "worker",
+    "doctor",
+)
 
 
 class _Commands(click.Group):
