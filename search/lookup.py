@@ -123,7 +123,7 @@ def get_passage(index: Index, passage_id: str, *, filters: Filters | None = None
     index = within(index, filters)
     row, inside = index.passage_row(passage_id.strip()), index.lexicon.inside
     if row is None or not inside[row]:
-        scope = f" in scope ({filters})" if filters else ""
+        scope = f" in scope{filters.aside}" if filters and filters.aside else ""
         raise InputError(f"There is no passage {passage_id!r}{scope}. Use a passage_id from a new search.")
     follows = row > 0 and index.continues[row - 1] and inside[row - 1]
     goes_on = row + 1 < index.passage_count and index.continues[row] and inside[row + 1]
