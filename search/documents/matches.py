@@ -82,7 +82,7 @@ def find_text(
     lines = [
         f'The text "{text.strip()}" occurs {_counted(counts.total(), "time")}, '
         f"in {_counted(len(counts), 'document')}"
-        f"{f' ({filters})' if filters else ''}.",
+        f"{filters.aside if filters else ''}.",
         *(f"- {each.document}: {each.matches:,}" for each in documents),
     ]
     notices = [

@@ -40,7 +40,7 @@ def named(index: Index, name: str, filters: Filters | None) -> tuple[str, Array]
     near = alike[:_SUGGESTIONS] or difflib.get_close_matches(name, known[:_COMPARED], _SUGGESTIONS)
     problem = f"Several documents are named {name!r}" if alike else f"There is no document {name!r}"
     advice = f"Try: {', '.join(near)}." if near else "list_documents shows the names."
-    raise InputError(f"{problem}{' in scope' if filters else ''}. {advice}")
+    raise InputError(f"{problem}{' in scope' if filters and filters.aside else ''}. {advice}")
 
 
 def _spellings(name: str) -> tuple[str, ...]:
