@@ -77,9 +77,9 @@ class Row(BaseModel):
 
 
 class Table(BaseModel):
-    """A row for each document in scope, for each event of a timeline, or for each change of a comparison."""
+    """Its rows are the documents in scope, a timeline's events, a comparison's changes or a query's rows."""
 
-    kind: Literal["documents", "events", "changes"] = "documents"
+    kind: Literal["documents", "events", "changes", "rows"] = "documents"
     columns: list[Column]
     rows: list[Row]
 

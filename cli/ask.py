@@ -6,6 +6,7 @@ import click
 
 from ..graphs.catalog import DEFAULT_WORKFLOW, WORKFLOWS
 from . import options
+from .extract import saving
 
 
 @click.command("ask")
@@ -17,6 +18,8 @@ from . import options
 @options.engine
 @click.option("--thorough", is_flag=True, help="For a broad question, read many more passages, in batches.")
 @click.option("--verify", is_flag=True, help="Have the model check each sentence, and mend those that fail.")
+@click.option("--dry-run", is_flag=True, help="Plan a survey, and only estimate its model calls and tokens.")
+@saving
 @options.running
 def command(words: tuple[str, ...], workflow: str, **flags: Any) -> None:
     """Answer QUESTION from the documents, with citations."""

@@ -4,31 +4,40 @@ import textwrap
 from collections.abc import AsyncIterator
 from contextlib import nullcontext
 
+from rich import box
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
+from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from ..events import AgentCompleted, AgentStarted, Event, RunCompleted, TextDelta, ToolCall
+from ..events import AgentCompleted, AgentStarted, Event, RowsRead, RunCompleted, TextDelta, ToolCall
 from ..state import WorkflowResult, WorkflowStep
+from ..surveys.values import shown
+from ..table import Cell
+from .surveying import SurveyWatch
 from .terminal import plain
 
 UNSUPPORTED = " (unsupported)"
 _QUOTE_CHARS = 160
+_SHOWN_ROWS, _COLUMN_CHARS = 200, 20
 _HEADLINES = {
-    "partial": "Partial answer: some of the work failed.",
+    "partial": "Partial answer: some of the work failed, or was not done.",
     "limit_reached": "Stopped at the limit {stop_reason}. This is the work so far.",
     "timed_out": "Stopped at the time limit {stop_reason}. This is the work so far.",
     "cancelled": "The run was cancelled.",
 }
 
 
-async def render_run(events: AsyncIterator[Event], in_conversation: bool) -> WorkflowResult:
+async def render_run(
+    events: AsyncIterator[Event], in_conversation: bool, watch: SurveyWatch
+) -> WorkflowResult:
     """Drafts are shown only on a terminal, where the checked answer can take their place."""
     console = _console()
     drafts = _Drafts(console)
-    with Live(drafts, console=console, transient=True) if console.is_terminal else nullcontext():
+    with Live(drafts, console=console, transient=True) if console.is_terminal else nullcontext() as live:
+        watch.live = live
         while not isinstance(event := await anext(events), RunCompleted):
             drafts.note(event)
     render_result(event.result, in_conversation)
@@ -47,6 +56,8 @@ def render_result(result: WorkflowResult, in_conversation: bool = False) -> None
         console.print()
     if headline := _HEADLINES.get(result.status):
         console.print(Text(plain(headline.format(stop_reason=result.stop_reason)), "yellow"), "", sep="\n")
+    if result.table and result.table.kind == "documents" and not result.citations:
+        console.print(*_grid(result, console.width), "", sep="\n")
     if result.answer:
         console.print(_answer(result), soft_wrap=not console.is_terminal)
     if result.unsupported:
@@ -60,8 +71,7 @@ def render_result(result: WorkflowResult, in_conversation: bool = False) -> None
             (f", {plain(citation.location)}", "dim"),
         )
         console.print(place, soft_wrap=True)
-        quote = " ".join(plain(citation.quote).split())
-        quote = quote if len(quote) <= _QUOTE_CHARS else quote[: _QUOTE_CHARS - 1] + "…"
+        quote = _clipped(citation.quote)
         console.print(
             Text(textwrap.indent(textwrap.fill(f"“{quote}”", max(console.width - 4, 20)), "    "), "dim")
         )
@@ -88,6 +98,43 @@ def _answer(result: WorkflowResult) -> Text:
         [plain(sentence) + UNSUPPORTED for sentence in result.unsupported] or [UNSUPPORTED], "yellow"
     )
     return text
+
+
+def _grid(result: WorkflowResult, width: int) -> list[RenderableType]:
+    """A survey's table, where the answer does not list it. With too many columns, a block for each row."""
+    assert result.table
+    names, rows = [column.name for column in result.table.columns], result.table.rows[:_SHOWN_ROWS]
+    more = len(result.table.rows) - len(rows)
+    rest = [Text(f"And {more:,} more. For them all, use --out FILE or --json.", "dim")] * bool(more)
+    if width >= _COLUMN_CHARS * (len(names) + 1):
+        grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+        for name in ("document", *names):
+            grid.add_column(plain(name), overflow="fold")
+        for row in rows:
+            grid.add_row(plain(row.document), *(_cell(row.cells[name], "\n") for name in names))
+        return [grid, *rest]
+    lines = []
+    for row in rows:
+        lines.append(Text(plain(row.document), "bold"))
+        lines += [Text.assemble(f"  {plain(name)}: ", _cell(row.cells[name], " ")) for name in names]
+    return [*lines, *rest]
+
+
+def _cell(cell: Cell, gap: str) -> Text:
+    if cell.status == "quoted":
+        return Text(f"{gap}".join(f"“{_clipped(each.quote)}”" for each in cell.citations))
+    label = cell.status.replace("_", " ")
+    if cell.value is None:
+        return Text(label, "dim" if cell.is_known else "yellow")
+    value = Text(plain(shown(cell.value, cell.unit)))
+    if not cell.is_known:
+        return value.append(f" ({label})", "yellow")
+    return value.append(f"{gap}“{_clipped(cell.citations[0].quote)}”", "dim") if cell.citations else value
+
+
+def _clipped(quote: str) -> str:
+    quote = " ".join(plain(quote).split())
+    return quote if len(quote) <= _QUOTE_CHARS else quote[: _QUOTE_CHARS - 1] + "…"
 
 
 def _steps(result: WorkflowResult) -> Table:
@@ -133,6 +180,8 @@ def _deed(step: WorkflowStep) -> str:
         notes.append(f"verified, {len(failed)} sent back" if failed else "verified")
     if step.metadata.get("truncated"):
         notes.append("cut short")
+    if step.agent_name in ("SurveyPlanner", "SurveyReader") and step.output:
+        notes.append(step.output.partition("\n")[0].rstrip("."))
     return "; ".join(notes) or ("quoted" if step.quoted else "wrote")
 
 
@@ -142,6 +191,7 @@ class _Drafts:
     def __init__(self, console: Console) -> None:
         self._console = console
         self._agents: dict[str, tuple[Spinner, list[str]]] = {}
+        self._bar: list[ProgressBar] = []
 
     def note(self, event: Event) -> None:
         match event:
@@ -155,15 +205,19 @@ class _Drafts:
                 if event.restart:
                     pieces.clear()
                 pieces.append(event.text)
+            case RowsRead() if event.step_id in self._agents:
+                label = Text(f"{event.agent_name}: {event.done:,} of {event.total:,}", "bold")
+                self._agents[event.step_id][0].update(text=label)
+                self._bar = [ProgressBar(event.total, event.done, width=40)] * (event.done < event.total)
             case AgentCompleted():
                 self._agents.pop(event.step_id, None)
 
     def __rich__(self) -> RenderableType:
         agents = list(self._agents.values())
         width, height = self._console.size
-        shown: list[RenderableType] = []
+        parts: list[RenderableType] = [*self._bar]
         for spinner, pieces in agents:
             paragraphs = plain("".join(pieces))[-width * height :].splitlines()
             lines = [line for each in paragraphs for line in textwrap.wrap(each, width - 1) or [""]]
-            shown += [spinner, Text("\n".join(lines[-max(height // len(agents) - 2, 1) :]))]
-        return Group(*shown)
+            parts += [spinner, Text("\n".join(lines[-max(height // len(agents) - 2, 1) :]))]
+        return Group(*parts)

@@ -5,7 +5,8 @@ import json
 import shlex
 import sys
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from pathlib import Path
 from typing import Any, NoReturn
 
 import click
@@ -16,29 +17,47 @@ from ..events import Event, RunCompleted, RunStarted
 from ..filters import Filters
 from ..runs.workflow import RunOptions, Workflow
 from ..state import WorkflowResult
+from ..surveys.files import check_destination, table_file
+from ..table import counted
 from .progress import progress_bar
+from .surveying import SurveyWatch
 from .terminal import plain, print_json
 
 _EXIT_STATUS = {"completed": 0, "no_evidence": 0, "paused": 3}
 _told_on_opening: set[str] = set()
 
 
-def run_and_show(graph: Graph | str, query: str, *, as_json: bool, **flags: Any) -> NoReturn:
+def run_and_show(
+    graph: Graph | str, query: str, *, as_json: bool, out: Path | None = None, **flags: Any
+) -> NoReturn:
     """`flags` are the options of a run and the settings, mixed as click gives them."""
-    check_query(query, MAX_TASK_CHARS)
+    if "columns" not in flags:
+        check_query(query, MAX_TASK_CHARS)
+    if out:
+        check_destination(out)
     run_options: Any = {name: flags.pop(name) for name in RunOptions.__annotations__ if name in flags}
     Filters.of(**{name: run_options.get(name) for name in Filters.model_fields})  # Before any indexing.
-    show_and_exit(graph, lambda workflow: workflow.stream(query, **run_options), as_json, **flags)
+    show_and_exit(graph, lambda workflow: workflow.stream(query, **run_options), as_json, out, **flags)
 
 
 def show_and_exit(
-    graph: Graph | str, start: Callable[[Workflow], AsyncGenerator[Event]], as_json: bool, **flags: Any
+    graph: Graph | str,
+    start: Callable[[Workflow], AsyncGenerator[Event]],
+    as_json: bool,
+    out: Path | None = None,
+    **flags: Any,
 ) -> NoReturn:
     async def run() -> WorkflowResult:
         async with opened(graph, **flags) as workflow:
             return await _see_through(workflow, start(workflow), as_json)
 
-    sys.exit(exit_status(asyncio.run(run())))
+    result = asyncio.run(run())
+    if out and result.table:
+        out.write_bytes(table_file(result, out.suffix))
+        _tell(f"Saved {counted(len(result.table.rows), 'row')} in {out}.")
+    elif out:
+        _tell(f"This run made no table, so {out} was not written.")
+    sys.exit(exit_status(result))
 
 
 @asynccontextmanager
@@ -53,16 +72,30 @@ async def opened(graph: Graph | str, **flags: Any) -> AsyncIterator[Workflow]:
         yield workflow
 
 
-async def show(events: AsyncGenerator[Event], as_json: bool, in_conversation: bool = False) -> WorkflowResult:
+async def show(
+    events: AsyncGenerator[Event],
+    as_json: bool,
+    in_conversation: bool = False,
+    on_start: Callable[[RunStarted], None] = lambda event: None,
+) -> WorkflowResult:
     """Follow a run to its end, and print it."""
-    async with aclosing(events):
-        if as_json:
-            result = await anext(event.result async for event in events if isinstance(event, RunCompleted))
-            print_json(result.model_dump(mode="json"))
-        else:
-            from .rendering import render_run
+    with SurveyWatch(with_bar=as_json or not sys.stdout.isatty()) as watch:
 
-            result = await render_run(events, in_conversation)
+        async def watched() -> AsyncGenerator[Event]:
+            async for event in events:
+                if isinstance(event, RunStarted):
+                    on_start(event)
+                watch.note(event)
+                yield event
+
+        async with aclosing(events), aclosing(watched()) as seen:
+            if as_json:
+                result = await anext(event.result async for event in seen if isinstance(event, RunCompleted))
+                print_json(result.model_dump(mode="json"))
+            else:
+                from .rendering import render_run
+
+                result = await render_run(seen, in_conversation, watch)
     _advise(result)
     return result
 
@@ -83,14 +116,19 @@ def exit_status(result: WorkflowResult) -> int:
 
 async def _see_through(workflow: Workflow, events: AsyncGenerator[Event], as_json: bool) -> WorkflowResult:
     """As `show`, but Ctrl-C still gives the run's id and its steps so far."""
-    async with aclosing(events):
-        started = await anext(events)
-        assert isinstance(started, RunStarted)
+    run_ids = []
+
+    def on_start(started: RunStarted) -> None:
+        run_ids.append(started.run_id)
         if workflow.on_temporal:
             _tell(f"Run {started.run_id} is on Temporal. Ctrl-C leaves it running.")
-        with suppress(asyncio.CancelledError):
-            return await show(events, as_json)
-    result = await workflow.runs.get(started.run_id)
+
+    try:
+        return await show(events, as_json, on_start=on_start)
+    except asyncio.CancelledError:
+        if not run_ids:
+            raise
+    result = await workflow.runs.get(run_ids[0])
     print_result(result, as_json)
     return result
 

@@ -8,7 +8,7 @@ from ..errors import InputError
 if TYPE_CHECKING:
     from ..agents.crew import Graph
 
-WORKFLOWS = ("single", "sequential", "concurrent", "handoff", "swarm")
+WORKFLOWS = ("single", "sequential", "concurrent", "handoff", "swarm", "survey")
 DEFAULT_WORKFLOW = "handoff"
 
 

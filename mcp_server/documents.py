@@ -11,6 +11,7 @@ from ..library import Library
 from ..search.documents import contents, listing, matches
 from ..search.sql.query import QueryResult, TableQueries
 from .arguments import Offset, PageLimit
+from .each_document import each_document_tools
 
 Document = Annotated[str, Field(description="The document's name.", max_length=1000)]
 Search = Annotated[str | None, Field(description="Part of a name or title.", max_length=500)]
@@ -83,4 +84,4 @@ def document_tools(library: Library) -> list[Callable[..., Any]]:
         """Sum, count or sort a file's table by one SELECT from `t`. With no `sql`, see its columns."""
         return await tables.query(document, sql, table, offset, filters)
 
-    return [list_documents, read_document, find_text, query_table]
+    return [list_documents, read_document, find_text, query_table, *each_document_tools(library)]

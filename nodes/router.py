@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from langchain_core.messages import HumanMessage, SystemMessage
 
@@ -9,13 +10,22 @@ from ..agents.asking import ask
 from ..agents.member import Role
 from ..agents.step import Step
 from ..agents.tool_runs import routed
+from ..answers.question_kinds import survey_kind
 from ..events import Handoff
 from ..evidence import Cited
 from ..language.terms import terms
+from ..models.encoders.transformer import in_model_thread
 from .follow_up import standalone_question
 from .specialists import Specialist
+from .survey_planner import SURVEY, SurveyPlanner
+from .survey_sources import whole_targets
 
 BOTH = "both"
+_WHOLE = (
+    "Only if documents must be read one by one or whole: which or how many of the documents meet a test, "
+    "something from each of them, a summary of one named document, what changed between two documents, or "
+    "how something developed over time."
+)
 _PAIR = ("entity", "themes")
 _SHARED_TERMS = 2
 
@@ -32,22 +42,34 @@ class Router(Role):
         self.pair = [name for name in _PAIR if name in self.specialists] or list(self.specialists)
 
     async def work(self, step: Step) -> Cited:
-        question = await standalone_question(step)
-        if step.model is None:
-            reply = self._added_specialist(question) or await routed(step, question)
+        is_asked_for = bool(step.scope.columns or step.scope.dry_run)
+        question = step.state["question"] if step.scope.columns else await standalone_question(step)
+        if is_asked_for:
+            reply = SURVEY
+        elif step.model is None:
+            reply = (
+                self._added_specialist(question)
+                or await _survey(step, question)
+                or await routed(step, question)
+            )
         else:
             reply = (await ask(step, [SystemMessage(self._menu(step)), HumanMessage(question)])).text
-        named = {word for word in [*self.specialists, BOTH] if _says(reply, word)}
+        named = {word for word in [*self.specialists, SURVEY, BOTH] if _says(reply, word)}
         chosen = named.pop() if len(named) == 1 else BOTH
         step.metadata.update({"route": chosen, "raw_reply": reply})
-        step.metadata["decided_by"] = "model" if step.model else "rule"
+        step.metadata["decided_by"] = "model" if step.model and not is_asked_for else "rule"
         step.update["next"] = self.pair if chosen == BOTH else [chosen]
         for name in step.update["next"]:
-            step.emit(Handoff(from_agent=self.name, to_agent=self.specialists[name].name, message=question))
+            agent = self.specialists.get(name, SurveyPlanner)
+            step.emit(Handoff(from_agent=self.name, to_agent=agent.name, message=question))
         return Cited(text=chosen)
 
     def _menu(self, step: Step) -> str:
-        choices = [f"{word}: {specialist.description}" for word, specialist in self.specialists.items()]
+        menu = {word: specialist.description for word, specialist in self.specialists.items()}
+        choices = [
+            f"{word}: {description}"
+            for word, description in (menu | {SURVEY: menu.get(SURVEY, _WHOLE)}).items()
+        ]
         both = f"{BOTH}: The question needs {' and '.join(self.pair)} together."
         return "\n".join(
             [step.instructions, *choices, both, "Reply with one of those words and nothing else."]
@@ -61,6 +83,14 @@ class Router(Role):
             if word not in _PAIR and (described or asked & set(terms(word))):
                 return word
         return None
+
+
+async def _survey(step: Step, question: str) -> str | None:
+    """A summary or a comparison is a survey only where it is clear of which documents."""
+    kind = await in_model_thread(partial(survey_kind, question))
+    if kind in ("summary", "comparison"):
+        return SURVEY if await whole_targets(step, question, 1 + (kind == "comparison")) else None
+    return kind and SURVEY
 
 
 def _says(reply: str, word: str) -> bool:

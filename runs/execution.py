@@ -54,6 +54,8 @@ class Execution:
             filters=config.filters,
             thorough=config.thorough,
             verify=config.verify,
+            columns=config.columns,
+            dry_run=config.dry_run,
             pause_before=config.pause_before,
             on_event=self._note_event,
             on_step=self._note_step,

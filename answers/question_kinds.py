@@ -1,0 +1,88 @@
+"""With no chat model: whether a question is about every document, or about the whole of one or two.
+
+A sentence's embedding is mostly its subject, and this turns on its form. So each word is embedded alone and
+stands for the class that it is nearest to, and the kind is learnt from the runs of classes in examples.
+"""
+
+import re
+from functools import cache
+from importlib.resources import files
+from typing import Literal, get_args
+
+import numpy as np
+
+from ..language.terms import terms
+from ..models.encoders.static import embed
+from ..models.encoders.transformer import Floats
+
+SurveyKind = Literal["table", "summary", "comparison", "timeline"]
+
+_CLASSES = {
+    "DOCUMENT": "document file report letter paper memo email message minutes meeting agreement invoice "
+    "story policy study interview review ticket lease transcript article version draft",
+    "SUMMARY": "summarize summary overview abstract outline synopsis gist plot",
+    "COMPARE": "compare differ difference diff",
+    "CHANGE": "change changed",
+    "DEVELOP": "develop evolve unfold progress",
+    "TIMELINE": "timeline chronology chronological history",
+    "LIST": "list table extract count find show",
+    "MENTION": "mention discuss",
+}
+_FORM_WORDS = ("each", "every", "all", "any", "many", "much", "which", "time", "across", "between", "ones")
+_FILE = re.compile(r"\w\w\.[a-z]\w{1,4}$")
+_WORD = re.compile(r"\w+(?:[./-]\w+)*")
+_NEAR, _RIDGE = 0.55, 0.3
+_MOST_WORDS = 60
+
+
+def survey_kind(question: str) -> SurveyKind | None:
+    numbers, weights = _learnt()
+    scores = _features(question, numbers) @ weights
+    # What is left of the vote is for a look-up.
+    return get_args(SurveyKind)[scores.argmax()] if scores.max() > 1 - scores.sum() else None
+
+
+def _runs(question: str) -> set[str]:
+    words = _WORD.findall(re.sub(r"['’]s\b", "", question.lower()))[:_MOST_WORDS]
+    names, anchors = _anchors()
+    form = ["^"]
+    for word, cosines in zip(words, embed(words) @ anchors.T if words else [], strict=True):
+        plural = "s" * (word.endswith("s") and not word.endswith(("ss", "us", "is")))
+        if _FILE.search(word):
+            form.append("FILE")
+        elif word in _FORM_WORDS or not terms(word):
+            form.append(word)
+        elif cosines.max() >= _NEAR:
+            form.append((name := names[cosines.argmax()]) + plural * (name == "DOCUMENT"))
+        elif form[-1] != "_" or plural:
+            form.append(f"_{plural}")
+    form.append("$")
+    return {" ".join(form[at : at + size]) for size in (1, 2, 3) for at in range(len(form) - size + 1)}
+
+
+def _features(question: str, numbers: dict[str, int]) -> Floats:
+    runs, row = _runs(question), np.zeros(len(numbers), np.float32)
+    row[[numbers[run] for run in runs if run in numbers]] = 1
+    return row / len(runs) ** 0.5
+
+
+@cache
+def _anchors() -> tuple[list[str], Floats]:
+    pairs = [(name, word) for name, words in _CLASSES.items() for word in words.split()]
+    pairs += [(name, f"{word}s".replace("ys", "ies")) for name, word in pairs if name == "DOCUMENT"]
+    return [name for name, _ in pairs], embed([word for _, word in pairs])
+
+
+@cache
+def _learnt() -> tuple[dict[str, int], Floats]:
+    """Each run's number, and its weight for each kind, by ridge regression."""
+    text = files("graphcrew.language").joinpath("question_kinds.txt").read_text(encoding="utf-8")
+    parts = re.split(r"^\[(\w+)\]\n", text, flags=re.MULTILINE)
+    examples = [
+        (k, line) for k, lines in zip(parts[1::2], parts[2::2], strict=True) for line in lines.splitlines()
+    ]
+    runs = sorted({run for _, line in examples for run in _runs(line)})
+    numbers = {run: number for number, run in enumerate(runs)}
+    rows = np.stack([_features(line, numbers) for _, line in examples])
+    wanted = np.array([[kind == each for each in get_args(SurveyKind)] for kind, _ in examples], np.float32)
+    return numbers, rows.T @ np.linalg.solve(rows @ rows.T + _RIDGE * np.eye(len(rows)), wanted)

@@ -1,0 +1,101 @@
+"""Where a survey keeps its work: cells and plans in a cache that outlives it, and rows beside its state."""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from ..agents.member import Member
+from ..agents.step import Step
+from ..index.cells import Cells
+from ..state import Dumped
+from ..surveys.reading import Listed
+from ..table import Cell, Column, Row
+
+_FORMAT = 1  # Raise it when the same model would now fill a cell differently.
+
+
+class Cache:
+    """One agent's entries. It is only ever asked about documents that the run's own listing gave.
+
+    They are kept with the index, so they go with their document. Behind `mcp_url`, or where the index cannot
+    be written to, they are kept in `home`, beside the runs that hold the same quotes.
+    """
+
+    def __init__(self, step: Step, agent: Member) -> None:
+        services, settings = step.scope.services, step.settings
+        library = services.knowledge.library
+        self._stores = [*([library.cells] if library else []), Cells(settings.home)]
+        self._notices = step.notices
+        model: Any = agent.chosen_model(services)
+        if model is None:
+            model = [settings.embedder, settings.reranker]
+        elif not isinstance(model, str):
+            model = [type(model).__qualname__, getattr(model, "model_name", None), model._identifying_params]
+        self._whose = [_FORMAT, model, agent.chosen_instructions(settings)]
+
+    def key(self, about: object) -> str:
+        return hashlib.sha256(json.dumps([self._whose, about], default=str).encode()).hexdigest()[:32]
+
+    async def cells(
+        self, documents: Sequence[Listed], columns: Sequence[Column]
+    ) -> dict[str, dict[str, Cell]]:
+        """By document and column. Those of a document's earlier text are left out."""
+        keys = {column.name: self.key(column.model_dump()) for column in columns}
+        found = await self.get([(each.name, key) for each in documents for key in keys.values()])
+        return {
+            each.name: {
+                name: Cell(**entry["cell"])
+                for name, key in keys.items()
+                if (entry := found.get((each.name, key))) and entry["digest"] == each.digest
+            }
+            for each in documents
+        }
+
+    async def keep_cells(self, cells: Iterable[tuple[Listed, Column, Cell]]) -> None:
+        await self.put(
+            [
+                (each.name, self.key(column.model_dump()), {"digest": each.digest, "cell": cell.model_dump()})
+                for each, column, cell in cells
+            ]
+        )
+
+    async def get(self, keys: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Any]:
+        found: dict[tuple[str, str], Any] = {}
+        for store in self._stores:
+            with suppress(OSError):
+                found |= await asyncio.to_thread(store.get, keys)
+        return found
+
+    async def put(self, rows: Sequence[tuple[str, str, Any]]) -> None:
+        for store in self._stores if rows else ():
+            try:
+                await asyncio.to_thread(store.put, rows)
+                break
+            except OSError as error:
+                if store is self._stores[-1]:
+                    self._notices.append(
+                        f"The cells were not cached, so they will be paid for again. {error}"
+                    )
+
+
+def keep_rows(step: Step, start: int, rows: Sequence[Row]) -> None:
+    """A checkpoint holds the whole state, so rows in it would be stored again with every batch."""
+    dumped = [row.model_dump(exclude_defaults=True) for row in rows]
+    step.scope.shared.setdefault((step.state["turn_id"], "rows"), {})[start] = dumped
+    if step.scope.replies is not None:
+        step.scope.replies.keep_reply(f"{_prefix(step)}{start}", dumped)
+
+
+def kept_rows(step: Step) -> dict[str, Row]:
+    """By document: those of this process, and of the run's earlier attempts and other workers."""
+    stored, prefix = step.scope.replies.replies if step.scope.replies else {}, _prefix(step)
+    batches: list[list[Dumped]] = [rows for key, rows in stored.items() if key.startswith(prefix)]
+    batches += step.scope.shared.get((step.state["turn_id"], "rows"), {}).values()
+    return {row["document"]: Row(**row) for rows in batches for row in rows}
+
+
+def _prefix(step: Step) -> str:
+    return f"rows-{step.state['turn_id']}-"

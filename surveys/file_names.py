@@ -1,0 +1,53 @@
+"""The files that a question names as they are written."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
+
+_MOST_TRIED = 8
+# A word with a suffix, or with a hyphen, underscore or digit that sets it apart from plain words.
+_LABEL = re.compile(r"\w[\w./-]*\w")
+_MARK = re.compile(r"\.[A-Za-z]\w{0,4}$|[^\W\d].*[\d_-]|[\d_-].*[^\W\d]")
+
+
+def labels_in(question: str) -> list[str]:
+    """The words that may be a file's name, or its end, those with a suffix first."""
+    labels = dict.fromkeys(
+        word for word in _LABEL.findall(question) if len(word) < 300 and _MARK.search(word)
+    )
+    return sorted(labels, key=lambda label: "." not in label)[:_MOST_TRIED]
+
+
+def named_in(question: str, names: Iterable[str]) -> list[str]:
+    """In the question's order. A name that is only a part of a longer one there does not count."""
+    asked, found = _folded(question), list[tuple[int, int, str]]()
+    for name in names:
+        path = PurePosixPath(_folded(name))
+        endings = ["/".join(path.parts[start:]) for start in range(len(path.parts))]
+        if _MARK.search(path.stem):
+            endings += [each.removesuffix(path.suffix) for each in endings]
+        for ending in (each for each in endings if each in asked):
+            pattern = rf"(?<![a-z0-9_-]){re.escape(ending)}(?![a-z0-9_-]|\.[a-z0-9])"
+            found += [(*match.span(), name) for match in re.finditer(pattern, asked)]
+    spans = {(start, end) for start, end, _ in found}
+    inner = {a for a in spans for b in spans if a != b and b[0] <= a[0] and a[1] <= b[1]}
+    return list(dict.fromkeys(name for start, end, name in sorted(found) if (start, end) not in inner))
+
+
+def as_pattern(name: str) -> str:
+    """The pattern of a filter that matches this document."""
+    return "/" + re.sub(r"[\\\[\]*?]| $", lambda sign: f"\\{sign[0]}", name)
+
+
+def matching(patterns: Sequence[str], names: Iterable[str]) -> list[str]:
+    """Those that a filter's patterns keep, for names that no index is there to filter."""
+    from pathspec import GitIgnoreSpec
+
+    lines = [_folded(each).removeprefix("./") for each in patterns]
+    spec = GitIgnoreSpec.from_lines(["*", *lines] if not lines or lines[0].startswith("!") else lines)
+    return [name for name in names if name in patterns or spec.match_file(_folded(name).partition("#")[0])]
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text.casefold())
