@@ -186,6 +186,7 @@ class Turn(TypedDict):
     question: str
     answer: str
     contexts: NotRequired[dict[str, Dumped]]  # Where the conversation with each remote agent stands.
+    scope: NotRequired[Dumped]  # Its filters, in a bare graph. A stored run has them in its record.
 
 
 class Stop(TypedDict):
@@ -262,7 +263,7 @@ class Context(BaseModel):
     since: str | datetime.date | None = Field(None, description="Only documents from this date on.")
     until: str | datetime.date | None = Field(None, description="Only documents up to this date.")
     thorough: bool = Field(False, description="Read many more passages for broad questions.")
-    verify: bool = Field(False, description="Have the model check each sentence, and mend those that fail.")
+    verify: bool = Field(False, description="Have the model check each sentence, and revise those that fail.")
     columns: list[str | Dumped] | FromPython | None = Field(
         None, description="A survey's columns, each as NAME[:TYPE]=QUESTION."
     )

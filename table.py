@@ -145,10 +145,8 @@ def _column(given: Any, number: int) -> Column:
             raise InputError(
                 f'{given[:80]!r} is not NAME[:TYPE]=QUESTION. Write "paid:date=When was it paid?".'
             )
-        name, kind, choices, question = written.groups("")
-        choices = [
-            each.strip() for each in re.split(r"\|" if "|" in choices else ",", choices) if each.strip()
-        ]
+        name, kind, listed, question = written.groups("")
+        choices = [each.strip() for each in re.split(r"\|" if "|" in listed else ",", listed) if each.strip()]
         given = {"name": name, "type": kind.lower() or "text", "choices": choices, "question": question}
     try:
         return Column.model_validate(given)

@@ -32,7 +32,7 @@ _FORM_WORDS = ("each", "every", "all", "any", "many", "much", "which", "time", "
 _FILE = re.compile(r"\w\w\.[a-z]\w{1,4}$")
 _WORD = re.compile(r"\w+(?:[./-]\w+)*")
 _NEAR, _RIDGE = 0.55, 0.3
-_MOST_WORDS = 60
+_MOST_WORDS, _MOST_CHARS = 60, 1_000
 
 
 def survey_kind(question: str) -> SurveyKind | None:
@@ -43,7 +43,7 @@ def survey_kind(question: str) -> SurveyKind | None:
 
 
 def _runs(question: str) -> set[str]:
-    words = _WORD.findall(re.sub(r"['’]s\b", "", question.lower()))[:_MOST_WORDS]
+    words = _WORD.findall(re.sub(r"['’]s\b", "", question[:_MOST_CHARS].lower()))[:_MOST_WORDS]
     names, anchors = _anchors()
     form = ["^"]
     for word, cosines in zip(words, embed(words) @ anchors.T if words else [], strict=True):
@@ -62,8 +62,8 @@ def _runs(question: str) -> set[str]:
 
 def _features(question: str, numbers: dict[str, int]) -> Floats:
     runs, row = _runs(question), np.zeros(len(numbers), np.float32)
-    row[[numbers[run] for run in runs if run in numbers]] = 1
-    return row / len(runs) ** 0.5
+    row[[numbers[run] for run in runs if run in numbers]] = len(runs) ** -0.5
+    return row
 
 
 @cache

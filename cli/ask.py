@@ -17,7 +17,9 @@ from .extract import saving
 @options.model
 @options.engine
 @click.option("--thorough", is_flag=True, help="For a broad question, read many more passages, in batches.")
-@click.option("--verify", is_flag=True, help="Have the model check each sentence, and mend those that fail.")
+@click.option(
+    "--verify", is_flag=True, help="Have the model check each sentence, and revise those that fail."
+)
 @click.option("--dry-run", is_flag=True, help="Plan a survey, and only estimate its model calls and tokens.")
 @saving
 @options.running

@@ -36,7 +36,8 @@ def run_and_show(
     if out:
         check_destination(out)
     run_options: Any = {name: flags.pop(name) for name in RunOptions.__annotations__ if name in flags}
-    Filters.of(**{name: run_options.get(name) for name in Filters.model_fields})  # Before any indexing.
+    # Checked before any indexing.
+    flags["scope"] = Filters.of(**{name: run_options.get(name) for name in Filters.model_fields})
     show_and_exit(graph, lambda workflow: workflow.stream(query, **run_options), as_json, out, **flags)
 
 
@@ -61,12 +62,12 @@ def show_and_exit(
 
 
 @asynccontextmanager
-async def opened(graph: Graph | str, **flags: Any) -> AsyncIterator[Workflow]:
+async def opened(graph: Graph | str, scope: Filters | None = None, **flags: Any) -> AsyncIterator[Workflow]:
     """An open workflow, with a progress bar while its index is brought up to date."""
     async with AsyncExitStack() as stack:
         with progress_bar() as progress:
             workflow = await stack.enter_async_context(Workflow(graph, progress=progress, **flags))
-        for notice in await workflow.notices():
+        for notice in await workflow.notices(**scope.arguments() if scope else {}):
             _told_on_opening.add(notice)
             _tell(notice)
         yield workflow

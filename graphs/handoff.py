@@ -1,6 +1,6 @@
 """A router hands the question to an entity expert, a themes expert, both, or a survey."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from langgraph.types import Checkpointer
 
@@ -31,8 +31,8 @@ def build(checkpointer: Checkpointer = None, specialists: Sequence[Specialist] =
     )
     router = Router(specialists)
     wiring.add_edge(START_TURN, wiring.add_member(router))
-    routes: dict[str, str] = {}
-    for position, (route, specialist) in enumerate(router.specialists.items()):
+    routes: dict[Hashable, str] = {}
+    for position, (route, specialist) in enumerate(router.experts.items()):
         routes[route] = wiring.add_member(
             Researcher(specialist), branch=Branch(position, lambda state: len(state["next"]))
         )

@@ -21,15 +21,15 @@ def onward(state: State) -> str:
     return "read" if Survey.model_validate(survey).has_more else "write"
 
 
-def add_survey(wiring: Wiring, searches: Mapping[str, str] = {}) -> str:
+def add_survey(wiring: Wiring, searches: Mapping[Hashable, str] = {}) -> str:
     """Returns its first node. `searches` has the route and node that answer when no survey is made."""
     reading = SurveyReader()
-    planner = wiring.add_member(SurveyPlanner(reading, next(iter(searches), None)))
+    planner = wiring.add_member(SurveyPlanner(reading, next(map(str, searches), None)))
     reader = wiring.add_member(reading)
     writer = wiring.add_member(SurveyWriter(reading))
 
     routes: dict[Hashable, str] = {"read": reader, "write": writer, "stopped": FINISH_TURN}
-    wiring.add_conditional_edges(planner, onward, routes | searches)
+    wiring.add_conditional_edges(planner, onward, {**routes, **searches})
     wiring.add_conditional_edges(reader, onward, routes)
     wiring.add_edge(writer, FINISH_TURN)
     return planner

@@ -16,7 +16,7 @@ from ..evidence import Cited
 from ..language.terms import terms
 from ..models.encoders.transformer import in_model_thread
 from .follow_up import standalone_question
-from .specialists import Specialist
+from .specialists import GENERAL_EXPERT, Specialist, has_separate_parts
 from .survey_planner import SURVEY, SurveyPlanner
 from .survey_sources import whole_targets
 
@@ -40,6 +40,8 @@ class Router(Role):
     def __init__(self, specialists: Sequence[Specialist]) -> None:
         self.specialists = {(each.route or each.name).lower(): each for each in specialists}
         self.pair = [name for name in _PAIR if name in self.specialists] or list(self.specialists)
+        general = {BOTH: GENERAL_EXPERT} if self.pair == list(_PAIR) and BOTH not in self.specialists else {}
+        self.experts = self.specialists | general
 
     async def work(self, step: Step) -> Cited:
         is_asked_for = bool(step.scope.columns or step.scope.dry_run)
@@ -58,9 +60,10 @@ class Router(Role):
         chosen = named.pop() if len(named) == 1 else BOTH
         step.metadata.update({"route": chosen, "raw_reply": reply})
         step.metadata["decided_by"] = "model" if step.model and not is_asked_for else "rule"
-        step.update["next"] = self.pair if chosen == BOTH else [chosen]
+        is_split = chosen == BOTH and (BOTH not in self.experts or await has_separate_parts(step, question))
+        step.update["next"] = self.pair if is_split else [chosen]
         for name in step.update["next"]:
-            agent = self.specialists.get(name, SurveyPlanner)
+            agent = self.experts.get(name, SurveyPlanner)
             step.emit(Handoff(from_agent=self.name, to_agent=agent.name, message=question))
         return Cited(text=chosen)
 

@@ -204,7 +204,8 @@ async def _list(step: Step, survey: Survey, first_page_only: bool = False) -> in
 
 
 async def _by_rule(step: Step, question: str, named: list[str], unasked: bool) -> SurveyPlan:
-    kind: Kind = await in_model_thread(partial(survey_kind, question)) or "table"
+    sensed = await in_model_thread(partial(survey_kind, question))
+    kind: Kind = sensed or "table"
     if kind in ("summary", "comparison"):
         if targets := await whole_targets(step, question, 1 + (kind == "comparison")):
             return SurveyPlan(kind=kind, documents=targets)

@@ -11,7 +11,7 @@ from ..agents.asking import ask, room
 from ..agents.budget import BoundReached
 from ..agents.member import Member, Role
 from ..agents.step import Step, describe
-from ..agents.verifying import mended, verified
+from ..agents.verifying import revised, verified
 from ..answers.context import CITING, quoted
 from ..answers.numbering import Numbering
 from ..answers.policy import read_reply
@@ -69,6 +69,8 @@ class SurveyWriter(Role):
 
     async def work(self, step: Step) -> Cited:
         survey, question = Survey.model_validate(step.state["survey"]), step.state["question"]
+        if survey.plan.kind != "summary":
+            step.sources.number(_worked_out(step, ""))  # So that it is the first.
         found = await self._findings(step, survey, question)
         skipped = sum(error in (OUT_OF_BUDGET, LONG_SPREADSHEET) for error in found.errors.values())
         coverage = Coverage(
@@ -215,7 +217,7 @@ async def _comparison(step: Step, first: str, second: str) -> Findings:
 
 def _note(step: Step, point: str, citation: Citation) -> str:
     """A finding with its quote alone. The check of the reply has the whole passage."""
-    passage = Passage(**citation.model_dump())
+    passage = citation.passage()
     text = f'{point}: "{clip_to_tokens(" ".join(citation.quote.split()), _NOTE_TOKENS)}"'
     brief = passage.model_copy(
         update={"text": text, "location": "", "title": passage.title.rpartition(" > ")[2]}
@@ -223,10 +225,14 @@ def _note(step: Step, point: str, citation: Citation) -> str:
     return quoted(step.sources.number(passage), brief)
 
 
+def _worked_out(step: Step, text: str) -> Passage:
+    return Passage(passage_id=f"computed-{step.id}", document="survey", location="counts", text=text)
+
+
 async def _written(step: Step, question: str, found: Findings) -> Cited:
     """Notes that do not fit one prompt are first shortened in batches, which keep their citations."""
     text = clip_to_tokens("\n".join(found.facts), step.settings.context_tokens // 4)
-    worked_out = Passage(passage_id=f"computed-{step.id}", document="survey", location="counts", text=text)
+    worked_out = _worked_out(step, text)
     opening = [quoted(step.sources.number(worked_out), worked_out)] if text else []
 
     def prompt(task: str, parts: Sequence[str]) -> list[BaseMessage]:
@@ -250,7 +256,7 @@ async def _written(step: Step, question: str, found: Findings) -> Cited:
     if not isinstance(written, Cited):
         raise GraphcrewError("The model's reply held no answer. Ask again, or name another --model.")
     if step.scope.verify and (checked := await verified(step, question, written)):
-        return await mended(step, question, checked) if checked.unsupported else checked
+        return await revised(step, question, checked) if checked.unsupported else checked
     return written
 
 

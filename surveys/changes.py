@@ -46,13 +46,13 @@ class _Sentence:
 def changes_between(first: Sequence[Passage], second: Sequence[Passage]) -> list[Change]:
     """In the second document's order. Text that was only moved, renumbered or restyled is no change."""
     old, new = _sections(first), _sections(second)
-    for place, sentence in enumerate(sentence for section in new for sentence in section):
-        sentence.place = place
+    for number, sentence in enumerate(sentence for section in new for sentence in section):
+        sentence.place = number
     aligned = _aligned(old, new)
     pairs: dict[_Sentence, _Sentence] = {}
     for at, other in aligned.items():
-        keys = ([each.words for each in section] for section in (old[at], new[other]))
-        for a, b, size in SequenceMatcher(None, *keys).get_matching_blocks():
+        was, now_is = ([each.words for each in section] for section in (old[at], new[other]))
+        for a, b, size in SequenceMatcher(None, was, now_is).get_matching_blocks():
             pairs |= zip(old[at][a : a + size], new[other][b : b + size], strict=True)
     before, after = ([each for section in side for each in section] for side in (old, new))
     taken = set(pairs.values())

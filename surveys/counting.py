@@ -1,8 +1,9 @@
 """Filtering, counting, summing and sorting cells. One that is unverified or unread is neither yes nor no."""
 
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
+from statistics import mean
 from typing import Any
 
 from ..language.terms import words
@@ -11,6 +12,7 @@ from .plan import Condition, SurveyPlan, Total
 from .values import plain_number, shown, typed
 
 _ORDER = {"above": operator.gt, "below": operator.lt, "at_least": operator.ge, "at_most": operator.le}
+_FUNCTIONS: dict[str, Callable[[list[Any]], Any]] = {"sum": sum, "mean": mean, "min": min, "max": max}
 _NAMES = {"sum": "Sum", "mean": "Mean", "min": "Least", "max": "Greatest"}
 _GROUPS = 100
 
@@ -115,8 +117,8 @@ def _total(rows: Sequence[Row], total: Total) -> str:
             by_unit.setdefault(cell.unit, []).append(exact)
     results = []
     for unit, values in by_unit.items():
-        result = {"min": min, "max": max}.get(total.function, sum)(values)  # type: ignore[operator]
-        result = round(result / len(values), 4) if total.function == "mean" else result
+        result: Any = _FUNCTIONS[total.function](values)
+        result = round(result, 4) if total.function == "mean" else result
         value = result if isinstance(result, str) else plain_number(result)
         results.append(f"{shown(value, unit)}, over {counted(len(values), 'document')}")
     return f"{_NAMES[total.function]} of {total.column}: {'; '.join(results) or 'no document states it'}"

@@ -64,7 +64,8 @@ class Quotes:
 
 
 def cite(passage: Passage, quote: str, number: int = 1) -> Citation:
-    return Citation(number=number, quote=quote, parts=[quote], **passage.model_dump())
+    place = {"location": passage.location_at(max(passage.text.find(quote), 0))}
+    return Citation(number=number, quote=quote, parts=[quote], **passage.model_dump() | place)
 
 
 def numbered(citations: Sequence[Citation]) -> list[Citation]:

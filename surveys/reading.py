@@ -11,7 +11,7 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from pydantic import BaseModel, BeforeValidator, WithJsonSchema
 
 from ..errors import InputError
-from ..evidence import Passage, Usage
+from ..evidence import Citation, Passage, Usage
 from ..language.tokens import count_tokens
 from ..table import Cell, Column
 from .quotes import Quotes, numbered
@@ -261,7 +261,7 @@ def _checked(text: str, quote: str, remark: str, column: Column, window: Window)
 def _joined(cells: Sequence[Cell]) -> Cell:
     """The items that have a quote come first, so that items and citations pair off."""
     lists = [(cell.value, cell.citations) for cell in cells if isinstance(cell.value, list)]
-    cited = {}
+    cited: dict[str, tuple[str, Citation]] = {}
     for items, citations in lists:
         for item, citation in zip(items, citations, strict=False):
             cited.setdefault(item.casefold(), (item, citation))

@@ -201,7 +201,7 @@ async def test_a_long_document_is_read_likeliest_part_first_until_it_is_settled(
 
 
 @pytest.mark.parametrize(
-    "failure", [Reply(status=400), Reply("no JSON"), Reply('{"cells": [', finish_reason="length")]
+    "failure", [Reply(status=500), Reply("no JSON"), Reply('{"cells": [', finish_reason="length")]
 )
 async def test_one_failing_document_fails_only_its_row(docs, serve, failure):
     serve(surveyor(Cells=lambda request: failure if "Oak Lane" in request.last else reading(request)))
