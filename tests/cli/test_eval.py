@@ -11,6 +11,7 @@ from graphcrew.cli.main import graphcrew as cli
 from graphcrew.models.encoders.reranker import CrossEncoder
 from support.commands import graphcrew
 from support.encoders import write_model
+from support.files import write_files
 from support.langsmith_stand_in import LangSmithStandIn
 from support.research import FACT, QUESTION, researcher
 from support.scripted import Reply, ScriptedServer
@@ -256,3 +257,32 @@ def test_no_workflow_loads_the_models_or_finds_another_s_scores_remembered(evalu
     order = [name for name, _ in groupby(log)]
     assert order[::2] == ["scored"] * 5
     assert order[1::2] == ["handoff", "single", "single", "handoff"]
+
+
+def test_a_survey_is_scored_against_a_table_of_right_values():
+    leases = {"a.md": "Ohio", "b.md": "Texas", "unlabelled.md": "Maine"}
+    write_files(Path("docs"), {name: f"The laws of {law} govern this lease." for name, law in leases.items()})
+    Path("right.csv").write_text("document,law\na.md,Ohio\nb.md,Utah\nlost.md,Iowa\n")
+
+    def reader(request):
+        found = enumerate(re.finditer(r"The laws of (\w+) govern this lease", request.last), 1)
+        return {
+            "cells": [{"document": n, "column": "law", "quote": at[0], "value": at[1]} for n, at in found]
+        }
+
+    def run(*more):
+        arguments = ["eval", "right.csv", "--docs", "docs", "--column", "law=Whose law governs it?", *more]
+        return CliRunner().invoke(cli, arguments, env=server.env, catch_exceptions=False)
+
+    with ScriptedServer(reader) as server:
+        report = json.loads(run("--model", "m", "--json").stdout)
+        gated = run("--model", "m", "--fail-under", "precision=0.6")
+        with pytest.raises(InputError, match="--model"):
+            run()
+
+    assert report["columns"]["law"]["cells"] == {"right": 1, "wrong": 1, "unknown": 1}
+    assert not any("Maine" in request.last for request in server.requests)
+    assert gated.exit_code == 1
+    assert "b.md, law: Texas (right: Utah)" in gated.stdout
+    assert "such as 'lost.md'" in gated.stderr
+    assert "precision is 0.500, under 0.6." in gated.stderr
