@@ -4,6 +4,7 @@ import { el, isolated, prose } from "./dom.js";
 import { documentActions } from "./links.js";
 import { openView } from "./panel.js";
 import { passageView } from "./passage.js";
+import { unmarked } from "./quoting.js";
 
 const MEANINGS = {
   not_stated: "The whole document was read, and it does not say so.",
@@ -19,7 +20,8 @@ export const NOT_READ = { value: null, status: "not_read", citations: [], unit: 
 
 const isKnown = ({ status }) => status === "found" || status === "not_stated";
 
-export function valueOf({ value, unit }) {
+export function valueOf({ value, unit, status, citations }) {
+  if (status === "quoted") return citations.length ? unmarked(citations[0].quote, { document: citations[0].document }) : "";
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value === "number") return `${FIGURES.format(value)} ${unit}`.trim();
   return [value ?? []].flat().join("; ");
@@ -28,6 +30,7 @@ export function valueOf({ value, unit }) {
 /** What stands in a cell beside its value, or in its place. */
 export function labelOf(cell) {
   if (cell.status === "not_stated") return valueOf(cell) ? "" : "not stated";
+  if (cell.status === "quoted") return cell.citations.length ? "" : "no passage";
   return { unverified: "unverified", not_read: "not read" }[cell.status] ?? "";
 }
 

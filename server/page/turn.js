@@ -173,7 +173,7 @@ export class Turn {
       section("Themes", themes({ steps, citations })),
     );
     // The grid has every row, and should not be pushed out of sight by a list of the same.
-    for (const list of this.element.querySelectorAll(result.table?.kind === "documents" ? ".answer ol, .sources" : ".sources")) {
+    for (const list of this.element.querySelectorAll(["documents", "rows"].includes(result.table?.kind) ? ".answer ol, .sources" : ".sources")) {
       shorten(list, list.matches(".sources") ? MOST_SOURCES : MOST_ITEMS);
     }
     if (result.table || this.#grid) this.#survey().finish(result, (column) => this.#waysOn.addColumn(result, column));

@@ -220,6 +220,18 @@ def test_leaving_during_a_drop_warns_and_then_names_the_files_that_were_waiting(
         assert warnings == ["beforeunload"] and page.locator("[data-state=failed]").count() == 2
 
 
+def test_a_survey_with_no_model_quotes_each_document_and_claims_nothing(visit_each):
+    with visit_each() as page:
+        page.get_by_role("button", name="Scope").click()
+        page.get_by_label("Ask about logs/", exact=True).check()
+        page.get_by_role("button", name="Close").click()
+        page.get_by_label("Workflow").select_option("survey")
+        cells = ask(page, "To how many degrees was each kiln fired?").locator("td[data-status=quoted]")
+        cells.nth(1).click()
+        assert "1200" in page.locator("#panel mark").inner_text() + cells.first.inner_text()
+        assert cells.count() == 2 and "No model read" in page.locator(".about-cell").inner_text()
+
+
 def test_the_main_path_in_firefox(address, tmp_path):
     with firefox(tmp_path / "profile") as tab:
         tab.go(address, WIDE["viewport"])
@@ -244,6 +256,15 @@ def test_the_main_path_in_firefox(address, tmp_path):
         tab.click("#question")
         tab.type(f"How hot was the kiln fired?{ENTER}")
         assert "logs/" in tab.text(".scope") and tab.text(".answer", "degrees")
+
+        tab.click("#fresh")
+        tab.text("#welcome h1")
+        tab.choose("#workflow", "survey")
+        tab.click("#question")
+        tab.type(f"To how many degrees was each kiln fired?{ENTER}")
+        tab.text(ENDED)
+        tab.click(".window td button", "900")
+        assert "900" in tab.text("#panel mark")
 
 
 def test_a_question_keeps_to_the_chosen_files_or_dates_and_shows_them(visit):

@@ -74,6 +74,9 @@ class Tab:
         press = [{"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp")]
         self._act("pointer", [{"type": "pointerMove", "x": 0, "y": 0, "origin": origin}, *press])
 
+    def choose(self, selector, value):
+        self._evaluate(f"{_finding(selector, '')}.value = {json.dumps(value)}")
+
     def type(self, keys):
         self._act("key", [{"type": kind, "value": key} for key in keys for kind in ("keyDown", "keyUp")])
 
