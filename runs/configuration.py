@@ -71,9 +71,9 @@ def graph_of(run: Run) -> Graph | None:
 
 
 def check_fits(run: Run, graph: Graph) -> None:
-    # A run that was stored before `handoff` had its survey has none of those nodes to go on from.
-    added = {"SurveyPlanner", "SurveyReader", "SurveyWriter"}.difference(run.config.nodes)
-    nodes = [node for node in nodes_of(graph) if node not in added]
+    # A built-in workflow may have gained nodes since, and a checkpoint waits for none of those.
+    gained = {"GeneralExpert", "SurveyPlanner", "SurveyReader", "SurveyWriter"}.difference(run.config.nodes)
+    nodes = [node for node in nodes_of(graph) if node not in gained]
     if (run.workflow_type, run.config.nodes) != (type_of(graph), nodes):
         raise InputError(
             f"The run {run.run_id} began on '{run.workflow}' when it had another pattern or other agents. "
