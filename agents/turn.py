@@ -12,6 +12,7 @@ from langgraph.types import Overwrite
 
 from ..answers.numbering import Numbering, without_markers
 from ..answers.policy import NO_MODEL_NOTICE
+from ..answers.question_kinds import survey_kind
 from ..errors import InputError
 from ..evidence import MAX_QUESTION_CHARS, Cited, Usage
 from ..state import Dumped, State, Status, Turn, Update, WorkflowStep, own_steps
@@ -22,6 +23,10 @@ MAX_TASK_CHARS = 1_000_000
 # Every checkpoint holds the history, so it is bounded to keep storage in line with a thread's turns.
 HISTORY_TURNS = 6
 HISTORY_CHARS = 2_000
+SAMPLE_NOTICE = (
+    "_This is a sample, from a search, so any list or count may be short. To read every document, use "
+    "`--workflow survey`._"
+)
 
 
 def check_query(query: object, limit: int = MAX_QUESTION_CHARS) -> str:
@@ -104,6 +109,8 @@ def finish_turn(state: State, answer_from: str | None, headings: Mapping[str, st
         notes = [f"Missing from this answer. {s.agent_name}: {s.error}" for s in short if s.kind != "routing"]
         if any(step.quoted for step in last):
             notes.append(NO_MODEL_NOTICE)
+        if _lists_from_a_sample(state, body, all_steps):
+            notes.insert(0, SAMPLE_NOTICE)
     answer = body.model_copy(update={"text": "\n\n".join(filter(None, [body.text, *notes]))})
     update = outcome(answer, all_steps)
     turn = Turn(question=state["question"][:HISTORY_CHARS], answer=without_markers(body)[:HISTORY_CHARS])
@@ -124,6 +131,16 @@ def finish_turn(state: State, answer_from: str | None, headings: Mapping[str, st
         "history": [*state["history"], turn][-HISTORY_TURNS:],
         "messages": [as_message(Numbering().adopt(answer))] if state["from_chat"] else [],
     }
+
+
+def _lists_from_a_sample(state: State, answer: Cited, steps: Sequence[WorkflowStep]) -> bool:
+    """Whether a question about every document was answered from searches. A survey says so for itself."""
+    is_counted = any(citation.passage_id.startswith("computed-") for citation in answer.citations)
+    is_whole = any(finding["search"]["context"]["complete"] for finding in state.get("findings", []))
+    is_searched = bool(answer.citations) and any(step.metadata.get("searches") for step in steps)
+    if is_counted or is_whole or state.get("estimate") or not is_searched:
+        return False
+    return survey_kind(state["question"]) == "table"
 
 
 def notices_of(steps: Sequence[WorkflowStep]) -> list[str]:
