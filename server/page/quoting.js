@@ -1,7 +1,7 @@
 // A passage as its document shows it, with the quotes highlighted. Only tables are set, and Markdown's headings and bold.
 
 import { el, prose } from "./dom.js";
-import { APART, tablesOf } from "./tables.js";
+import { APART, fitTables, tablesOf } from "./tables.js";
 
 // The styles that a character may have.
 const [HIDDEN, BOLD, CODE, QUOTED, ADDED] = [1, 2, 4, 8, 16];
@@ -105,12 +105,13 @@ export function revealQuote(container) {
   for (const table of container.querySelectorAll("table:has(th):has(td mark)")) {
     if (table.scrollWidth > table.clientWidth) table.classList.add("stacked");
   }
+  fitTables(container);
   // A table's first rows may be quoted only for its columns' names.
   const rows = [...container.querySelectorAll("tr:has(td)")];
   const isQuoted = (row) => row.querySelector("mark");
   const row = rows.find((each, at) => at && isQuoted(each) && !isQuoted(rows[at - 1])) ?? rows.findLast(isQuoted);
-  const quote = container.querySelector(".highlight") ?? row ?? container.querySelector("mark");
-  quote?.scrollIntoView({ block: "center", inline: "start" });
+  const quote = container.querySelector(".highlight") ?? row?.querySelector("mark") ?? container.querySelector("mark");
+  quote?.scrollIntoView({ block: "center", inline: "nearest" });
   return quote;
 }
 

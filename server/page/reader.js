@@ -7,6 +7,7 @@ import { closePanel } from "./panel.js";
 import { pageOf } from "./printed.js";
 import { passageText, revealQuote } from "./quoting.js";
 import { EVERYTHING, patternOf, setScope } from "./scope.js";
+import { fitTables } from "./tables.js";
 import { count, ownTitle } from "./words.js";
 
 const AT_ONCE = 10;
@@ -43,6 +44,7 @@ async function content({ name, offset: opened, quotes = [] }, setTitle) {
     const added = await items(first, end);
     if (mine !== latest) return [];
     list[place](...added);
+    fitTables(list);
     if (place !== "append") from = first;
     if (place !== "prepend") to = end;
     Object.assign(earlier, { hidden: from === 0, textContent: `Show earlier (${from.toLocaleString("en")} above)` });

@@ -42,3 +42,23 @@ export function tablesOf(lines, isGrid = false) {
   // A header that fits none of the rows below it is only a line of text.
   return tables.map((table) => (table.rows.length ? table : { header: null, rows: [table.header] })).filter(({ rows }) => rows[0]);
 }
+
+/** A figure that is out of sight, or half in it, misleads. A wide table is turned on its side if it then fits, or says that it scrolls. */
+export function fitTables(container) {
+  const overflows = (table) => table.scrollWidth > table.clientWidth + 1;
+  for (const table of container.querySelectorAll("table:not(.stacked)")) {
+    table.classList.remove("turned", "wide");
+    if (!overflows(table)) continue;
+    table.style.setProperty("--cells", table.rows[0].cells.length);
+    table.classList.add("turned");
+    if (overflows(table)) table.classList.replace("turned", "wide");
+  }
+}
+
+/** Keep the tables in `container` fitted to its width. Returns a function to call when they are new. */
+export function keepFitted(container) {
+  let width = 0;
+  const refit = () => requestAnimationFrame(() => fitTables(container));
+  new ResizeObserver(([{ contentRect }]) => width !== (width = contentRect.width) && refit()).observe(container);
+  return () => fitTables(container);
+}

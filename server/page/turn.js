@@ -8,6 +8,7 @@ import { markdown } from "./markdown.js";
 import { picture, themes } from "./picture.js";
 import { quotesOf, unmarked } from "./quoting.js";
 import { partsOf } from "./scope.js";
+import { keepFitted } from "./tables.js";
 import { Timeline } from "./timeline.js";
 import { count, duration, limitName, statusName, withoutCommand, withoutWebPage } from "./words.js";
 
@@ -43,6 +44,7 @@ export class Turn {
   #facts = el("p.facts.dim", {});
   #notices = el("div", {});
   #answer = el("div.answer", { "aria-busy": "true" });
+  #fitTables = keepFitted(this.#answer);
   #remarks = el("div", {});
   #evidence = el("div", {});
   #timeline = new Timeline();
@@ -166,6 +168,7 @@ export class Turn {
     fill(this.#remarks, lines.map((line) => el("p.notice.remark", {}, remark(line))));
     fill(this.#answer, drafts.map((step) => draft(step.agent_name, citedText(step.output, step))), citedText(result.answer, result));
     this.#answer.removeAttribute("aria-busy");
+    this.#fitTables();
     fill(
       this.#evidence,
       section("Sources", citations.length && el("ol.plain.sources", {}, citations.map(source))),

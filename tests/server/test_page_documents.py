@@ -11,7 +11,7 @@ from support.browser import ENDED, PHONE, WIDE, ask, chromium, downloaded, is_in
 from support.files import write_files
 from support.firefox import ENTER, ESCAPE, firefox
 from support.pdfs import drawn
-from support.places import EXAMPLE_DOCS
+from support.places import EXAMPLE_DOCS, shared_data
 from support.serving import PATIENCE, served
 
 pytestmark = pytest.mark.slow
@@ -37,6 +37,7 @@ FILES = {
     "leases/a.md": "# Lease\n\nThe boathouse rent is 40 crowns.",
     "leases/b.md": "# Lease\n\nThe net loft costs 75 crowns.",
     **{f"years/y{n:03}/note.md": f"Note {n}." for n in range(110)},
+    "mill.md": "# Mill\n\nIt is old.\n\nIt is tall.\n\nThe millstone weighs two tons.",
     "long.md": "\n\n".join(f"# Chapter {n}\n\n{f'Word{n} follows on. ' * 40}" for n in range(30)),
 }
 
@@ -164,6 +165,13 @@ def test_a_passage_does_not_lead_on_to_another_file_with_the_same_heading(visit_
         page.locator("#panel mark").wait_for()
         assert page.locator("#panel-title").inner_text() == "leases/a.md"
         assert page.get_by_role("button", name="Next passage").count() == 0
+
+
+def test_the_line_above_a_passage_is_that_of_its_quote(visit_each):
+    with visit_each() as page:
+        ask(page, "What does the millstone weigh?").get_by_label("Citation 1").first.click()
+        page.locator("#panel mark").wait_for()
+        assert page.locator("#panel-body > p").first.inner_text().endswith("line 7")
 
 
 def test_an_old_citation_says_whether_its_file_was_edited_renamed_or_deleted(visit_each, folder, reindex):
@@ -353,6 +361,14 @@ def test_files_are_dropped_into_an_empty_folder_asked_about_replaced_and_removed
         page.get_by_role("heading", name="0 documents").wait_for()
         write_files(tmp_path / "inbox", {"bus.md": "The bus leaves at ten."})
         page.get_by_role("button", name="bus.md").wait_for()
+
+
+def test_the_figures_of_a_real_report_stand_beside_their_own_names(tab):
+    report = shared_data("formats/files/ca-warn-report.pdf")
+    with served("--docs", report) as server, visiting(tab, server.url, **PHONE) as page:
+        turn = ask(page, "How many permanent closures were there in total in the WARN report?")
+        name, figure = (turn.get_by_text(text, exact=True).first for text in ("Permanent Closure", "212"))
+        assert is_in_view(figure) and name.bounding_box()["y"] == figure.bounding_box()["y"]
 
 
 def test_each_user_sees_their_own_uploads_where_they_may_and_leaves_nothing_behind(tab, tmp_path):

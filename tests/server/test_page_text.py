@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 
 RAGGED = "| Month | Notices | Closures |\n|---|---|---|\n| July | 71 | 11 | 212 |\n| May | 3 | 4 |"
 CODE = "# Retry twice\nrun(**options, **more)\nsize = 2**3**4\nfind src/**/a/**/b"
-MODULES = ("dom", "export", "markdown", "quoting", "words")
+MODULES = ("dom", "export", "markdown", "quoting", "tables", "words")
 GFM = MarkdownIt().enable(["table", "strikethrough"])
 
 
@@ -132,12 +132,21 @@ def test_a_wide_sheet_opens_at_its_quoted_row_and_stays_a_table(page):
     assert is_in_view(page.get_by_text("Item45")) and page.locator(".stacked").count() == 0
 
 
-def test_a_wide_tables_citations_are_in_view_on_a_phone(page):
-    text = f"|{' Heading |' * 12}\n|{'---|' * 12}\n|{' 123,456 |' * 11} 7 [1] |"
-    show = """text => void fill(byId("turns"),
-        el("div.answer", {}, markdown(text, { cite: () => el("button.number", {}, "1") })))"""
+@pytest.mark.parametrize("rows", [1, 20])
+def test_a_wide_tables_citations_are_in_view_on_a_phone_and_a_short_ones_figures_too(page, rows):
+    text = f"|{' Heading |' * 12}\n|{'---|' * 12}" + f"\n|{' 123,456 |' * 11} 212 [1] |" * rows
+    show = """text => {
+        const shown = markdown(text, { cite: () => el("button.number", {}, "1") });
+        fitTables(fill(byId("turns"), el("div.answer", {}, shown)));
+        byId("turns").scrollIntoView();
+    }"""
     page.evaluate(show, text)
-    assert is_in_view(page.locator(".answer .number"))
+    assert is_in_view(page.locator(".answer .number").first)
+    name, figure = page.locator("th").last, page.get_by_text("212").first
+    if rows == 1:
+        assert is_in_view(figure) and figure.bounding_box()["y"] == name.bounding_box()["y"]
+    else:
+        assert "Scroll" in page.locator("table").evaluate("t => getComputedStyle(t, '::before').content")
 
 
 @pytest.mark.parametrize(
