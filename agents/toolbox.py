@@ -43,6 +43,8 @@ KNOWLEDGE_TOOLS = (
     "read_document",
     "find_text",
     "query_table",
+    "search_documents",
+    "compare_documents",
     "list_entities",
     "get_entity",
     "get_passage",

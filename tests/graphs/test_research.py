@@ -8,14 +8,15 @@ from langgraph.checkpoint.memory import InMemorySaver
 from graphcrew import Agent, Workflow
 from graphcrew.answers.policy import NOT_IN_DOCUMENTS
 from graphcrew.clients.knowledge import KnowledgeClient
-from graphcrew.graphs import handoff
-from graphcrew.graphs.catalog import WORKFLOWS, built_in
+from graphcrew.graphs import catalog, handoff
+from graphcrew.graphs.catalog import built_in
 from graphcrew.language.tokens import count_tokens
 from graphcrew.settings import Settings
 from support.models import PlainModel, ToolModel, replying, use
 from support.research import FACT, QUESTION, cite, researcher, role_of
 from support.scripted import Reply, call
 
+WORKFLOWS = [name for name in catalog.WORKFLOWS if name != "survey"]  # It runs no research graph.
 OTHER_QUESTION = "When was the cooperative founded?"
 SWAPPED = "Project Undertow leads Maren Okafor"
 
