@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, takewhile, zip_longest
+from itertools import accumulate, groupby, takewhile, zip_longest
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
@@ -117,11 +117,8 @@ class _Splitter:
                     self._columns, self._header = cells, (start, line_starts[line_starts.index(start) + 2])
                 else:
                     self._named_row(cells, start, end)
-            elif token.type == "paragraph_open" and (sentences := list(_sentences(self._text, start, end))):
-                if sentences[-1].text.startswith("|"):
-                    self._rows_with_no_header(sentences)
-                elif sentences[-1].text not in self._title:
-                    self._prose(sentences, token.level)
+            elif token.type == "paragraph_open":
+                self._paragraph(start, end, token.level)
         if not self._found:
             for sentence in _sentences(self._text, 0, len(self._text)):
                 self._found.append(Statement(self._passage, self._title, Lead(), *sentence))
@@ -157,6 +154,15 @@ class _Splitter:
         if text:
             self._add(Lead(lead.text, (*lead.spans, self._header)), _Sentence(start, end, text), is_row=True)
 
+    def _paragraph(self, start: int, end: int, depth: int) -> None:
+        """A caption or a footnote may stand right against the rows of a table."""
+        for are_rows, run in groupby(_sentences(self._text, start, end), lambda each: each.text[0] == "|"):
+            sentences = list(run)
+            if are_rows:
+                self._rows_with_no_header(sentences)
+            elif sentences[-1].text not in self._title:
+                self._prose(sentences, depth)
+
     def _rows_with_no_header(self, rows: list[_Sentence]) -> None:
         """They hang from the rows above the first figure, or from the top one."""
         size = next((n for n, row in enumerate(rows[:_HEAD_ROWS]) if _FIGURE.search(row.text)), 1)
@@ -167,7 +173,7 @@ class _Splitter:
         text = "\n".join([lead.text, *(row.text for row in top)]).strip()
         head = Lead(text, (*lead.spans, *((row.start, row.end) for row in top)))
         for number, row in enumerate(rows):
-            self._add(lead if number < size else head, row, is_row=row.text.startswith("|"))
+            self._add(lead if number < size else head, row, is_row=True)
 
     def _prose(self, sentences: list[_Sentence], depth: int) -> None:
         """Outside a Markdown list, what follows a colon on a line of its own may be an item all the same."""

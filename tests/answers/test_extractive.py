@@ -64,6 +64,10 @@ def test_a_top_row_is_not_quoted_without_the_rows_under_it():
     assert text.endswith("| | Shops opened | Shops shut |\n| North | 4 | 1 [1] |")
 
 
+def test_rows_keep_their_head_when_a_footnote_follows_them():
+    assert "| | Sales |" in answer("Oars?", "| | Sales |\n| Oars | 4,100 |\n(a) Unaudited.").text
+
+
 def test_a_value_is_never_put_under_a_name_that_may_be_anothers():
     ragged = {"text": "| Month | Closures |\n| July | 11 | 9 | 212 |", "document": "report.pdf"}
     text = answer("How many closures in July?", ragged).text
