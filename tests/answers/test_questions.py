@@ -123,3 +123,34 @@ def test_an_embedder_whose_vectors_are_all_alike_still_routes(monkeypatch):
 
     monkeypatch.setattr("graphcrew.answers.routing.load_embedder", lambda settings: Crowded())
     assert {question: route(question, Settings()) for question in ROUTES} == ROUTES
+
+
+def last_reading(*questions):
+    """Of the last question, when each one before it was read with all that it could take."""
+    asked = questions[0]
+    for question in questions[1:]:
+        asked = candidate_queries(question, [(asked, "")])[-1]
+    return asked
+
+
+def test_a_follow_up_keeps_the_year_or_identifier_of_its_subject():
+    readings = candidate_queries("When is it?", [("Who hosts the 2031 Oxcombe fair?", "")])
+    assert readings[1] == "When is it? (2031 Oxcombe fair)"
+    assert candidate_queries("Can I change it?", [("What is max_depth?", "")])[1].endswith("(max_depth)")
+
+
+def test_a_new_year_or_phrase_takes_the_place_of_the_old():
+    assert "2030" not in last_reading("What did Acme earn in 2030?", "And in 2031?")
+    asked = last_reading(
+        "What is the fee in the berth contract?", "And in the crane lease?", "And in the deed?"
+    )
+    assert asked == "What is the fee in the deed?"
+    assert "Oxcombe" in last_reading("What is the rent in Oxcombe?", "And in May?")
+
+
+@pytest.mark.parametrize("first", ["Who leads Project Nova?", "How long is parental leave?"])
+def test_a_reading_does_not_grow_along_a_thread(first):
+    turns = ["What does it cost?", "Who pays for it?", "Why?", "When does it end?", "Can I extend it?"]
+    asked = last_reading(first, *turns)
+    assert "cost" not in asked and "pays" not in asked
+    assert "Nova" in asked or "parental leave" in asked
