@@ -56,6 +56,12 @@ class Evidence:
     groups: list[_Group]
     signals: Signals
 
+    def answers(self, question: str, reranker: Reranker) -> bool:
+        """A word that is only said back, as a greeting is by a mail's, answers nothing, however it scores."""
+        said = {term for one in self.groups[0] for term in one.terms}
+        is_echo = len(said) < 2 and said == set(terms(question))
+        return not is_echo and is_confident(self.signals, question, reranker)
+
 
 def extractive_answer(
     question: str, results: Sequence[SearchResult], reranker: Reranker, limit: int | None = None
@@ -68,7 +74,7 @@ def extractive_answer(
     limit = limit or (BROAD_LIMIT if broad else DEFAULT_LIMIT)
     found = {part: each for part in sub_questions(question) if (each := evidence(part, local, reranker))}
     doubt = ""
-    if not (broad or any(is_confident(each.signals, part, reranker) for part, each in found.items())):
+    if not (broad or any(each.answers(part, reranker) for part, each in found.items())):
         doubt = f"{_UNSURE} {absent_words(question, results)}".strip()
         limit = max(limit - len(f"{doubt}\n\n"), limit // 2)
     chosen = _within({}, [each.groups for each in found.values()], limit // 3 if broad else limit)

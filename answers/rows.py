@@ -8,6 +8,7 @@ from ..errors import InputError
 from ..evidence import Citation, Cited, Passage
 from ..language.terms import terms
 from .markers import disarm
+from .tables import cells_of
 
 Query = Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
 """Calls the tool `query_table`, within the run's scope."""
@@ -18,7 +19,6 @@ _MOST_TABLES = 4
 _COUNTS = "SELECT count_if(COLUMNS(*)::VARCHAR = {}) FROM t"
 _ORDINAL = re.compile(r"(?: \d{1,3}|: .*)$")  # What tells apart the tables of one sheet or section.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&]")
-_BAR = re.compile(r"(?<!\\)\|")
 
 
 async def whole_list(question: str, quoted: Cited, query: Query) -> Cited | None:
@@ -61,7 +61,7 @@ def _shared_values(question: str, parts: list[str]) -> tuple[list[str], int]:
 def _cells(row: str) -> list[str]:
     """Of a row in either form that passages have."""
     if row.startswith("|"):
-        return [cell.strip(" *").replace("\\|", "|") for cell in _BAR.split(row)]
+        return [cell.strip(" *").replace("\\|", "|") for cell in cells_of(row)]
     fields = [field.partition(": ") for field in row.split("; ")]
     return [value for _, _, value in fields] if len(fields) > 1 else []
 

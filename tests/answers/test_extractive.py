@@ -240,6 +240,13 @@ def test_weak_evidence_is_declined_and_an_unknown_name_needs_stronger():
     assert answer("Where is the Herron?", text, corrections={"herron": "heron"}) is not None
 
 
+def test_a_word_that_is_only_said_back_is_no_answer():
+    sources = [Passage(passage_id="p", document="a.eml", location="", text="Hello!\n\nOars cost £9.")]
+    found = [SearchResult(query="", search_type="local", sources=sources)]
+    assert extractive_answer("hello", found, WordOverlap()).doubt
+    assert not extractive_answer("oars", found, WordOverlap()).doubt
+
+
 def test_a_sentence_longer_than_the_limit_is_cut():
     text = answer("When does the tide turn?", "The tide turns at noon" + ", or so" * 200, limit=100).text
     assert text.startswith("The tide turns at noon") and text.endswith("… [1]") and len(text) <= 100
