@@ -14,10 +14,11 @@ from ..answers.numbering import Numbering, without_markers
 from ..answers.policy import NO_MODEL_NOTICE
 from ..answers.question_kinds import survey_kind
 from ..errors import InputError
-from ..evidence import MAX_QUESTION_CHARS, Cited, Usage
+from ..evidence import COMPUTED, MAX_QUESTION_CHARS, Cited, Usage
 from ..state import Dumped, State, Status, Turn, Update, WorkflowStep, own_steps
 from .run_context import ENCLOSING_STEP_KEY, SCOPE_KEY, close_bare_scope, turns_in_scope
 from .step import Step
+from .tool_runs import findings_of
 
 MAX_TASK_CHARS = 1_000_000
 # Every checkpoint holds the history, so it is bounded to keep storage in line with a thread's turns.
@@ -135,8 +136,8 @@ def finish_turn(state: State, answer_from: str | None, headings: Mapping[str, st
 
 def _lists_from_a_sample(state: State, answer: Cited, steps: Sequence[WorkflowStep]) -> bool:
     """Whether a question about every document was answered from searches. A survey says so for itself."""
-    is_counted = any(citation.passage_id.startswith("computed-") for citation in answer.citations)
-    is_whole = any(finding["search"]["context"]["complete"] for finding in state.get("findings", []))
+    is_counted = any(citation.passage_id.startswith(COMPUTED) for citation in answer.citations)
+    is_whole = any(result.context.complete for result in findings_of(state))
     is_searched = bool(answer.citations) and any(step.metadata.get("searches") for step in steps)
     if is_counted or is_whole or state.get("estimate") or not is_searched:
         return False

@@ -42,7 +42,7 @@ CREWS = {
     )
 }
 PATTERNS = [*WORKFLOWS, *CREWS]
-WITH_BRANCHES = {"concurrent", "handoff", "fan", "nested_fan"}
+WITH_BRANCHES = {"concurrent", "fan", "nested_fan"}
 CREW_FILE = """
 name: pair
 pattern: pipeline
