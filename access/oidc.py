@@ -57,6 +57,7 @@ class Provider:
             return None
         ours = [self.config.client_id, *filter(None, [self.config.audience])]
         checks = jwt.JWTClaimsRegistry(
+            now=int(time.time()),
             leeway=_CLOCK_SKEW,
             iss={"essential": True, "value": self.config.issuer},
             aud={"essential": True, "values": ours},

@@ -9,7 +9,7 @@ from a2a.helpers import new_text_message
 from a2a.types import GetTaskRequest, Role, SendMessageRequest, TaskState
 from fastapi import FastAPI
 
-from graphcrew import A2AAgent, Agent, InputError, mount_a2a, pipeline
+from graphcrew import A2AAgent, Agent, InputError, mount_a2a, parallel, pipeline
 from support.models import agent, result_of
 from support.places import EXAMPLE_DOCS
 from support.scripted import Reply, ScriptedServer
@@ -76,6 +76,16 @@ async def test_a_reply_that_was_cut_short_fails_its_task_and_keeps_its_text(monk
     assert task["status"]["state"] == "TASK_STATE_FAILED"
     assert "limit" in task["status"]["message"]["parts"][0]["text"]
     assert task["artifacts"][0]["parts"][0]["text"].startswith("The budget is £6")
+
+
+async def test_a_partial_run_is_not_reported_as_completed():
+    crew = parallel([agent("sales", "Sales rose."), agent("costs", RuntimeError("No ledger."))], name="both")
+    async with serving(crew) as client:
+        task = (await call(client, "both", "SendMessage", message=message("Go.")))["task"]
+
+    assert task["status"]["state"] == "TASK_STATE_FAILED"
+    assert "costs" in task["status"]["message"]["parts"][0]["text"]
+    assert "Sales rose." in task["artifacts"][0]["parts"][0]["text"]
 
 
 async def test_the_official_client_finds_the_agent_and_reads_its_task():

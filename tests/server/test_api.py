@@ -118,6 +118,38 @@ async def test_a_paused_run_is_resumed_without_repeating_its_steps():
     assert len(drafter.model.calls) == 1
 
 
+async def test_an_approval_passes_only_the_pause_that_it_names():
+    last = agent("last")
+    async with serving(pipeline([agent("first"), agent("second"), last])) as client:
+        body = {"query": "Go.", "pause_before": ["second", "last"]}
+        seen = (await client.post("/api/runs", json=body)).json()
+        run, approval = f"/api/runs/{seen['run_id']}", {"pause_id": seen["pause_id"]}
+        later = (await client.post(f"{run}/resume", json=approval)).json()
+        for verdict in ("resume", "refuse"):
+            assert (await client.post(f"{run}/{verdict}", json=approval)).status_code == 409
+        assert (await client.get(run)).json()["paused_before"] == ["last"] and not last.model.calls
+
+        done = await client.post(f"{run}/resume", json={"pause_id": later["pause_id"]})
+        assert (done.json()["status"], done.json()["pause_id"]) == ("completed", None)
+
+
+async def test_a_resumed_run_is_followed_from_its_first_attempt():
+    gate = Gate()
+    async with serving(pipeline([agent("drafter"), agent("sender", gate)])) as client:
+        paused = (await client.post("/api/runs", json={"query": "Go.", "pause_before": ["sender"]})).json()
+        run = f"/api/runs/{paused['run_id']}"
+        resuming = asyncio.create_task(client.post(f"{run}/resume"))
+        await gate.reached.wait()
+        async with client.stream("GET", f"{run}/events") as response:
+            gate.open.set()
+            events = [event async for event in frames(response)]
+        await resuming
+    assert [each["agent_name"] for each in events if each["type"] == "agent_completed"] == [
+        "drafter",
+        "sender",
+    ]
+
+
 async def test_concurrent_streams_keep_to_their_own_runs():
     async def echo(call):
         await asyncio.sleep(0.05)

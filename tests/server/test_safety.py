@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import mimetypes
 
 import pytest
 
@@ -46,6 +47,16 @@ async def test_the_page_loads_only_its_own_files():
         page = await client.get("/")
         assert "default-src 'self'" in page.headers["content-security-policy"]
         assert (await client.get("/page/%2e%2e/app.py")).status_code == 404
+
+
+async def test_the_pages_files_keep_their_types_whatever_the_system_says(monkeypatch):
+    mimetypes.init()
+    for suffix in (".js", ".css", ".html"):  # As Windows's registry may have them.
+        monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
+    async with serving(agent("poet")) as client:
+        replies = [await client.get(path) for path in ("/page/app.js", "/page/layout.css", "/")]
+    types = [reply.headers["content-type"].partition(";")[0] for reply in replies]
+    assert types == ["text/javascript", "text/css", "text/html"]
 
 
 async def test_a_bad_request_gets_one_line_that_names_its_fault():
