@@ -17,6 +17,7 @@ from .terminal import plain
 
 COMMANDS = (
     "ask",
+    "extract",
     "search",
     "index",
     "documents",
