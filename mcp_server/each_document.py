@@ -119,7 +119,10 @@ def each_document_tools(library: Library) -> list[Callable[..., Any]]:
         *,
         filters: Filters,
     ) -> Comparison:
-        """List every sentence that was added, removed or changed from `first` to `second`, by section."""
+        """List every sentence that was added, removed or changed from `first` to `second`, by section.
+
+        Code finds them, so none is missed. Use it for two versions of one document.
+        """
 
         def compare() -> Comparison:
             index = library.current()

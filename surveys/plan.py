@@ -89,7 +89,10 @@ class SurveyPlan(BaseModel):
         for condition in self.conditions:
             if "stated" not in condition.operator:
                 try:
-                    typed(condition.value, columns[condition.column])
+                    column = columns[condition.column]
+                    typed(condition.value, column)
+                    if column.type == "list" and not condition.operator.startswith("is"):
+                        float(condition.value)  # It is compared with the list's length.
                 except ValueError:
                     raise ValueError(f"{condition.value!r} is no value of {condition.column}.") from None
         for total in self.totals:

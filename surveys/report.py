@@ -6,7 +6,7 @@ from itertools import groupby
 
 from ..answers.markers import disarm
 from ..answers.numbering import Numbering
-from ..answers.statements import plain
+from ..answers.statements import plain, statements_of
 from ..evidence import Citation, Cited
 from ..table import Cell, Coverage, Row, Table, counted
 from .values import shown
@@ -37,6 +37,9 @@ class Report:
 
     def quotation(self, citation: Citation) -> str:
         text = plain(citation.quote).removeprefix("- ").lstrip("# ")
+        if text.startswith("|"):  # A table's row is shown with its columns' names.
+            at = citation.text.find(citation.quote)
+            text = next((one.text for one in statements_of(citation.passage()) if one.start == at), text)
         text = text if len(text) <= _QUOTE_CHARS else f"{text[:_QUOTE_CHARS].rsplit(' ', 1)[0]}…"
         text = text.replace("`", "") if text.count("`") % 2 else text
         return f"“{text}”{self.mark([citation])}"

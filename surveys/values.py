@@ -25,6 +25,7 @@ _NUMBER = re.compile(
     rf" ?(?:(?P<scale>{'|'.join(_SCALES)})\b)? ?(?P<after>(?:[^\d\s.,].{{0,30}})?)",
     re.IGNORECASE,
 )
+_UNCLEAR = re.compile(r"(?<![a-z])\d|(?<=\d)(?:k|m|mn|b|bn)\b", re.IGNORECASE)
 
 
 def form_of(column: Column) -> str:
@@ -53,7 +54,7 @@ def period(text: str) -> str | None:
     try:
         return Filters.of(since=text).since
     except InputError:
-        dates = dates_in(text)
+        dates = dates_in(text) if re.search(r"[^\d\s-]", text) else []
         return dates[0].period if len(dates) == 1 else None
 
 
@@ -66,7 +67,8 @@ def shown(value: Value, unit: str = "") -> str:
 
 
 def _number(text: str) -> tuple[int | float, str]:
-    if not (match := _NUMBER.fullmatch(text)) or re.search(r"\d\d|\d$", match["after"].removesuffix("2")):
+    # A second figure makes a range, and a letter such as the k of 5k may be a scale or a unit.
+    if not (match := _NUMBER.fullmatch(text)) or _UNCLEAR.search(text, match.end("figure")):
         raise ValueError(text)
     exact = Decimal(match["figure"].replace(",", "")) * _SCALES.get((match["scale"] or "").lower(), 1)
     exact = -exact if match["minus"] else exact

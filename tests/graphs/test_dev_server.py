@@ -42,7 +42,7 @@ def test_the_model_is_a_field_of_the_context(studio):
 
 def test_studio_can_draw_the_graphs_and_their_forms(studio):
     ids = {each["graph_id"]: each["assistant_id"] for each in studio.assistants.search()}
-    assert set(ids) == {*WORKFLOWS, "swarm"}
+    assert set(ids) == {*WORKFLOWS, "swarm", "survey"}
 
     edges = studio.assistants.get_graph(ids["handoff"])["edges"]
     labelled = {edge["data"]: edge["target"] for edge in edges if edge.get("conditional")}

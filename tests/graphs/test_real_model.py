@@ -17,6 +17,7 @@ MOST_CALLS = {
     "concurrent": 2 + WRITER,
     "handoff": 1 + 2 * WRITER,
     "swarm": 4,  # A budget, as such a model may hand off twenty times.
+    "survey": 6,  # A budget too.
 }
 
 
@@ -32,7 +33,7 @@ async def test_every_workflow_survives_a_tiny_real_model(name, model, example_in
     monkeypatch.setenv("OLLAMA_HOST", address)
     settings = {"openai_base_url": f"{address}/v1", "context_tokens": 1300, "output_tokens": 80}
     endings = ["completed", "no_evidence", "partial"]
-    if name == "swarm":
+    if name in ("swarm", "survey", "handoff"):
         settings["max_model_calls"] = MOST_CALLS[name]
         endings.append("limit_reached")
 

@@ -51,6 +51,8 @@ async def test_described_read_only_tools_need_only_the_query_or_name(server):
         "read_document": ["document"],
         "find_text": ["text"],
         "query_table": ["document"],
+        "search_documents": [],
+        "compare_documents": ["first", "second"],
     }
     for tool in tools:
         assert len(tool.description) > 80 and tool.annotations.readOnlyHint and tool.outputSchema

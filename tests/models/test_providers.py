@@ -27,6 +27,15 @@ CUT_SHORT = "The budget is £6"
 def script(request):
     """It knows a role by what is asked for, in the request's own fields or in words."""
     asked = request.schema or next(iter(re.findall(r'schema: \{"title": "(\w+)"', request.text)), None)
+    if asked == "Cells":
+        said = (FACT if FACT in text else None for text in request.text.split("<document>\n")[1:])
+        return {
+            "cells": [
+                {"document": n, "column": "lead", "quote": f, "value": f} for n, f in enumerate(said, 1)
+            ]
+        }
+    if asked == "SurveyPlan":
+        return {"kind": "table", "columns": [{"name": "lead", "question": QUESTION}]}
     if asked:
         return {**PLAN, "queries": [], "next_agent": None, "message": "Done.", "total": 5}
     has_result = any(message["role"] == "tool" for message in request.messages) or "Result of" in request.text
@@ -58,7 +67,8 @@ async def test_every_workflow_keeps_the_providers_rules(name, example_index, mon
             assert len(set(server.refusals)) <= provider.refusals, workflow
             assert result.usage.model_calls == len(server.requests) - len(server.refusals), workflow
             assert 0 < result.usage.input_tokens <= sum(each.prompt_tokens for each in server.requests)
-            assert sum("refuses tools" in notice for notice in result.notices) == (name == "bare")
+            refuses = name == "bare" and workflow != "survey"  # A survey offers no tools.
+            assert sum("refuses tools" in notice for notice in result.notices) == refuses
             if workflow == "handoff":
                 assert result.steps[0].output == "entity"
             if workflow == "single":
