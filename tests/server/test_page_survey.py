@@ -140,6 +140,7 @@ def test_thousands_of_rows_are_few_elements_and_each_can_be_reached(visit):
         const row = (_, n) => ({ document: `${n}.md`, cells: { fee: cell(n) } });
         const rows = Array.from({ length: 5000 }, row);
         const grid = new Grid();
+        welcome.hidden = true;
         turns.append(grid.element);
         grid.finish({ table: { columns: [{ name: "fee", type: "number" }], rows } });
     }"""
