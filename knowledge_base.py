@@ -29,7 +29,16 @@ if TYPE_CHECKING:
 
 Place = str | os.PathLike[str]
 
-_FIXED_WHEN_OPENED = (*SOURCE_FIELDS, "include", "exclude", "engine", "embedder", "reranker", "mcp_timeout")
+_FIXED_WHEN_OPENED = (
+    *SOURCE_FIELDS,
+    "include",
+    "exclude",
+    "ignore",
+    "engine",
+    "embedder",
+    "reranker",
+    "mcp_timeout",
+)
 
 
 class FilterOptions(TypedDict, total=False):
@@ -124,12 +133,13 @@ class KnowledgeBase:
             return wait_for(self._listed_remotely(scope))
         catalog = self._client.library.current().catalog
         chosen = catalog.select(scope)
-        return [catalog.info(number) for number in range(len(catalog)) if chosen is None or chosen[number]]
+        return [catalog.info(number) for number in catalog.order.tolist() if chosen is None or chosen[number]]
 
     def add_documents(self, documents: Iterable[Document]) -> list[str]:
         """Returns their names: each one's `source`, or else its id. It replaces any document of that name.
 
-        Those of one name in one call, such as a loader's pages, are the parts of one document.
+        Those of one name in one call, such as a loader's pages, are the parts of one document. Further pages
+        or rows of a source, added later, join those that it has.
         """
         given = [documents] if isinstance(documents, Document | str) else list(documents)
         for each in given:

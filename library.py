@@ -1,28 +1,30 @@
-"""Opening whichever index the settings name, and following it as it is rebuilt."""
+"""Opening whichever index the settings name, and following it as it changes."""
 
 import hashlib
 import shlex
 import threading
 import warnings
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-import pyarrow as pa
-
+from .addresses import Source
 from .errors import InputError
 from .index.cells import Cells
-from .index.generation import damaged_files, last_generation
-from .index.records import Progress, no_progress
+from .index.records import Origin, Progress, no_progress
+from .index.replica import Replica
 from .index.snapshot import Index
-from .index.store import DamagedIndexError, Manifest, Store, last_built, remember_last_built
-from .index.vectors import PassageVectors
+from .index.store import Store, last_built
+from .index.stored import check, skipped_files, stored_file
+from .index.vectors import fill_vectors
 from .ingest import roots
-from .ingest.build import IndexSummary, index_command, refresh_index
-from .ingest.sources import Skipped, Sources
-from .microsoft_graphrag.adoption import adopt_foreign
+from .ingest.build import IndexSummary, index_command, level_communities, refresh_index, store_for
+from .ingest.migration import in_todays_format
+from .ingest.sources import Skipped
+from .microsoft_graphrag.adoption import adopt_foreign, foreign_store
 from .models.encoders import hub
+from .models.encoders.embedder import load_embedder
+from .search.similarity import Vectors
 from .settings import Settings
 
 if TYPE_CHECKING:
@@ -32,63 +34,82 @@ if TYPE_CHECKING:
 _VECTOR_SECONDS = 60
 
 
-class Library:
-    """The newest finished generation of one index. Any thread may use it."""
+class Fate(NamedTuple):
+    """What became of a document, and its name now."""
 
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self.folder = store.folder
-        self.settings = settings
-        self.vectors = PassageVectors(store.folder, settings)
-        self.cells = Cells(store.folder)
-        self._store = store
-        self._opening, self._changing = threading.Lock(), threading.Lock()
+    state: Literal["present", "renamed", "deleted"]
+    name: str
+
+
+class Library:
+    """One index, as it is at each moment. Any thread may use it."""
+
+    def __init__(self, store: Store, settings: Settings, progress: Progress | None = None) -> None:
+        self.store, self.settings = store, settings
+        self.vectors = Vectors(settings)
+        self._replica = Replica(store)
+        self._changing = threading.Lock()
         self._notices: dict[str, list[str]] = {}
-        self.manifest, self._index, self._files = self._open()
+        if not store.is_built() or not self._replica.current(progress or no_progress).meta.mark:
+            raise InputError(
+                f"The index in {store} is unfinished. To finish it: {index_command(settings, Origin())}"
+            )
 
     def current(self) -> Index:
-        """Call it once for each search: an `Index` stays whole even after a newer one replaces it."""
-        with self._opening:
-            # An index that is being restored or moved must not stop a server that has it open.
-            with suppress(InputError, OSError):
-                if self._store.manifest().generation != self.manifest.generation:
-                    self.manifest, self._index, self._files = self._open()
-            return self._index
-
-    def tables_folder(self) -> Path:
-        """Where the current tables are, in GraphRAG 3's form."""
-        return self.current().folder
+        """Call it once for each search: an `Index` stays as it is, whatever is written meanwhile."""
+        return self._replica.current()
 
     @property
-    def sources(self) -> list[Path]:
-        """The folders and files that the index is made from; none for a foreign one."""
-        return [source.resolve() for source in self.settings.sources] or self.manifest.origin.paths
+    def origin(self) -> Origin:
+        return self.current().meta.origin
+
+    @property
+    def cells(self) -> Cells:
+        return Cells(self.store.database)
+
+    @property
+    def sources(self) -> list[Source]:
+        """The folders, files and URLs that the index is made from; none for a foreign one."""
+        own = [source.resolve() if isinstance(source, Path) else source for source in self.settings.sources]
+        return own or self.origin.places
 
     @property
     def skipped(self) -> list[Skipped]:
-        self.current()
-        return self._files.left_out()
+        index = self.current()
+        if "skipped" not in (memo := index.structures.memo):
+            memo["skipped"] = [
+                Skipped(path=path, reason=why) for path, why in skipped_files(index.reader.connection)
+            ]
+        return list(memo["skipped"])
 
     @property
     def warnings(self) -> list[str]:
         """The notices, but for the one about skipped files."""
-        return [line for own in list(self._notices.values()) for line in own]
+        lines = [line for own in list(self._notices.values()) for line in own]
+        if (meta := self.current().meta).unfinished:
+            command = index_command(self.settings, meta.origin)
+            lines.append(f"The index lacks some files. Unless it is being built, finish it: {command}")
+        return lines
 
     @property
     def notices(self) -> list[str]:
         """Lines that the library's user should see."""
         lines = self.warnings
-        if paths := list(dict.fromkeys(each.path for each in self._files.left_out())):
-            part = "part of " if paths[0] in self._files.versions and self._holds(paths[0]) else ""
+        if paths := list(dict.fromkeys(each.path for each in self.skipped)):
+            part = "part of " if self._holds(paths[0]) else ""
             more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
             why = self._command("documents")
             lines.append(f"Skipped {part}{' '.join(paths[0].splitlines())}{more}. To see why: {why}")
         return lines
 
-    def check(self) -> None:
-        """Read every byte of the index. Damage raises an error that names the files and the fix."""
-        generation = last_generation(self._store, thorough=True)
-        if generation is None or generation.damaged:
-            raise DamagedIndexError(self.folder, generation.damaged if generation else ())
+    def check(self) -> list[str]:
+        """Read every byte of the index. Returns what was made again; a damaged record raises an error."""
+        check(self.store)
+        return self.check_structures(no_progress)
+
+    def check_structures(self, progress: Progress) -> list[str]:
+        self._replica.current(progress, thorough=True)
+        return ["search structures"] * self._replica.was_damaged
 
     def name_of(self, path: Path) -> str:
         """The name that a file in one of the sources has in the index."""
@@ -97,55 +118,70 @@ class Library:
         return name
 
     def original(self, document: str) -> tuple[Path, bytes]:
-        """The file that a document or row was read from, exactly as it was read."""
-        catalog = self.current().catalog
-        number = catalog.find(document)
+        """The name of the file that a document or row was read from, and its bytes as they were read."""
+        index = self.current()
+        number = index.catalog.find(document)
         if number is None and not self._holds(document):
             raise InputError(f"There is no document {document!r} in the index.")
-        name = document if number is None else catalog.file(number)
-        if not name or name not in self._files.versions or not (path := roots.path_of(name, self.sources)):
+        name = document if number is None else index.catalog.file(number)
+        if not name or not (file := stored_file(index.reader.connection, name)):
             raise InputError(f"The index holds the text of {document}, but it has no original file.")
         try:
-            data = path.read_bytes() if path.is_file() else None
+            data = roots.read_source(name, self.sources)
         except OSError:
-            data = None
-        if data is None:
-            raise InputError(f"The file {name} is gone since it was indexed. Update the index.")
-        if hashlib.sha256(data).hexdigest() != self._files.versions[name].digest:
+            raise InputError(f"The file {name} is gone since it was indexed. Update the index.") from None
+        if hashlib.sha256(data).hexdigest() != file.digest:
             raise InputError(f"The file {name} has changed since it was indexed. Update the index.")
-        return path, data
+        return Path(name), data
+
+    def fate(self, document: str) -> Fate:
+        index = self.current()
+        if index.catalog.find(document) is not None:
+            return Fate("present", document)
+        files = [document[:end] for end in range(1, len(document) + 1) if document[end : end + 1] in "#"]
+        for old, new in index.reader.connection.rows("SELECT old, new FROM renames WHERE old IN ?", files):
+            if index.catalog.find(name := new + document.removeprefix(old)) is not None:
+                return Fate("renamed", name)
+        return Fate("deleted", document)
 
     def refresh(self, progress: Progress | None = None) -> IndexSummary:
-        """Update the index from its sources now. With their last file gone, it is empty."""
+        """Update the index from its sources now."""
         if not self.sources:
             raise InputError("This index has no folder of documents to update it from.")
-        source = {"docs": tuple(self.sources), "index": self.folder, "include": [], "exclude": []}
+        source: dict[str, object] = {
+            "docs": tuple(self.sources),
+            "index": None,
+            "include": [],
+            "exclude": [],
+            "ignore": None,
+        }
         with self._changing:
-            before = self._index
-            summary = refresh_index(self.settings.model_copy(update=source), progress, allow_empty=True)
+            summary = refresh_index(
+                self.store, self.settings.model_copy(update=source), progress, allow_empty=True
+            )
             self._note(summary)
-            if self.current() is not before:
+            if summary.written:
                 self._fill_vectors(progress, _VECTOR_SECONDS)
             return summary
 
     def add_documents(self, documents: Iterable["Given"], progress: Progress | None = None) -> list[str]:
-        """Add each (name, text, metadata), replacing any document of that name. Returns the names."""
-        from .ingest.added import as_documents
-        from .ingest.rewrite import change_added
+        """Add each (name, text, metadata). Returns the names."""
+        from .ingest.added import add_documents
 
-        made = as_documents(documents)
         with self._changing:
-            change_added(self._store, made, (), progress or no_progress)
+            names = add_documents(self.store, documents, progress or no_progress)
+            level_communities(self.store, progress or no_progress)
             self._fill_vectors(progress, _VECTOR_SECONDS)
-        return [document.name for document in made]
+        return names
 
     def delete(self, names: Iterable[str], progress: Progress | None = None) -> list[str]:
         """Delete documents that were added. Returns the names deleted, and warns of the others."""
-        from .ingest.rewrite import change_added
+        from .ingest.added import delete_documents
 
         wanted = {names} if isinstance(names, str) else set(names)
         with self._changing:
-            removed = change_added(self._store, (), wanted, progress or no_progress)
+            removed = delete_documents(self.store, wanted, progress or no_progress)
+            level_communities(self.store, progress or no_progress)
             self._fill_vectors(progress, _VECTOR_SECONDS)
         if unknown := sorted(wanted.difference(removed)):
             warnings.warn(f"Not in the index, so not deleted: {', '.join(unknown)}.", stacklevel=3)
@@ -158,68 +194,55 @@ class Library:
         return self._notices["models"] + self._notices["vectors"]
 
     def _fill_vectors(self, progress: Progress | None, max_seconds: float | None) -> None:
-        lines = self.vectors.fill(self.current(), progress, max_seconds)
+        told, lines = progress or no_progress, []
+        structures = self._replica.current(told).structures
+        if embedder := load_embedder(self.settings):
+            lines = fill_vectors(self.store, structures, embedder, told, max_seconds)
+            self._replica.current(told)
         self._notices["vectors"] = [f"{line} Run: {self._command('index')}" for line in lines]
 
     def _command(self, name: str) -> str:
         """What to type to run a command on this index, without updating it."""
-        folder = self.settings.index or self.folder
+        place = self.settings.index or self.store.place
         if self.settings.docs and not self.settings.index and name != "index":
             return shlex.join(["graphcrew", name, *(f"--docs={path}" for path in self.settings.sources)])
-        shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
-        return shlex.join(["graphcrew", name, "--index", str(shown)])
+        if isinstance(place, Path) and place.is_relative_to(Path.cwd()):
+            place = place.relative_to(Path.cwd())
+        return shlex.join(["graphcrew", name, "--index", str(place)])
 
     def _holds(self, file: str) -> bool:
-        return bool(file) and file in self._index.catalog.column("file").to_pylist()
+        select = "SELECT 1 FROM files WHERE name = ? AND name != '' AND stop > start"
+        index = self.current()
+        return bool(index.reader.connection.rows(select, file))
 
     def _note(self, summary: IndexSummary) -> None:
         """Take in what an update found."""
-        self.current()
-        lines = []
-        if summary.repaired:
-            lines.append(f"The index was damaged ({', '.join(summary.repaired)}), and is repaired.")
+        lines = list(summary.notices)
         if summary.changes and not summary.written and summary.method == "standard":
             lines.append(
                 f"This model-built index is stale: it is older than the files ({summary.changes}). "
-                f"To update it: {index_command(self.settings, self.manifest.origin)}"
+                f"To update it: {index_command(self.settings, self.origin)}"
             )
         self._notices["update"] = lines
-        if not summary.written:
-            # A file that is skipped by its name alone makes no new generation.
-            self._files.skipped = {each.path: each.reason for each in summary.skipped}
-
-    def _open(self) -> tuple[Manifest, Index, Sources]:
-        manifest = self._store.manifest()
-        while True:
-            folder = self.folder / manifest.generation
-            if not (damaged := damaged_files(folder, manifest)):
-                with suppress(FileNotFoundError, pa.ArrowException):
-                    opened = manifest, Index(folder), Sources.load(folder)
-                    if self._store.manifest() == manifest:
-                        return opened
-            # Either a writer removed this generation as we opened it, or its files are damaged.
-            tried, manifest = manifest, self._store.manifest()
-            if manifest == tried:
-                raise DamagedIndexError(self.folder, damaged)
 
     @classmethod
     def open(
         cls, settings: Settings, progress: Progress | None = None, allow_empty: bool = False
     ) -> "Library":
         """As `open_library`, but with no download and no new vectors."""
+        told = progress or no_progress
         if settings.default_docs and not (settings.docs or settings.index):
             settings = settings.model_copy(update={"docs": settings.default_docs})
         if settings.docs:
+            store = in_todays_format(store_for(settings), told)
             summary = refresh_index(
-                settings, progress, allow_empty or settings.allow_uploads or settings.watch
+                store, settings, told, allow_empty or settings.allow_uploads or settings.watch
             )
-            library = cls(Store(Path(summary.index)), settings)
+            library = cls(store, settings, told)
             library._note(summary)
-            if settings.docs != settings.default_docs:
-                remember_last_built(settings.home, library._store)
             return library
-        library = cls(_stored(settings, progress or no_progress, allow_empty), settings)
-        origin, patterns = library.manifest.origin, (settings.include, settings.exclude)
+        library = cls(existing_store(settings, told, allow_empty), settings, told)
+        origin, patterns = library.origin, (settings.include, settings.exclude)
         if any(patterns) and patterns != (origin.include, origin.exclude):
             line = (
                 "include and exclude choose the files to index, so they do nothing beside an index that is "
@@ -240,14 +263,21 @@ def open_library(settings: Settings, progress: Progress | None = None, allow_emp
     return library
 
 
-def _stored(settings: Settings, progress: Progress, allow_empty: bool) -> Store:
-    if settings.index is None:
-        if (folder := last_built(settings.home)) and Store(folder).exists():
-            return Store(folder)
+def existing_store(
+    settings: Settings, progress: Progress, allow_empty: bool = False, thorough: bool = False
+) -> Store:
+    """The settings' `index` or the one last built, in today's format. A foreign one is first copied."""
+    store = Store(settings.index, settings.home) if settings.index else last_built(settings.home)
+    if store is None or not (settings.index or store.exists()):
         raise InputError("There is no index yet. Give --docs PATH, or build one: graphcrew index PATH")
-    store = Store(settings.index)
     if allow_empty and store.is_unused():
-        from .ingest.rewrite import change_added
+        from .ingest.added import add_documents
 
-        change_added(store, (), (), progress)
-    return store if store.exists() else adopt_foreign(settings.index, settings.home, progress)
+        add_documents(store, (), progress)
+    if store.exists():
+        return in_todays_format(store, progress)
+    if not isinstance(settings.index, Path):
+        raise InputError(f"There is no index in {store}. Build one: graphcrew index PATH --index URL")
+    store = in_todays_format(foreign_store(settings.index, settings.home), progress)
+    adopt_foreign(store, settings.index, progress, thorough)
+    return store

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,6 +14,7 @@ from pydantic import (
     ConfigDict,
     Field,
     SecretStr,
+    SkipValidation,
     ValidationError,
     field_validator,
     model_validator,
@@ -25,6 +27,7 @@ from pydantic_settings import (
     SettingsConfigDict,
 )
 
+from .addresses import Source, as_source
 from .errors import InputError
 
 CONFIG_FILE = "graphcrew.toml"
@@ -32,6 +35,30 @@ DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 DEFAULT_ENTITY_MODEL = "dslim/distilbert-NER"
 SOURCE_FIELDS = ("docs", "index", "mcp_url")
+
+
+class DatabaseUrl(SecretStr):
+    """An index in PostgreSQL. As text it has no password, which PGPASSWORD or ~/.pgpass can then give."""
+
+    _SCHEME = re.compile(r"postgres(?:ql)?(?:\+\w+)?:/+", re.IGNORECASE)
+    _PASSWORD = re.compile(r"^(postgresql://[^:@/]*):(.*)(?=@)|([?&])(?:ssl)?password=([^&]*)&?", re.DOTALL)
+
+    def __init__(self, url: str) -> None:
+        super().__init__(self._SCHEME.sub("postgresql://", url.strip(), count=1))
+
+    @classmethod
+    def is_one(cls, text: str) -> bool:
+        return cls._SCHEME.match(text.strip()) is not None
+
+    def without_password(self, message: str) -> str:
+        for found in self._PASSWORD.finditer(self.get_secret_value()):
+            # With a stray @ or / in it, libpq takes its parts for a host's name.
+            for part in filter(None, re.split("[@/:?]", found[2] or found[4] or "")):
+                message = re.sub(rf"(?<![^\W_]){re.escape(part)}(?![^\W_])", "***", message)
+        return message
+
+    def _display(self) -> str:
+        return self._PASSWORD.sub(lambda found: found[1] or found[3], self.get_secret_value()).rstrip("?&")
 
 
 class AgentSettings(BaseModel):
@@ -74,12 +101,15 @@ class Settings(BaseSettings):
     )
 
     home: Path = Field(default_factory=_default_home)
-    docs: Annotated[Path | tuple[Path, ...] | None, NoDecode] = None
-    index: Path | None = None
+    docs: Annotated[SkipValidation[Source | tuple[Source, ...] | None], NoDecode] = None
+    index: SkipValidation[Path | DatabaseUrl | None] = None
     mcp_url: str | None = None
     default_docs: Path | None = Field(None, description="The docs of a bare graph that is given no source.")
     include: list[str] = []
     exclude: list[str] = []
+    ignore: bool | None = Field(
+        None, description="Whether to obey .gitignore. Unset: as the index did, or yes."
+    )
     engine: Literal["graphcrew", "graphrag"] = "graphcrew"
 
     model: str | None = None
@@ -117,9 +147,9 @@ class Settings(BaseSettings):
     azure_openai_api_version: str = _usual("AZURE_OPENAI_API_VERSION", "2025-04-01-preview")
 
     @property
-    def sources(self) -> list[Path]:
-        """The folders and files of `docs`, which holds one path or several."""
-        return [self.docs] if isinstance(self.docs, Path) else list(self.docs or ())
+    def sources(self) -> list[Source]:
+        """The folders, files and URLs of `docs`, which holds one or several."""
+        return [self.docs] if isinstance(self.docs, Path | str) else list(self.docs or ())
 
     @field_validator("docs", mode="before")
     @classmethod
@@ -129,10 +159,25 @@ class Settings(BaseSettings):
         each = given if isinstance(given, list | tuple) else [] if given is None else [given]
         if not all(isinstance(path, str | os.PathLike) for path in each):
             raise ValueError("give a path or a list of paths. Documents in memory go to add_documents")
-        paths = tuple(dict.fromkeys(Path(cls._refuse_blank(path)).expanduser() for path in each))
+        paths = tuple(dict.fromkeys(as_source(cls._refuse_blank(path)) for path in each))
         return paths[0] if len(paths) == 1 else paths or None
 
-    @field_validator("home", "index", mode="before")
+    @field_validator("index", mode="before")
+    @classmethod
+    def _folder_or_database(cls, given: Any) -> Any:
+        if given is None or isinstance(given, DatabaseUrl):
+            return given
+        if not isinstance(given, str | os.PathLike):
+            raise ValueError("give a folder or a postgresql:// URL")
+        if DatabaseUrl.is_one(text := os.fspath(cls._refuse_blank(given))):
+            return DatabaseUrl(text)
+        if "://" in text:
+            raise ValueError(
+                "an index is a folder or a postgresql:// URL. Other URLs can be sources, in docs"
+            )
+        return Path(text).expanduser()
+
+    @field_validator("home", mode="before")
     @classmethod
     def _refuse_blank(cls, path: Any) -> Any:
         # It would mean the working folder, so a variable left unset in a script would index all of that.
@@ -140,10 +185,10 @@ class Settings(BaseSettings):
             raise ValueError("the path is empty")
         return path
 
-    @field_validator("home", "index")
+    @field_validator("home")
     @classmethod
-    def _expand_user(cls, path: Path | None) -> Path | None:
-        return path and path.expanduser()
+    def _expand_user(cls, path: Path) -> Path:
+        return path.expanduser()
 
     @model_validator(mode="before")
     @classmethod

@@ -80,7 +80,7 @@ async def _index(settings: "Settings") -> str:
         library = await asyncio.to_thread(Library.open, settings, progress)
     await asyncio.to_thread(library.check)
     index = library.current()
-    return f"{index.passage_count:,} passages and {index.graph.entity_count:,} entities in {library.folder}"
+    return f"{index.passage_count:,} passages and {index.meta.entities:,} entities in {library.store}"
 
 
 async def _mcp_server(settings: "Settings") -> str:

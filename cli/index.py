@@ -1,9 +1,7 @@
 """`graphcrew index`"""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
@@ -13,17 +11,15 @@ from .progress import progress_bar
 from .terminal import plain, print_json, tell_of_tracing
 
 if TYPE_CHECKING:
-    from ..index.records import Progress
     from ..ingest.build import IndexSummary
     from ..ingest.sources import Skipped
-    from ..settings import Settings
 
 _NAMES_FOR_EACH_REASON = 10
 
 
 @click.command("index")
 @click.argument("docs", metavar="[PATH]...", nargs=-1)
-@click.option("--index", metavar="DIR", help="Where to keep the index. Default: under the home folder.")
+@click.option("--index", metavar="DIR|URL", help="A folder, or postgresql://... Default: in the home.")
 @click.option(
     "--method",
     type=click.Choice(["fast", "standard"]),
@@ -31,6 +27,7 @@ _NAMES_FOR_EACH_REASON = 10
 )
 @click.option("--include", metavar="PATTERN", multiple=True, help="Read only such files, as in '*.pdf'.")
 @click.option("--exclude", metavar="PATTERN", multiple=True, help="Leave out such files, as in 'drafts/'.")
+@click.option("--ignore/--no-ignore", default=None, help="Whether to obey .gitignore files. Default: yes.")
 @options.model
 @click.option("--embedding-model", metavar="NAME", help="For --method standard. Default: the built-in one.")
 @click.option("--max-tokens", type=click.IntRange(min=1), metavar="N", help="Never spend more tokens.")
@@ -47,19 +44,27 @@ def command(
 ) -> None:
     """Index folders or files, or bring their index up to date.
 
+    An index keeps its patterns until others are given; an empty one, as in --exclude '', clears them.
     With --index and no PATH, check that index, repair it, and make its missing vectors.
     """
+    from ..errors import InputError
     from ..index.store import Store
-    from ..ingest.build import build_index
-    from ..library import Library
+    from ..ingest.build import build_index, mend_index, store_for
+    from ..library import Library, existing_store
     from ..settings import Settings
 
     settings = Settings.load(**flags)
     if settings.model:
         tell_of_tracing()
     with progress_bar() as progress:
-        if settings.index and not (settings.docs or method or reread or flags["include"] or flags["exclude"]):
-            summary = _mend(settings, dry_run, progress)
+        store, has_patterns = None, flags["include"] or flags["exclude"] or flags["ignore"] is not None
+        if settings.index and not (settings.docs or method or reread or has_patterns):
+            store = Store(settings.index, settings.home)
+            if not dry_run:
+                store = existing_store(settings, progress, thorough=True)
+            elif not store.exists():
+                raise InputError("Name the documents to index: graphcrew index PATH --dry-run")
+            summary = mend_index(store, settings, progress, dry_run)
         else:
             summary = build_index(
                 settings,
@@ -70,10 +75,11 @@ def command(
                 announce=lambda line: click.echo(plain(line), err=as_json),
                 progress=progress,
             )
-        if not (dry_run or os.access(summary.index, os.W_OK)):
-            summary.notices.append("The index is read-only, so no vectors were added to it.")
-        elif not dry_run:
-            summary.notices += Library(Store(Path(summary.index)), settings).prepare_search(progress, None)
+        if not dry_run:
+            store = store or store_for(settings)
+            library = Library(store, settings, progress)
+            summary.repaired += library.check_structures(progress)
+            summary.notices += library.prepare_search(progress, None)
     if summary.outdated and summary.method == "standard":
         summary.notices.append(
             "Older readers read some of its files. Add --reread to read them again; "
@@ -87,21 +93,6 @@ def command(
         print_json(summary.model_dump())
     else:
         click.echo(plain("\n".join(_describe(summary, dry_run, bool(settings.docs)))))
-
-
-def _mend(settings: "Settings", dry_run: bool, progress: "Progress") -> "IndexSummary":
-    from ..errors import InputError
-    from ..index.store import Store
-    from ..ingest.build import mend_index
-    from ..microsoft_graphrag.adoption import adopt_foreign
-
-    assert settings.index
-    store = Store(settings.index)
-    if not store.exists():
-        if dry_run:
-            raise InputError("Name the documents to index: graphcrew index PATH --dry-run")
-        store = adopt_foreign(settings.index, settings.home, progress)
-    return mend_index(store, settings, progress, dry_run)
 
 
 def _describe(summary: "IndexSummary", dry_run: bool, has_sources: bool) -> Iterator[str]:
@@ -122,6 +113,9 @@ def _describe(summary: "IndexSummary", dry_run: bool, has_sources: bool) -> Iter
     if summary.method == "standard" and summary.written and has_sources:
         calls, tokens = count(summary.usage.model_calls, "call"), count(summary.usage.total_tokens, "token")
         yield f"Model: {calls}, {tokens}; {count(summary.cached_calls, 'reply', 'replies')} reused."
+    for name, patterns in (("Only", summary.include), ("Left out", summary.exclude)):
+        if patterns:
+            yield f"{name}: {', '.join(patterns)}"
     yield f"Index: {summary.index}"
     yield from describe_skipped(summary.skipped, _NAMES_FOR_EACH_REASON)
     if summary.failures:

@@ -21,6 +21,7 @@ COMMANDS = (
     "search",
     "index",
     "documents",
+    "export",
     "run",
     "runs",
     "eval",

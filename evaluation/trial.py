@@ -198,7 +198,5 @@ def journal_for(name: str, workflow: Workflow, definition: str, filters: Filters
     public = {key: value for key, value in settings if not isinstance(value, SecretStr | None)}
     public |= filters.arguments()
     prompts = [member.instructions for member in everyone(members_of(workflow.graph))]
-    generation = library and library.tables_folder()
-    return Journal(
-        settings.home, version("graphcrew"), name, definition, prompts, public, generation, fresh=fresh
-    )
+    state = library and library.current().meta.content_mark
+    return Journal(settings.home, version("graphcrew"), name, definition, prompts, public, state, fresh=fresh)

@@ -1,7 +1,7 @@
 """Named arrays in one file, and the few array operations that the index is built from."""
 
 import json
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -68,8 +68,16 @@ class Ragged:
         places = np.arange(len(owners)) + np.repeat(starts - np.cumsum(sizes) + sizes, sizes)
         return owners, self.values.take(places)
 
-    def select(self, rows: Array) -> "Ragged":
-        return Ragged.of_sizes(self.sizes[rows], self.take(rows)[1])
+    def heads(self, limit: int) -> "Ragged":
+        return Ragged.of_sizes(self.sizes.clip(max=limit), self.take(np.arange(len(self)), limit)[1])
+
+    def counts(self, wanted: Array) -> Array:
+        """How often each row has each of these distinct values."""
+        order = np.argsort(wanted)
+        places = find(wanted[order], self.values)
+        held = places >= 0
+        cells = self.owners[held] * len(wanted) + order[places[held]]
+        return np.bincount(cells, minlength=len(self) * len(wanted)).reshape(len(self), len(wanted))
 
     def lists_of(self, items: pa.Array) -> pa.Array:
         """An Arrow list column, in which each value is replaced by the item in that row of `items`."""
@@ -126,15 +134,13 @@ def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
         writer.write_batch(pa.record_batch(columns, schema=schema))
 
 
-def load_arrays(path: Path, only: Container[str] | None = None) -> dict[str, Any]:
+def load_arrays(path: Path) -> dict[str, Any]:
     """What `save_arrays` wrote, read-only.
 
     It is read, not mapped: the system kills a process whose mapped file is cut short or copied over.
     """
     with pa.OSFile(str(path)) as file:
-        names = [name.removesuffix("/offsets") for name in pa.ipc.open_file(file).schema.names]
-        wanted = [place for place, name in enumerate(names) if only is not None and name in only]
-        options = pa.ipc.IpcReadOptions(included_fields=wanted, use_threads=False)
+        options = pa.ipc.IpcReadOptions(use_threads=False)
         batch = pa.ipc.open_file(file, options=options).get_batch(0)
     arrays: dict[str, Any] = {}
     for field, column in zip(batch.schema, batch.columns, strict=True):

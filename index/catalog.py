@@ -1,82 +1,100 @@
 """What and when each document of an index is."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..evidence import DocumentInfo
 from ..filters import Filters
-from .arrays import Array, Ragged, load_arrays, save_arrays, strings
+from .arrays import Array, Ragged, run_starts
+from .blocks import TEXTS, Block
 
-FILE = "catalog.arrow"
-_TEXTS = ("file", "title", "kind", "date", "date_source")
-_ROW_OF_FILE = re.compile(r"(.*?\.[A-Za-z0-9]+)#")
 _REMEMBERED_FILTERS = 32
-
-Details = dict[str, Any]
-"""A document's `file`, `title`, `kind`, `date`, `date_source` and `fields`. Any may be missing."""
 
 
 class Catalog:
-    """Documents are known by their numbers in `Index.document_numbers`."""
+    """Documents are known by their numbers in `Index.document_numbers`. `starts` has each one's first row."""
 
-    def __init__(self, folder: Path, passages: Mapping[str, Any]) -> None:
-        self._passages = passages
-        self._stored = load_arrays(folder / FILE) if (folder / FILE).exists() else None
-        self._count = int(passages["document_numbers"].max(initial=-1)) + 1
-        self._select = lru_cache(_REMEMBERED_FILTERS)(self._select_anew)
+    def __init__(self, blocks: Sequence[Block], starts: Array) -> None:
+        self.blocks = [block for block in blocks if len(block["name"])]
+        self.starts = starts
+        self._offsets = np.cumsum([0, *(len(block["name"]) for block in self.blocks)])
+        self._columns = columns = _Columns(self.blocks)
+        self._select = lru_cache(_REMEMBERED_FILTERS)(lambda filters: _selected(columns, filters))
 
     def __len__(self) -> int:
-        return self._count
+        return len(self.starts) - 1
 
     @cached_property
     def names(self) -> list[str]:
         return list(self.column("name").to_pylist())
 
     @cached_property
-    def titles(self) -> list[str]:
-        return list(self.column("title").to_pylist())
+    def sizes(self) -> Array:
+        """How many passages each document has."""
+        return np.diff(self.starts)
 
     @cached_property
-    def dates(self) -> list[str | None]:
-        return [date or None for date in self.column("date").to_pylist()]
+    def order(self) -> Array:
+        """The documents by the names of their files, whenever each was written. A file's rows keep theirs."""
+        paths = self.column("path")
+        starts = run_starts(np.asarray(pc.dictionary_encode(paths).indices))
+        runs = Ragged(np.append(starts, len(self)), np.arange(len(self)))
+        return np.asarray(runs.take(np.asarray(pc.sort_indices(paths.take(starts))))[1])
+
+    def value(self, column: str, number: int) -> str:
+        block, place = self._place(number)
+        return str(block[column][place])
+
+    def name(self, number: int) -> str:
+        return self.value("name", number)
 
     def date(self, number: int) -> str | None:
-        if self._stored is None:
-            # Every search asks, so it must not wait for the whole catalog to be worked out.
-            name = str(self._passages["document"][self.rows(number)[0]])
-            date: str | None = details_from_name(name, "")["date"]
-            return date
-        return str(self.column("date")[number]) or None
+        return self.value("date", number) or None
 
     def file(self, number: int) -> str | None:
         """The name of the document's file; None for a document that was added with no file."""
-        return str(self.column("file")[number]) or None
+        return self.value("file", number) or None
+
+    def path(self, number: int) -> str:
+        return self.file(number) or self.name(number)
 
     def find(self, name: str) -> int | None:
-        return self._numbers.get(name)
+        number = pc.index(self.column("name"), name).as_py()
+        return None if number < 0 else int(number)
 
     def rows(self, number: int) -> Array:
         """The document's passages, in order."""
-        return np.asarray(self._rows[number])
+        return np.arange(*self.starts[number : number + 2])
+
+    def rows_of(self, numbers: Array) -> Array:
+        sizes = self.sizes[numbers]
+        return np.asarray(
+            np.arange(sizes.sum()) + np.repeat(self.starts[numbers] - np.cumsum(sizes) + sizes, sizes)
+        )
+
+    def dated(self, pattern: str) -> Array:
+        """The documents whose dates begin as a regular expression does."""
+        dates = self._columns["distinct dates"]
+        matching = np.array([bool(re.match(pattern, date)) for date in dates.dictionary.to_pylist()], bool)
+        return np.flatnonzero(matching[np.asarray(dates.indices)])
 
     def info(self, number: int) -> DocumentInfo:
-        arrays, fields = self._arrays, dict[str, Any]()
-        for place in range(*arrays["field_values"].offsets[number : number + 2]):
-            key = str(arrays["keys"][arrays["field_keys"][place]])
-            value = str(arrays["field_values"].values[place])
-            if arrays["field_is_list"][place]:
+        (block, own), fields = self._place(number), dict[str, Any]()
+        for place in range(*block["field_values"].offsets[own : own + 2]):
+            key, value = str(block["field_keys"][place]), str(block["field_values"].values[place])
+            if block["field_is_list"][place]:
                 fields.setdefault(key, []).append(value)
             else:
                 fields[key] = value
-        texts = {name: str(arrays[name][number]) for name in ("name", "title", "kind", "date", "date_source")}
+        texts = {name: str(block[name][own]) for name in ("name", "title", "kind", "date", "date_source")}
         known: dict[str, Any] = {name: text for name, text in texts.items() if text}
-        return DocumentInfo(**known, fields=fields, passages=int(self._rows.sizes[number]))
+        return DocumentInfo(**known, fields=fields, passages=int(self.sizes[number]))
 
     def select(self, filters: Filters | None) -> Array | None:
         """A read-only mask of the documents in scope, or None when there is no filter."""
@@ -89,70 +107,60 @@ class Catalog:
             return None
         from .filtering import explain_no_match
 
-        return explain_no_match(self._arrays, filters)
+        return explain_no_match(self._columns, filters)
+
+    def notices(self, filters: Filters | None) -> list[str]:
+        """A filter that matches nothing says so."""
+        return list(filter(None, [self.no_match(filters)]))
 
     def column(self, name: str) -> pa.Array:
-        """Each document's `name`, `file`, `title`, `kind` or `date`; an empty string where it has none."""
-        return self._arrays[name]
+        """One of `TEXTS` for each document, empty where it has none; or its `path`: its file, or its name."""
+        return self._columns[name]
 
-    def _select_anew(self, filters: Filters) -> Array:
-        from .filtering import in_scope
-
-        chosen = in_scope(self._arrays, filters)
-        chosen.flags.writeable = False
-        return chosen
-
-    @cached_property
-    def _numbers(self) -> dict[str, int]:
-        return {name: number for number, name in enumerate(self.names)}
-
-    @cached_property
-    def _rows(self) -> Ragged:
-        numbers = self._passages["document_numbers"]
-        return Ragged.grouped(numbers, np.arange(len(numbers)), len(self))
-
-    @cached_property
-    def _arrays(self) -> dict[str, Any]:
-        if self._stored is not None:
-            return self._stored
-        first = self._rows.values[self._rows.offsets[:-1]]
-        names, titles = (self._passages[name].take(first).to_pylist() for name in ("document", "title"))
-        return _arrays(names, list(map(details_from_name, names, titles)))
+    def _place(self, number: int) -> tuple[Block, int]:
+        at = int(self._offsets.searchsorted(number, "right")) - 1
+        return self.blocks[at], int(number - self._offsets[at])
 
 
-def details_from_name(name: str, passage_title: str) -> Details:
-    """What is known of a document that was stored with no details, as in format 1."""
-    row = _ROW_OF_FILE.match(name)
-    return _file_details(row[1] if row else name) | {"title": passage_title.partition(" > ")[0]}
+class _Columns(Mapping[str, Any]):
+    """The blocks' columns end to end, each joined when it is first wanted."""
+
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        self._blocks = blocks
+        self._joined: dict[str, Any] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._joined:
+            self._joined[name] = self._join(name)
+        return self._joined[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter((*TEXTS, "keys", "field_keys", "field_values"))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def _join(self, name: str) -> Any:
+        if name == "path":
+            return pc.if_else(pc.cast(pc.binary_length(self["file"]), pa.bool_()), self["file"], self["name"])
+        if name == "distinct dates":
+            return pc.dictionary_encode(self["date"])
+        if name == "field_values":
+            parts = [block[name] for block in self._blocks]
+            return Ragged.joined(parts or [Ragged.of_rows([], str)])
+        column = "field_keys" if name == "keys" else name
+        whole = pa.chunked_array(
+            [block[column] for block in self._blocks], pa.large_string()
+        ).combine_chunks()
+        if column != "field_keys":
+            return whole
+        encoded = pc.dictionary_encode(whole)
+        return encoded.dictionary if name == "keys" else np.asarray(encoded.indices)
 
 
-@lru_cache(maxsize=16)
-def _file_details(file: str) -> Details:
-    from ..ingest.readers.formats import kind_of
-    from ..language.dates import date_in_name
+def _selected(columns: _Columns, filters: Filters) -> Array:
+    from .filtering import in_scope
 
-    date = date_in_name(file)
-    return {"file": file, "kind": kind_of(file), "date": date, "date_source": date and "name"}
-
-
-def write_catalog(names: list[str], details: list[Details], folder: Path) -> None:
-    save_arrays(folder / FILE, _arrays(names, details))
-
-
-def _arrays(names: list[str], details: list[Details]) -> dict[str, Any]:
-    keys: dict[str, int] = {}
-    entries = [
-        [
-            (keys.setdefault(key, len(keys)), item, isinstance(value, list))
-            for key, value in each.get("fields", {}).items()
-            for item in (value if isinstance(value, list) else [value])
-        ]
-        for each in details
-    ]
-    return {name: strings(each.get(name) or "" for each in details) for name in _TEXTS} | {
-        "name": strings(names),
-        "keys": strings(keys),
-        "field_keys": np.array([entry[0] for own in entries for entry in own], np.int32),
-        "field_values": Ragged.of_rows([[entry[1] for entry in own] for own in entries], str),
-        "field_is_list": np.array([entry[2] for own in entries for entry in own], bool),
-    }
+    chosen = in_scope(columns, filters)
+    chosen.flags.writeable = False
+    return chosen

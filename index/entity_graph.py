@@ -1,184 +1,174 @@
-"""The entities of an index, their passages and their relationships, by row."""
+"""The entities that the passages in one scope name, and how those passages relate them."""
 
-from collections.abc import Mapping
-from difflib import SequenceMatcher
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from ..language.names import name_key
-from ..language.terms import fold, terms
-from .arrays import Array, Ragged, find, top
-from .lexicon import Lexicon
-from .phrases import phrase_key, text_keys
+from . import words
+from .arrays import Array
+from .keys import key_of_name
+from .lexicon import MOST_HOLDERS, Lexicon
+from .names import LINK, Name
+from .reader import Reader
 
-_NEAR = 0.6
-_SHORTLIST = 60
+_NAME = ", ".join(Name._fields)
+_AT_ONCE = 20_000
 
 
 class Relationship(NamedTuple):
+    """Of two entities, by their keys. `passages` are the rows in scope that show it, the surest first."""
+
     source: int
     target: int
     weight: float
     description: str
-    passages: Array
+    passages: list[int]
 
 
 class EntityGraph:
-    """Rows below `entity_count` are entities. Further rows are subjects that only link passages."""
+    """An entity is known by the key of its main name. A subject that is not `listed` only links passages."""
 
-    def __init__(self, arrays: Mapping[str, Any]) -> None:
-        self._arrays = arrays
-        self.entity_count = len(arrays["names"])
-        self.types: pa.Array = arrays["types"]
-        self.alias_keys: Array = arrays["alias_keys"]
-        self.alias_nodes: Array = arrays["alias_nodes"]
-        self.node_links: Ragged = arrays["node_links"]
-        self.passage_links: Ragged = arrays["passage_links"]
-        # For a node with a one-word name, how many passages hold that word in any sense.
-        self.word_uses: Array = arrays["word_uses"]
-        self.places: Ragged = arrays["places"]
-        # Each row of these two, and of `neighbours`, has the most important first.
-        self.passages = Ragged(
-            self.node_links.offsets[: self.entity_count + 1], self.node_links.values["passage"]
-        )
-        self.mentions: Ragged = arrays["passage_entities"]
+    def __init__(self, reader: Reader, lexicon: Lexicon) -> None:
+        self._reader, self._lexicon = reader, lexicon
+        self._names: dict[int, Name | None] = {}
+        self._keys: dict[int, list[int]] = {}
 
-    @cached_property
-    def listed(self) -> Array:
-        """The rows of the entities in scope."""
-        return np.arange(self.entity_count)
+    def names(self, keys: Iterable[int]) -> dict[int, Name]:
+        """Those of the keys that are names anywhere in the index, whatever the scope."""
+        wanted = list(dict.fromkeys(keys))
+        if unread := [key for key in wanted if key not in self._names]:
+            self._names |= dict.fromkeys(unread)
+            rows = self._reader.connection.rows(f"SELECT key, {_NAME} FROM names WHERE key IN ?", unread)
+            self._names |= {key: Name(*rest) for key, *rest in rows}
+        return {key: name for key in wanted if (name := self._names[key])}
 
-    @cached_property
-    def neighbours(self) -> Ragged:
-        return self._of_edges(self._arrays["neighbours"])
-
-    @cached_property
-    def edges(self) -> Ragged:
-        """Parallel to `neighbours`."""
-        return self._of_edges(self._arrays["edges"])
-
-    def is_whole(self, row: int) -> bool:
-        """Whether all the entity's passages are in scope, so that its stored description is too."""
-        return True
-
-    def name(self, row: int) -> str:
-        if row < self.entity_count:
-            return str(self._arrays["names"][row])
-        return str(self._arrays["alias_names"][np.argmax(self.alias_nodes == row)])
-
-    def type(self, row: int) -> str:
-        return str(self.types[row])
-
-    def has_type(self, rows: Array, kind: str) -> Array:
-        # Not by Arrow's `take`: making an Arrow array imports pandas, which slows a cold start.
-        return np.array([row < self.entity_count and self.type(row).upper() == kind for row in rows], bool)
-
-    def description(self, row: int) -> str:
-        return str(self._arrays["descriptions"][row])
-
-    def aliases(self, row: int) -> list[str]:
-        names = (str(self._arrays["alias_names"][at]) for at in np.flatnonzero(self.alias_nodes == row))
-        return sorted(name for name in names if name != self.name(row))
-
-    def relationship(self, row: int) -> Relationship:
-        arrays = self._arrays
-        return Relationship(
-            source=int(arrays["edge_sources"][row]),
-            target=int(arrays["edge_targets"][row]),
-            weight=float(arrays["edge_weights"][row]),
-            description=str(arrays["quotes"][arrays["edge_quotes"][row]]),
-            passages=arrays["edge_passages"][row],
-        )
+    def keys(self, entities: Iterable[int]) -> dict[int, list[int]]:
+        """For each entity, its own key and then its aliases'."""
+        wanted = list(entities)
+        if unread := {entity: [entity] for entity in wanted if entity not in self._keys}:
+            select = (
+                "SELECT entity, key FROM names WHERE alias_of != 0 AND alias_of IN ? AND entity = alias_of"
+            )
+            for entity, key in sorted(self._reader.connection.rows(select, list(unread))):
+                unread[entity].append(key)
+            self._keys |= unread
+        return {entity: self._keys[entity] for entity in wanted}
 
     def find(self, name: str) -> int | None:
-        """The entity with this name or alias, whatever its case, accents and punctuation."""
-        key = phrase_key(name)
-        place = find(self.alias_keys, np.array([key], np.uint64))[0]
-        row = int(self.alias_nodes[place]) if key and place >= 0 else self.entity_count
-        return row if row < self.entity_count else None
+        """The entity with this name or alias in scope, whatever its case, accents and punctuation."""
+        key = key_of_name(name)
+        found = self.names([key]).get(key)
+        return found.entity if found and found.listed and self.is_written(key) else None
 
-    def near(self, name: str, limit: int = 5) -> list[str]:
-        """The names of the entities that a misspelt or partial name may mean, the likeliest first."""
-        wanted = name_key(name[:200])
-        ranked = []
-        for row in self._sharing_letters(wanted):
-            key = name_key(self.name(row))
-            likeness = max(SequenceMatcher(None, wanted, key).ratio(), 0.8 * (f" {wanted} " in f" {key} "))
-            if likeness >= _NEAR:
-                ranked.append((-likeness, -len(self.passages[row]), self.name(row)))
-        return [name for *_, name in sorted(ranked)[:limit]]
+    def is_written(self, key: int) -> bool:
+        """Whether a passage in scope has the name in this form."""
+        if self._lexicon.scope.is_whole or self._lexicon.holding("names", key):
+            return True
+        rows = self.holders([self.names([key])[key].entity])  # A short form is listed under its full one.
+        return bool(self._reader.select("key", "mentions", rows, "key = ?", key))
 
-    def _sharing_letters(self, wanted: str) -> list[int]:
-        """A shortlist by shared runs of three bytes, which takes one pass over all the names."""
-        names = self._arrays["names"]
-        if not wanted or not len(names):
-            return []
-        offsets = np.frombuffer(names.buffers()[1], np.int64)[: len(names) + 1]
-        runs = _runs(names.buffers()[2].to_pybytes()[: offsets[-1]].lower())
-        hits = np.flatnonzero(
-            np.isin(runs, _runs(f"{fold(wanted)} {wanted.title()} {wanted.upper()}".encode().lower()))
-        )
-        shared = np.bincount(np.searchsorted(offsets, hits, "right") - 1, minlength=len(names))
-        likeness = (shared / (np.diff(offsets) + len(wanted)))[self.listed]
-        return list(map(int, self.listed[top(likeness, _SHORTLIST)]))
-
-    def _of_edges(self, rows: Ragged) -> Ragged:
-        return rows
-
-
-class ScopedGraph(EntityGraph):
-    """The part of a graph that the passages in a lexicon's scope show, in their own spellings."""
-
-    def __init__(self, graph: EntityGraph, lexicon: Lexicon) -> None:
-        links = graph.node_links
-        super().__init__(
-            {**graph._arrays, "node_links": _kept(links, lexicon.inside[links.values["passage"]])}
-        )
-        self._whole: EntityGraph = graph._whole if isinstance(graph, ScopedGraph) else graph
-        self._lexicon = lexicon
-
-    @cached_property
-    def listed(self) -> Array:
-        return np.flatnonzero(self.passages.sizes)
-
-    def is_whole(self, row: int) -> bool:
-        return len(self.passages[row]) == len(self._whole.passages[row])
-
-    def name(self, row: int) -> str:
+    def name(self, entity: int) -> str:
         """Not "Ada King", if in scope she is only ever "Ada"."""
-        name = self._whole.name(row)
-        if self._is_written(name):
-            return name
-        return max(filter(self._is_written, self._whole.aliases(row)), key=len, default=name)
+        if self.is_written(entity):
+            return self.names([entity])[entity].title
+        return max(self._written(entity), key=len, default="")
 
-    def aliases(self, row: int) -> list[str]:
-        return list(filter(self._is_written, super().aliases(row)))
+    def type(self, entity: int) -> str:
+        return self.names([entity])[entity].type
 
-    def find(self, name: str) -> int | None:
-        row = super().find(name)
-        if row is None or not len(self.passages[row]):
-            return None
-        return row if self._is_written(name) or phrase_key(name) == phrase_key(self.name(row)) else None
+    def aliases(self, entity: int) -> list[str]:
+        return sorted(set(self._written(entity)) - {self.name(entity)})
 
-    def _is_written(self, name: str) -> bool:
-        own = terms(name_key(name))
-        return not own or len(self._lexicon.holders_of_all(text_keys(own))) > 0
+    def description(self, entity: int) -> str:
+        """What a model wrote of it, unless that may draw on passages out of scope."""
+        rows = self._reader.connection.rows("SELECT description FROM descriptions WHERE key = ?", entity)
+        return str(rows[0][0]) if rows and self._is_all_in_scope(entity) else ""
 
-    def _of_edges(self, rows: Ragged) -> Ragged:
-        shown, edges = self._arrays["edge_passages"], self._arrays["edges"]
-        inside = np.bincount(shown.owners, self._lexicon.inside[shown.values], len(shown)) > 0
-        known = self.passages.sizes > 0
-        inside &= known[self._arrays["edge_sources"]] & known[self._arrays["edge_targets"]]
-        return _kept(rows, inside[edges.values])
+    def count(self, entity: int) -> int:
+        """How many passages in scope mention it."""
+        return self._lexicon.count(words.one_of("names", self.keys([entity])[entity]))
 
+    def holders(self, entities: Iterable[int], limit: int = MOST_HOLDERS) -> Array:
+        """Rows in scope that mention any of them. Past the limit, those about one are kept."""
+        keys = [key for own in self.keys(entities).values() for key in own]
+        ranked = words.ranked_by(words.one_of("subjects", keys), words.one_of("names", keys))
+        return self._lexicon.best(ranked, limit)
 
-def _kept(rows: Ragged, kept: Array) -> Ragged:
-    return Ragged(np.concatenate([[0], np.cumsum(kept)])[rows.offsets], rows.values[kept])
+    def links(self, rows: Array) -> tuple[Array, Array]:
+        """The links to entities and subjects: each one's place in `rows`, and itself as a `LINK`."""
+        own = self._reader.analyses(rows).links
+        names = self.names(own.values["key"].tolist())
+        links = own.values.copy()
+        links["key"] = [names[key].entity for key in own.values["key"].tolist()]
+        kept = np.array([names[key].listed for key in own.values["key"].tolist()], bool) | (
+            links["about"] > 0
+        )
+        return own.owners[kept], links[kept].astype(LINK)
 
+    def relationships(self, entities: Sequence[int], limit: int = MOST_HOLDERS) -> list[Relationship]:
+        """Those of these entities with others, the strongest first, as up to `limit` passages show them."""
+        keys = [key for own in self.keys(entities).values() for key in own]
+        columns, condition = "source, target, weight, description", "(source IN ? OR target IN ?)"
+        rows = self._reader.select(
+            columns, "relationships", self.holders(entities, limit), condition, keys, keys
+        )
+        names = self.names(key for row in rows for key in row[1:3])
+        order = self._reader.structures.keys
+        shown = defaultdict(list)
+        for row, source, target, weight, description in sorted(
+            rows, key=lambda row: (-row[3], order[row[0]])
+        ):
+            one, other = names[source], names[target]
+            if one.listed and other.listed and one.entity != other.entity:
+                pair = frozenset((one.entity, other.entity))
+                shown[pair].append((one.entity, other.entity, weight, description, row))
+        found = [
+            Relationship(
+                *own[0][:2],
+                round(sum(each[2] for each in own), 6),
+                own[0][3] if all(map(self._is_all_in_scope, own[0][:2] if own[0][3] else ())) else "",
+                list(dict.fromkeys(each[4] for each in own)),
+            )
+            for own in shown.values()
+        ]
+        return sorted(found, key=lambda link: (-link.weight, link.source, link.target))
 
-def _runs(text: bytes) -> Array:
-    letters = np.frombuffer(text, np.uint8).astype(np.int32)
-    return letters[:-2] << 16 | letters[1:-1] << 8 | letters[2:]
+    def census(self) -> list[tuple[int, str, int]]:
+        """Every entity in scope, with its type and about how many passages mention it, the most first."""
+        memo = self._lexicon.scope.memo
+        if "census" not in memo:
+            entities = self._all_entities() if self._lexicon.scope.is_whole else self._entities_in_scope()
+            memo["census"] = sorted(entities, key=lambda entity: (-entity[2], entity[0]))
+        return memo["census"]  # type: ignore[no-any-return]
+
+    def _all_entities(self) -> list[tuple[int, str, int]]:
+        pages = self._reader.connection.pages("key, type, passages", "names", "listed = 1 AND key = entity")
+        kinds: dict[str, str] = {}
+        return [(key, kinds.setdefault(kind, kind), count) for page in pages for key, kind, count in page]
+
+    def _entities_in_scope(self) -> list[tuple[int, str, int]]:
+        rows, counts = np.flatnonzero(self._lexicon.inside), Counter[int]()
+        for start in range(0, len(rows), _AT_ONCE):
+            found = self._reader.select("links", "analyses", rows[start : start + _AT_ONCE])
+            counts.update(np.frombuffer(b"".join(links for _, links in found), LINK)["key"].tolist())
+        entities = Counter[tuple[int, str]]()
+        select = "SELECT key, entity, type FROM names WHERE listed = 1 AND key IN ?"
+        for key, entity, kind in self._reader.connection.rows(select, list(counts)):
+            entities[entity, kind] += counts[key]
+        return [(*entity, count) for entity, count in entities.items()]
+
+    def _written(self, entity: int) -> list[str]:
+        names = self.names(self.keys([entity])[entity])
+        return [
+            name.title if key == entity else name.spelling
+            for key, name in names.items()
+            if self.is_written(key)
+        ]
+
+    def _is_all_in_scope(self, entity: int) -> bool:
+        query = words.one_of("names", self.keys([entity])[entity])
+        return self._lexicon.scope.is_whole or self.count(entity) == self._reader.structures.words.count(
+            query
+        )

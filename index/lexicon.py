@@ -1,40 +1,101 @@
-"""BM25 over the passages."""
+"""Terms and names, as the passages in one scope hold them."""
 
-from collections.abc import Mapping, Sequence
-from copy import copy
-from functools import reduce
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
+from tantivy import Query
 
-from .arrays import Array, Ragged, find
-from .phrases import pair_keys, text_keys
+from . import words
+from .arrays import Array, find, top
+from .keys import pair_keys, term_key, term_keys
+from .reader import Reader
+from .structures import Structures
+
+# More passages than this tell nothing apart, so no more are listed unless they are asked for.
+MOST_HOLDERS = 2_000
+SAMPLE = 1_500
+# Below this, the passages that were deleted and not yet merged away could change a term's rarity.
+_COUNTED_EXACTLY = 20_000
+
+Counted = Literal["terms", "names"]
+
+
+class Scope:
+    """Some of the passages of one state, and what searches have learnt of them."""
+
+    def __init__(self, structures: Structures, inside: Array | None = None) -> None:
+        self._numbers = structures.numbers
+        self.inside: Array = np.ones(structures.passage_count, bool) if inside is None else inside
+        self.passage_count = int(np.count_nonzero(self.inside))
+        self.is_whole = self.passage_count == structures.passage_count
+        self.memo: dict[Any, Any] = {}
+
+    @cached_property
+    def query(self) -> tuple[Query, bool]:
+        return words.scope_query(self._numbers, self.inside)
 
 
 class Lexicon:
     """It knows the `passage_count` passages that are `inside` its scope, and counts no others."""
 
-    def __init__(self, arrays: Mapping[str, Any], passages: int) -> None:
-        self._vocabulary: Array = arrays["vocabulary"]
-        self._rows: Ragged = arrays["postings"]
-        self._saturation = Ragged(self._rows.offsets, arrays["saturation"])
-        self.inside: Array = np.ones(passages, bool)
-        self.passage_count = passages
+    def __init__(self, reader: Reader, scope: Scope) -> None:
+        self._reader, self._structures, self.scope = reader, reader.structures, scope
+        self.inside, self.passage_count = scope.inside, scope.passage_count
+        self._counts: dict[tuple[Any, ...], int] = {}
 
-    def within(self, inside: Array) -> "Lexicon":
-        part = copy(self)
-        part.inside, part.passage_count = inside, int(inside.sum())
-        return part
+    def best(self, query: Query, limit: int = MOST_HOLDERS) -> Array:
+        """The rows in scope that match, best first."""
+        if not self.passage_count:
+            return np.zeros(0, np.int64)
+        scoped = query if self.scope.is_whole else words.limited_to(query, self.scope.query[0])
+        asked = limit
+        while True:
+            found = self._structures.rows_of(self._structures.words.best(scoped, asked))
+            rows = found[self.inside[found]]
+            if len(rows) >= limit or len(found) < asked:
+                return rows[:limit]
+            asked *= 8
+
+    def count(self, query: Query) -> int:
+        if self.scope.is_whole:
+            return self._structures.words.count(query)
+        if self.passage_count and self.scope.query[1]:
+            return self._structures.words.count(words.limited_to(query, self.scope.query[0]))
+        return len(self.best(query, self.passage_count))
+
+    def holding(self, field: words.Field, key: int) -> int:
+        """How many passages hold the key."""
+        if (field, key) not in self._counts:
+            if not (most := self._structures.words.most_holders(field, key)):
+                return 0
+            is_known = self.scope.is_whole and (most > _COUNTED_EXACTLY or self._is_fresh)
+            self._counts[field, key] = most if is_known else self.count(words.term(field, key))
+        return self._counts[field, key]
 
     def frequency(self, term: str) -> int:
         """How many passages hold the term."""
-        return len(self.holders(text_keys([term])[0]))
+        return self.holding("terms", term_key(term))
 
-    def frequencies(self, keys: Array) -> Array:
-        if self.passage_count < len(self.inside):
-            return np.bincount(self.holders_of_each(keys)[0], minlength=len(keys))
-        places = find(self._vocabulary, keys)
-        return np.where(places >= 0, self._rows.offsets[places + 1] - self._rows.offsets[places], 0)
+    def phrase_frequency(self, keys: Sequence[int] | Array) -> int:
+        if len(keys) == 1:
+            return self.holding("terms", int(keys[0]))
+        if (phrase := tuple(map(int, keys))) not in self._counts:
+            self._counts[phrase] = self.count(words.phrase(phrase))
+        return self._counts[phrase]
+
+    def frequencies(self, keys: Iterable[int] | Array, field: Counted = "terms") -> Array:
+        """For ranking by many keys. In a large scope they are reckoned from a sample of it."""
+        keys = np.fromiter(keys, np.int64)
+        if self.scope.is_whole:
+            return np.array([self.holding(field, key) for key in keys.tolist()], np.int64)
+        known, counts = self._sampled(field)
+        scale = self.passage_count / max(len(self.sample), 1)
+        frequencies = np.rint(np.append(counts, 0)[find(known, keys)] * scale).astype(np.int64)
+        for place in np.flatnonzero(frequencies == 0) if scale > 1 else ():
+            frequencies[place] = min(self._structures.words.most_holders(field, keys[place]), round(scale))
+        return np.asarray(frequencies)
 
     def idf(self, term: str) -> float:
         """Inverse document frequency, or 0 for a term that no passage holds."""
@@ -43,54 +104,64 @@ class Lexicon:
 
     def rarity(self, frequency: Any) -> Any:
         """The inverse document frequency of whatever is in this many passages."""
-        return np.log1p((self.passage_count - frequency + 0.5) / (frequency + 0.5))
+        return np.log1p(np.maximum(self.passage_count - frequency + 0.5, 0.5) / (frequency + 0.5))
 
-    def postings(self, term: str) -> tuple[Array, Array]:
-        """The rows of the passages that hold the term, and its BM25 score in each."""
-        return self.postings_of_key(text_keys([term])[0])
+    def holds_all(self, terms: Sequence[str]) -> bool:
+        """Whether one passage has every term."""
+        return len(self.holders_of_all(terms, 1)) > 0
 
-    def postings_of_key(self, key: np.uint64) -> tuple[Array, Array]:
-        place = self._place(key)
-        if place is None:
-            return np.zeros(0, np.int32), np.zeros(0, np.float32)
-        kept = self._kept(self._rows[place])
-        rows = self._rows[place][kept]
-        return rows, self._saturation[place][kept] * np.float32(self.rarity(len(rows)))
+    def holders_of_all(self, terms: Sequence[str], limit: int = MOST_HOLDERS) -> Array:
+        return np.sort(self.best(words.all_of(words.term("terms", key) for key in term_keys(terms)), limit))
 
-    def holders(self, key: np.uint64) -> Array:
-        """The rows of `postings_of_key`, without the work of scoring them."""
-        place = self._place(key)
-        rows: Array = np.zeros(0, np.int32) if place is None else self._rows[place]
-        return rows[self._kept(rows)]
+    def holders_of_phrase(self, terms: Sequence[str], limit: int = MOST_HOLDERS) -> Array:
+        return np.sort(self.best(words.phrase(term_keys(terms)), limit))
 
-    def holders_of_each(self, keys: Array) -> tuple[Array, Array]:
-        """The rows that hold any of the keys, in the keys' order: each one's place in `keys`, and the row."""
-        places = find(self._vocabulary, keys)
-        known = np.flatnonzero(places >= 0)
-        owners, rows = self._rows.take(places[known])
-        kept = self._kept(rows)
-        return known[owners[kept]], rows[kept]
+    def bm25(self, rows: Array, weights: Mapping[str, float]) -> Array:
+        """The score of each of these passages, with each term's part multiplied by its weight."""
+        worth = np.array([weight * self.idf(term) for term, weight in weights.items()])
+        return np.asarray(self.saturated(rows, self.repeats(rows, term_keys(weights))) @ worth)
 
-    def holders_of_all(self, keys: Array) -> Array:
-        rows = sorted(map(self.holders, keys), key=len) or [np.zeros(0, np.int32)]
-        return reduce(lambda few, many: few[find(many, few) >= 0], rows)
+    def phrase_bm25(self, rows: Array, pair: tuple[int, int]) -> Array:
+        repeats = self._reader.analyses(rows).pairs().counts(pair_keys(np.array(pair)))
+        return np.asarray(self.saturated(rows, repeats)[:, 0] * self.rarity(self.phrase_frequency(pair)))
 
-    def holders_of_phrase(self, phrase: Sequence[str]) -> Array:
-        """The rows whose text has each two of these terms in a row."""
-        keys = text_keys(phrase)
-        return self.holders_of_all(pair_keys(keys) if len(keys) > 1 else keys)
+    def repeats(self, rows: Array, keys: Array) -> Array:
+        """How often each of these passages, with its title, holds each of these distinct keys."""
+        own = self._reader.analyses(rows)
+        return own.terms.counts(keys) + own.title_terms.counts(keys)
 
-    def scores(self, weights: Mapping[str, float]) -> Array:
-        """Every passage's BM25 score, with each term's part multiplied by its weight."""
-        scores = np.zeros(len(self.inside), np.float32)
-        for term, weight in weights.items():
-            rows, parts = self.postings(term)
-            scores[rows] += weight * parts
-        return scores
+    def saturated(self, rows: Array, repeats: Array) -> Array:
+        """BM25's worth of so many repeats in each of these passages, with its usual constants."""
+        k1, b, own = 1.2, 0.75, self._reader.analyses(rows)
+        damping = k1 * (1 - b + b * (own.terms.sizes + own.title_terms.sizes) / self.usual_length)
+        return np.asarray(repeats * (k1 + 1) / (repeats + damping[:, None]))
 
-    def _kept(self, rows: Array) -> Array | slice:
-        return self.inside[rows] if self.passage_count < len(self.inside) else slice(None)
+    @property
+    def usual_length(self) -> float:
+        meta = self._structures.meta
+        return max(meta.terms, 1) / max(meta.passages, 1)
 
-    def _place(self, key: np.uint64) -> int | None:
-        place = int(self._vocabulary.searchsorted(key))
-        return place if place < len(self._vocabulary) and self._vocabulary[place] == key else None
+    @property
+    def sample(self) -> Array:
+        """Random rows of the scope, or all of a small one. It is the same however the index was built up."""
+        if "sample" not in self.scope.memo:
+            rows = np.flatnonzero(self.inside)
+            self.scope.memo["sample"] = rows[top(self._structures.keys[rows], SAMPLE)]
+        return np.asarray(self.scope.memo["sample"])
+
+    @property
+    def _is_fresh(self) -> bool:
+        """Whether no passage was ever deleted."""
+        return self._structures.meta.next_number == self._structures.passage_count
+
+    def _sampled(self, field: Counted) -> tuple[Array, Array]:
+        if field not in self.scope.memo:
+            own = self._reader.analyses(self.sample)
+            if field == "names":
+                keys = own.links.values["key"]
+            else:
+                keys = np.concatenate([own.terms.values, own.title_terms.values])
+                owners = np.concatenate([own.terms.owners, own.title_terms.owners])
+                keys = keys[np.unique(keys + owners, return_index=True)[1]]
+            self.scope.memo[field] = np.unique(keys, return_counts=True)
+        return self.scope.memo[field]  # type: ignore[no-any-return]

@@ -1,77 +1,114 @@
-"""One finished index, open for searching."""
+"""One state of an index, open for one search."""
 
-from functools import cached_property
-from pathlib import Path
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
+from copy import copy
 
 import numpy as np
-import pyarrow as pa
 
 from ..evidence import Link, Passage
 from ..filters import Filters
-from ..ingest.graph import analysis
-from .arrays import Array, Ragged, find, load_arrays
-from .catalog import Catalog
+from .arrays import Array
+from .database import Connection, Database
 from .entity_graph import EntityGraph
-from .lexicon import Lexicon
-from .phrases import text_keys
-from .theme_index import ThemeIndex
+from .lexicon import Lexicon, Scope
+from .reader import Analyses, Reader
+from .records import TextUnit
+from .structures import Structures
 
-STRUCTURES_FILE = "search.arrow"
 _MAIN_ENTITIES = 8
-_FEW_TERMS = 10
+_REMEMBERED_SCOPES = 32
 
 
 class Index:
-    """Passages and entities are known by their rows in the tables.
+    """Passages are known by their rows. It holds a transaction open, so keep it briefly."""
 
-    Every file is read at once, so the index stays whole whatever then happens to its folder.
-    """
+    def __init__(self, structures: Structures, database: Database, connection: Connection) -> None:
+        self.structures, self.meta, self.catalog = structures, structures.meta, structures.catalog
+        self.passage_count = structures.passage_count
+        self.document_numbers = structures.document_numbers
+        self.reader = Reader(structures, database, connection)
+        self._enter(self._scope(None))
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._arrays = arrays = load_arrays(folder / STRUCTURES_FILE)
-        analysed = load_arrays(folder / analysis.FILE, only=("vectors", "terms"))
-        self.passage_count = len(arrays["id"])
-        self.document_numbers: Array = arrays["document_numbers"]
-        # For each passage but the last: whether the next one goes on with the same text.
-        self.continues: Array = arrays["continues"]
-        # The number of each passage's text: its file, or the run of rows under its title.
-        self.works: Array = np.concatenate([[0], np.cumsum(~self.continues)])
-        # Equal for passages with the same title and headings, and for a document's passages with none.
-        self.title_numbers: Array = arrays["title_numbers"]
-        self.vectors: Array = analysed["vectors"]
-        self.term_keys: Ragged = analysed["terms"]
-        self.lexicon = Lexicon(arrays, self.passage_count)
-        self.graph = EntityGraph(arrays)
-        self.themes = ThemeIndex(folder)
-        self.catalog = Catalog(folder, arrays)
+    def within(self, filters: Filters | None) -> "Index":
+        """An index that knows only of the passages in scope. Rows keep their numbers."""
+        if not filters:
+            return self
+        scope = self._scope(filters)
+        return self._in(scope) if self.lexicon.scope.is_whole else self.narrowed(scope.inside)
 
-    @cached_property
-    def relative_lengths(self) -> Array:
-        """The logarithm of each passage's length over the usual one."""
-        lengths = self.term_keys.sizes + _FEW_TERMS
-        return np.asarray(np.log(lengths / lengths.mean()))
+    def narrowed(self, allowed: Array) -> "Index":
+        return self._in(Scope(self.structures, allowed & self.lexicon.inside))
 
-    def allowed(self, filters: Filters | None) -> Array | None:
-        """A mask of the passages in scope, or None when there is no filter."""
-        chosen = self.catalog.select(filters)
-        return None if chosen is None else chosen[self.document_numbers]
+    def analyses(self, rows: Array) -> Analyses:
+        return self.reader.analyses(rows)
 
-    def column(self, name: str) -> pa.Array:
-        """Every passage's `id`, `document`, `title`, `location` or `text`."""
-        return self._arrays[name]
+    def units(self, rows: Iterable[int] | Array) -> list[TextUnit]:
+        return self.reader.units(rows)
+
+    def in_order(self, rows: Array) -> Array:
+        """By their files' names, and then as each file has them. Rows alone go by when they were written."""
+        catalog, documents = self.catalog, self.document_numbers[rows]
+        if len(rows) * 50 < len(catalog):
+            paths = list(map(catalog.path, documents.tolist()))
+            return rows[sorted(range(len(rows)), key=lambda at: (paths[at], rows[at]))]
+        if "ranks" not in self.structures.memo:
+            self.structures.memo["ranks"] = np.argsort(catalog.order)
+        return np.asarray(rows[np.lexsort((rows, self.structures.memo["ranks"][documents]))])
 
     def passage(self, row: int, score: float = 0.0, via: Link | None = None) -> Passage:
-        texts = {name: str(self._arrays[name][row]) for name in ("document", "location", "title", "text")}
-        entities = [self.graph.name(entity) for entity in self.graph.mentions[row][:_MAIN_ENTITIES]]
-        date = self.catalog.date(self.document_numbers[row])
-        return Passage(
-            passage_id=self.passage_id(row), date=date, score=score, via=via, entities=entities, **texts
-        )
+        return next(self.passages([row])).model_copy(update={"score": score, "via": via})
+
+    def passages(self, rows: Iterable[int] | Array) -> Iterator[Passage]:
+        rows = np.fromiter(rows, np.int64)
+        links = self.analyses(rows).links
+        names = self.graph.names(links.values["key"].tolist())
+        for at, unit in enumerate(self.units(rows)):
+            own = {key: names[key] for key in links[at]["key"].tolist() if names[key].listed}
+            # Out of scope may be all that tells whose alias a name is.
+            titles = {
+                name.entity: name.title
+                if self.lexicon.scope.is_whole or name.entity in own
+                else name.spelling
+                for name in own.values()
+            }
+            yield Passage(
+                passage_id=unit.id,
+                document=unit.document,
+                location=unit.location,
+                title=unit.title,
+                text=unit.text,
+                date=self.catalog.date(self.document_numbers[rows[at]]),
+                entities=list(titles.values())[:_MAIN_ENTITIES],
+            )
 
     def passage_id(self, row: int) -> str:
-        return str(self._arrays["id"][row])
+        return self.units([row])[0].id
 
     def passage_row(self, passage_id: str) -> int | None:
-        place = find(self._arrays["id_keys"], text_keys([passage_id]))[0]
-        return None if place < 0 else int(self._arrays["id_rows"][place])
+        """None for a passage that is gone, or out of scope."""
+        storable = passage_id.encode(errors="replace").decode()
+        found = self.reader.connection.rows("SELECT number FROM passages WHERE id = ?", storable)
+        rows = self.structures.rows_of(np.array([number for (number,) in found], np.int64))
+        return next((int(row) for row in rows if self.lexicon.inside[row]), None)
+
+    def _scope(self, filters: Filters | None) -> Scope:
+        scopes: OrderedDict[Filters | None, Scope] = self.structures.memo.setdefault("scopes", OrderedDict())
+        if (scope := scopes.pop(filters, None)) is None:
+            chosen = self.catalog.select(filters)
+            scope = Scope(self.structures, None if chosen is None else np.repeat(chosen, self.catalog.sizes))
+        scopes[filters] = scope
+        if len(scopes) > _REMEMBERED_SCOPES:
+            scopes.popitem(last=False)
+        return scope
+
+    def _in(self, scope: Scope) -> "Index":
+        if scope.passage_count == self.lexicon.passage_count:
+            return self
+        part = copy(self)
+        part._enter(scope)
+        return part
+
+    def _enter(self, scope: Scope) -> None:
+        self.lexicon = Lexicon(self.reader, scope)
+        self.graph = EntityGraph(self.reader, self.lexicon)

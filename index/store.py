@@ -1,263 +1,240 @@
-"""An index on disk: finished generations, and one manifest that says which is current.
-
-A writer fills a new generation and then replaces the manifest in one rename. So readers take no
-lock, and a writer that dies at any moment leaves the old index whole.
-"""
+"""Where an index is kept: its record, in SQLite or PostgreSQL, and the folder of its search structures."""
 
 import hashlib
 import json
 import os
 import re
 import secrets
-import shlex
 import shutil
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
-from ..errors import GraphcrewError, InputError
-from .records import Progress
+from ..addresses import Source
+from ..errors import GraphcrewError, InputError, install_command
+from ..homes import make_private
+from ..settings import DatabaseUrl
+from .database import Connection, DamagedIndexError, Database
+from .records import Origin, Progress
+from .sqlite import FILE, UPDATE_LOCK, SqliteDatabase, damaged, file_lock
 
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
-
-FORMAT = 2
-_OLDEST_FORMAT = 1
+FORMAT = 3
+# It marks the folder as an index, says its format, and keeps its origin in case the record is damaged.
 MANIFEST = "graphcrew-index.json"
-# The one file of a generation that is rewritten after it is published.
-SOURCES = "sources.json"
-ADDED = "added.json"
-_MANIFEST_COPY = "manifest.json"
-_LOCK = "graphcrew-index.lock"
-_TABLES_LINK = "output"
-_GENERATION = re.compile(r"generation-[0-9a-f]{16}")
-_COUNTED = ("documents", "text_units", "entities", "relationships", "communities")
-
-Method = Literal["fast", "standard"]
 
 
-class Origin(BaseModel):
-    """What a generation was made from, and how."""
+class Meta(BaseModel):
+    """The state of the record as a whole."""
 
-    method: Method | Literal["foreign"]
-    source: str = Field(description="Empty when every document was added by a program.")
-    more_sources: list[str] = []
-    include: list[str] = []
-    exclude: list[str] = []
-    models: list[str] = Field([], description="The chat model that built it, then any embedding model.")
-    fingerprint: str = Field("", description="The state of a foreign index's tables.")
-
-    @property
-    def paths(self) -> list[Path]:
-        """The folders and files of documents."""
-        return [Path(path) for path in (self.source, *self.more_sources) if path and self.method != "foreign"]
-
-
-class Manifest(BaseModel):
     format: int = FORMAT
-    generation: str = Field(pattern=f"^{_GENERATION.pattern}$")
-    origin: Origin
-    rows: dict[str, int] = Field(description="The length of each table.")
-    sizes: dict[str, int] = Field(description="The bytes in each file of the generation.")
-    checksums: dict[str, int] = Field({}, description="Each file's CRC-32.")
-    touched: dict[str, int] = Field({}, description="When each file was last written, in nanoseconds.")
-    reader: int = Field(1, description="The oldest version of the readers that read any file.")
-
-
-class DamagedIndexError(InputError):
-    def __init__(self, folder: Path, files: Sequence[str] = ()) -> None:
-        state = f"damaged ({', '.join(files)})" if files else "damaged or unfinished"
-        path = "" if files else "PATH "
-        super().__init__(
-            f"The index in {folder} is {state}. "
-            f"Repair it: graphcrew index {path}--index {shlex.quote(str(folder))}"
-        )
+    mark: str = Field("", description="New with every change.")
+    content_mark: str = Field("", description="New with every change of the documents or their graph.")
+    origin: Origin = Origin()
+    analysis: int = Field(0, description="The version of the analysis that its passages had.")
+    unfinished: bool = Field(False, description="Whether some files of its sources were never written.")
+    next_number: int = 0
+    documents: int = 0
+    passages: int = 0
+    terms: int = 0
+    entities: int = 0
+    relationships: int = Field(0, description="As of the last clustering, like `communities`.")
+    communities: int = 0
+    unclustered: int = Field(0, description="Passages written or deleted since the last clustering.")
+    embedders: dict[str, int] = Field({}, description="By its fingerprint, each embedder's dimensions.")
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder.resolve()
-        self.model_cache = self.folder / "model-cache"
+    """`home` takes what cannot be kept with the record: a database's or a read-only index's local files."""
+
+    def __init__(self, place: Path | DatabaseUrl, home: Path) -> None:
+        self.place = place.resolve() if isinstance(place, Path) else place
+        self.home = home
+        self.is_folder = isinstance(place, Path)
+        self.local = self.place if isinstance(self.place, Path) else self._in_home()
+        self.model_cache = self.local / "model-cache"
+
+    def __str__(self) -> str:
+        return str(self.place)
 
     @classmethod
-    def under(cls, home: Path, *sources: Path) -> "Store":
+    def under(cls, home: Path, *sources: Source) -> "Store":
         """The sources' own index in the home folder, whatever their order."""
-        paths = sorted({source.resolve() for source in sources})
-        label = re.sub(r"[^A-Za-z0-9]+", "-", " ".join(path.name for path in paths)).strip("-")[:40] or "docs"
+        places = sorted({each.resolve() if isinstance(each, Path) else each for each in sources}, key=Path)
+        label = re.sub(r"[^A-Za-z0-9]+", "-", " ".join(Path(each).name for each in places))
         # Relative to the home, so that a project which holds both can be moved without losing its index.
         project = home.resolve().parent
-        keys = (path.relative_to(project) if path.is_relative_to(project) else path for path in paths)
+        keys = (
+            each.relative_to(project) if isinstance(each, Path) and each.is_relative_to(project) else each
+            for each in places
+        )
         digest = hashlib.sha256(b"\0".join(map(os.fsencode, keys))).hexdigest()
-        return cls(home / "indexes" / f"{label}-{digest[:10]}")
+        return cls(home / "indexes" / f"{label.strip('-')[:40] or 'docs'}-{digest[:10]}", home)
 
-    def is_unused(self) -> bool:
-        """Whether the folder is new or empty, or ours with no finished build."""
-        names = [path.name for path in self.folder.iterdir()] if self.folder.is_dir() else []
-        others = [name for name in names if name != _LOCK and not name.startswith(".")]
-        unfinished = _LOCK in names and MANIFEST not in names and self.last_manifest() is None
-        return not self.folder.is_file() and (not others or unfinished)
+    @cached_property
+    def database(self) -> Database:
+        if isinstance(self.place, Path):
+            return SqliteDatabase(self.place / FILE)
+        try:
+            from .postgres import PostgresDatabase
+        except ImportError:
+            raise InputError(
+                f"An index in PostgreSQL needs its driver: {install_command('postgres')}"
+            ) from None
+        return PostgresDatabase(self.place)
+
+    def search_folder(self) -> Path:
+        if self.is_folder and os.access(self.local, os.W_OK):
+            return self.local / "search"
+        return self._in_home() / "search"
+
+    def make_local(self) -> None:
+        if self.local.is_relative_to(self.home.resolve()):
+            make_private(self.home)
+        make_private(self.local)
 
     def exists(self) -> bool:
-        """Whether the folder is ours, even if its first build never finished."""
-        return (self.folder / MANIFEST).exists() or (self.folder / _LOCK).exists()
+        """Whether the place is ours, even if its first build never finished."""
+        return is_index_folder(self.local) if self.is_folder else self.database.has_tables()
 
-    def manifest(self) -> Manifest:
-        return self._read_manifest(self.folder / MANIFEST)
+    def is_unused(self) -> bool:
+        if not self.is_folder:
+            return not self.exists()
+        if not self.local.is_dir():
+            return not self.local.exists()
+        return all(path.name.startswith(".") for path in self.local.iterdir())
 
-    def last_manifest(self) -> Manifest | None:
-        """The manifest, or if it is damaged or names a generation that is gone, the newest one's copy."""
-        manifest = None
-        with suppress(DamagedIndexError):
-            manifest = self.manifest()
-            if (self.folder / manifest.generation).exists():
-                return manifest
-        with suppress(FileNotFoundError):
-            for copy in sorted(self.folder.glob(f"generation-*/{_MANIFEST_COPY}"), key=os.path.getmtime)[
-                ::-1
-            ]:
-                with suppress(DamagedIndexError):
-                    return self._read_manifest(copy)
-        return manifest
+    def is_built(self) -> bool:
+        """Whether it has a record of today's format, though that may be damaged."""
+        if not self.is_folder:
+            return self.exists()
+        version = self.manifest()[0]
+        return version == FORMAT or (version is None and self.database.has_tables())
 
-    def _read_manifest(self, path: Path) -> Manifest:
+    def manifest(self) -> tuple[int | None, Origin | None]:
+        """The folder's format, and its origin if that is today's. None for what cannot be read."""
         try:
-            stored = json.loads(path.read_bytes())
+            stored = json.loads((self.local / MANIFEST).read_bytes())
             version = int(stored["format"])
-            if _OLDEST_FORMAT <= version <= FORMAT:
-                return Manifest.model_validate(stored)
-        except (FileNotFoundError, NotADirectoryError):
-            raise DamagedIndexError(self.folder) from None
-        except (ValueError, KeyError, TypeError):
-            raise DamagedIndexError(self.folder, [MANIFEST]) from None
-        raise InputError(
-            f"The index in {self.folder} has format {version}, and this graphcrew reads formats "
-            f"{_OLDEST_FORMAT} to {FORMAT}. Upgrade graphcrew, or build another index with --index DIR."
+            origin = Origin.model_validate(stored["origin"]) if version == FORMAT else None
+        except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+            return None, None
+        self._refuse_newer(version)
+        return version, origin
+
+    def write_manifest(self, origin: Origin) -> None:
+        if self.is_folder and self.manifest() != (FORMAT, origin):
+            content = json.dumps({"format": FORMAT, "origin": origin.model_dump()}, indent=1)
+            replace_file(self.local / MANIFEST, content.encode())
+
+    def meta(self, connection: Connection | None = None) -> Meta:
+        if connection is None:
+            with self.database.reading() as own:
+                return self.meta(own)
+        try:
+            stored = json.loads(read_value(connection, "state") or "{}")
+            self._refuse_newer(stored.get("format", FORMAT))
+            return Meta.model_validate(stored)
+        except (json.JSONDecodeError, ValidationError):
+            raise self.damaged("its state cannot be read") from None
+
+    def damaged(self, cause: str) -> DamagedIndexError:
+        if self.is_folder:
+            return damaged(self.local / FILE, cause)
+        return DamagedIndexError(
+            f"The index in {self} is damaged ({cause}). Repair it: graphcrew index --index '{self}'"
         )
 
     def refuse_if_not_ours(self) -> None:
-        if not self.folder.exists():
-            return
-        # Listed before the second look, so that another writer's first files aren't taken for a user's.
-        in_use = not self.folder.is_dir() or any(not p.name.startswith(".") for p in self.folder.iterdir())
-        if in_use and not self.exists():
+        # In this order, so that another writer's first files aren't taken for a user's.
+        if not self.is_unused() and not self.exists():
             raise InputError(
-                f"{self.folder} is not a graphcrew index, so nothing was written to it. "
+                f"{self} is not a graphcrew index, so nothing was written to it. "
                 "Give --index a new or empty folder."
             )
 
     @contextmanager
-    def writing(self, progress: Progress) -> Iterator[None]:
-        """Be the only writer, waiting for any other. The system frees the lock of one that dies."""
+    def locked(self, progress: Progress) -> Iterator[None]:
+        """Be the only one to change the documents, waiting for any other."""
         self.refuse_if_not_ours()
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            lock = self._lock()
-            try:
-                lock.acquire(blocking=False)
-            except TimeoutError:
+            self.make_local()
+            for wait in (False, True):
+                with self._lock(wait) as is_held:
+                    if is_held:
+                        yield
+                        return
                 progress("Waiting for another writer", 0, 1)
-                lock.acquire()
-            try:
-                self._tidy()
-                yield
-            finally:
-                self._tidy()
-                lock.release()
         except GraphcrewError:
             raise
         except OSError as error:
             raise GraphcrewError(
-                f"Could not write the index in {self.folder}: {error.strerror or error}. An earlier index "
-                "there is unchanged. Free some space, or choose another folder with --index DIR."
+                f"Could not write the index in {self}: {error.strerror or error}. What it held is "
+                "unchanged. Free some space, or choose another folder with --index DIR."
             ) from error
 
-    def new_generation(self) -> Path:
-        """An empty folder to fill. Unless it is published, the end of `writing` removes it."""
-        folder = self.folder / f"generation-{secrets.token_hex(8)}"
-        folder.mkdir()
-        return folder
+    @contextmanager
+    def _lock(self, wait: bool) -> Iterator[bool]:
+        if self.is_folder:
+            with file_lock(self.local / f"{UPDATE_LOCK}.lock", wait) as is_held:
+                yield is_held
+        else:
+            with closing(self.database.connect()) as own, own.lock(UPDATE_LOCK, wait) as is_held:
+                yield is_held
 
-    def publish(self, generation: Path, origin: Origin, reader: int = 1) -> Manifest:
-        from pyarrow.parquet import read_metadata
+    def _in_home(self) -> Path:
+        return self.home.resolve() / "replicas" / hashlib.sha256(os.fsencode(str(self))).hexdigest()[:16]
 
-        files = sorted(path for path in generation.iterdir() if path.is_file())
-        for path in files:
-            with path.open("r+b") as file:
-                os.fsync(file.fileno())
-        fixed = [path for path in files if path.name != SOURCES]
-        manifest = Manifest(
-            generation=generation.name,
-            origin=origin,
-            rows={table: read_metadata(generation / f"{table}.parquet").num_rows for table in _COUNTED},
-            sizes={path.name: path.stat().st_size for path in fixed},
-            checksums={path.name: checksum(path) for path in fixed},
-            touched={path.name: touched_ns(path.stat()) for path in fixed},
-            reader=reader,
-        )
-        content = json.dumps(manifest.model_dump(), indent=1).encode()
-        replace_file(generation / _MANIFEST_COPY, content)
-        self._link_tables(generation.name)
-        replace_file(self.folder / MANIFEST, content, generation)
-        return manifest
-
-    def tidy_if_idle(self) -> None:
-        """Clear up after a writer that died, without waiting for one that is at work."""
-        if len(self._generations()) > 1:
-            # A lock that is taken raises a TimeoutError, and a read-only index another OSError.
-            with suppress(OSError), self._lock().acquire(blocking=False):
-                self._tidy()
-
-    def _lock(self) -> "BaseFileLock":
-        from filelock import FileLock
-
-        # The file stays, as it marks the folder as ours before there is a manifest.
-        return FileLock(self.folder / _LOCK, preserve_lock_file=True)
-
-    def _generations(self) -> list[Path]:
-        return [path for path in self.folder.iterdir() if _GENERATION.fullmatch(path.name)]
-
-    def _tidy(self) -> None:
-        """Remove all but the current generation, so that deleted text is gone from the disk."""
-        current = None
-        if manifest := self.last_manifest():
-            current = manifest.generation
-            self._link_tables(current)
-        for path in self._generations():
-            if path.name != current:
-                # Windows can't delete what a reader has open; a later run will.
-                shutil.rmtree(path, ignore_errors=True)
-
-    def _link_tables(self, generation: str) -> None:
-        """Point `output` at the tables. It is a convenience, and some file systems have no links."""
-        link, draft = self.folder / _TABLES_LINK, self.folder / f".{_TABLES_LINK}.new"
-        with suppress(OSError):
-            if not link.is_symlink() and (link / SOURCES).exists():
-                # Copying an index often turns the link into a folder, which would keep deleted text.
-                shutil.rmtree(link)
-            draft.unlink(missing_ok=True)
-            draft.symlink_to(generation, target_is_directory=True)
-            draft.replace(link)
+    def _refuse_newer(self, version: int) -> None:
+        if not 1 <= version <= FORMAT:
+            raise InputError(
+                f"The index in {self} has format {version}, and this graphcrew reads formats 1 to "
+                f"{FORMAT}. Upgrade graphcrew, or build another index with --index DIR."
+            )
 
 
-def checksum(path: Path) -> int:
-    total = 0
-    with path.open("rb") as file:
-        while block := file.read(2**20):
-            total = zlib.crc32(block, total)
-    return total
+@contextmanager
+def drafting(store: Store) -> Iterator[Store]:
+    """An empty store beside this one, whose record can then replace this one's. Hold this one's lock."""
+    draft = Store(store.local / ".draft", store.home)
+    shutil.rmtree(draft.local, ignore_errors=True)
+    try:
+        draft.local.mkdir()
+        draft.database.create_tables()
+        yield draft
+    finally:
+        draft.database.close()
+        shutil.rmtree(draft.local, ignore_errors=True)
 
 
-def touched_ns(status: os.stat_result) -> int:
-    return max(status.st_mtime_ns, status.st_ctime_ns)
+def adopt_draft(store: Store, draft: Store) -> str:
+    """Returns where any earlier record was set aside."""
+    origin = draft.meta().origin
+    draft.database.close()  # The last connection to close moves the log into the file.
+    aside = store.database.replace_with(draft.local / FILE)
+    store.write_manifest(origin)
+    return aside
 
 
-def replace_file(path: Path, content: bytes, drafts: Path | None = None) -> None:
+def is_index_folder(folder: Path) -> bool:
+    return (folder / MANIFEST).exists() or (folder / f"{UPDATE_LOCK}.lock").exists()
+
+
+def read_value(connection: Connection, key: str) -> str | None:
+    return next((value for (value,) in connection.rows("SELECT value FROM meta WHERE key = ?", key)), None)
+
+
+def write_value(connection: Connection, key: str, value: str) -> None:
+    connection.rows(
+        "INSERT INTO meta VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value", key, value
+    )
+
+
+def replace_file(path: Path, content: bytes) -> None:
     """Write a file so that readers see all of the old one or all of the new."""
-    draft = (drafts or path.parent) / f".{path.name}.{secrets.token_hex(4)}"
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
         with draft.open("wb") as file:
             file.write(content)
@@ -268,19 +245,22 @@ def replace_file(path: Path, content: bytes, drafts: Path | None = None) -> None
         draft.unlink(missing_ok=True)
 
 
-def last_built(home: Path) -> Path | None:
+def last_built(home: Path) -> Store | None:
     try:
-        return (home / os.fsdecode((home / "last-index").read_bytes())).resolve()
+        place = os.fsdecode((home / "last-index").read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return None
+    return Store(DatabaseUrl(place) if DatabaseUrl.is_one(place) else home / place, home)
 
 
-def remember_last_built(home: Path, store: Store) -> None:
-    if last_built(home) == store.folder:
+def remember_last_built(store: Store) -> None:
+    """A database is remembered without its password, which PGPASSWORD or ~/.pgpass can then give."""
+    if str(last_built(store.home)) == str(store):
         return
-    home = home.resolve()
-    folder = store.folder.relative_to(home) if store.folder.is_relative_to(home) else store.folder
+    home, place = store.home.resolve(), store.place
+    if isinstance(place, Path) and place.is_relative_to(home):
+        place = place.relative_to(home)
     # The index is there whether or not the home can be written to.
     with suppress(OSError):
-        home.mkdir(parents=True, exist_ok=True)
-        replace_file(home / "last-index", os.fsencode(folder))
+        make_private(home)
+        replace_file(home / "last-index", os.fsencode(str(place)))

@@ -1,22 +1,25 @@
-"""Documents that a program adds to an index. They have no file, so each generation carries them on."""
+"""Documents that a program adds to an index. They have no file, so the record is all that holds them."""
 
 import datetime
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from ..errors import InputError
-from ..index.generation import Generation
-from ..index.records import Document, TextUnit
-from ..index.store import ADDED
-from ..index.tables import stored_documents
+from ..index.database import Connection
+from ..index.records import Document, File, Progress
+from ..index.store import Store
+from ..index.stored import parsed_contents, stored_file
+from ..index.writer import Writer, writing
 from ..language.dates import dates_in
+from .graph import ANALYSIS_VERSION
 from .naming import name_documents
 from .readers.contents import Body, Contents, Excerpt, Fields
 from .readers.formats import read_contents
+from .updating import Parsed, as_stored, decoded, put
 
 # A loader's `creationdate` or `last_modified` tells when the file was saved, which is not its date.
 _DATE_KEYS = ("date", "published", "publish_date", "sent")
@@ -26,68 +29,183 @@ Given = tuple[str | None, str, Mapping[str, Any]]
 """A name, a text and its metadata. With no name, one is made from the text."""
 
 
-def as_documents(given: Iterable[Given]) -> list[Document]:
-    """Texts of one name, such as a loader's pages, are the parts of one document."""
-    parts: dict[str, list[tuple[str, Mapping[str, Any]]]] = {}
+class _Part(NamedTuple):
+    """One text. `page` and `row` are as its loader gave them, and `first_page` is how that one counts."""
+
+    text: str
+    fields: Fields
+    page: int | str | None = None
+    row: int | str | None = None
+    first_page: int | None = None
+
+
+def add_documents(store: Store, given: Iterable[Given], progress: Progress) -> list[str]:
+    """Make the index if it is new. Returns the names."""
+    parts: dict[str, list[_Part]] = {}
     for name, text, metadata in given:
         text = _storable(text)
         name = _storable(name or "").strip() or f"document-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
-        parts.setdefault(name, []).append((text, metadata))
-    return [_document(name, own) for name, own in parts.items()]
+        parts.setdefault(name, []).append(_part(text, metadata))
+    with store.locked(progress):
+        if not store.is_built():
+            store.database.create_tables()
+        with writing(store) as writer:
+            _refuse_model_built(writer)
+            if not writer.meta.passages:
+                writer.meta.analysis = ANALYSIS_VERSION
+            for done, (name, own) in enumerate(parts.items(), 1):
+                _add(store, writer, name, own)
+                progress("Adding documents", done, len(parts))
+        store.write_manifest(writer.meta.origin)
+    return list(parts)
 
 
-def save_added(documents: Sequence[Document], generation: Path) -> None:
-    if documents:
-        (generation / ADDED).write_text(json.dumps([asdict(document) for document in documents]))
+def delete_documents(store: Store, names: Collection[str], progress: Progress) -> list[str]:
+    """Returns those of the names that were added, as a source or as one of its rows."""
+    with store.locked(progress), writing(store) as writer:
+        _refuse_model_built(writer)
+        connection, deleted = writer.connection, []
+        for name in sorted(names):
+            files = _files_of(connection, name) or (
+                [name] if stored_file(connection, name, added=True) else []
+            )
+            if not files and _file_named(connection, name):
+                raise InputError(
+                    f"{name} is a file of the indexed folder, so the next update would bring it back. "
+                    "Remove the file, or exclude it. Nothing was deleted."
+                )
+            for file in files:
+                writer.delete(file, added=True)
+            if files:
+                deleted.append(name)
+                _rewrite_shadowed(store, writer, name)
+    return deleted
 
 
-def load_added(generation: Generation | None) -> list[Document]:
-    if generation is None or ADDED not in generation.manifest.sizes:
+def parsed_from(file: File, contents: bytes) -> Parsed:
+    """The documents of the parts that were stored under one name."""
+    parts, source = [_Part(*part) for part in json.loads(contents)], file.digest
+    if file.name != source:
+        return Parsed(file, [_document(source, parts, file.name.removeprefix(f"{source}#"))], contents)
+    if any(part.page is not None for part in parts) or all(part.fields == parts[0].fields for part in parts):
+        return Parsed(file, [_document(source, parts, None)], contents)
+    # As one document, a filter on a field would give each of them the others' texts.
+    runs = [list(run) for _, run in groupby(parts, lambda part: part.fields)]
+    rows = [
+        _document(source, run, str(number))
+        for number, run in enumerate(runs, 1)
+        if any(part.text.strip() for part in run)
+    ]
+    return Parsed(file, rows, contents)
+
+
+def _add(store: Store, writer: Writer, source: str, parts: list[_Part]) -> None:
+    """Pages or rows join those of their source, unless it has one of them: then they replace it."""
+    connection, files = writer.connection, dict[str, list[_Part]]()
+    if all(part.row is not None for part in parts):
+        for part in filter(lambda part: part.text.strip(), parts):
+            files.setdefault(f"{source}#{part.row}", []).append(part)
+        is_more = not connection.rows("SELECT 1 FROM files WHERE added = 1 AND name IN ?", [source, *files])
+    else:
+        earlier = _stored_parts(store, connection, source)
+        pages, new = ({part.page for part in each} for each in (earlier, parts))
+        is_more = bool(earlier) and None not in pages | new and pages.isdisjoint(new)
+        files[source] = (
+            sorted(earlier + parts, key=lambda part: str(part.page).zfill(9)) if is_more else parts
+        )
+    for name in [] if is_more else _files_of(connection, source):
+        writer.delete(name, added=True)
+    for name, own in files.items():
+        put(writer, parsed_from(File(name, True, source), json.dumps(own).encode()))
+    _rewrite_shadowed(store, writer, source)
+
+
+def _stored_parts(store: Store, connection: Connection, source: str) -> list[_Part]:
+    if (file := stored_file(connection, source, added=True)) is None:
         return []
-    if generation.has(ADDED):
-        return [
-            Document(**each | {"units": tuple(TextUnit(**unit) for unit in each["units"])})
-            for each in json.loads((generation.folder / ADDED).read_bytes())
-        ]
-    if generation.has("documents.parquet", "text_units.parquet"):
-        return [document for document in stored_documents(generation.folder) if not document.file]
-    folder = generation.folder.parent
-    raise InputError(
-        f"The index in {folder} is damaged ({', '.join(generation.damaged)}), and with it both copies of the "
-        "documents that were added to it. Restore it from a backup, or delete it and add them again."
+    if contents := parsed_contents(connection, file):
+        return [_Part(*part) for part in json.loads(contents)]
+    # A migrated index has only the passages, whose pages count from 1.
+    (document,) = as_stored(store, connection, file).documents
+    pages = groupby(document.units, lambda unit: unit.location.removeprefix("page "))
+    return [
+        _Part(
+            "\n\n".join(unit.text for unit in units),
+            document.fields,
+            int(page) - 1 if page.isdecimal() else None,
+            None,
+            0,
+        )
+        for page, units in pages
+    ]
+
+
+def _files_of(connection: Connection, source: str) -> list[str]:
+    select = "SELECT name FROM files WHERE added = 1 AND name >= ? AND name < ? AND digest = ?"
+    return [name for (name,) in connection.rows(select, source, f"{source}$", source)]
+
+
+def _file_named(connection: Connection, name: str) -> File | None:
+    """The source's file that has this name, or has a row of it."""
+    files = (
+        stored_file(connection, name[:end]) for end in range(len(name), 0, -1) if name[end : end + 1] in "#"
     )
+    return next(filter(None, files), None)
 
 
-def with_added(of_files: Sequence[Document], added: Sequence[Document]) -> list[Document]:
-    """An added document stands in for a file, or a row, of the same name."""
-    names = {document.name for document in added}
-    return [*(each for each in of_files if each.name not in names and each.file not in names), *added]
+def _rewrite_shadowed(store: Store, writer: Writer, name: str) -> None:
+    if file := _file_named(writer.connection, name):
+        contents = parsed_contents(writer.connection, file)
+        put(
+            writer,
+            decoded(file, contents)
+            if contents
+            else as_stored(store, writer.connection, file._replace(reader=0)),
+        )
 
 
-def _document(name: str, parts: list[tuple[str, Mapping[str, Any]]]) -> Document:
-    from_zero = any(metadata.get("page") == 0 or "total_pages" in metadata for _, metadata in parts)
+def _refuse_model_built(writer: Writer) -> None:
+    if writer.meta.origin.method != "fast":
+        raise InputError(
+            "A model built this index, so documents can't be added to it or deleted one by one. "
+            "Change the files in its folder and index it again, or use another index."
+        )
+
+
+def _part(text: str, metadata: Mapping[str, Any]) -> _Part:
+    def place(key: str) -> int | str | None:
+        value = metadata.get(key)
+        return value if value is None or isinstance(value, int) else _storable(value)
+
+    if isinstance(metadata.get("page"), int):
+        return _Part(
+            text, _fields([metadata]), place("page"), place("row"), 0 if "total_pages" in metadata else None
+        )
+    return _Part(text, _fields([metadata]), place("page_number") or place("page"), place("row"), 1)
+
+
+def _document(name: str, parts: Sequence[_Part], row: str | None) -> Document:
+    first_page = 0 if any(part.page == 0 or part.first_page == 0 for part in parts) else 1
     excerpts: list[Excerpt] = []
     bodies: list[Body] = []
-    for number, (text, metadata) in enumerate(parts, 1):
-        place = _page(metadata, from_zero) or (f"part {number}" if len(parts) > 1 else "")
-        for body in read_contents("added.md", text.encode()).bodies:
+    for number, part in enumerate(parts, 1):
+        page = (
+            part.page + 1 - first_page if isinstance(part.page, int) and part.first_page != 1 else part.page
+        )
+        place = f"page {page}" if page is not None else f"part {number}" if len(parts) > 1 else ""
+        for body in read_contents("added.md", part.text.encode()).bodies:
             bodies.append(body)
             excerpts += [each._replace(location=place or each.location) for each in body.excerpts]
     if not excerpts:
         raise InputError(f"The document {name!r} holds no text, so nothing was added. Leave it out.")
-    fields = (bodies[0].fields or {}) | _fields(metadata for _, metadata in parts)
+    fields = (bodies[0].fields or {}) | _fields(part.fields for part in parts)
     first = {
         key.lower(): value if isinstance(value, str) else value[0] for key, value in fields.items() if value
     }
     dates = (mention.period for key in _DATE_KEYS for mention in dates_in(first.get(key, "")))
-    whole = Body(excerpts, first.get("title") or bodies[0].title, None, next(dates, bodies[0].date), fields)
-    return replace(name_documents(name, Contents([whole]))[0], file="")
-
-
-def _page(metadata: Mapping[str, Any], from_zero: bool) -> str:
-    page = metadata.get("page")
-    page = page + from_zero if isinstance(page, int) else metadata.get("page_number", page)
-    return "" if page is None else _storable(f"page {page}")
+    whole = Body(excerpts, first.get("title") or bodies[0].title, row, next(dates, bodies[0].date), fields)
+    (document,) = name_documents(name, Contents([whole]))
+    return document if row else replace(document, file="")
 
 
 def _fields(each_part: Iterable[Mapping[str, Any]]) -> Fields:

@@ -4,14 +4,14 @@ import hashlib
 import json
 import os
 import pickle
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from typing import NamedTuple
 
 from .listing import SourceFile, cannot_open
 from .readers.contents import Contents
-from .readers.formats import finish, read_contents, suffix_of
+from .readers.formats import companion_of, finish, read_contents, suffix_of
 from .workers import Budget, LimitError, Workers
 
 # Packed or binary, or with attachments that are. Their size says little of what reading them takes.
@@ -35,8 +35,10 @@ class Read(NamedTuple):
     encoded: str
 
 
-def read_files(files: Sequence[SourceFile]) -> Generator[tuple[SourceFile, Read | None], None, None]:
-    """Each file as it is finished, with None if its reader crashed.
+def read_files(
+    files: Sequence[SourceFile], listed: Mapping[str, SourceFile]
+) -> Generator[tuple[SourceFile, Read | None], None, None]:
+    """Each file as it is finished, with None if its reader crashed. `listed` has any companions.
 
     A file that passes a limit has that as its problem. Unlike a crash, it would happen again.
     """
@@ -46,9 +48,9 @@ def read_files(files: Sequence[SourceFile]) -> Generator[tuple[SourceFile, Read 
     with ThreadPoolExecutor(count) as threads, closing(Workers(count)) as workers:
         # The largest first, so that no worker is left alone with one at the end.
         largest_first = sorted(away, key=lambda file: -file.size)
-        started = {threads.submit(_read, file, workers): file for file in largest_first}
+        started = {threads.submit(_read, file, listed, workers): file for file in largest_first}
         try:
-            yield from ((file, _read(file, None)) for file in files if file not in away)
+            yield from ((file, _read(file, listed, None)) for file in files if file not in away)
             yield from ((started[future], future.result()) for future in as_completed(started))
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
@@ -58,25 +60,28 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _read(file: SourceFile, workers: Workers | None) -> Read | None:
+def _read(file: SourceFile, listed: Mapping[str, SourceFile], workers: Workers | None) -> Read | None:
     try:
-        data = file.read()
+        data, companion = file.read(), listed.get(companion_of(file.name) or "")
+        beside = companion.read() if companion else b""
     except OSError as error:
         return Read("", cannot_open(error))
-    encoded = _encoded_away(file.name, data, workers) if workers else _encoded(file.name, data)
+    encoded = (
+        _encoded_away(file.name, data, beside, workers) if workers else _encoded(file.name, data, beside)
+    )
     return Read(hashlib.sha256(data).hexdigest(), encoded) if encoded else None
 
 
-def _encoded(name: str, data: bytes) -> str:
-    return json.dumps(read_contents(name, data))
+def _encoded(name: str, data: bytes, companion: bytes) -> str:
+    return json.dumps(read_contents(name, data, companion))
 
 
-def _encoded_away(name: str, data: bytes, workers: Workers) -> str | None:
+def _encoded_away(name: str, data: bytes, companion: bytes, workers: Workers) -> str | None:
     budget = Budget.for_file(len(data))
     try:
         is_shared = workers.count > 1 and suffix_of(name) == ".pdf"
         encoded = _in_parts(data, workers, budget) if is_shared else None
-        encoded = encoded or workers.call(budget, _encoded, name, data)
+        encoded = encoded or workers.call(budget, _encoded, name, data, companion)
     except LimitError as error:
         return _refusal(f"Reading it takes {error}.")
     except ImportError:

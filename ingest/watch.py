@@ -5,15 +5,29 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Protocol
 
+from ..addresses import Source
 from ..errors import InputError
-from ..library import Library
+from ..index.records import Progress
+from .build import IndexSummary
 
 # Looking costs a `stat` a file, and works on the network drives and mounts that send no events.
 _SECONDS_BETWEEN_LOOKS = 1.0
+_SECONDS_BETWEEN_REMOTE_LOOKS = 30.0  # Each listing of a bucket is paid for.
 # A large folder is looked at less often, so that looking takes a tenth of the time at most.
 _REST = 10
 _SECONDS_TO_STOP = 5
+
+
+class Library(Protocol):
+    @property
+    def sources(self) -> list[Source]: ...
+
+    @property
+    def notices(self) -> list[str]: ...
+
+    def refresh(self, progress: Progress | None = None) -> IndexSummary: ...
 
 
 class _StoppedError(Exception):
@@ -40,10 +54,12 @@ def _watch(library: Library, on_notice: Callable[[str], None], stop: threading.E
         if stop.is_set():
             raise _StoppedError
 
-    told, pause = set(library.notices), _SECONDS_BETWEEN_LOOKS
+    is_remote = any(isinstance(source, str) for source in library.sources)
+    usual = _SECONDS_BETWEEN_REMOTE_LOOKS if is_remote else _SECONDS_BETWEEN_LOOKS
+    told, pause = set(library.notices), usual
     looks = deque([0.0], maxlen=2)  # One slow look may only have waited for another writer.
     while not stop.wait(pause):
-        began, pause = time.monotonic(), _SECONDS_BETWEEN_LOOKS
+        began, pause = time.monotonic(), usual
         try:
             summary = library.refresh(unless_stopped)
         except _StoppedError:

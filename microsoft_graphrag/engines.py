@@ -2,12 +2,12 @@
 
 import asyncio
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from ..errors import InputError
 from ..evidence import SearchResult, SearchType
+from ..index.snapshot import Index
 from ..index.store import Store
-from ..library import Library
 from ..models.chat.factory import check_model
 from ..search.question import check_question
 from ..settings import Settings
@@ -20,10 +20,16 @@ DEFAULT_LEVEL = 2
 DEFAULT_RESPONSE_TYPE = "Multiple Paragraphs"
 
 
+class _Library(Protocol):
+    store: Store
+
+    def current(self) -> Index: ...
+
+
 class GraphRagEngines:
     """Engines are built on first use, and again when the library has a new index."""
 
-    def __init__(self, library: Library, settings: Settings) -> None:
+    def __init__(self, library: _Library, settings: Settings) -> None:
         if not settings.model:
             raise InputError(
                 "GraphRAG's engines need a model. Name one with --model, or leave out --engine graphrag."
@@ -31,7 +37,7 @@ class GraphRagEngines:
         check_model(settings.model, settings)
         self._library = library
         self._settings = settings
-        self._built: tuple[Path, Searches] | None = None
+        self._built: tuple[str, Searches] | None = None
 
     async def search(
         self,
@@ -55,13 +61,21 @@ class GraphRagEngines:
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(run(), loop))
 
     def _searches(self) -> "Searches":
-        generation = self._library.tables_folder()
-        if self._built is None or self._built[0] != generation:
-            from ..index.tables import read_tables
+        index = self._library.current()
+        state = index.meta.content_mark
+        if self._built is None or self._built[0] != state:
+            from .export import as_tables
             from .upstream.searches import Searches
 
-            origin = self._library.manifest.origin
-            claims = Path(origin.source, "covariates.parquet") if origin.method == "foreign" else None
-            model_cache = Store(self._library.folder).model_cache
-            self._built = generation, Searches(read_tables(generation), claims, model_cache, self._settings)
+            origin = index.meta.origin
+            claims = Path(origin.sources[0], "covariates.parquet") if origin.method == "foreign" else None
+            self._built = (
+                state,
+                Searches(
+                    as_tables(self._library.store, index),
+                    claims,
+                    self._library.store.model_cache,
+                    self._settings,
+                ),
+            )
         return self._built[1]

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..errors import InputError
-from ..index.records import Tables
 from .rows import Row, tables_from_rows
+from .tables import Tables
 
 _GRAPH_TABLES = ("documents", "text_units", "entities", "relationships")
 _SETTINGS_FILES = ("settings.yaml", "settings.yml", "settings.json")
@@ -53,7 +53,7 @@ def foreign_fingerprint(folder: Path) -> str:
 
 def read_foreign(folder: Path) -> Tables:
     """The tables in GraphRAG 3's form, with each text unit's document and line, and no loose ends."""
-    from ..ingest.graph.reports import community_tables
+    from .quoted_reports import community_tables
 
     documents = _read(folder, "documents", "id", "title", "text")
     units = _first_of_each(_read(folder, "text_units", "id", "text"), "id")

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import cache
 
 from ..evidence import Passage
-from ..index.records import Tables
 from ..language.sentences import sentence_spans
 from ..language.terms import terms
 from .rows import Row
+from .tables import Tables
 
 _REFERENCE = re.compile(r" ?\[Data:([^\[\]]{0,2000})\]", re.IGNORECASE)
 _KIND_OR_NUMBERS = re.compile(r"([A-Za-z]+)|([0-9]{1,12})")

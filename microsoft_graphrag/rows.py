@@ -4,8 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..index.records import Tables
-from ..index.tables import SCHEMAS
+from .tables import SCHEMAS, Tables
 
 Row = dict[str, Any]
 

@@ -5,12 +5,13 @@ from contextlib import closing
 from pathlib import Path
 
 from ..errors import InputError
-from ..index.records import Document, Progress, Tables, no_progress
+from ..index.records import Document, Progress, no_progress
 from ..models.chat.factory import check_model
 from ..models.chat.providers import check_embedding_name, read_name
 from ..settings import Settings
 from .cache import PaidCache
 from .costs import BuildReport, Estimate, Failure, TokenLimitError
+from .tables import Tables
 
 __all__ = ["BuildReport", "Estimate", "Failure", "TokenLimitError", "build_standard", "estimate"]
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..index.records import Tables
 from .cache import PaidCache, cache_key
+from .tables import Tables
 
 Vectors = NDArray[np.float32]
 

@@ -5,21 +5,21 @@ import re
 import numpy as np
 
 from ..evidence import Passage
+from ..index import words
 from ..index.arrays import Array, top
-from ..index.phrases import lead_keys, pair_keys, text_keys
+from ..index.keys import pair_keys, term_keys
 from ..index.snapshot import Index
 from ..language.terms import terms
-from .file_names import file_names
 
 # In a title or a passage's first words, these say what the text is.
-_KINDS = text_keys(terms("amendment addendum erratum errata corrigendum variation"))
-_CHANGES = text_keys(terms("amend replace supersede repeal revoke rescind substitute delete revise"))
+_KINDS = term_keys(terms("amendment addendum erratum errata corrigendum variation"))
+_CHANGES = term_keys(terms("amend replace supersede repeal revoke rescind substitute delete revise"))
 _LABEL = r"(?:article|by-?e?law|clause|paragraph|regulation|rule|schedule|section) "
 _NUMBER = r"(\d+(?:\.\d+)*[a-z]?)\b"
 _PROVISION = re.compile(rf"\b{_LABEL}{_NUMBER}", re.IGNORECASE)
 # A provision's own number opens its heading or its line.
 _NUMBERED = re.compile(rf"(?:^|> )[#* ]*(?:{_LABEL}|(?=\d+[.)])){_NUMBER}", re.MULTILINE)
-_MOST_CHECKED = 20
+_MOST_COMPARED, _MOST_CHECKED = 50, 20
 _MOST_AMENDMENTS = 2
 # A pair of words is rare when at most this many passages hold it.
 _RARE = 5
@@ -27,14 +27,25 @@ _RARE = 5
 
 def amendments_of(index: Index, row: int) -> list[int]:
     """Passages of other files, none of them older, that say that they change this one. Newest first."""
-    lexicon, numbers = index.lexicon, index.document_numbers
-    declared, changing = lexicon.holders_of_each(lead_keys(_KINDS))[1], lexicon.holders_of_each(_CHANGES)[1]
-    files = file_names(index.catalog).of_document
-    others = np.union1d(declared, changing)
-    others = others[files[numbers[others]] != files[numbers[row]]]
+    lexicon, catalog = index.lexicon, index.catalog
+    own_terms = np.unique(index.analyses(np.array([row])).terms.values)
+    like_it = words.any_of(words.term("terms", key) for key in own_terms)
+    declared, changing = (
+        lexicon.best(words.ranked_by(like_it, words.one_of(*each)), _MOST_COMPARED)
+        for each in (("lead", _KINDS), ("terms", _CHANGES))
+    )
+    file = catalog.path(index.document_numbers[row])
+    others = np.array(
+        [
+            each
+            for each in np.union1d(declared, changing).tolist()
+            if catalog.path(index.document_numbers[each]) != file
+        ],
+        np.int64,
+    )
     if not len(others):
         return []
-    rule = index.passage(row)
+    rule, others = index.passage(row), index.in_order(others)
     shared = _shared_phrases(index, rule, others)
     found = []
     for at in top(shared + np.isin(others, declared), _MOST_CHECKED):
@@ -67,8 +78,13 @@ def _names_its_document(other: Passage, rule: Passage) -> bool:
 
 def _shared_phrases(index: Index, rule: Passage, rows: Array) -> Array:
     """How many of the rule's rare pairs of terms each row holds, other than its number and its title's."""
-    texts = _PROVISION.sub("", rule.text), rule.title.partition(" > ")[0]
-    in_text, in_title = (pair_keys(text_keys(terms(text))) for text in texts)
-    pairs = np.setdiff1d(in_text, in_title)
-    _, holders = index.lexicon.holders_of_each(pairs[index.lexicon.frequencies(pairs) <= _RARE])
-    return np.bincount(holders, minlength=index.passage_count)[rows]
+    keys, title = (
+        term_keys(terms(text)) for text in (_PROVISION.sub("", rule.text), rule.title.partition(" > ")[0])
+    )
+    pairs, firsts = np.unique(pair_keys(keys), return_index=True)
+    held = index.analyses(rows).pairs().counts(pairs) > 0
+    likely = held.any(axis=0) & (held.sum(axis=0) < _RARE) & ~np.isin(pairs, pair_keys(title))
+    rare = [
+        at for at in np.flatnonzero(likely) if index.lexicon.phrase_frequency(keys[firsts[at] :][:2]) <= _RARE
+    ]
+    return np.asarray(held[:, rare].sum(axis=1))

@@ -8,15 +8,16 @@ from itertools import islice
 
 import numpy as np
 
+from ..index import words
 from ..index.arrays import Array
-from ..index.phrases import text_keys
+from ..index.keys import term_keys
 from ..index.snapshot import Index
 from ..language.dates import MONTHS, dates_in
 from ..language.names import FISCAL_YEAR, name_spans, opens_sentence
 from ..language.terms import STOP_WORDS, is_unspaced, terms
 from ..models.encoders.vocabulary import is_ordinary
 from .file_names import file_names
-from .question import Named, named_nodes
+from .question import Named, Question
 
 # What a cue adds to the log odds of its documents' passages. They are set by their order, not fitted.
 _FILE, _DAY, _NAME, _MONTH, _NEWEST, _HINT = 12.0, 6.0, 4.0, 3.0, 3.0, 1.0
@@ -26,6 +27,7 @@ _ELSEWHERE = {_NAME: 0.9, _DAY: 0.5, _MONTH: 0.5}
 _LONG = 20
 # Long documents are about a name when they hold this share of its mentions, and each this many.
 _OWNED, _OFTEN = 0.8, 5
+_MOST_MENTIONS = 5_000
 _OPENING = 3  # Passages.
 # The newest document is sought among those whose best passage is within this of the best of all.
 _AS_RELEVANT = 3.0
@@ -54,86 +56,94 @@ Span = tuple[int, int]
 @dataclass(frozen=True)
 class _Cue:
     span: Span
-    documents: Array
+    documents: Array  # Their numbers.
     strength: float
     # Whether its words do nothing but choose the documents.
     is_label: bool = False
 
 
 @dataclass(frozen=True)
-class Focus:
-    """`favour` is added to each passage's log odds. `chosen` marks those that a sure cue favours."""
+class Boosts:
+    """`log_odds` has what is added to each passage's. `chosen` marks those that a sure cue boosts."""
 
-    question: str  # What is asked of those documents: the question, less the words that only choose them.
-    favour: Array
+    question: (
+        Question  # What is asked of those documents: the question, less the words that only choose them.
+    )
+    log_odds: Array
     chosen: Array
     labels: list[str]  # The parts of the question that found a document.
-    newest: float  # The favour for the newest of the documents that match.
+    newest: float  # The boost for the newest of the documents that match.
 
 
-def focus_of(index: Index, query: str) -> Focus:
-    query = unicodedata.normalize("NFC", query)
-    inside = index.lexicon.inside
-    sizes = np.bincount(index.document_numbers[inside], minlength=len(index.catalog))
-    favour, chosen = np.zeros(index.passage_count), np.zeros(index.passage_count, bool)
+def boosts_of(question: Question) -> Boosts:
+    index, query = question.index, unicodedata.normalize("NFC", question.text)
+    lexicon, catalog = index.lexicon, index.catalog
+    log_odds, chosen = np.zeros(index.passage_count, np.float32), np.zeros(index.passage_count, bool)
     taken = np.zeros(len(query), bool)
     asked, labels = list(query), []
-    for cue in _cues(index, query, sizes):
-        span, documents = slice(*cue.span), cue.documents & (sizes > 0)
-        if taken[span].any() or not documents.any():
+    for cue in _cues(question, query):
+        span, documents = slice(*cue.span), _in_scope(index, cue.documents)
+        if taken[span].any() or not len(documents):
             continue
         taken[span] = True
-        if cue.strength > _HINT or not len(index.lexicon.holders_of_all(text_keys(terms(query[span])))):
+        if cue.strength > _HINT or not lexicon.holds_all(terms(query[span])):
             labels.append(query[span])
-        own = documents[index.document_numbers]
-        share = own.astype(float)
+        own = catalog.rows_of(documents) if cue.strength else documents[:0]
+        elsewhere = own[:0]
         if cue.strength in _ELSEWHERE:
-            holders = index.lexicon.holders_of_all(text_keys(terms(query[span])))
-            share[holders] = np.maximum(share[holders], _ELSEWHERE[cue.strength])
-        favour += cue.strength * share
-        chosen |= (own if cue.strength >= _DAY else share > 0) & (cue.strength >= _MONTH)
-        if cue.is_label and (cue.strength >= _DAY or sizes[documents].max() >= _LONG):
+            elsewhere = np.setdiff1d(lexicon.holders_of_all(terms(query[span])), own, assume_unique=True)
+            log_odds[elsewhere] += cue.strength * _ELSEWHERE[cue.strength]
+        log_odds[own] += cue.strength
+        if cue.strength >= _MONTH:
+            chosen[own if cue.strength >= _DAY else np.append(own, elsewhere)] = True
+        if cue.is_label and (cue.strength >= _DAY or catalog.sizes[documents].max() >= _LONG):
             end = span.stop + 2 * query.startswith(("'s", "’s"), span.stop)
             # A model reads "Did it owe more?" better than "Did owe more?"
             asked[span.start : end] = ["its" if end > span.stop else "it", *[""] * (end - span.start - 1)]
     rest = "".join(asked)
     rest = FISCAL_YEAR.sub(lambda year: _as_written(index, year), rest if terms(rest) else query)
     for_newest = _DAY if _NEWEST_ONE.search(query) else _NEWEST * bool(_NEWEST_WORDS.search(query))
-    return Focus(rest, favour, chosen & inside, labels, for_newest)
+    return Boosts(question.reworded(rest), log_odds, chosen, labels, for_newest)
 
 
-def newest(index: Index, scores: Array) -> Array:
-    """The passages of the newest of the documents that match about as well as any, given passages' scores."""
-    relevant = np.unique(index.document_numbers[scores >= scores.max() - _AS_RELEVANT])
-    dates = [index.catalog.dates[number] or "" for number in relevant]
-    latest = max(dates)
-    chosen = relevant[[bool(date) and date == latest for date in dates]]
-    return np.isin(index.document_numbers, chosen)
+def newest(index: Index, rows: Array, scores: Array) -> Array:
+    """A mask of the passages of the newest of the documents that match about as well as any."""
+    relevant = np.unique(index.document_numbers[rows[scores >= scores.max(initial=-np.inf) - _AS_RELEVANT]])
+    dates = [index.catalog.date(number) or "" for number in relevant]
+    latest = max(dates, default="")
+    chosen = np.zeros(index.passage_count, bool)
+    chosen[index.catalog.rows_of(relevant[[bool(date) and date == latest for date in dates]])] = True
+    return chosen
 
 
-def documents_meant(index: Index, focus: Focus) -> Array:
+def documents_meant(boosts: Boosts) -> Array:
     """For a search that reads whole documents: their passages. None is marked if the question names none."""
-    meant = focus.chosen
-    if _NEWEST_ONE.search(focus.question):
-        among = meant if meant.any() else index.lexicon.inside
-        words = index.lexicon.scores(dict.fromkeys(terms(focus.question), 1.0)) / 2 + focus.favour
-        latest = newest(index, np.where(among, words, -np.inf))
+    index, meant = boosts.question.index, boosts.chosen
+    if _NEWEST_ONE.search(boosts.question.text):
+        among, asked = index.narrowed(meant) if meant.any() else index, terms(boosts.question.text)
+        by_terms = words.by_weights(dict.fromkeys(asked, 1.0))
+        rows = np.union1d(among.lexicon.best(by_terms), among.lexicon.sample)
+        scores = index.lexicon.bm25(rows, dict.fromkeys(asked, 1.0)) / 2 + boosts.log_odds[rows]
+        latest = newest(index, rows, scores)
         meant = latest if latest.any() else meant
     return meant
 
 
-def _cues(index: Index, query: str, sizes: Array) -> Iterator[_Cue]:
+def _in_scope(index: Index, documents: Array) -> Array:
+    return np.asarray(documents[index.lexicon.inside[index.catalog.starts[documents]]])
+
+
+def _cues(question: Question, query: str) -> Iterator[_Cue]:
     """The surest first, since each word counts once."""
-    for span, documents, has_suffix in file_names(index.catalog).written_in(query):
+    index = question.index
+    for span, documents, has_suffix in file_names(index).written_in(query):
         # With no suffix, "follow-up" may be only a word, but "board-2031" is a file.
         is_file = has_suffix or re.search(r"[\d_]", query[slice(*span)])
         yield _Cue(span, documents, _FILE if has_suffix else _DAY if is_file else _NAME, is_label=True)
     for span, period in islice(_periods(query), _MOST_DATES):
-        pattern = re.compile(period)
-        documents = np.array([bool(date and pattern.match(date)) for date in index.catalog.dates], bool)
         strength = (_HINT / 2, _MONTH, _DAY)[period.count("-") - (period[0] == ".")]
-        yield _Cue(span, documents, strength, is_label=strength > _HINT)
-    yield from _name_cues(index, query, sizes)
+        yield _Cue(span, index.catalog.dated(period), strength, is_label=strength > _HINT)
+    yield from _name_cues(question, query)
 
 
 def _periods(query: str) -> Iterator[tuple[Span, str]]:
@@ -158,25 +168,27 @@ def _year(fiscal: re.Match[str]) -> str:
     return f"20{fiscal['year']}"[-4:]
 
 
-def _name_cues(index: Index, query: str, sizes: Array) -> Iterator[_Cue]:
-    files = file_names(index.catalog)
-    file_count = len(np.unique(files.of_document[sizes > 0]))
-    if file_count < 2:
+def _name_cues(question: Question, query: str) -> Iterator[_Cue]:
+    index = question.index
+    files, memo = file_names(index), index.lexicon.scope.memo
+    if "files" not in memo:
+        memo["files"] = files.count(_in_scope(index, np.arange(len(index.catalog))))
+    if (file_count := memo["files"]) < 2:
         return
-    entities = {tuple(name.terms): name for name in named_nodes(index, query) if not name.nested}
+    entities = {tuple(name.terms): name for name in question.named if not name.nested}
     dated = {query[start:end] for _, start, end in dates_in(query)}
     capitalised = {span for span in name_spans(query) if not opens_sentence(query, span[0])}
     for span in _phrases(query):
         phrase = query[slice(*span)]
         own = terms(phrase)
         entity = entities.get(tuple(own))
-        about = _documents_about(index, entity, sizes) if entity else np.zeros(len(sizes), bool)
-        is_name = span in capitalised or bool(about.any()) or (entity is not None and entity.certainty > 0.5)
+        about = _documents_about(index, entity) if entity else np.zeros(0, np.int64)
+        is_name = span in capitalised or len(about) > 0 or (entity is not None and entity.certainty > 0.5)
         is_name |= (
             phrase.isalpha() and (entity is not None or phrase[0].isupper()) and not is_ordinary(phrase)
         )
-        documents = files.holding(phrase, as_prefix=is_name) | about
-        holders = len(np.unique(files.of_document[documents & (sizes > 0)]))
+        documents = _in_scope(index, np.union1d(files.holding(phrase, as_prefix=is_name), about))
+        holders = files.count(documents)
         if not holders:
             continue
         is_code = len(phrase) > 2 and any(map(str.isdigit, phrase)) and phrase not in dated
@@ -188,7 +200,7 @@ def _name_cues(index: Index, query: str, sizes: Array) -> Iterator[_Cue]:
         else:
             # A word that the texts use too says little by being in a file's name.
             rarity = np.log(file_count / holders) / np.log(file_count)
-            uses = len(index.lexicon.holders_of_all(text_keys(own)))
+            uses = len(index.lexicon.holders_of_all(own))
             yield _Cue(span, documents, _HINT * rarity / (1 + np.log1p(uses)))
 
 
@@ -204,11 +216,17 @@ def _phrases(query: str) -> Iterator[Span]:
                 yield found[first].start(), found[last].end()
 
 
-def _documents_about(index: Index, name: Named, sizes: Array) -> Array:
+def _documents_about(index: Index, name: Named) -> Array:
     """Long documents that open with the name and have it nearly to themselves, as a firm's reports do."""
-    numbers = index.document_numbers
-    mentions = np.bincount(numbers[index.graph.node_links[name.node]["passage"]], minlength=len(sizes))
-    rows = index.lexicon.holders_of_all(text_keys(name.terms))
-    opening = (rows < _OPENING) | (numbers[np.maximum(rows - _OPENING, 0)] != numbers[rows])
-    about = (sizes >= _LONG) & (mentions >= _OFTEN) & (np.bincount(numbers[rows], opening, len(sizes)) > 0)
-    return np.asarray(about & (mentions[about].sum() >= _OWNED * mentions.sum()))
+    numbers, catalog = index.document_numbers, index.catalog
+    if not _OFTEN <= name.passages <= _MOST_MENTIONS:
+        return numbers[:0]
+    documents, mentions = np.unique(
+        numbers[index.graph.holders([name.entity], _MOST_MENTIONS)], return_counts=True
+    )
+    about = (catalog.sizes[documents] >= _LONG) & (mentions >= _OFTEN)
+    if about.any():
+        openings = (catalog.starts[documents[about], None] + np.arange(_OPENING)).ravel()
+        holds = (index.lexicon.repeats(openings, np.unique(term_keys(name.terms))) > 0).all(axis=1)
+        about[about] = holds.reshape(-1, _OPENING).any(axis=1)
+    return np.asarray(documents[about & (mentions[about].sum() >= _OWNED * mentions.sum())])

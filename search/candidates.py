@@ -1,19 +1,25 @@
-"""The first stage: the passages that words, vectors or graph paths put forward, and what speaks for each."""
+"""The first stage: the passages that words, vectors or graph paths put forward, and what speaks for each.
+
+It works on a working set: the best passages by each measure, and then their neighbours in the graph.
+"""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
+from tantivy import Query
 
 from ..index.arrays import Array, best_of_each, find, top
 from ..index.snapshot import Index
-from .boosts import Focus, newest
-from .coverage import Cover
+from .boosts import Boosts, newest
+from .coverage import Coverage
 from .paths import Paths, best_paths, start_scores
-from .question import named_nodes
+from .similarity import Similarity, Vectors
 from .weights import WEIGHTS
 
 _FROM_EACH_SOURCE = 30
+# The working set starts with so many passages from each query by words, and from each kind of vector.
+_BY_WORDS, _BY_MEANING = 200, 60
+_ALL_AT_HAND = 600
 # Before there are paths, a passage's log odds are taken to be these times its score by words and by meaning.
 _ROUGHLY_WORDS, _ROUGHLY_MEANING = 0.35, 1.0
 # What an identifier adds to its passages' log odds, when at most so many hold it.
@@ -22,14 +28,9 @@ _EXACT = {3: 20.0, 25: 8.0, np.inf: 2.0}
 _EACH_STEP_LESS = 0.01
 
 
-class Vectors(Protocol):
-    def similarities(self, index: Index, query: str) -> Array | None:
-        """Each passage's cosine with the query, NaN where it has no vector. None when none has."""
-
-
 @dataclass(frozen=True)
 class Candidates:
-    """The arrays run parallel to `rows`. A passage that no entity led to has a source and a node of -1."""
+    """The arrays run parallel to `rows`. A passage that no entity led to has a source of -1."""
 
     rows: Array
     words: Array  # Its score as a path by itself, less the best one's.
@@ -38,68 +39,82 @@ class Candidates:
     share: Array  # Of the softmax over paths, the share of those that pass through it.
     sources: Array  # The place in `rows` of the passage that led to it.
     nodes: Array
-    favour: Array  # Log odds, from the documents and identifiers that the question names.
+    boost: Array  # Log odds, from the documents and identifiers that the question names.
     term_weights: dict[int, float]
-    rough: Array  # For every passage of the index, a score to order those that are no candidates.
+    runners_up: Array  # The rest of the working set, best first.
 
 
-def find_candidates(
-    index: Index, focus: Focus, identifiers: dict[str, Array], vectors: Vectors | None
-) -> Candidates:
-    inside = index.lexicon.inside
-    cover = Cover(index, focus.question, named_nodes(index, focus.question))
-    words = start_scores(cover)
-    words -= words[inside].max()
-    meaning, embedded = _meaning(
-        vectors.similarities(index, focus.question) if vectors else None, cover.meaning
-    )
-    favour = np.where(inside, focus.favour, -np.inf)
+def find_candidates(boosts: Boosts, identifiers: dict[str, Array], vectors: Vectors | None) -> Candidates:
+    index, coverage = boosts.question.index, Coverage(boosts.question)
+    embedded = vectors.similarity(index, boosts.question.text) if vectors else None
+    share, boost = embedded.share if embedded else 0.0, boosts.log_odds
     for holders in identifiers.values():
-        favour[holders] += next(bonus for most, bonus in _EXACT.items() if len(holders) <= most)
-    by_words = _ROUGHLY_WORDS * words
-    by_meaning = _ROUGHLY_MEANING * (0.5 + embedded / 2) * meaning
-    if focus.newest:
-        favour += focus.newest * newest(index, by_words + by_meaning + favour)
-    rough = by_words + by_meaning + favour
+        boost[holders] += next(bonus for most, bonus in _EXACT.items() if len(holders) <= most)
 
-    levels = best_paths(index, cover, by_words + favour)
-    on_paths, shares, sources, nodes = _shares(levels, np.where(inside, favour, 0))
-    best = [top(scores, _FROM_EACH_SOURCE) for scores in (rough, by_words + favour, by_meaning + favour)]
-    leading = top(shares, _FROM_EACH_SOURCE)
+    def meaning_of(rows: Array) -> Array:
+        """The static embedding stands in for a vector that is not made yet."""
+        static = coverage.static.standardised(rows)
+        return np.where(np.isnan(own := embedded.standardised(rows)), static, own) if embedded else static
+
+    at_hand = index.in_order(_working_set(index, coverage, embedded, boost))
+    coverage.best_meaning = float(coverage.static.cosines(at_hand).max())
+    words = start_scores(coverage, at_hand)
+    by_words = _ROUGHLY_WORDS * (words - words.max())
+    by_meaning = _ROUGHLY_MEANING * (0.5 + share / 2) * meaning_of(at_hand)
+    if boosts.newest:
+        boost += boosts.newest * newest(index, at_hand, by_words + by_meaning + boost[at_hand])
+    own = boost[at_hand]
+
+    on_paths, shares, sources, nodes = _shares(best_paths(index, coverage, at_hand, by_words + own), boost)
+    best = [
+        at_hand[top(scores + own, _FROM_EACH_SOURCE)]
+        for scores in (by_words + by_meaning, by_words, by_meaning)
+    ]
+    leading = np.lexsort((index.structures.keys[on_paths], -shares))[:_FROM_EACH_SOURCE]
     rows = np.unique(np.concatenate([*best, on_paths[leading], sources[leading]]))
-    rows = rows[(rows >= 0) & inside[rows]]
-    place = find(on_paths, rows)
-    source = np.where(place >= 0, find(rows, sources[place]), -1)
+    rows = index.in_order(rows[rows >= 0])
+    place, order = find(on_paths, rows), np.argsort(rows)
+    source = np.where(place >= 0, np.append(order, -1)[find(rows[order], sources[place])], -1)
+    rest = at_hand[top(by_words + by_meaning + own, len(at_hand))]
     return Candidates(
         rows=rows,
-        words=words[rows],
-        meaning=meaning[rows],
-        embedded=embedded,
+        words=start_scores(coverage, rows) - words.max(),
+        meaning=meaning_of(rows),
+        embedded=share,
         share=np.where(place >= 0, shares[place], 0),
         sources=source,
-        nodes=np.where(source >= 0, nodes[place], -1),
-        favour=favour[rows],
-        term_weights=cover.term_weights(),
-        rough=rough,
+        nodes=np.where(source >= 0, nodes[place], 0),
+        boost=boost[rows].astype(float),
+        term_weights=coverage.term_weights(),
+        runners_up=rest[~np.isin(rest, rows)],
     )
 
 
-def _meaning(cosines: Array | None, static: Array) -> tuple[Array, float]:
-    """On one scale for any embedder. The static embedding stands in for a vector that is not made yet."""
-    meaning = _standardised(static)
-    if cosines is None or not (known := ~np.isnan(cosines)).any():
-        return meaning, 0.0
-    meaning[known] = _standardised(cosines[known])
-    return meaning, float(known.mean())
+def _working_set(index: Index, coverage: Coverage, embedded: Similarity | None, boost: Array) -> Array:
+    found = [_best_in(index, coverage, embedded, coverage.queries())]
+    # Boosted passages may be far from the best by words, so each tier of them is searched by itself.
+    boosted = np.flatnonzero(boost > 0)
+    for least in (
+        np.unique(np.ceil(boost[boosted]))[::-1][:3] if len(found[0]) < index.lexicon.passage_count else ()
+    ):
+        found.append(_best_in(index.narrowed(boost > least - 1), coverage, embedded, [coverage.by_terms]))
+    return np.unique(np.concatenate(found))
 
 
-def _standardised(scores: Array) -> Array:
-    return np.asarray((scores - scores.mean()) / max(scores.std(), 1e-6), float)
+def _best_in(index: Index, coverage: Coverage, embedded: Similarity | None, queries: list[Query]) -> Array:
+    if index.lexicon.passage_count <= _ALL_AT_HAND:
+        return np.flatnonzero(index.lexicon.inside)
+    found = [index.lexicon.best(query, _BY_WORDS) for query in queries]
+    if embedded:
+        found.append(embedded.nearest(index, _BY_MEANING))
+    if not embedded or embedded.share < 1:
+        found.append(coverage.static.nearest(index, _BY_MEANING))
+    return np.unique(np.concatenate(found))
 
 
-def _shares(levels: list[Paths], favour: Array) -> tuple[Array, Array, Array, Array]:
+def _shares(levels: list[Paths], boost: Array) -> tuple[Array, Array, Array, Array]:
     """Each passage on a path, its share of the softmax over paths, and its source and node on the best."""
-    scores = [level.features @ WEIGHTS + favour[level.rows].max(axis=1) for level in levels]
+    scores = [level.features @ WEIGHTS + boost[level.rows].max(axis=1).astype(float) for level in levels]
     total = np.logaddexp.reduce(np.concatenate(scores))
     parts = [
         np.exp(score - total)[:, None] * (1 - _EACH_STEP_LESS * np.arange(level.rows.shape[1]))

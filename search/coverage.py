@@ -1,17 +1,22 @@
-"""The parts of a question (terms, pairs of terms and names), and how far each passage covers each."""
+"""The parts of a question (terms, pairs of terms and names), and how far a passage covers each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from tantivy import Query
 
-from ..index.arrays import Array, best_of_each
-from ..index.phrases import lead_keys, pair_keys, text_key
+from ..index import words
+from ..index.arrays import Array
+from ..index.blocks import STATIC
+from ..index.keys import pair_keys, term_key, term_keys
 from ..index.snapshot import Index
 from ..models.encoders.static import embed
-from .expansion import Term, question_terms, related_keys
-from .question import Named
+from .expansion import related_keys
+from .question import Named, Question
+from .similarity import Similarity
 from .weights import NAMES, PLACES, features
 
 # Rarity is a share of the highest that the corpus allows, but a small corpus cannot show a word to be rare.
@@ -20,46 +25,94 @@ _MOST_NAMES = 24
 _SURELY_A_NAME, _LIKELY_A_NAME = 0.5, 0.3
 
 
+class _Held:
+    """What some passages hold of a question's terms and pairs. Each table has a column for each key."""
+
+    def __init__(self, index: Index, rows: Array, keys: Array, pairs: Array) -> None:
+        own, lexicon = index.analyses(rows), index.lexicon
+        self.links = own.links
+        repeats = lexicon.repeats(rows, keys)
+        self.term, self.bm25 = repeats > 0, lexicon.saturated(rows, repeats)
+        self.lead = own.title_terms.counts(keys) + own.terms.heads(words.LEAD_TERMS).counts(keys) > 0
+        repeats = own.pairs().counts(pairs)
+        self.pair, self.pair_bm25 = repeats > 0, lexicon.saturated(rows, repeats)
+
+    def about(self, keys: list[int]) -> Array:
+        """How surely each passage is about the entity with these names; NaN where it does not name it."""
+        places = np.flatnonzero(np.isin(self.links.values["key"], keys))
+        about = np.full(len(self.links), np.nan)
+        np.fmax.at(
+            about, self.links.offsets.searchsorted(places, "right") - 1, self.links.values["about"][places]
+        )
+        return about
+
+
 class _Part(NamedTuple):
-    rows: Array
-    values: Any
+    values: Callable[[_Held], Any]
     features: dict[str, float]
 
 
-class Cover:
+class Coverage:
     """A path covers a part as well as its best passage does, so a passage earns only what it adds.
 
     `features` has a row for each part: what covering it counts as.
     """
 
-    def __init__(self, index: Index, query: str, named: Sequence[Named]) -> None:
-        self._index, self._lexicon = index, index.lexicon
+    def __init__(self, question: Question) -> None:
+        self._index = index = question.index
+        self._lexicon, self._asked = index.lexicon, question.terms
         self._unit = max(float(index.lexicon.rarity(1)), _LEAST_UNIT)
-        named = sorted(named, key=lambda name: -name.certainty)[:_MOST_NAMES]
-        asked = question_terms(index, query)
+        self._named = named = sorted(question.named, key=lambda name: -name.certainty)[:_MOST_NAMES]
         self._in_names = {
-            text_key(term) for name in named if name.certainty > _SURELY_A_NAME for term in name.terms
+            term_key(term) for name in named if name.certainty > _SURELY_A_NAME for term in name.terms
         }
-        self._related = self._related_terms(asked)
-        parts = [*self._term_parts(asked), *self._pair_parts(asked), *self._name_parts(named)]
-        parts = [part for part in parts if len(part.rows)] or [_Part(np.zeros(0, int), 0, {})]
-        self._rows = np.concatenate([part.rows for part in parts])
-        self._values = np.concatenate([np.full(len(part.rows), part.values, np.float32) for part in parts])
-        self._parts = np.repeat(np.arange(len(parts)), [len(part.rows) for part in parts])
-        self._slots = np.full(index.passage_count, -1, np.int32)
-
-        self.start_features = np.concatenate([features(1, **part.features) for part in parts])
-        self.features = self.start_features * ~np.char.startswith(NAMES, "start_")
-        self.bm25 = self.total(self.start_features[:, PLACES["start_bm25"]])
-        self.meaning = index.vectors @ embed([query])[0]
-        self.meaning -= self.meaning[index.lexicon.inside].max()
-        held = self.total(self.features[:, PLACES["term"]])
-        every = sum(part.values for part in parts if "term" in part.features)
-        self.wholeness = np.square(np.square(held / max(every, 1e-9)))
-        self.term_count = len(asked)
-        self.named_nodes = np.array([name.node for name in named if name.certainty > _LIKELY_A_NAME], int)
+        self._related = self._related_terms()
         # What the question asks of the things that it names, in its own words and in others.
-        self.cues = np.array([key for related in self._related.values() for key in related], np.uint64)
+        self.cues = np.array([key for related in self._related.values() for key in related], np.int64)
+        keys = list(dict.fromkeys([*(term.key for term in self._asked), *self.cues.tolist()]))
+        self._frequencies = dict(zip(keys, self._lexicon.frequencies(keys).tolist(), strict=True))
+        self._columns = {key: place for place, key in enumerate(keys)}
+        self._pairs: dict[int, int] = {}  # The column of each.
+        self._every_term = 0.0
+        self._parts = [*self._term_parts(), *self._pair_parts(), *self._name_parts()] or [
+            _Part(lambda held: 0, {})
+        ]
+        self._known: dict[int, Array] = {}
+
+        self.start_features = np.concatenate([features(1, **part.features) for part in self._parts])
+        self.features = self.start_features * ~np.char.startswith(NAMES, "start_")
+        self.static = Similarity(index, STATIC, embed([question.text])[0])
+        self.best_meaning = 0.0  # Of the passages that a search starts from.
+        self.term_count = len(self._asked)
+        self.named_entities = np.array(
+            [name.entity for name in named if name.certainty > _LIKELY_A_NAME], np.int64
+        )
+
+    @cached_property
+    def by_terms(self) -> Query:
+        return words.any_of(
+            words.term("terms", key) for key in dict.fromkeys(term.key for term in self._asked)
+        )
+
+    def queries(self) -> list[Query]:
+        """Between them, their best passages hold those that cover the question best."""
+        keys = [
+            key for own in self._index.graph.keys(name.entity for name in self._named).values() for key in own
+        ]
+        asked = dict.fromkeys(term.key for term in self._asked)
+        by_names = [words.term(field, key, 2) for key in keys for field in ("names", "subjects")]
+        by_lead = [words.term("lead", key, 0.5) for key in asked]
+        likeness = {
+            key: x for related in self._related.values() for key, x in related.items()
+        } | dict.fromkeys(asked, 1.0)
+        by_related = words.any_of(
+            words.term("terms", key, x) for key, x in likeness.items() if self._frequencies[key]
+        )
+        return [
+            self.by_terms,
+            words.any_of([*(words.term("terms", key) for key in asked), *by_names, *by_lead]),
+            by_related,
+        ]
 
     def rarity(self, frequency: Any) -> Any:
         """From 0 to 1, for whatever is in this many passages."""
@@ -70,68 +123,107 @@ class Cover:
         likeness = dict.fromkeys(self._in_names, 1.0)
         for related in self._related.values():
             likeness |= {key: max(x**2, likeness.get(key, 0)) for key, x in related.items()}
-        rarity = self.rarity(self._lexicon.frequencies(np.array(list(likeness), np.uint64)))
+        rarity = self.rarity(self._lexicon.frequencies(likeness))
         return dict(zip(likeness, (rarity * list(likeness.values())).tolist(), strict=True))
-
-    def total(self, weights: Array) -> Array:
-        """For every passage, the sum of what it covers, given a weight for each part."""
-        return np.bincount(self._rows, self._values * weights[self._parts], self._index.passage_count)
 
     def by(self, rows: Array) -> Array:
         """A row for each of these passages, and a column for each part."""
-        self._slots[rows] = np.arange(len(rows))
-        slots, own = self._slots[self._rows], self._slots[rows]
-        self._slots[rows] = -1
-        held = np.flatnonzero(slots >= 0)
-        table = np.zeros((len(rows), len(self.features)), np.float32)
-        table[slots[held], self._parts[held]] = self._values[held]
-        return np.asarray(table[own])
+        distinct, places = np.unique(rows, return_inverse=True)
+        if len(new := np.array([row for row in distinct.tolist() if row not in self._known], np.int64)):
+            held = _Held(
+                self._index, new, np.fromiter(self._columns, np.int64), np.fromiter(self._pairs, np.int64)
+            )
+            table = np.zeros((len(new), len(self._parts)), np.float32)
+            for column, part in enumerate(self._parts):
+                table[:, column] = part.values(held)
+            self._known.update(zip(new.tolist(), table, strict=True))
+        known = np.array([self._known[row] for row in distinct.tolist()], np.float32)
+        return np.asarray(known.reshape(len(distinct), len(self._parts))[places])
 
-    def _related_terms(self, asked: list[Term]) -> dict[int, dict[int, float]]:
+    def bm25(self, covered: Array) -> Array:
+        return np.asarray(covered @ self.start_features[:, PLACES["start_bm25"]])
+
+    def wholeness(self, covered: Array) -> Array:
+        """Near 1 for a passage that holds every term, or nearly."""
+        return np.asarray((covered @ self.features[:, PLACES["term"]] / max(self._every_term, 1e-9)) ** 4)
+
+    def meaning(self, rows: Array) -> Array:
+        distinct, places = np.unique(rows, return_inverse=True)
+        return np.asarray(self.static.cosines(distinct)[places] - self.best_meaning)
+
+    def _related_terms(self) -> dict[int, dict[int, float]]:
         """For each term outside the names: itself, and related terms that the question does not have."""
-        own = {term.key for term in asked}
+        own = {term.key for term in self._asked}
         return {
             term.key: {term.key: 1.0} | {key: x for key, x in related_keys(term.word) if key not in own}
-            for term in asked
+            for term in self._asked
             if term.key not in self._in_names
         }
 
-    def _term_parts(self, asked: list[Term]) -> Iterator[_Part]:
-        for key in dict.fromkeys(term.key for term in asked):
-            rows, bm25 = self._lexicon.postings_of_key(np.uint64(key))
-            rarity = self.rarity(len(rows)) if len(rows) else 1.0
-            yield _Part(rows, rarity, {"term": 1})
-            yield _Part(rows, bm25 / self._unit, {"start_bm25": 1, "name_term": key in self._in_names})
-            yield _Part(self._lexicon.holders(lead_keys(np.array([key], np.uint64))[0]), rarity, {"lead": 1})
-            if key in self._related:
-                yield self._related_part(self._related[key], rarity)
+    def _term_parts(self) -> Iterator[_Part]:
+        for key in dict.fromkeys(term.key for term in self._asked):
+            yield from self._parts_of_term(key)
 
-    def _related_part(self, likeness: dict[int, float], rarity: float) -> _Part:
-        keys = np.array(list(likeness), np.uint64)
-        worth = np.minimum(self.rarity(self._lexicon.frequencies(keys)), rarity) * list(likeness.values())
-        owners, rows = self._lexicon.holders_of_each(keys)
-        best = best_of_each(rows, worth[owners])
-        return _Part(rows[best], worth[owners[best]], {"related": 1})
+    def _parts_of_term(self, key: int) -> Iterator[_Part]:
+        at, frequency = self._columns[key], self._frequencies[key]
+        rarity = self.rarity(frequency) if frequency else 1.0
+        if frequency:
+            self._every_term += rarity
+            yield _Part(lambda held: rarity * held.term[:, at], {"term": 1})
+            yield _Part(
+                lambda held: rarity * held.bm25[:, at], {"start_bm25": 1, "name_term": key in self._in_names}
+            )
+            yield _Part(lambda held: rarity * held.lead[:, at], {"lead": 1})
+        if likeness := self._related.get(key):
+            columns = [self._columns[other] for other in likeness]
+            frequencies = np.array([self._frequencies[other] for other in likeness])
+            worth = np.minimum(self.rarity(frequencies), rarity) * list(likeness.values())
+            yield _Part(lambda held: (held.term[:, columns] * worth).max(axis=1), {"related": 1})
 
-    def _pair_parts(self, asked: list[Term]) -> Iterator[_Part]:
-        pairs = ((one.key, other.key) for one, other in pairwise(asked) if other.place == one.place + 1)
+    def _pair_parts(self) -> Iterator[_Part]:
+        pairs = ((one.key, other.key) for one, other in pairwise(self._asked) if other.place == one.place + 1)
         for pair in dict.fromkeys(pairs):
-            rows, bm25 = self._lexicon.postings_of_key(pair_keys(np.array(pair, np.uint64))[0])
-            yield _Part(rows, bm25 / self._unit, {"name_pair" if self._in_names >= set(pair) else "pair": 1})
+            if frequency := self._lexicon.phrase_frequency(pair):
+                yield self._pair_part(pair, self.rarity(frequency))
 
-    def _name_parts(self, named: Sequence[Named]) -> Iterator[_Part]:
-        for name in named:
-            links = self._index.graph.node_links[name.node]
-            telling = self.rarity(len(links)) * name.certainty**0.5
-            about = links[links["about"] > 0]
-            how_far = about["about"] * self.rarity(len(about))
-            if name.nested:
-                yield _Part(about["passage"], how_far, {"inner_subject": telling})
-            else:
-                yield _Part(links["passage"], telling, {"mention": 1})
-                counts_as = {
-                    "subject": 1,
-                    "start_subject": telling,
-                    "shared_subject": np.log(len(about) or 1),
-                }
-                yield _Part(about["passage"], how_far, counts_as)
+    def _pair_part(self, pair: tuple[int, int], rarity: float) -> _Part:
+        (at,) = self._pair_columns(np.array(pair))
+        return _Part(
+            lambda held: rarity * held.pair_bm25[:, at],
+            {"name_pair" if self._in_names >= set(pair) else "pair": 1},
+        )
+
+    def _pair_columns(self, keys: Array) -> list[int]:
+        return [self._pairs.setdefault(key, len(self._pairs)) for key in pair_keys(keys).tolist()]
+
+    def _name_parts(self) -> Iterator[_Part]:
+        for name in self._named:
+            yield from self._parts_of_name(name)
+
+    def _parts_of_name(self, name: Named) -> Iterator[_Part]:
+        keys = self._index.graph.keys([name.entity])[name.entity]
+        subjects = sum(self._lexicon.holding("subjects", key) for key in keys)
+        telling, columns = (
+            self.rarity(name.passages) * name.certainty**0.5,
+            self._pair_columns(term_keys(name.terms)),
+        )
+
+        def how_far(held: _Held) -> Array:
+            return np.asarray(np.nan_to_num(held.about(keys)) * self.rarity(subjects))
+
+        def mentions(held: _Held) -> Array:
+            about = held.about(keys)
+            if not name.listed:
+                return np.asarray(telling * (about > 0))
+            # A name of several words may be spelt with no run of capitals, or inside a longer one.
+            return np.asarray(
+                telling * (~np.isnan(about) | (held.pair[:, columns].all(axis=1) & bool(columns)))
+            )
+
+        if name.nested:
+            yield _Part(how_far, {"inner_subject": telling})
+        else:
+            yield _Part(mentions, {"mention": 1})
+            yield _Part(
+                how_far, {"subject": 1, "start_subject": telling, "shared_subject": np.log(subjects or 1)}
+            )

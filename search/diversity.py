@@ -25,17 +25,16 @@ def varied(index: Index, rows: Array, scores: Array) -> Array:
 
 def _same_section(index: Index, rows: Array) -> Array:
     """Under one heading of one document. A text with no headings has no sections."""
-    titles = index.column("title")
-    headed = np.array([" > " in str(titles[row]) for row in rows], bool)
-    documents, sections = index.document_numbers[rows], index.title_numbers[rows]
+    headed = np.array([" > " in unit.title for unit in index.units(rows)], bool)
+    documents, sections = index.document_numbers[rows], index.structures.sections[rows]
     return np.asarray(headed & (documents == documents[:, None]) & (sections == sections[:, None]))
 
 
 def _near_copies(index: Index, rows: Array) -> Array:
-    owners, keys = index.term_keys.take(rows)
-    distinct, term = np.unique(keys, return_inverse=True)
+    own = index.analyses(rows).terms
+    distinct, term = np.unique(own.values, return_inverse=True)
     held = np.zeros((len(rows), len(distinct)), np.float32)
-    held[owners, term] = 1
+    held[own.owners, term] = 1
     sizes = held.sum(axis=1)
     common = held[:, held.sum(axis=0) > 1]
     shared = common @ common.T

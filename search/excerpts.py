@@ -6,7 +6,7 @@ from math import fsum
 import numpy as np
 
 from ..index.arrays import Array
-from ..index.phrases import text_key
+from ..index.keys import term_key
 from ..language.sentences import sentence_spans
 from ..language.terms import terms
 from ..language.tokens import clip_to_tokens, count_tokens
@@ -51,7 +51,7 @@ class Excerpter:
     def _worth(self, sentences: list[str], theme_terms: dict[int, float]) -> Array:
         said = [set(terms(sentence)) for sentence in sentences]
         weights = {
-            term: self._weights.get(term, 0) + _THEME_TERM * theme_terms.get(text_key(term), 0)
+            term: self._weights.get(term, 0) + _THEME_TERM * theme_terms.get(term_key(term), 0)
             for term in set().union(*said)
         }
         # Squared, since terms that meet in one sentence say more than the same terms apart.

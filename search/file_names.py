@@ -3,12 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import compress, count
+from operator import ne
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..index.arrays import Array
+from ..index.arrays import Array, Ragged, run_starts
+from ..index.blocks import Block
 from ..index.catalog import Catalog
+from ..index.snapshot import Index
 from ..language.terms import fold, is_unspaced, terms
 
 _SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,4}$", re.MULTILINE)
@@ -20,36 +24,62 @@ _LABEL_MARK = re.compile(r"[\d_-]")
 _SHORTEST_STEM, _SHORTEST_PREFIX = 5, 4
 
 
+class _Files:
+    """The files of one block's documents."""
+
+    def __init__(self, block: Block) -> None:
+        paths = [
+            file or name
+            for file, name in zip(block["file"].to_pylist(), block["name"].to_pylist(), strict=True)
+        ]
+        self.opens = np.array([True, *map(ne, paths[1:], paths)])  # Whether each document is a file's first.
+        self.starts = np.append(np.flatnonzero(self.opens), len(paths))
+        self.paths = [unicodedata.normalize("NFC", paths[at]).replace("\n", " ") for at in self.starts[:-1]]
+        self.names = [path.rpartition("/")[2].lower() for path in self.paths]
+        self.stems = [_SUFFIX.sub("", name) for name in self.names]
+        self.words = _spaced(_SUFFIX.sub("", "\n".join(self.paths)))
+        self.letters = self.words.replace(" ", "")
+        self.line_ends = np.cumsum([len(line) + 1 for line in self.words.split("\n")])
+
+
+_KNOWN: WeakKeyDictionary[Block, _Files] = WeakKeyDictionary()
+
+
 class FileNames:
-    """Each method that finds files returns a mask over the catalog's documents."""
+    """Each method that finds files returns the numbers of their documents."""
 
     def __init__(self, catalog: Catalog) -> None:
-        numbers: dict[str, int] = {}
-        files = zip(catalog.column("file").to_pylist(), catalog.names, strict=True)
-        self.of_document: Array = np.array(
-            [numbers.setdefault(file or name, len(numbers)) for file, name in files], np.int64
-        )
-        self._paths = [unicodedata.normalize("NFC", path).replace("\n", " ") for path in numbers]
-        self._names = [path.rpartition("/")[2].lower() for path in self._paths]
-        self._stems = [_SUFFIX.sub("", name) for name in self._names]
-        self._words = _spaced(_SUFFIX.sub("", "\n".join(self._paths)))
-        self._line_ends = np.cumsum([len(line) + 1 for line in self._words.split("\n")])
+        self._parts: list[tuple[int, _Files]] = []
+        opens, offset, last = [np.zeros(0, bool)], 0, None
+        for block in catalog.blocks:
+            files = _KNOWN.get(block) or _KNOWN.setdefault(block, _Files(block))
+            self._parts.append((offset, files))
+            opens += [np.array([files.paths[0] != last]), files.opens[1:]]
+            offset, last = offset + len(files.opens), files.paths[-1]
+        self._of_document = np.cumsum(np.concatenate(opens), dtype=np.int32)
+
+    def count(self, documents: Array) -> int:
+        """How many files these documents, which are in order, belong to."""
+        return len(run_starts(self._of_document[documents]))
 
     def written_in(self, question: str) -> Iterator[tuple[tuple[int, int], Array, bool]]:
         """Where a file's name stands as it is written, the longest first, and whether with its suffix."""
         lower = question.lower()
-        found: dict[tuple[tuple[int, int], bool], list[int]] = {}
-        for file, (name, stem) in enumerate(zip(self._names, self._stems, strict=True)):
-            whole = name != stem and name in lower
-            if whole or (stem in lower and _is_label(stem)):
-                folders = [re.escape(folder) for folder in self._paths[file].split("/")[:-1]]
+        found: dict[tuple[tuple[int, int], bool], list[Array]] = {}
+        for offset, files in self._parts:
+            for file in compress(count(), map(lower.__contains__, files.stems)):
+                name, stem = files.names[file], files.stems[file]
+                if not ((whole := name != stem and name in lower) or _is_label(stem)):
+                    continue
+                folders = [re.escape(folder) for folder in files.paths[file].split("/")[:-1]]
                 pattern = "".join(["(?:" * len(folders), *(rf"{folder}[/\\])?" for folder in folders)])
                 pattern += re.escape(name if whole else stem)
-                match = re.search(rf"(?<![a-z0-9_-]){pattern}(?![a-z0-9_-])", question, re.IGNORECASE)
-                if match:
-                    found.setdefault((match.span(), whole), []).append(file)
-        for span, whole in sorted(found, key=lambda key: key[0][0] - key[0][1]):
-            yield span, np.isin(self.of_document, found[span, whole]), whole
+                if match := re.search(rf"(?<![a-z0-9_-]){pattern}(?![a-z0-9_-])", question, re.IGNORECASE):
+                    found.setdefault((match.span(), whole), []).append(
+                        offset + np.arange(*files.starts[file : file + 2])
+                    )
+        for span, whole in sorted(found, key=lambda key: (key[0][0] - key[0][1], key)):
+            yield span, np.concatenate(found[span, whole]), whole
 
     def holding(self, phrase: str, as_prefix: bool) -> Array:
         """With these words in a row, however they are spaced or the last ends: "Red Kite" finds REDKITE.
@@ -61,25 +91,27 @@ class FileNames:
         # A stem may change its last letter: "policy" has "polici".
         root = wanted[: max(len(term[0]) - 1, 2)] if term and wanted.isalpha() else wanted
         as_prefix = as_prefix and len(wanted) >= _SHORTEST_PREFIX and wanted.isalpha()
-        places = [
-            match.start()
-            for match in re.finditer(rf" {' ?'.join(map(re.escape, root))}\w*", self._words if root else "")
-            if (word := match[0].replace(" ", "")) == wanted
-            or terms(word) == term
-            or (as_prefix and word.startswith(wanted) and len(word) >= len(wanted) + _SHORTEST_PREFIX)
-        ]
-        files = np.zeros(len(self._paths), bool)
-        files[np.searchsorted(self._line_ends, places, "right")] = True
-        return np.asarray(files[self.of_document])
+        documents = [np.zeros(0, np.int64)]
+        for offset, files in self._parts if root else ():
+            if root not in files.letters:
+                continue
+            places = [
+                match.start()
+                for match in re.finditer(rf" {' ?'.join(map(re.escape, root))}\w*", files.words)
+                if (word := match[0].replace(" ", "")) == wanted
+                or terms(word) == term
+                or (as_prefix and word.startswith(wanted) and len(word) >= len(wanted) + _SHORTEST_PREFIX)
+            ]
+            found = np.unique(np.searchsorted(files.line_ends, places, "right"))
+            documents.append(offset + Ragged(files.starts, np.arange(len(files.opens))).take(found)[1])
+        return np.concatenate(documents)
 
 
-_KNOWN: WeakKeyDictionary[Catalog, FileNames] = WeakKeyDictionary()
-
-
-def file_names(catalog: Catalog) -> FileNames:
-    if catalog not in _KNOWN:
-        _KNOWN[catalog] = FileNames(catalog)
-    return _KNOWN[catalog]
+def file_names(index: Index) -> FileNames:
+    memo = index.structures.memo
+    if FileNames not in memo:
+        memo[FileNames] = FileNames(index.catalog)
+    return memo[FileNames]  # type: ignore[no-any-return]
 
 
 def _spaced(lines: str) -> str:

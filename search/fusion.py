@@ -16,7 +16,7 @@ WEIGHTS = {
 _FROM_SOURCE = np.char.startswith(SIGNALS, "source_")
 _AGREED = 0.6
 _LEAST_SHARE, _LEAST_SHARE_IF_AGREED = 1e-3, 1e-7
-_FAVOUR_PASSED_ON = 0.5
+_BOOST_PASSED_ON = 0.5
 _JUST_BEHIND = 0.01
 
 
@@ -25,8 +25,8 @@ def log_odds(found: Candidates, relevance: Array | None = None) -> Array:
     without, with_vectors = (np.array(WEIGHTS[relevance is not None, has]) for has in (False, True))
     weights = without + found.embedded * (with_vectors - without)
     table = signals(found, relevance)
-    own = table @ (weights * ~_FROM_SOURCE[: len(weights)]) + found.favour
-    odds = table @ weights + found.favour + _FAVOUR_PASSED_ON * _inherited(found, found.favour)
+    own = table @ (weights * ~_FROM_SOURCE[: len(weights)]) + found.boost
+    odds = table @ weights + found.boost + _BOOST_PASSED_ON * _inherited(found, found.boost)
     # What a second hop inherits never puts it before its source.
     limit = np.where(found.sources >= 0, np.maximum(own, odds[found.sources] - _JUST_BEHIND), np.inf)
     return np.asarray(np.minimum(odds, limit))

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pyarrow.compute as pc
 
 from ..index.arrays import Array
 from ..index.snapshot import Index
@@ -24,8 +25,8 @@ def identifier_holders(index: Index, query: str) -> dict[str, Array]:
 
 def _holders(index: Index, token: str, label: str) -> Array | None:
     """None if it is too common to tell passages apart."""
-    anywhere = index.lexicon.holders_of_phrase(terms(token))
-    labelled = index.lexicon.holders_of_phrase(terms(f"{label} {token}"))
+    anywhere = index.lexicon.holders_of_phrase(terms(token), _MOST_CHECKED + 1)
+    labelled = index.lexicon.holders_of_phrase(terms(f"{label} {token}"), _MOST_CHECKED + 1)
     exact = rf"{re.escape(token)}(?![a-z0-9]|_[a-z0-9]|[.,]\d)"
     if label and len(anywhere) <= _MOST_CHECKED:
         # The clause itself opens with its number. Other passages only refer to it.
@@ -39,14 +40,13 @@ def _holders(index: Index, token: str, label: str) -> Array | None:
 
 
 def _matching(index: Index, pattern: str, rows: Array) -> Array:
-    titles, texts = index.column("title"), index.column("text")
     # Markdown may escape an underscore.
-    folded = (fold(f"{titles[row]}\n{texts[row]}").replace("\\_", "_") for row in rows)
+    folded = (fold(f"{unit.title}\n{unit.text}").replace("\\_", "_") for unit in index.units(rows))
     return np.array([row for row, text in zip(rows, folded, strict=True) if re.search(pattern, text)], int)
 
 
 def _rows_with_id(index: Index, token: str) -> Array:
     """A row that is a document of its own has its id in its name alone."""
-    ending = f"#{token}"
-    numbers = [number for number, name in enumerate(index.catalog.names) if name.endswith(ending)]
-    return np.flatnonzero(np.isin(index.document_numbers, numbers) & index.lexicon.inside)
+    numbers = np.flatnonzero(pc.ends_with(index.catalog.column("name"), f"#{token}"))
+    rows = index.catalog.rows_of(numbers)
+    return np.asarray(rows[index.lexicon.inside[rows]])

@@ -1,69 +1,86 @@
 """The passages that share an entity with given ones, and how promising each link is for a question."""
 
+from collections import Counter
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from tantivy import Query
 
-from ..index.arrays import Array, best_of_each, find
-from ..index.phrases import lead_keys
+from ..index import words
+from ..index.arrays import Array, Ragged, best_of_each, find
+from ..index.keys import term_keys
+from ..index.names import Name
 from ..index.snapshot import Index
-from ..ingest.graph.entities import link_keys
-from .coverage import Cover
+from ..language.names import name_key
+from ..language.terms import terms
+from .coverage import Coverage
+from .phrases import find_phrases
 from .weights import WEIGHTS, features, weighed
 
-# Of an entity's passages, those about it and those that name it most often are tried.
-_PASSAGES_OF_AN_ENTITY = 300
+# For each source, so many passages join the working set, by its names and the question's terms.
+_NEIGHBOURS = 60
+# A name in more passages than this leads only to those about it, and to those already at hand.
+_HUB = 3_000
 _LINKS_OF_A_PASSAGE = 40
 # Nearness falls by a factor of e over this many terms.
 _NEAR_TERMS = 5
-_FAR = 100
 
 
 class Links(NamedTuple):
     sources: Array
     targets: Array
-    nodes: Array
+    nodes: Array  # The key of each one's entity, or 0.
     features: Array
 
 
-class _Standing(NamedTuple):
-    """How a name stands in a passage."""
+@dataclass
+class _Way:
+    """An entity in a source, and how its name stands there."""
 
-    nearness: Array
-    inside_a_name: Array
-    last_term: Array
+    source: int  # A place among the sources.
+    name: Name
+    count: int
+    spread: int = 0  # How many passages have it.
+    nearness: float = 0.0
+    is_inside_a_name: bool | None = None
 
 
-def links_from(index: Index, cover: Cover, sources: Array) -> Links:
+def links_from(index: Index, coverage: Coverage, sources: Array, at_hand: Array) -> Links:
     """The best links of each source, with one entity for each target."""
-    graph, sources = index.graph, np.sort(sources)
-    source, own = graph.passage_links.take(sources)
-    crowd = np.log1p(np.bincount(source))[source]
-    shared = graph.node_links.sizes[own["node"]] > 1
-    source, own, crowd = source[shared], own[shared], crowd[shared]
-    spread = graph.node_links.sizes[own["node"]]
-    rarity = cover.rarity(spread)
-    standing = _standing(index, cover, own)
+    ways = _ways(index, coverage, sources)
+    crowd = Counter(way.source for way in ways)
+    ways = [way for way in ways if way.spread > 1]
+    columns = [(way.source, way.name.entity, way.spread) for way in ways]
+    source, node, spread = np.array(columns, np.int64).reshape(-1, 3).T
+    spelt = [term_keys(terms(name_key(way.name.title))) for way in ways]
+    last_term = np.array([keys[-1] if len(keys) else 0 for keys in spelt], np.int64)
+    is_word = np.array([len(keys) == 1 for keys in spelt], bool)
+    uses = np.zeros(len(ways))
+    uses[is_word] = index.lexicon.frequencies(last_term[is_word])
+    rarity = coverage.rarity(spread)
     leaving = features(
-        len(own),
+        len(ways),
         rare=rarity**2,
-        near_question=standing.nearness,
-        asked=np.isin(own["node"], cover.named_nodes),
-        person=graph.has_type(own["node"], "PERSON"),
-        place=graph.has_type(own["node"], "GEO"),
-        also_a_word=np.log(np.maximum(graph.word_uses[own["node"]] / spread, 1)),
-        inside_a_name=standing.inside_a_name,
-        repeated=np.log1p(own["count"]),
-        one_of_many=crowd - 2,
+        near_question=[way.nearness for way in ways],
+        asked=np.isin(node, coverage.named_entities),
+        person=[way.name.type.upper() == "PERSON" for way in ways],
+        place=[way.name.type.upper() == "GEO" for way in ways],
+        also_a_word=np.log(np.maximum(uses / spread, 1)),
+        inside_a_name=[bool(way.is_inside_a_name) for way in ways],
+        repeated=np.log1p([way.count for way in ways]),
+        one_of_many=np.log1p([crowd[way.source] for way in ways]) - 2,
     )
 
-    way, reached = graph.node_links.take(own["node"], _PASSAGES_OF_AN_ENTITY)
-    namesakes = np.log(np.bincount(way, reached["about"], len(own)).clip(min=1))
-    other = reached["passage"] != own["passage"][way]
-    way, reached = way[other], reached[other]
-    about = reached["about"]
-    led_way, led = index.lexicon.holders_of_each(lead_keys(standing.last_term))
-    in_lead = find(led_way << 32 | led, way << 32 | reached["passage"]) >= 0
+    rows = np.unique(np.concatenate([at_hand, *_neighbours(index, coverage, ways)]))
+    rows = rows[np.argsort(index.structures.keys[rows])]  # So that ties do not go by when they were written.
+    way, place, about = _reached(index, ways, rows)
+    namesakes = np.log(np.bincount(way, about, len(ways)).clip(min=1))
+    other = rows[place] != sources[source[way]]
+    way, place, about = way[other], place[other], about[other]
+    held = index.analyses(rows)
+    leads = held.title_terms, held.terms.heads(words.LEAD_TERMS)
+    in_lead = np.isin(last_term[way] + place, np.concatenate([lead.values + lead.owners for lead in leads]))
     arriving = {
         "about": about,
         "namesakes": about * namesakes[way],
@@ -71,40 +88,74 @@ def links_from(index: Index, cover: Cover, sources: Array) -> Links:
     }
 
     strength = (leaving @ WEIGHTS)[way] + weighed(**arriving)
-    best = best_of_each(source[way] << 32 | reached["passage"], strength)
-    whose, targets = source[way[best]], reached["passage"][best]
-    added = np.maximum(cover.by(targets) - cover.by(sources)[whose], 0) @ (cover.features @ WEIGHTS)
-    order = np.lexsort((-(strength[best] + added + weighed(meaning=cover.meaning[targets])), whose))
+    best = best_of_each(source[way] << 32 | place, strength)
+    whose, targets = source[way[best]], rows[place[best]]
+    added = np.maximum(coverage.by(targets) - coverage.by(sources)[whose], 0) @ (coverage.features @ WEIGHTS)
+    order = np.lexsort((-(strength[best] + added + weighed(meaning=coverage.meaning(targets))), whose))
     # `whose` is sorted, so a link's rank within its source is its distance from the source's first.
     best = best[order[np.arange(len(order)) - np.searchsorted(whose, whose) < _LINKS_OF_A_PASSAGE]]
 
-    way, reached = way[best], reached[best]
+    way = way[best]
     found = leaving[way] + features(len(way), **{name: values[best] for name, values in arriving.items()})
-    return Links(own["passage"][way], reached["passage"], reached["node"], found)
+    return Links(sources[source[way]], rows[place[best]], node[way], found)
 
 
-def _standing(index: Index, cover: Cover, links: Array) -> _Standing:
-    """`links` are in the order of their keys."""
-    wanted = link_keys(links)
-    rows = np.unique(links["passage"])
-    passage, mentions = index.graph.places.take(rows)
-    link = find(wanted, link_keys(mentions))
-    passage, mentions, link = passage[link >= 0], mentions[link >= 0], link[link >= 0]
+def _ways(index: Index, coverage: Coverage, sources: Array) -> list[_Way]:
+    graph, lexicon = index.graph, index.lexicon
+    owners, links = graph.links(sources)
+    names = graph.names(links["key"].tolist())
+    ways: dict[tuple[int, int], _Way] = {}
+    for source, entity, count in zip(
+        owners.tolist(), links["key"].tolist(), links["count"].tolist(), strict=True
+    ):
+        ways.setdefault((source, entity), _Way(source, names[entity], 0)).count += count
+    streams = index.analyses(sources).terms
+    for source, phrases in enumerate(find_phrases(index, [unit.text for unit in index.units(sources)])):
+        cues = np.flatnonzero(np.isin(streams[source], coverage.cues)).tolist()
+        for phrase in phrases:
+            if phrase.name.listed and len(phrase.words) > 1:
+                ways.setdefault((source, phrase.name.entity), _Way(source, phrase.name, 1, spread=1))
+            if way := ways.get((source, phrase.name.entity)):
+                gaps = [max(phrase.start - 1 - cue, cue - phrase.stop) for cue in cues]
+                gap = min((gap for gap in gaps if gap >= 0), default=np.inf)
+                way.nearness = max(way.nearness, np.exp(-gap / _NEAR_TERMS))
+                way.is_inside_a_name = phrase.nested and way.is_inside_a_name is not False
+    keys = graph.keys(entity for _, entity in ways)
+    every = [key for own in keys.values() for key in own]
+    spreads = dict(zip(every, lexicon.frequencies(every, "names").tolist(), strict=True))
+    for (_, entity), way in ways.items():
+        way.spread += sum(
+            spreads[key] if way.name.listed else lexicon.holding("subjects", key) for key in keys[entity]
+        )
+    return list(ways.values())
 
-    # The passages' terms end to end. For distances, each passage is moved `_FAR` from the one before.
-    owners, stream = index.term_keys.take(rows)
-    first = np.searchsorted(owners, passage) + mentions["term"]
-    cues = np.flatnonzero(np.isin(stream, cover.cues))
-    cues = np.concatenate([[-_FAR], cues + owners[cues] * _FAR, [len(stream) + len(rows) * _FAR]])
-    start = first + passage * _FAR
-    end = start + mentions["terms"]
-    gap = np.minimum(start - 1 - cues[cues.searchsorted(start) - 1], cues[cues.searchsorted(end)] - end)
 
-    nearness, last_term = np.zeros(len(wanted)), np.zeros(len(wanted), np.uint64)
-    np.maximum.at(nearness, link, np.exp(-gap / _NEAR_TERMS))
-    worded = mentions["terms"] > 0
-    last_term[link[worded]] = stream[(first + mentions["terms"] - 1)[worded]]
-    inside = np.zeros(len(wanted), bool)
-    inside[link] = True
-    inside[link[~mentions["nested"]]] = False
-    return _Standing(nearness, inside, last_term)
+def _neighbours(index: Index, coverage: Coverage, ways: list[_Way]) -> list[Array]:
+    keys = index.graph.keys(way.name.entity for way in ways)
+    clauses: dict[int, list[Query]] = {}
+    for way in ways:
+        for key in keys[way.name.entity]:
+            own = clauses.setdefault(way.source, [])
+            own.append(words.term("subjects", key))
+            if way.name.listed and way.spread <= _HUB:
+                own.append(words.term("names", key))
+    return [
+        index.lexicon.best(words.aided_by(words.any_of(own), coverage.by_terms), _NEIGHBOURS)
+        for own in clauses.values()
+    ]
+
+
+def _reached(index: Index, ways: list[_Way], rows: Array) -> tuple[Array, Array, Array]:
+    """Wherever `rows` have a way's entity: the way, the place in `rows`, and how far that is about it."""
+    keys = index.graph.keys(way.name.entity for way in ways)
+    pairs = np.array(
+        [(key, at) for at, way in enumerate(ways) for key in keys[way.name.entity]], np.int64
+    ).reshape(-1, 2)
+    known, which = np.unique(pairs[:, 0], return_inverse=True)
+    links = index.analyses(rows).links
+    key = find(known, links.values["key"])
+    held = np.flatnonzero(key >= 0)
+    link, way = Ragged.grouped(which, pairs[:, 1], len(known)).take(key[held])
+    about = links.values["about"][held[link]].astype(float)
+    kept = np.array([way.name.listed for way in ways], bool)[way] | (about > 0)
+    return way[kept], links.owners[held[link]][kept], about[kept]

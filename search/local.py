@@ -8,13 +8,13 @@ from ..index.arrays import Array, top
 from ..index.snapshot import Index
 from ..models.encoders.reranker import Reranker
 from .amendments import amendments_of
-from .boosts import focus_of
-from .candidates import Candidates, Vectors, find_candidates
+from .boosts import boosts_of
+from .candidates import Candidates, find_candidates
 from .diversity import varied
 from .fusion import log_odds
 from .identifiers import identifier_holders
-from .question import check_question, search_context
-from .scope import scope_notices, within
+from .question import Question, check_question
+from .similarity import Vectors
 from .windows import windows
 
 RERANKED = 20
@@ -37,19 +37,20 @@ def local_search(
 ) -> SearchResult:
     """The best `k` passages in scope. A larger `k` only adds to the list."""
     check_question(query)
-    index = within(index, filters)
+    index = index.within(filters)
     result = SearchResult(query=query, search_type="local")
     if not index.lexicon.passage_count:
-        result.context.notices = scope_notices(index, filters)
+        result.context.notices = index.catalog.notices(filters)
         return result
-    focus, identifiers = focus_of(index, query), identifier_holders(index, query)
+    question = Question(index, query)
+    boosts, identifiers = boosts_of(question), identifier_holders(index, query)
     missing = [identifier for identifier, rows in identifiers.items() if not len(rows)]
     held = [identifier for identifier in identifiers if identifier not in missing]
-    result.context = search_context(index, query, focus.labels + held, missing)
-    found = find_candidates(index, focus, identifiers, vectors)
+    result.context = question.context(boosts.labels + held, missing)
+    found = find_candidates(boosts, identifiers, vectors)
     relevance = None
-    if reranker and reranker.reads(focus.question):
-        relevance = reranked(index, found, focus.question, reranker)
+    if reranker and reranker.reads(boosts.question.text):
+        relevance = reranked(index, found, boosts.question.text, reranker)
     passages = _ranked(index, found, relevance, k)
     result.sources = _with_amendments(index, passages)[:k]
     result.context.complete = len(result.sources) == index.lexicon.passage_count
@@ -71,15 +72,16 @@ def reranked(index: Index, found: Candidates, question: str, reranker: Reranker)
 def _ranked(index: Index, found: Candidates, relevance: Array | None, count: int) -> list[Passage]:
     odds = varied(index, found.rows, log_odds(found, relevance))
     chances = _softmax(odds)
-    passages = []
-    for at in top(odds, count):
-        passage = index.passage(found.rows[at], round(float(chances[at]), 6), _link(index, found, at))
+    best = top(odds, count)
+    passages = list(index.passages(found.rows[best]))
+    for at, passage in zip(best, passages, strict=True):
+        passage.score, passage.via = round(float(chances[at]), 6), _link(index, found, at)
         if relevance is not None and not np.isnan(relevance[at]):
             passage.relevance = round(float(relevance[at]), 3)
-        passages.append(passage)
+    passages += index.passages(found.runners_up[: count - len(passages)])
     if len(passages) < count:
-        others = np.setdiff1d(np.flatnonzero(index.lexicon.inside), found.rows)
-        passages += map(index.passage, others[top(found.rough[others], count - len(passages))])
+        others = np.setdiff1d(np.flatnonzero(index.lexicon.inside), np.append(found.rows, found.runners_up))
+        passages += index.passages(index.in_order(others)[: count - len(passages)])
     return passages
 
 
@@ -87,9 +89,9 @@ def _link(index: Index, found: Candidates, at: int) -> Link | None:
     """None for a link that did nothing for the passage, or that is only a heading of its own document."""
     if found.sources[at] < 0 or found.share[at] < _LEAST_SHARE_OF_A_LINK:
         return None
-    source, node = found.rows[found.sources[at]], found.nodes[at]
+    source, node = found.rows[found.sources[at]], int(found.nodes[at])
     is_near = index.document_numbers[source] == index.document_numbers[found.rows[at]]
-    if is_near and node >= index.graph.entity_count:
+    if is_near and not index.graph.names([node])[node].listed:
         return None
     return Link(passage_id=index.passage_id(source), entity=index.graph.name(node))
 

@@ -3,9 +3,8 @@
 import numpy as np
 
 from ..index.arrays import Array
-from ..index.phrases import text_key
+from ..index.keys import passage_text, term_key
 from ..index.snapshot import Index
-from ..index.vectors import passage_text
 from ..language.terms import terms
 from .excerpts import best_run, piece_spans
 
@@ -16,12 +15,9 @@ _HEADING_CHARS = 200
 
 def windows(index: Index, rows: Array, weights: dict[int, float]) -> list[str]:
     """Each under its file's name and headings. `weights` has the worth of each term, by its key."""
-    documents, titles, texts = map(index.column, ("document", "title", "text"))
     return [
-        passage_text(
-            str(documents[row]), str(titles[row])[-_HEADING_CHARS:], _window(str(texts[row]), weights)
-        )
-        for row in rows
+        passage_text(unit.document, unit.title[-_HEADING_CHARS:], _window(unit.text, weights))
+        for unit in index.units(rows)
     ]
 
 
@@ -29,7 +25,7 @@ def _window(text: str, weights: dict[int, float]) -> str:
     size = _TABLE_CHARS if "\n| " in text else _PROSE_CHARS
     if len(text) <= size or not (spans := piece_spans(text)):
         return text[:size]
-    held = ({text_key(term) for term in terms(text[start:end])} for start, end in spans)
+    held = ({term_key(term) for term in terms(text[start:end])} for start, end in spans)
     worth = np.array([sum(weights.get(key, 0) for key in sorted(keys)) ** 2 for keys in held])
     first, last = best_run(worth, np.array(spans), size)
     # The first of equal runs ends at the match, but an answer more often follows its question's words.

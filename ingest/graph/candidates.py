@@ -16,6 +16,7 @@ _MAY_BE_PERSON = (EntityType.CONCEPT, EntityType.PERSON)
 _ACRONYM = re.compile(r"[*_]{0,2} ?\(([A-Z]{2,8})\)")
 _COMPANY_ENDINGS = frozenset({"Corporation", "Group", "Holdings", "Limited"})
 _LABEL_END = re.compile(r"[*_ ]{0,3}[:\d]")
+_BARE = re.compile(r"[\W\d_]*(?:The )?[\W_]*")
 _VERB = re.compile(r"[*_]{0,2}(?:['’]s| is| was| has| had) ")
 
 
@@ -26,6 +27,9 @@ class Candidate(NamedTuple):
     sure: bool = False
     about: float = 0.0
     alias_of: str = ""
+    uses: int = 0  # 1 where the text uses it, and 0 for a name that is only inferred.
+    inside: bool = False  # In mid-sentence.
+    alone: bool = False  # As the whole sentence.
 
 
 def sentence_candidates(
@@ -40,7 +44,8 @@ def sentence_candidates(
             continue
         if "_" in name:
             # An identifier that only ever labels a value is a table's column.
-            yield Candidate(name, sure=not sentence.startswith((":", '":'), end))
+            is_used = not sentence.startswith((":", '":'), end)
+            yield Candidate(name, sure=is_used, uses=1, inside=is_used)
             continue
         vote = type_in_context(sentence, start, end)
         if not start and " " in name and vote[0] in _MAY_BE_PERSON and _PRONOUN.match(following):
@@ -54,10 +59,12 @@ def sentence_candidates(
         if vote == NO_VOTE and _reads_as_place(sentence, start, end):
             vote = EntityType.GEO, 1
         sure = _is_sure(name, vote[0], sentence[end : end + 8], opens, heading)
+        is_label = sentence.endswith("; ", 0, start) and sentence.startswith(":", end)
+        inside = not (opens or heading or is_label)
         role, of, holder = name.partition(" of ")
         if of and type_of_name(role)[0] is EntityType.ROLE and not role.endswith(("President", "Minister")):
-            yield Candidate(role, type_of_name(role), sure)
-            yield Candidate(holder, type_of_name(holder), sure)
+            yield Candidate(role, type_of_name(role), sure, uses=1, inside=inside)
+            yield Candidate(holder, type_of_name(holder), sure, uses=1, inside=True)
             continue
         acronym = _ACRONYM.match(sentence, end)
         if acronym and acronym[1] == "".join(word[0] for word in name.split() if word not in JOINERS):
@@ -66,7 +73,10 @@ def sentence_candidates(
         short, _, last = name.rpartition(" ")
         if short and last in _COMPANY_ENDINGS and not is_ordinary(short.partition(" ")[0]):
             yield Candidate(short, alias_of=name)
-        yield Candidate(name, vote, sure)
+        alone = (
+            len(spans) == 1 and " " not in name and bool(_BARE.fullmatch(sentence[:start] + sentence[end:]))
+        )
+        yield Candidate(name, vote, sure, uses=1, inside=inside, alone=alone)
 
 
 def _after_role(name: str) -> str:

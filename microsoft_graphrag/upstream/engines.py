@@ -20,9 +20,9 @@ from graphrag_vectors import VectorStoreDocument, VectorStoreSearchResult
 
 from ...errors import InputError
 from ...evidence import SearchType
-from ...index.records import Tables
 from ...models.encoders.static import embed
 from ...settings import Settings
+from ..tables import Tables
 from ..vectors import Vectors, embedded_texts, stored_vectors
 from .adapters import Ask, Completion
 

@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from ...index.records import Document, Tables
+from ...index.records import Document
 from ..cache import cache_key
 from ..rows import Row, tables_from_rows
+from ..tables import Tables
 from .adapters import TOKENIZER
 from .communities import Community
 from .extraction import Element, Graph

@@ -9,12 +9,13 @@ from math import ceil
 from graphrag.config.defaults import graphrag_config_defaults as defaults
 
 from ...errors import GraphcrewError
-from ...index.records import Document, Progress, Tables
+from ...index.records import Document, Progress
 from ...settings import Settings
 from ..cache import PaidCache
 from ..chunks import Chunk, chunks_of
 from ..costs import BuildReport, Estimate, Step
 from ..meter import Meter
+from ..tables import Tables
 from ..vectors import embedded_texts
 from .adapters import TOKENIZER
 from .calls import Calls

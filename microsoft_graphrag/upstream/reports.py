@@ -15,8 +15,8 @@ from graphrag.index.operations.summarize_communities.community_reports_extractor
 )
 from graphrag.prompts.index.community_report import COMMUNITY_REPORT_PROMPT
 
-from ...ingest.graph.reports import FINDINGS, quoted_report
 from ..meter import Messages
+from ..quoted_reports import FINDINGS, quoted_report
 from ..references import renumber_references
 from .adapters import TOKENIZER, Completion, parse_reply
 from .calls import Calls

@@ -13,10 +13,10 @@ from graphrag.query.llm.text_utils import try_parse_json_object
 
 from ...errors import GraphcrewError
 from ...evidence import SearchContext, SearchResult, SearchType
-from ...index.records import Tables
 from ...settings import Settings
 from ..meter import CallFailed, Clients, Messages, Meter
 from ..references import Records
+from ..tables import Tables
 from ..vectors import Vectors
 from .engines import Engines
 

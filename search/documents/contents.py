@@ -3,7 +3,6 @@
 import re
 from itertools import groupby
 
-import numpy as np
 from pydantic import BaseModel, Field
 
 from ...errors import InputError
@@ -44,12 +43,16 @@ def read_document(
 ) -> DocumentPart:
     """`offset` and `limit` count the passages of the section or page, or else of the whole document."""
     name, numbers = named(index, document, filters)
-    rows = np.flatnonzero(np.isin(index.document_numbers, numbers))
+    rows = index.catalog.rows_of(numbers)
     info = brief(index.catalog.info(int(numbers[0])))
     if info.name != name:  # A file of rows.
         info = DocumentInfo(name=name, kind=info.kind, passages=len(rows))
-    titles, locations = (index.column(column).take(rows).to_pylist() for column in ("title", "location"))
     places = list(range(len(rows)))
+    titles, locations = list[str](), list[str]()
+    if section or page is not None or not offset:
+        _, titles, locations = map(
+            list, zip(*sorted(index.reader.select("title, location", "passages", rows)), strict=True)
+        )
     if section and section.strip():
         places = _in_section(section, titles, name)
     if page is not None:
@@ -60,7 +63,7 @@ def read_document(
         if not is_whole:
             notices.append("The outline is shortened. `section` also takes headings that it leaves out.")
     wanted = rows[places[offset : offset + limit]].tolist()
-    sources = one_page(map(index.passage, wanted), PAGE_BYTES - SUMMARY_BYTES * bool(outline))
+    sources = one_page(index.passages(wanted), PAGE_BYTES - SUMMARY_BYTES * bool(outline))
     return DocumentPart(
         document=info,
         outline=outline,

@@ -4,16 +4,16 @@ import re
 import unicodedata
 from collections import Counter
 from itertools import chain, groupby, takewhile, zip_longest
-from operator import eq, itemgetter
+from operator import eq
 from pathlib import PurePosixPath
 
 import numpy as np
-import pyarrow.compute as pc
 from pydantic import BaseModel, Field
 
 from ...errors import InputError
 from ...evidence import Passage
 from ...filters import Filters
+from ...index.records import TextUnit
 from ...index.snapshot import Index
 from ...language.sentences import sentence_spans
 from .results import PAGE_BYTES, SUMMARY_BYTES, Paged, computed, next_offset, one_page
@@ -65,9 +65,8 @@ def find_text(
     found = _count_by_passage(index, text, pattern, filters)
     catalog, counts = index.catalog, Counter[str]()
     rows_of: dict[str, list[int]] = {}
-    for row in sorted(found):
-        number = int(index.document_numbers[row])
-        name = catalog.file(number) or catalog.names[number]
+    for row in index.in_order(np.fromiter(found, np.int64)).tolist():
+        name = catalog.path(index.document_numbers[row])
         counts[name] += found[row]
         rows_of.setdefault(name, []).append(row)
     ranked = [Count(document=name, matches=count) for name, count in counts.most_common()]
@@ -77,7 +76,9 @@ def find_text(
     is_long = len(one_page(ranked, SUMMARY_BYTES)) < len(ranked)
     documents = one_page(ranked[offset:], SUMMARY_BYTES) if is_long else ranked
     counted = offset + len(documents)
-    matching = (_matching_lines(index.passage(row), pattern) for row in rows[offset : offset + limit])
+    matching = (
+        _matching_lines(passage, pattern) for passage in index.passages(rows[offset : offset + limit])
+    )
     sources = one_page(matching, PAGE_BYTES - 2 * sum(len(each.model_dump_json()) for each in documents))
     lines = [
         f'The text "{text.strip()}" occurs {_counted(counts.total(), "time")}, '
@@ -136,27 +137,24 @@ def _pattern(text: str, match_case: bool, whole_words: bool) -> re.Pattern[str]:
 def _count_by_passage(
     index: Index, text: str, pattern: re.Pattern[str], filters: Filters | None
 ) -> Counter[int]:
-    word = max(re.findall(r"[^\W_]+", text), key=len, default="")
-    in_title, in_text = (
-        np.asarray(pc.match_substring(index.column(name), word, ignore_case=True))
-        for name in ("title", "text")
-    )
-    allowed = index.allowed(filters)
-    rows = np.flatnonzero((in_title | in_text) & (True if allowed is None else allowed))
-    columns = (index.column(name).take(rows).to_pylist() for name in ("document", "title", "text"))
+    # The database rules most passages out. It knows the cases of ASCII's letters alone.
+    letters = max(re.findall(r"[A-Za-z0-9]+", text), key=len, default="")
+    word = re.compile(re.escape(max(re.findall(r"[^\W_]+", text), key=len, default="")), re.IGNORECASE)
+    found = index.reader.scan(np.flatnonzero(index.within(filters).lexicon.inside), letters)
     counts = Counter[int]()
-    for document, passages in groupby(zip(rows.tolist(), *columns, strict=True), itemgetter(1)):
+    for document, passages in groupby(found, lambda each: each[1].document):
         # Every passage has its headings, and most readers keep them in the text too.
         headings: dict[str, int] = {}
         seen = {"" if "#" in document else _letters(PurePosixPath(document).stem)}  # It may be the title.
         named: dict[str, set[str]] = {}
-        for row, _, title, body in passages:
-            if in_text[row]:
-                own = _without_repeated_head(index, row, body)
+        for row, unit in passages:
+            title, body = unit.title, unit.text
+            if pattern.search(body):
+                own = _without_repeated_head(index, row, unit)
                 counts[row] = len(pattern.findall(own))
                 if counts[row] and _kind(index, row) in (*_LAID_OUT, *_SHEETS):
                     counts[row] -= _in_repeated_names(pattern, own, named.setdefault(title, set()))
-            if in_title[row]:
+            if word.search(title):
                 headings = dict.fromkeys(title.split(" > "), row) | headings
             seen.update(_letters(line) for line in body.split("\n") if len(line) < _LONGEST_HEADING)
         for heading, row in headings.items():
@@ -177,18 +175,17 @@ def _in_repeated_names(pattern: re.Pattern[str], text: str, seen: set[str]) -> i
 
 
 def _kind(index: Index, row: int) -> str:
-    return str(index.catalog.column("kind")[index.document_numbers[row]])
+    return index.catalog.value("kind", index.document_numbers[row])
 
 
-def _without_repeated_head(index: Index, row: int, text: str) -> str:
+def _without_repeated_head(index: Index, row: int, unit: TextUnit) -> str:
     """Each passage of a long table begins with the caption and header, which the document has once."""
+    text = unit.text
     if not row or index.document_numbers[row - 1] != index.document_numbers[row]:
         return text
-    lines, earlier = (
-        list(filter(None, each.split("\n"))) for each in (text, str(index.column("text")[row - 1]))
-    )
+    lines, earlier = (list(filter(None, each.split("\n"))) for each in (text, index.units([row - 1])[0].text))
     # A sheet's own rows may equal earlier ones, but its location tells how many they are.
-    span = _ROWS.search(str(index.column("location")[row]))
+    span = _ROWS.search(unit.location)
     most = len(lines) - 1 - (int(span[2]) - int(span[1]) if span else 0)
     starts = (at for at, line in enumerate(earlier) if line == lines[0])
     shared = max(

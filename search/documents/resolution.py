@@ -32,7 +32,7 @@ def named(index: Index, name: str, filters: Filters | None) -> tuple[str, Array]
     for column in (files, names):
         if len(found := allowed[np.asarray(pc.equal(column, name))]):
             return name, found
-    known: list[str] = pc.unique(files).to_pylist()
+    known: list[str] = sorted(pc.unique(files).to_pylist())
     wanted = _folded(name.strip().removeprefix("./"))
     alike = [each for each in known if wanted in _spellings(each)]
     if len(alike) == 1:

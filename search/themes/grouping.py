@@ -7,6 +7,7 @@ import numpy as np
 from ...index.arrays import Array, find, top
 from ...index.snapshot import Index
 from ...ingest.graph.communities import NOWHERE
+from .communities import Communities
 from .selection import Pool
 from .subject import unit
 
@@ -36,19 +37,20 @@ def group_by_theme(index: Index, pool: Pool, level: int | None, wanted: int) -> 
     communities that a model has written reports on are used, at the level that has about `wanted` of them.
     Other communities know only names, so they are joined and split by what their passages say.
     """
-    homes = index.themes.homes[:, pool.rows]
-    if level is None and len(index.themes.written):
+    communities = Communities(index)
+    homes = communities.homes(pool.rows)
+    if level is None and len(communities.reported[0]):
         level = min(range(len(homes)), key=lambda depth: abs(len(np.unique(homes[depth])) - wanted))
     home = homes[min(level or 0, len(homes) - 1)]
     if level is None or (home == NOWHERE).all():
         labels = np.full(len(home), NOWHERE)
         best = top(pool.relevance, _MOST_TO_CLUSTER)
-        labels[best] = _ward(_main_axes(_likeness(index, pool, best), wanted), wanted)
+        labels[best] = _ward(_main_axes(_likeness(index, pool, best, homes[:, best]), wanted), wanted)
         groups = [Group(members) for members in _members(pool, labels)]
     else:
-        communities, place = np.unique(home, return_inverse=True)
-        weight = np.bincount(place, pool.weight) * (communities != NOWHERE)
-        chosen = np.sort(communities[top(weight, min(MOST_COMMUNITIES, int(np.count_nonzero(weight))))])
+        known, place = np.unique(home, return_inverse=True)
+        weight = np.bincount(place, pool.weight) * (known != NOWHERE)
+        chosen = np.sort(known[top(weight, min(MOST_COMMUNITIES, int(np.count_nonzero(weight))))])
         groups = list(map(Group, _members(pool, find(chosen, home)), chosen.tolist()))
     return sorted(groups, key=lambda group: -float(pool.weight[group.members].sum()))
 
@@ -57,7 +59,7 @@ def distinctive_terms(index: Index, rows: Array) -> dict[int, float]:
     """By key, the terms that these passages use more than the collection does, scored up to 1."""
     known, counts = _term_counts(index, rows)
     here = np.count_nonzero(counts, axis=0)
-    anywhere = index.lexicon.frequencies(known) / (index.lexicon.passage_count + len(rows))
+    anywhere = index.lexicon.frequencies(known).clip(min=1) / (index.lexicon.passage_count + len(rows))
     # A passage repeats the word for its subject, but not its figures of speech.
     scores = (here - 0.7) ** 0.7 * np.log(here / len(rows) / anywhere) * np.sqrt(counts.sum(axis=0) / here)
     scores[anywhere > 0.5] = 0
@@ -66,22 +68,20 @@ def distinctive_terms(index: Index, rows: Array) -> dict[int, float]:
 
 
 def _term_counts(index: Index, rows: Array) -> tuple[Array, Array]:
-    owners, keys = index.term_keys.take(rows)
-    known, term = np.unique(keys, return_inverse=True)
+    own = index.analyses(rows).terms
+    known, term = np.unique(own.values, return_inverse=True)
     counts = np.zeros((len(rows), len(known)), np.float32)
-    np.add.at(counts, (owners, term), np.float32(1))
+    np.add.at(counts, (own.owners, term), np.float32(1))
     return known, counts
 
 
-def _likeness(index: Index, pool: Pool, places: Array) -> Array:
+def _likeness(index: Index, pool: Pool, places: Array, homes: Array) -> Array:
     rows, vectors = pool.rows[places], pool.vectors[places]
     known, counts = _term_counts(index, rows)
     shared = np.count_nonzero(counts, axis=0) > 1
     rarity = index.lexicon.rarity(index.lexicon.frequencies(known[shared])).astype(np.float32)
     terms = unit(np.log1p(counts[:, shared]) * rarity)
-    together = np.mean(
-        [(home == home[:, None]) & (home != NOWHERE) for home in index.themes.homes[:, rows]], 0
-    )
+    together = np.mean([(home == home[:, None]) & (home != NOWHERE) for home in homes], 0)
     likeness = vectors @ vectors.T + SHARED_TERMS * (terms @ terms.T)
     # Near copies, such as overlapping parts of one talk, would each make a theme of their own.
     likeness = np.minimum(likeness + SAME_COMMUNITY * together, _CLOSE)

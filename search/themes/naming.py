@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from math import log1p
 
-import pyarrow.compute as pc
-
 from ...evidence import Passage
 from ...index.arrays import Array, top
-from ...index.phrases import text_key
+from ...index.keys import term_key, term_keys
 from ...index.snapshot import Index
+from ...index.words import all_of, term
 from ...language.terms import terms, words
 from ...models.encoders.static import embed
 from .nouns import Key, Phrase, is_general, phrases_in, speakers_in
@@ -20,6 +19,7 @@ PHRASES = 3
 LONGEST_NAME = 60
 _UNDER_ONE_HEADING = 0.6
 _SHORTLIST = 30
+_HEADINGS_COMPARED = 100
 # How strongly a phrase's nearness to the theme's meaning counts, against how distinctive it is.
 _FOCUS = 1.5
 # What a candidate's score is multiplied by.
@@ -81,16 +81,19 @@ class Namer:
         """Whether the last heading also stands under other titles, as "Description" does in a manual."""
         if len(path) == 1:
             return False
-        titles, heading = self._index.column("title"), f" > {path[-1]}"
-        under = pc.or_(pc.ends_with(titles, heading), pc.match_substring(titles, f"{heading} > "))
-        return bool(pc.any(pc.and_not(under, pc.starts_with(titles, " > ".join(path)))).as_py())
+        own = all_of(term("lead", key) for key in term_keys(terms(path[-1])))
+        units = self._index.units(self._index.lexicon.best(own, _HEADINGS_COMPARED))
+        return any(
+            f" > {path[-1]} > " in f"{unit.title} > " and not unit.title.startswith(" > ".join(path))
+            for unit in units
+        )
 
     def _ranked_phrases(
         self, sources: Sequence[Passage], distinctive: dict[int, float], direction: Array
     ) -> list[tuple[Key, str]]:
         phrases = phrases_in(source.text for source in sources)
         weights = {
-            key: distinctive.get(text_key(key[0]), 0)
+            key: distinctive.get(term_key(key[0]), 0)
             * (_NO_NOUN + phrase.noun)
             * log1p(len(phrase.spellings))
             * (1 if len(phrase.texts) > 1 else _IN_ONE_SOURCE)

@@ -9,10 +9,10 @@ from ...filters import Filters
 from ...index.arrays import Array, top
 from ...index.snapshot import Index
 from ...language.tokens import clip_to_tokens, count_tokens
-from ..boosts import documents_meant, focus_of
+from ..boosts import boosts_of, documents_meant
 from ..excerpts import Excerpter
-from ..question import check_question, search_context
-from ..scope import narrowed, scope_notices, within
+from ..question import Question, check_question
+from .communities import Communities
 from .grouping import Group, distinctive_terms, group_by_theme
 from .naming import Namer, leading_part
 from .selection import Pool, overview_pool, relevant_pool
@@ -64,16 +64,17 @@ def global_search(
 ) -> SearchResult:
     """Evidence for a broad question, grouped by theme. A source's text may be an excerpt of its passage."""
     check_question(query)
-    index = within(index, filters)
+    index = index.within(filters)
     result = SearchResult(query=query, search_type="global")
     if not index.lexicon.passage_count:
-        result.context.notices = scope_notices(index, filters)
+        result.context.notices = index.catalog.notices(filters)
         return result
-    focus = focus_of(index, query)
-    result.context = search_context(index, query, focus.labels)
+    question, namer = Question(index, query), Namer(index)
+    boosts = boosts_of(question)
+    result.context = question.context(boosts.labels)
     # A broad question about one file, day or company is about nothing else.
-    if (meant := documents_meant(index, focus)).any():
-        index, query = narrowed(index, meant), focus.question
+    if (meant := documents_meant(boosts)).any():
+        index, query = index.narrowed(meant), boosts.question.text
     subject = subject_of(index, query)
     size = _POOL_FOR_EACH_EXCERPT * max(max_tokens, EVIDENCE_TOKENS) // EXCERPT_TOKENS
     pool, wanted = relevant_pool(index, subject, size), THEMES
@@ -88,7 +89,6 @@ def global_search(
     drafts = [_draft(index, pool, group, max_tokens) for group in groups]
     _fill(index, subject, pool, drafts, max_tokens, limit)
     drafts = [draft for draft in drafts if draft.sources]
-    namer = Namer(index)
     for draft in drafts:
         draft.name = draft.name or _name(namer, index, subject, pool, draft)
     counted = list(zip(drafts, _documents(index, subject, pool, drafts), strict=True))
@@ -105,7 +105,7 @@ def global_search(
 def _draft(index: Index, pool: Pool, group: Group, max_tokens: int) -> _Draft:
     members = group.members
     direction = unit(pool.relevance[members] @ pool.vectors[members]).astype(np.float32)
-    title, summary = index.themes.report(group.community)
+    title, summary = Communities(index).report(group.community)
     summary = clip_to_tokens(summary, _SUMMARY_TOKENS * max_tokens // EVIDENCE_TOKENS)
     terms = distinctive_terms(index, pool.rows[members[:_PASSAGES_FOR_TERMS]])
     return _Draft(group, direction, terms, title, summary)
@@ -177,10 +177,10 @@ def _name(namer: Namer, index: Index, subject: Subject, pool: Pool, draft: _Draf
 def _documents(index: Index, subject: Subject, pool: Pool, drafts: list[_Draft]) -> list[int]:
     """How many documents speak to each theme: with a passage in it, near it in meaning, or naming it.
 
-    Only passages on the question count. An overview's pool is a sample, but its count is of all passages.
+    Only passages on the question count. An overview's pool is a sample, and its count is of a larger one.
     """
-    rows = pool.rows if subject.words else np.arange(index.passage_count)
-    vectors = index.vectors[rows] if subject.words else index.vectors
+    rows = pool.rows if subject.words else np.union1d(pool.rows, index.lexicon.sample)
+    vectors = index.analyses(rows).vectors
     directions = np.array([draft.direction for draft in drafts]).T
     # The cosine of each centred vector, without making a centred copy of the whole index.
     lengths = np.sqrt((1 - 2 * (vectors @ pool.centre) + pool.centre @ pool.centre).clip(min=1e-9))
@@ -190,6 +190,6 @@ def _documents(index: Index, subject: Subject, pool: Pool, drafts: list[_Draft])
         own = np.isin(rows, pool.rows[draft.group.members])
         speaks = own | (near >= min(np.quantile(near[own], _OUTER_SHARE), _NEAR))
         if (entity := index.graph.find(leading_part(draft.name))) is not None:
-            speaks |= np.isin(rows, index.graph.passages[entity])
+            speaks |= np.isin(rows, index.graph.holders([entity]))
         counts.append(len(np.unique(index.document_numbers[rows[speaks & index.lexicon.inside[rows]]])))
     return counts

@@ -1,13 +1,18 @@
 """The passages that speak to a broad question: many more than will fit its answer."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
+from ...index import words
 from ...index.arrays import Array, find, top
-from ...index.phrases import pair_keys, text_keys
+from ...index.blocks import STATIC
+from ...index.keys import pair_keys, term_keys
 from ...index.snapshot import Index
 from ...language.terms import terms
+from ..similarity import Similarity
+from .communities import Communities
 from .subject import Subject, unit
 
 PHRASES = 0.5
@@ -21,7 +26,7 @@ LEAST_LIKENESS = 0.2
 BOILERPLATE = 5.0
 # Wording is boilerplate when this many works have the same run of this many terms.
 _BOILERPLATE_WORKS, _BOILERPLATE_TERMS = 3, 6
-_SAMPLE = 2000
+_CANDIDATES_FOR_EACH = 4
 _SUMMING_UP = "overview summary conclusion purpose mission vision priorities strategy goals values"
 
 
@@ -49,75 +54,81 @@ def relevant_pool(index: Index, subject: Subject, size: int) -> Pool | None:
     """The best passages by words and by meaning, best first, or None if nothing is near the subject."""
     if not subject.words:
         return None
-    centre = _centre(index)
-    inside = index.lexicon.inside
-    likeness = index.vectors @ subject.vector
+    lexicon, centre = index.lexicon, _centre(index)
     own_terms = terms(" ".join(subject.words))
-    if not any(map(index.lexicon.frequency, own_terms)) and likeness[inside].max(initial=0) < LEAST_LIKENESS:
+    rows = _candidates(index, subject, size)
+    vectors = index.analyses(rows).vectors
+    if (
+        not any(map(lexicon.frequency, own_terms))
+        and (vectors @ subject.vector).max(initial=0) < LEAST_LIKENESS
+    ):
         return None
 
-    by_words = index.lexicon.scores(subject.weights)
-    for pair in pair_keys(text_keys(own_terms)):
-        rows, scores = index.lexicon.postings_of_key(pair)
-        by_words[rows] += PHRASES * scores
-    by_meaning = _above_usual(likeness, inside)
-    score = _scaled(by_words) + MEANING * by_meaning + REPORT * _report_match(index, subject.vector)
+    by_words = lexicon.bm25(rows, subject.weights)
+    for pair in pairwise(term_keys(own_terms).tolist()):
+        by_words += PHRASES * lexicon.phrase_bm25(rows, pair)
+    score = _scaled(by_words) + MEANING * _scaled((vectors - centre) @ subject.vector)
+    score += REPORT * _report_match(index, rows, subject.vector)
     # The best matches show the other words in which the documents speak of the subject.
     best = top(score, FEEDBACK_PASSAGES)
-    like_best = index.vectors @ (score[best] @ (index.vectors[best] - centre)).astype(np.float32)
-    score += FEEDBACK * _above_usual(like_best, inside)
-    score = _scaled((score + SURROUNDINGS * _surroundings(score, index.continues)) * inside)
-    rows = top(score, size)
-    rows = rows[inside[rows]]
-    score[rows] *= _originality(index, rows)
-    score, rows = score / max(score[rows].max(initial=0), 1e-9), rows[top(score[rows], size)]
-    rows = rows[score[rows] > LEAST_RELEVANCE * score[rows[:FEEDBACK_PASSAGES]].mean()]
-    return _pool(index, rows, score[rows], centre) if len(rows) else None
+    score += FEEDBACK * _scaled((vectors - centre) @ (score[best] @ (vectors[best] - centre)))
+    continues = (np.diff(rows) == 1) & (np.diff(index.structures.works[rows]) == 0)
+    score = _scaled(score + SURROUNDINGS * _surroundings(score, continues))
+    best = top(score, size)
+    rows, score = rows[best], _scaled(score[best] * _originality(index, rows[best]))
+    best = top(score, size)
+    best = best[score[best] > LEAST_RELEVANCE * score[best[:FEEDBACK_PASSAGES]].mean()]
+    return _pool(index, rows[best], score[best], centre) if len(best) else None
+
+
+def _candidates(index: Index, subject: Subject, size: int) -> Array:
+    """The best by words and by meaning with the passages beside them, in order; or all, if there are few."""
+    if index.lexicon.passage_count <= _CANDIDATES_FOR_EACH * 4 * size:
+        return index.in_order(np.flatnonzero(index.lexicon.inside))
+    by_words = index.lexicon.best(words.by_weights(subject.weights), _CANDIDATES_FOR_EACH * size)
+    by_meaning = Similarity(index, STATIC, subject.vector).nearest(index, size, _CANDIDATES_FOR_EACH)
+    rows = np.unique((np.append(by_words, by_meaning)[:, None] + [-1, 0, 1]).clip(0, index.passage_count - 1))
+    return index.in_order(rows[index.lexicon.inside[rows]])
 
 
 def overview_pool(index: Index, subject: Subject, size: int) -> Pool:
     """An even sample of the collection. Passages that open, sum up or resemble the whole count for more."""
-    rows = np.flatnonzero(index.lexicon.inside)
+    rows = index.in_order(np.flatnonzero(index.lexicon.inside))
     rows = rows[np.linspace(0, len(rows) - 1, min(size, len(rows))).round().astype(np.int64)]
-    centre = _centre(index)
-    goes_on = np.diff(index.document_numbers) == 0
-    opens = np.append(True, ~goes_on) & np.append(goes_on, False)
-    sums_up = _scaled(index.lexicon.scores(dict.fromkeys([*terms(_SUMMING_UP), *subject.weights], 1.0)))
-    central = index.vectors[rows] @ centre
+    centre, documents = _centre(index), index.document_numbers[rows]
+    opens = (index.catalog.starts[documents] == rows) & (index.catalog.sizes[documents] > 1)
+    sums_up = _scaled(index.lexicon.bm25(rows, dict.fromkeys([*terms(_SUMMING_UP), *subject.weights], 1.0)))
+    central = index.analyses(rows).vectors @ centre
     central = _scaled(central - central.min(initial=1))
-    relevance = (1 + sums_up[rows] + (opens[rows] + central) / 2) * _originality(index, rows)
+    relevance = (1 + sums_up + (opens + central) / 2) * _originality(index, rows)
     return _pool(index, rows, _scaled(relevance), centre)
 
 
 def _originality(index: Index, rows: Array) -> Array:
     """1 for a passage in its own words, and less for one with a standing introduction or disclaimer."""
-    owners, keys = index.term_keys.take(rows)
+    own = index.analyses(rows).terms
+    owners, keys = own.owners, own.values
     for _ in range(_BOILERPLATE_TERMS - 1):
         owners, keys = owners[:-1], pair_keys(keys)
     _, run = np.unique(keys, return_inverse=True)
-    holders = np.bincount(np.unique(run << 32 | index.works[rows[owners]]) >> 32)
+    holders = np.bincount(np.unique(run << 32 | index.structures.works[rows[owners]]) >> 32)
     copied = np.bincount(owners, holders[run] >= _BOILERPLATE_WORKS, len(rows))
-    return np.asarray(1 / (1 + BOILERPLATE * copied / np.maximum(index.term_keys.sizes[rows], 1)))
+    return np.asarray(1 / (1 + BOILERPLATE * copied / np.maximum(own.sizes, 1)))
 
 
 def _pool(index: Index, rows: Array, relevance: Array, centre: Array) -> Pool:
-    return Pool(rows, relevance, unit(index.vectors[rows] - centre), centre, index.works[rows])
+    vectors = unit(index.analyses(rows).vectors - centre)
+    return Pool(rows, relevance, vectors, centre, index.structures.works[rows])
 
 
 def _centre(index: Index) -> Array:
-    sample = index.vectors[
-        np.flatnonzero(index.lexicon.inside)[:: index.lexicon.passage_count // _SAMPLE + 1]
-    ]
+    sample = index.analyses(index.lexicon.sample).vectors
     # Drawn towards zero, since the mean of a few passages is hardly more than the passages themselves.
     return np.asarray(sample.sum(axis=0) / (len(sample) + 3))
 
 
 def _scaled(scores: Array) -> Array:
     return np.asarray(scores.clip(min=0) / max(scores.max(initial=0), 1e-9))
-
-
-def _above_usual(scores: Array, inside: Array) -> Array:
-    return _scaled((scores - scores[inside].mean()) * inside)
 
 
 def _surroundings(score: Array, continues: Array) -> Array:
@@ -129,11 +140,12 @@ def _surroundings(score: Array, continues: Array) -> Array:
     return np.asarray((before + after) / 2)
 
 
-def _report_match(index: Index, asked: Array) -> Array:
+def _report_match(index: Index, rows: Array, asked: Array) -> Array:
     """For each passage, how well the best model-written report on one of its communities matches."""
-    themes = index.themes
-    if not len(themes.written):
-        return np.zeros(index.passage_count)
-    likeness = themes.report_vectors @ asked
+    communities = Communities(index)
+    written, vectors = communities.reported
+    if not len(written):
+        return np.zeros(len(rows))
+    likeness = vectors @ asked
     match = np.append(_scaled(likeness - likeness.mean()), 0)
-    return np.asarray(np.max([match[find(themes.written, homes)] for homes in themes.homes], axis=0))
+    return np.asarray(np.max([match[find(written, homes)] for homes in communities.homes(rows)], axis=0))

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...index.arrays import Array
-from ...index.phrases import pair_keys, text_keys
+from ...index.keys import term_keys
 from ...index.snapshot import Index
 from ...language.names import name_spans
 from ...language.terms import STOP_WORDS, terms, words
@@ -96,7 +96,7 @@ def _in_set_phrases(index: Index, asked: list[str]) -> set[str]:
     for pair in pairwise(asked):
         own = terms(" ".join(pair))
         if len(own) == 2 and not _FRAMING.issuperset(own):
-            together = len(index.lexicon.postings_of_key(pair_keys(text_keys(own))[0])[0])
+            together = index.lexicon.phrase_frequency(term_keys(own))
             if together > 1 and together >= _SET_PHRASE * min(map(index.lexicon.frequency, own)):
                 found.update(pair)
     return found

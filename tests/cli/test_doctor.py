@@ -28,7 +28,7 @@ def test_a_search_model_that_is_not_here_is_no_fault_and_is_not_fetched(example_
 
 def test_a_damaged_index_and_a_damaged_runs_database_are_faults(example_index):
     shutil.copytree(example_index, "index")
-    next(Path("index").glob("generation-*/entities.parquet")).write_bytes(b"not a table")
+    Path("index/record.sqlite").write_bytes(b"not a database" * 100)
     Path(".graphcrew").mkdir()
     Path(".graphcrew/runs.sqlite").write_bytes(b"not a database" * 100)
     checks = checks_of("--index", "index", exit_code=1)

@@ -64,16 +64,20 @@ def test_a_mixed_folder_answers_a_question_from_each_format():
     for question, (document, location, fact) in QUESTIONS.items():
         best = local_search(current, question).sources[0]
         assert (best.document, best.location) == (document, location)
-        assert fact in extractive_answer(question, [local_search(current, question)], WordOverlap()).text
+        assert (
+            fact in extractive_answer(question, [local_search(current, question)], WordOverlap()).cited.text
+        )
 
 
 def test_the_summary_says_what_changed_and_what_was_skipped():
-    files.write_files(Path("docs"), {"a.md": "Maren Holt steers.", "b.md": "Draft", "old.doc": "x"})
+    files.write_files(Path("docs"), {"a.md": "Maren Holt steers.", "b.md": "Draft", "old.pages": "x"})
     first = index("docs", "--exclude", "b.*", "--index", "kept")
     assert first.stdout.startswith("Indexed 1 document in 1 passage.")
-    assert "old.doc: This kind of file is not read. Save it as .docx." in first.stdout
+    assert "old.pages: This kind of file is not read. Save it as .docx." in first.stdout
     assert "Reading files" in first.stderr
-    assert "Files: 1 added." in index("docs", "--index", "kept").stdout
+    assert index("docs", "--index", "kept").stdout.startswith("Up to date: 1 document")
+    assert "Left out: b.*" in index("docs", "--index", "kept", "--include", "*").stdout
+    assert "Files: 1 added." in index("docs", "--index", "kept", "--exclude", "").stdout
     assert index("docs", "--index", "kept").stdout.startswith("Up to date: 2 documents")
 
 
@@ -100,7 +104,7 @@ def test_a_model_built_index_is_changed_only_on_request():
 
         files.write_files(docs, {"b.md": "Ivo Brandt cooks for Oban Ferries."})
         library = open_library(Settings.load(docs=docs, model="scripted", openai_base_url=server.address))
-        assert (library.manifest.origin.method, library.manifest.rows["documents"]) == ("standard", 1)
+        assert (library.origin.method, library.current().meta.documents) == ("standard", 1)
         assert "stale" in library.notices[0]
         update = "graphcrew index docs --method standard --model scripted"
         assert library.notices[0].endswith(update)
@@ -126,7 +130,7 @@ def test_the_fast_method_says_that_it_leaves_a_named_model_unused(flags):
 
 
 @pytest.mark.parametrize("foreign", [False, True])
-def test_format_1_and_foreign_indexes_are_given_vectors_and_keep_their_files(search_models, foreign):
+def test_format_1_and_foreign_indexes_are_given_vectors(search_models, foreign):
     stored = Path(__file__).parents[1] / "index/format-1/index"
     folder = shutil.copytree(stored, Path("kept"))
     if foreign:
@@ -137,4 +141,4 @@ def test_format_1_and_foreign_indexes_are_given_vectors_and_keep_their_files(sea
     assert "Embedding passages" in index("--index", str(folder)).stderr
     library = Library.open(Settings.load(index=folder))
     assert library.vectors.missing(library.current()) == 0
-    assert before == {path: path.read_bytes() for path in (folder.iterdir() if foreign else before)}
+    assert not foreign or before == {path: path.read_bytes() for path in folder.iterdir()}

@@ -11,8 +11,7 @@ from pathspec import GitIgnoreSpec
 from graphcrew.errors import InputError
 from graphcrew.filters import Filters
 from graphcrew.index.records import Document, TextUnit
-from graphcrew.index.snapshot import Index
-from graphcrew.ingest.assemble import write_fast_index
+from support.indexes import index_of_documents
 
 ACCENTED = unicodedata.normalize("NFD", "Règles [v2].md")
 DOCUMENTS = {
@@ -32,9 +31,8 @@ def index(tmp_path_factory):
     documents = []
     for name, details in DOCUMENTS.items():
         units = tuple(TextUnit(f"{name}{part}", name, "", "line 1", "Maren Holt steers.") for part in "ab")
-        documents.append(replace(Document(name, name, "", "", units, file=name), **details))
-    write_fast_index(documents, folder := tmp_path_factory.mktemp("catalog"))
-    return Index(folder)
+        documents.append(replace(Document(name, name, "", units, file=name), **details))
+    return index_of_documents(tmp_path_factory.mktemp("catalog"), documents)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +58,7 @@ def index(tmp_path_factory):
     ],
 )
 def test_filters_choose_documents_and_their_passages(index, filters, expected):
-    rows = index.allowed(Filters.of(**filters)).nonzero()[0]
+    rows = index.within(Filters.of(**filters)).lexicon.inside.nonzero()[0]
     assert [index.passage(row).document for row in rows] == [NAMES[at] for at in expected for _ in "ab"]
     assert index.catalog.no_match(Filters.of(**filters)) is None
 
@@ -78,7 +76,7 @@ def test_patterns_mean_what_they_do_in_gitignore(index, patterns):
 @pytest.mark.parametrize("pattern", ["reports\\", "!", "[z-a]"])
 def test_a_wrong_pattern_is_refused(index, pattern):
     with pytest.raises(InputError, match="gitignore"):
-        index.allowed(Filters.of(documents=pattern))
+        index.within(Filters.of(documents=pattern))
 
 
 def test_a_document_keeps_its_details(index):
@@ -86,4 +84,4 @@ def test_a_document_keeps_its_details(index):
     info = catalog.info(catalog.find("reports/old/a b.md"))
     assert (info.date, info.fields, info.passages) == ("2030-12-31", DOCUMENTS[info.name]["fields"], 2)
     assert index.passage(catalog.rows(1)[0]).date == "2030-12-31"
-    assert (len(catalog), catalog.find("none"), index.allowed(Filters())) == (len(NAMES), None, None)
+    assert (len(catalog), catalog.find("none"), catalog.select(Filters())) == (len(NAMES), None, None)

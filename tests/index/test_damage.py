@@ -1,7 +1,8 @@
-"""Damage to any file of an index is named and repaired, and ends no program that has it open."""
+"""Damage to an index is named and repaired, and what cannot be made again is kept or named."""
 
 import os
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -9,17 +10,15 @@ from click.testing import CliRunner
 
 from graphcrew.cli.index import command
 from graphcrew.errors import InputError
-from graphcrew.index.tables import read_tables
-from graphcrew.ingest.build import build_index
 from graphcrew.library import open_library
 from graphcrew.search.local import local_search
 from graphcrew.settings import Settings
 from support.files import write_files
 from support.graphrag_model import graphrag_model
+from support.indexes import tables_of
 from support.scripted import ScriptedServer
 
 CREW, MEMO = "Maren Holt steers the Silver Skua.", "Ivo Brandt cooks on Fridays."
-MANIFEST = "graphcrew-index.json"
 
 
 def zero(path):
@@ -36,93 +35,98 @@ def change_one_byte(path):
     path.write_bytes(content)
 
 
-def file_of(name):
-    return Path("index", name) if name == MANIFEST else next(Path("index").glob(f"generation-*/{name}"))
-
-
-def opened():
-    return open_library(Settings.load(index="index"))
+def opened(place="index"):
+    return open_library(Settings.load(index=place))
 
 
 def best(library, question):
     return local_search(library.current(), question).sources[0].text
 
 
-def index(*arguments, env=None):
-    return (
-        CliRunner().invoke(command, [*arguments, "--index", "index"], env=env, catch_exceptions=False).stdout
-    )
+def index(*arguments, place="index", env=None):
+    return CliRunner().invoke(command, [*arguments, "--index", place], env=env, catch_exceptions=False).output
 
 
-@pytest.fixture
-def library():
+def built(place="index"):
     write_files(Path("docs"), {"crew.md": CREW})
-    library = open_library(Settings.load(docs="docs", index="index"))
-    library.add_documents([("memo", MEMO, {"owner": "ann"})])
-    return library
+    library = open_library(Settings.load(docs="docs", index=place))
+    library.add_documents([("memo", MEMO, {"owner": "ann"}), ("note", "Laura Fenn sings.", {})])
+    library.store.database.close()
+    return library.store
+
+
+def run(store, *statements):
+    with closing(store.database.connect()) as connection:
+        for statement in statements:
+            connection.rows(statement)
+
+
+@pytest.mark.parametrize("damage", [zero, truncate, change_one_byte, Path.unlink])
+@pytest.mark.parametrize("name", ["*.arrow", "state.json", "words/meta.json", "words/*.term"])
+def test_search_structures_are_made_again_from_the_record(damage, name):
+    built()
+    damage(next(Path("index/search").glob(name)))
+    assert best(opened(), "Who cooks?") == MEMO
+
+
+def test_indexing_names_the_structures_that_it_made_again():
+    built()
+    zero(next(Path("index/search").glob("*.arrow")))
+    assert "Repaired the damaged search structures." in index("docs")
+    shutil.rmtree("index/search")
+    zero(Path("index/graphcrew-index.json"))
+    assert (best(opened(), "Who cooks?"), "Up to date" in index("docs")) == (MEMO, True)
 
 
 @pytest.mark.parametrize("sources", [["docs"], []])
-def test_each_damaged_file_is_named_and_repaired(library, sources):
-    tables = read_tables(library.tables_folder())
-    for damage, name in [
-        (zero, "search.arrow"),
-        (change_one_byte, "analysis.arrow"),
-        (truncate, "catalog.arrow"),
-        (Path.unlink, "themes.arrow"),
-        (zero, "text_units.parquet"),
-        (change_one_byte, "readings.parquet"),
-        (truncate, "added.json"),
-        (zero, "sources.json"),
-        (zero, MANIFEST),
-    ]:
-        damage(file_of(name))
-        assert best(library, "Who steers?") == CREW
-        with pytest.raises(InputError, match=rf"damaged \({name}\).*graphcrew index --index"):
-            opened().check()
-        said = index(*sources)
-        assert f"Repaired the damaged {name}." in said
-        assert "Up to date" not in said
-        assert read_tables(opened().tables_folder()) == tables
+def test_a_damaged_record_is_set_aside_and_what_is_whole_is_kept(place, sources):
+    store = built(place)
+    tables = tables_of(place)
+    run(
+        store,
+        "UPDATE passages SET text = 'Garbled' WHERE document != 'note'",
+        "DELETE FROM parsed WHERE added = 0",
+    )
+    with pytest.raises(InputError, match=r"damaged.*graphcrew index --index"):
+        opened(place).check()
+    said = index(*sources, place=place)
+    assert ("Repaired the damaged record" in said, "set aside in" in said) == (True, True)
+    assert (tables_of(place), opened(place).check()) == (tables, [])
 
 
-def test_asking_with_docs_repairs_and_says_so(library):
-    zero(file_of("search.arrow"))
-    again = open_library(library.settings)
-    assert again.notices == ["The index was damaged (search.arrow), and is repaired."]
-    assert best(again, "Who cooks?") == MEMO
+def test_added_documents_are_never_dropped_in_silence(place):
+    run(built(place), "DELETE FROM passages WHERE document = 'memo'", "DELETE FROM parsed")
+    assert "Add them again: memo." in index("docs", place=place)
+    assert sorted(opened(place).current().catalog.names) == ["crew.md", "note"]
 
 
-def test_added_documents_are_never_dropped_in_silence(library):
-    for name in ("added.json", "documents.parquet"):
-        zero(file_of(name))
-    with pytest.raises(InputError, match="both copies of the documents that were added"):
-        index("docs")
+@pytest.mark.parametrize("damage", [zero, truncate, Path.unlink])
+def test_a_record_that_cannot_be_read_at_all_is_built_again_from_its_sources(damage):
+    built()
+    damage(Path("index/record.sqlite"))
+    with pytest.raises(InputError, match=r"damaged \(record.sqlite.*graphcrew index --index"):
+        opened()
+    assert "added from Python may be missing" in index()
+    assert best(opened(), "Who steers?") == CREW
 
 
-def test_a_model_built_index_is_repaired_without_its_model():
+def test_asking_with_docs_repairs_and_says_so():
+    built()
+    zero(Path("index/record.sqlite"))
+    library = open_library(Settings.load(docs="docs", index="index"))
+    assert ("was damaged" in library.notices[0], best(library, "Who steers?")) == (True, CREW)
+
+
+def test_a_model_built_index_is_repaired_without_its_model_or_names_the_command():
     write_files(Path("docs"), {"crew.md": CREW})
     with ScriptedServer(graphrag_model) as server:
         index("docs", "--method", "standard", "--model", "scripted", env=server.env)
-    tables = read_tables(opened().tables_folder())
-    for name in ("search.arrow", "sources.json", "readings.parquet", MANIFEST):
-        zero(file_of(name))
-        assert "Up to date" not in index("docs")
-        assert read_tables(opened().tables_folder()) == tables
-        assert index("docs").startswith("Up to date")
-    zero(file_of("entities.parquet"))
-    with pytest.raises(InputError, match=r"damaged \(entities.parquet\).*--model scripted"):
-        index("docs")
-    with pytest.raises(InputError, match=r"needs its documents.*--method standard --model scripted"):
-        index()
-
-
-@pytest.mark.parametrize("name", ["search.arrow", "entities.parquet"])
-def test_damage_in_format_1_is_found_without_checksums(name):
-    shutil.copytree(Path(__file__).with_name("format-1"), ".", dirs_exist_ok=True)
-    zero(file_of(name))
-    with pytest.raises(InputError, match=rf"damaged \({name}\)"):
-        opened()
-    assert "Repaired" in index()
-    assert "Lindqvist Yard" in best(opened(), "Where was the Grey Skua built?")
-    assert not build_index(Settings.load(docs="docs", index="index")).changes
+    tables, store = tables_of("index"), opened().store
+    run(store, "UPDATE passages SET text = 'Garbled'")
+    assert "Repaired" in index("docs")
+    assert tables_of("index") == tables
+    store.database.close()
+    zero(Path("index/record.sqlite"))
+    for sources in (["docs"], []):
+        with pytest.raises(InputError, match="--method standard --model scripted"):
+            index(*sources)

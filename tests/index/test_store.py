@@ -1,9 +1,7 @@
-"""Whatever happens to a writer, readers have a whole index."""
+"""Whatever happens to a writer or a database, readers have whole documents and nothing is lost."""
 
-import errno
 import json
 import os
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,184 +9,204 @@ from pathlib import Path
 
 import pytest
 
+from graphcrew import Runs, Workflow
 from graphcrew.errors import GraphcrewError, InputError
+from graphcrew.index.stored import check
+from graphcrew.ingest import updating
 from graphcrew.ingest.build import build_index
 from graphcrew.library import open_library
 from graphcrew.search.local import local_search
-from graphcrew.search.lookup import find_path, get_entity, get_passage
-from graphcrew.search.themes.overview import global_search
 from graphcrew.settings import Settings
+from support.commands import graphcrew
 from support.files import write_files
 
 OLD, NEW = "Maren Holt steers the ferry.", "Ivo Brandt steers the ferry."
-# Made by the first release. Never make it again: it stands for the indexes on users' disks.
-FORMAT_1 = Path(__file__).with_name("format-1")
 
 
-def build(text=None, index="index", progress=None):
+def build(index, text=None, progress=None):
     if text:
         write_files(Path("docs"), {"crew.md": text})
     return build_index(Settings.load(docs="docs", index=index), progress=progress)
 
 
-def answer(index="index"):
-    return local_search(open_library(Settings.load(index=index)).current(), "Who steers?").sources[0].text
+def opened(index, home=None):
+    return open_library(Settings.load(index=index, home=home))
 
 
-def generations(index="index"):
-    return len(list(Path(index).glob("generation-*")))
-
-
-def before_each_change_on_disk(patch, action):
-    busy = []
-
-    def watched(change):
-        def call(*arguments, **options):
-            if not busy:
-                busy.append(True)
-                try:
-                    action()
-                finally:
-                    busy.clear()
-            return change(*arguments, **options)
-
-        return call
-
-    for name in ("mkdir", "fsync", "replace", "symlink", "unlink", "rmdir"):
-        patch.setattr(os, name, watched(getattr(os, name)))
-
-
-@pytest.mark.parametrize("first_build", [False, True])
-def test_stopping_at_any_moment_leaves_an_index_that_is_whole_and_can_be_updated(monkeypatch, first_build):
-    Path("index").mkdir()
-    if not first_build:
-        build(OLD)
-    moments = []
-    with monkeypatch.context() as patch:
-        before_each_change_on_disk(
-            patch, lambda: moments.append(shutil.copytree("index", f"at-{len(moments)}", symlinks=True))
-        )
-        build(NEW)
-    answers = [answer(at) if Path(at, "graphcrew-index.json").exists() else None for at in moments]
-    switch = answers.index(NEW)
-    assert answers == [None if first_build else OLD] * switch + [NEW] * (len(moments) - switch)
-    for moment in [*moments[:switch:4], *moments[switch:]]:
-        build(index=moment)
-        assert (answer(moment), generations(moment)) == (NEW, 1)
-        assert Path(moment, "output", "entities.parquet").exists()
-
-
-def test_stopping_at_any_moment_of_adding_leaves_all_of_it_or_none(monkeypatch):
-    build(OLD)
-    library, moments = open_library(Settings.load(index="index")), []
-    with monkeypatch.context() as patch:
-        before_each_change_on_disk(
-            patch, lambda: moments.append(shutil.copytree("index", f"at-{len(moments)}", symlinks=True))
-        )
-        library.add_documents([("memo", NEW, {}), ("note", NEW, {})])
-    counts = [len(open_library(Settings.load(index=at)).current().catalog) for at in moments]
-    assert (counts == sorted(counts), set(counts)) == (True, {1, 3})
+def answer(library):
+    return local_search(library.current(), "Who steers?").sources[0].text
 
 
 WRITER = """
-import sys
+import importlib, sys
 from graphcrew.ingest.build import build_index
 from graphcrew.settings import Settings
+from graphcrew.library import open_library
 
-def wait_until_killed(stage, done, total):
-    if stage != "Reading files" and done == total:
-        print("writing", flush=True)
-        sys.stdin.read()
+module, *path, name = sys.argv[2].split(":")
+owner = importlib.import_module(f"graphcrew.index.{module}")
+owner = getattr(owner, *path) if path else owner
+real = getattr(owner, name)
 
-build_index(Settings.load(docs="docs", index="index"), progress=wait_until_killed)
+def then_wait_until_killed(*arguments, **options):
+    real(*arguments, **options)
+    print("writing", flush=True)
+    sys.stdin.read()
+
+setattr(owner, name, then_wait_until_killed)
+build_index(Settings.load(docs="docs", index=sys.argv[1]))
+open_library(Settings.load(index=sys.argv[1]))
 """
 
 
-def test_a_second_writer_waits_and_takes_over_when_the_first_is_killed():
-    build(OLD)
+def writer_held_after(index, step):
+    writer = subprocess.Popen(
+        [sys.executable, "-c", WRITER, index, step], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    )
+    assert writer.stdout.readline().strip() == b"writing"
+    return writer
+
+
+def test_a_second_writer_waits_and_takes_over_when_the_first_is_killed(place):
+    build(place, OLD)
     write_files(Path("docs"), {"crew.md": NEW})
     seen_while_waiting = []
-    with subprocess.Popen(
-        [sys.executable, "-c", WRITER], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as first:
-        assert first.stdout.readline().strip() == b"writing"
+    with writer_held_after(place, "writer:Writer:finish") as first:
 
         def kill_the_first(stage, done, total):
             if stage.startswith("Waiting") and not done:
-                seen_while_waiting.append((answer(), generations()))
+                seen_while_waiting.append(answer(opened(place)))
                 first.kill()
 
-        build(progress=kill_the_first)
-    assert seen_while_waiting == [(OLD, 2)]
-    assert (answer(), generations()) == (NEW, 1)
+        build(place, progress=kill_the_first)
+    assert (seen_while_waiting, answer(library := opened(place))) == ([OLD], NEW)
+    assert library.check() == []
 
 
-def test_writers_that_start_together_build_once():
+def test_a_kill_while_the_search_structures_are_written_loses_nothing(place):
+    build(place, OLD)
+    library = opened(place)
+    write_files(Path("docs"), {"crew.md": NEW, "more.md": "More."})
+    with writer_held_after(place, "replica:update_words") as writer:
+        writer.kill()
+    assert answer(library) == NEW
+    Path("docs/more.md").unlink()
+    build(place, OLD)
+    assert (answer(opened(place)), library.current().passage_count) == (OLD, 1)
+
+
+def test_a_build_that_is_stopped_says_so_and_goes_on_where_it_was(place, monkeypatch):
+    def stop_at_the_third(stage, done, total):
+        if (stage, done) == ("Reading files", 3):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(updating, "_LEAST_BATCH_BYTES", 1)
+    monkeypatch.setattr(updating, "_BATCH_BYTES_FOR_A_PASSAGE", 0)
+    write_files(Path("docs"), dict.fromkeys(["a.md", "b.md", "c.md", "d.md"], OLD))
+    with pytest.raises(KeyboardInterrupt):
+        build(place, progress=stop_at_the_third)
+    library = opened(place)
+    assert (library.current().catalog.names, "lacks some files" in library.notices[0]) == (
+        ["a.md", "b.md"],
+        True,
+    )
+    assert (build(place).changes.added, library.notices) == (["c.md", "d.md"], [])
+
+
+def test_writers_that_start_together_build_once_and_lose_no_addition(place):
     write_files(Path("docs"), {"crew.md": NEW})
     with ThreadPoolExecutor(4) as pool:
-        summaries = list(pool.map(lambda _: build(), range(4)))
-    assert sum(summary.written for summary in summaries) == 1
-    assert (answer(), generations()) == (NEW, 1)
+        assert sum(summary.written for summary in pool.map(lambda _: build(place), range(4))) == 1
+        list(pool.map(lambda n: opened(place).add_documents([(f"memo {n}", OLD, {})]), range(8)))
+    library = opened(place)
+    assert (len(library.current().catalog), library.check()) == (9, [])
 
 
-@pytest.mark.parametrize("largest_file", [0, 300, 3000])
+def test_a_search_under_way_keeps_its_state_and_every_other_machine_sees_the_change(place):
+    build(place, OLD)
+    libraries = [opened(place, home) for home in ("one", "other")]
+    under_way = libraries[0].current()
+    build(place, NEW)
+    assert list(map(answer, libraries)) == [NEW, NEW]
+    assert local_search(under_way, "Who steers?").sources[0].text == OLD
+
+
+@pytest.mark.parametrize("largest_file", [0, 40_000])
 def test_a_full_disk_is_named_and_leaves_the_old_index(largest_file):
     resource = pytest.importorskip("resource")
-    build(OLD)
-    write_files(Path("docs"), {"crew.md": NEW})
+    build("index", OLD)
+    write_files(Path("docs"), {"crew.md": NEW * 2_000})
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, limits[1]))
     try:
         with pytest.raises(GraphcrewError, match="Free some space"):
-            build()
+            build("index")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert (answer(), generations()) == (OLD, 1)
+    assert (answer(library := opened("index")), library.check()) == (OLD, [])
 
 
-def test_a_disk_that_fills_at_the_last_step_leaves_the_old_index(monkeypatch):
-    build(OLD)
-    replace = os.replace
+def test_a_database_with_no_room_is_named_and_leaves_the_old_index(index_server):
+    import psycopg
 
-    def no_room_for_the_manifest(draft, path):
-        if Path(path).name == "graphcrew-index.json":
-            raise OSError(errno.ENOSPC, "No space left on device")
-        replace(draft, path)
-
-    monkeypatch.setattr(os, "replace", no_room_for_the_manifest)
-    with pytest.raises(GraphcrewError, match="No space left"):
-        build(NEW)
-    assert (answer(), generations()) == (OLD, 1)
-
-
-@pytest.mark.parametrize("name", ["graphcrew-index.json", "output/search.arrow", "output/readings.parquet"])
-def test_a_damaged_index_says_so_and_indexing_mends_it(name):
-    build(OLD)
-    os.truncate(Path("index", name), 10)
-    with pytest.raises(InputError, match=r"damaged.*graphcrew index"):
-        answer()
-    build()
-    assert answer() == OLD
+    build(url := index_server.new_database(), OLD)
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(
+            "CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;"
+            "CREATE TRIGGER no_room BEFORE INSERT ON graphcrew_index.names EXECUTE FUNCTION no_room()"
+        )
+    with pytest.raises(GraphcrewError, match=r"disk_full.*unchanged"):
+        build(url, NEW)
+    assert answer(opened(url)) == OLD
 
 
-def test_an_index_stored_in_format_1_is_searched_and_updated():
-    shutil.copytree(FORMAT_1, ".", dirs_exist_ok=True)
-    index = open_library(Settings.load(index="index")).current()
-    found = local_search(index, "Where was the ferry that Maren Holt steers built?").sources
-    assert {passage.location for passage in found[:2]} == {"Maren Holt, line 1", "Grey Skua, line 1"}
-    assert get_passage(index, found[0].passage_id).sources[0].text == found[0].text
-    assert find_path(index, "Maren Holt", "Lindqvist Yard").path[1] == "Grey Skua"
-    assert global_search(index, "What are the main themes?").sources
+def test_a_restarted_database_loses_nothing_and_its_readers_go_on(index_server):
+    def restart(stage, done, total):
+        if (stage, done) == ("Finding names", total):
+            index_server.stop()
+            assert index_server.start()
 
-    changes = build(NEW).changes
-    assert (changes.edited, changes.added, answer()) == (["crew.md"], [], NEW)
-    assert get_entity(open_library(Settings.load(index="index")).current(), "Lindqvist Yard").found
+    build(url := index_server.new_database(), OLD)
+    library = opened(url)
+    with pytest.raises(GraphcrewError, match="Check the server"):
+        build(url, NEW, progress=restart)
+    assert answer(library) == OLD
+    build(url)
+    assert answer(library) == NEW
+    check(library.store)
+
+
+@pytest.mark.parametrize("form", ["postgres:{}@127.0.0.1:{}/{}", "postgres@127.0.0.1:{1}/{2}?password={0}"])
+async def test_a_databases_password_is_never_shown_or_stored(index_server, form):
+    name = index_server.new_database().rpartition("/")[2]
+    url, absent = (
+        f"postgresql://{form.format('sesame', index_server.port, each)}" for each in (name, "absent")
+    )
+    shown = [build(url, OLD).model_dump_json(), graphcrew("index", "docs", "--index", absent).stderr]
+    async with Workflow("handoff", index=url) as workflow:
+        result = await workflow.run("Who steers the ferry?")
+    async with Runs() as runs:
+        shown.append((await runs.get(result.run_id)).model_dump_json())
+    assert (result.status, "does not exist" in shown[1]) == ("completed", True)
+    stored = [path.read_bytes() for path in Path(".graphcrew").rglob("*") if path.is_file()]
+    assert not any("sesame" in text for text in shown) and not any(b"sesame" in data for data in stored)
+    assert answer(open_library(Settings.load())) == OLD
+
+
+def test_a_read_only_index_opens_and_is_left_as_it_is(monkeypatch):
+    build("index", OLD)
+    before = {path: path.stat().st_mtime_ns for path in Path("index").rglob("*")}
+    access = os.access
+    monkeypatch.setattr(
+        os, "access", lambda path, mode: "index" not in Path(path).parts and access(path, mode)
+    )
+    assert answer(open_library(Settings.load(docs="docs", index="index"))) == OLD
+    assert before == {path: path.stat().st_mtime_ns for path in Path("index").rglob("*")}
 
 
 def test_an_index_of_a_newer_format_is_neither_read_nor_replaced():
-    build(OLD)
+    build("index", OLD)
     Path("index/graphcrew-index.json").write_text(json.dumps({"format": 99}))
-    for use in (answer, build):
+    for use in (opened, build):
         with pytest.raises(InputError, match=r"format 99.*Upgrade"):
-            use()
-    assert generations() == 1
+            use("index")

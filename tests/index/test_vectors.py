@@ -1,10 +1,12 @@
 """Vectors are made once for each text, by an embedding server of the test's own."""
 
 import json
-import shutil
+import subprocess
+import sys
 import threading
 import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -14,7 +16,7 @@ import pytest
 from graphcrew import GraphcrewError, Workflow
 from graphcrew.index import vectors
 from graphcrew.ingest.build import build_index
-from graphcrew.library import open_library
+from graphcrew.library import Library
 from graphcrew.settings import Settings
 
 
@@ -53,80 +55,110 @@ def server():
         server.shutdown()
 
 
-def opened(server):
-    """The index brought up to date with no embedder, and its vectors as a new process would find them."""
-    build_index(Settings(docs="docs", index="index"))
-    settings = Settings(embedder=server.embedder, openai_api_key="a-key-for-openai")
-    return open_library(Settings(index="index")).current(), vectors.PassageVectors(Path("index"), settings)
+def opened(server, index):
+    """Brought up to date with no embedder, and then opened as a new process would."""
+    build_index(Settings(docs="docs", index=index))
+    return Library.open(Settings(index=index, embedder=server.embedder, openai_api_key="a-key-for-openai"))
 
 
-def nearest(index, store, word):
-    return index.passage(int(np.nanargmax(store.similarities(index, word)))).document
+def fill(library, max_seconds=None):
+    return library.prepare_search(None, max_seconds)
 
 
-def test_an_update_embeds_only_what_changed_and_forgets_what_is_gone(server):
-    index, store = opened(server)
-    assert store.similarities(index, "boat7") is None
-    assert store.fill(index) == []
-    assert (nearest(index, store, "boat7"), len(server.notes)) == ("7.md", 100)
+def missing(library):
+    return library.vectors.missing(library.current())
+
+
+def nearest(library, word):
+    index = library.current()
+    similarity = library.vectors.similarity(index, word)
+    return similarity and index.passage(similarity.nearest(index, 1)[0]).document
+
+
+def test_an_update_embeds_only_what_changed_and_forgets_what_is_gone(server, place):
+    Path("docs/two.md").write_text("## A\n\nFirst ferry\n\n## B\n\nNote on skiff")
+    library = opened(server, place)
+    assert nearest(library, "boat7") is None
+    assert fill(library) == []
+    assert (nearest(library, "boat7"), len(server.notes)) == ("7.md", 101)
     Path("docs/7.md").write_text("Note on raft")
+    Path("docs/two.md").write_text("## A\n\nSecond ferry\n\n## B\n\nNote on skiff")
     Path("docs/8.md").unlink()
-    index, store = opened(server)
-    store.fill(index)
-    assert (nearest(index, store, "raft"), len(server.notes)) == ("7.md", 101)
-    assert sum(len(np.load(part)) for part in Path("index").rglob("*.npy")) == 99
+    fill(opened(server, place))
+    assert (nearest(library, "raft"), nearest(library, "skiff"), len(server.notes)) == ("7.md", "two.md", 102)
+    index = library.current()
+    assert index.reader.connection.rows("SELECT count(*) FROM vectors") == [(index.passage_count,)]
     assert server.keys == {"Bearer unused"}
 
 
-def test_a_run_that_broke_off_goes_on_and_an_open_index_picks_it_up(server):
-    server.most = 64
-    index, store = opened(server)
+def test_a_run_that_broke_off_goes_on_and_an_open_index_picks_it_up(server, place, monkeypatch):
+    monkeypatch.setattr(vectors, "_RUN", 25)
+    server.most = 50
+    library = opened(server, place)
     with pytest.raises(GraphcrewError, match="HTTP 400"):
-        store.fill(index)
-    assert store.similarities(index, "boat7") is None
-    assert "without vectors" in store.failure
+        fill(library)
+    assert (nearest(library, "boat7"), missing(library)) == (None, 50)
+    assert "without vectors" in library.vectors.failure
     server.most = 10**6
-    assert np.isnan(store.similarities(index, "boat7")).sum() == 36
-    later_index, later = opened(server)
-    later.fill(later_index)
-    assert (store.missing(index), len(server.notes)) == (0, 100)
+    fill(opened(server, place))
+    assert (missing(library), len(server.notes)) == (0, 100)
+
+
+EMBEDDING = """
+import sys
+from graphcrew.index import vectors
+from graphcrew.library import Library
+from graphcrew.models.encoders.embedder import ServerEmbedder
+from graphcrew.settings import Settings
+
+vectors._RUN = 10
+ServerEmbedder.embed_query = lambda self, query: None
+ServerEmbedder.embed_passages = lambda self, texts: print("holding", flush=True) or sys.stdin.read()
+Library.open(Settings(index=sys.argv[1], embedder=sys.argv[2])).prepare_search(None, None)
+"""
+
+
+def test_writers_share_the_work_and_take_over_from_one_that_is_killed(server, place, monkeypatch):
+    monkeypatch.setattr(vectors, "_RUN", 10)
+    libraries = [opened(server, place) for _ in range(2)]
+    command = [sys.executable, "-c", EMBEDDING, place, server.embedder]
+    with (
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first,
+        ThreadPoolExecutor() as pool,
+    ):
+        assert first.stdout.readline().strip() == b"holding"
+        others = [pool.submit(fill, library) for library in libraries]
+        while missing(libraries[0]) > 10 and not any(other.done() for other in others):
+            time.sleep(0.02)
+        assert not any(other.done() for other in others)
+        first.kill()
+    assert ([other.result() for other in others], missing(libraries[0]), len(server.notes)) == (
+        [[], []],
+        0,
+        100,
+    )
 
 
 def test_work_past_the_time_allowed_is_left_and_named(server, monkeypatch):
     monkeypatch.setattr(vectors, "_TRIAL_SECONDS", 0)
+    monkeypatch.setattr(vectors, "_RUN", 25)
     server.delay = 0.1
-    index, store = opened(server)
-    (notice,) = store.fill(index, max_seconds=0.2)
-    assert notice.startswith("68 of 100 passages have no vectors")
-
-
-def test_damaged_vectors_are_made_again(server):
-    index, store = opened(server)
-    store.fill(index)
-    for part in Path("index").rglob("*.npy"):
-        part.write_bytes(part.read_bytes()[:-500] + bytes(500))
-    index, store = opened(server)
-    assert store.missing(index) == 100
-    store.fill(index)
-    shutil.move("index", "moved")
-    assert vectors.PassageVectors(Path("moved"), Settings(embedder=server.embedder)).missing(index) == 0
+    (notice,) = fill(opened(server, "index"), max_seconds=0.2)
+    assert notice.startswith("75 of 100 passages have no vectors")
 
 
 def test_another_model_under_the_same_name_is_named_as_the_cause(server):
-    index, store = opened(server)
-    store.fill(index)
+    fill(library := opened(server, "index"))
     server.width = 48
-    assert store.similarities(index, "boat7") is None
-    assert "48 dimensions" in store.failure
+    assert nearest(library, "boat7") is None
+    assert "48 dimensions" in library.vectors.failure
     Path("docs/7.md").write_text("Note on raft")
-    index, store = opened(server)
     with pytest.raises(GraphcrewError, match="a name of its own"):
-        store.fill(index)
+        fill(opened(server, "index"))
 
 
 async def test_a_question_is_answered_while_the_embedding_server_fails(server):
-    index, store = opened(server)
-    store.fill(index)
+    fill(opened(server, "index"))
     server.most = 0
     async with Workflow("handoff", settings=Settings(index="index", embedder=server.embedder)) as workflow:
         result = await workflow.run("Which note is on boat7?")

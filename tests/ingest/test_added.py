@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from graphcrew.errors import InputError
+from graphcrew.filters import Filters
 from graphcrew.ingest import watch
 from graphcrew.ingest.build import build_index
 from graphcrew.library import open_library
@@ -22,7 +23,7 @@ CREW, MEMO = "Maren Holt steers the ferry.", "Ivo Brandt cooks on Fridays."
 
 
 def names(library):
-    return library.current().catalog.names
+    return sorted(library.current().catalog.names)
 
 
 def opened(allow_empty=False, **settings):
@@ -60,6 +61,37 @@ def test_the_pages_of_one_source_are_one_document():
         library.add_documents([("blank", " ", {})])
 
 
+@pytest.mark.parametrize("place", ["page", "row"])
+def test_more_pages_or_rows_join_their_source_and_any_that_it_has_replace_it(place):
+    def texts():
+        index = library.current()
+        return sorted(passage.text for passage in index.passages(range(index.passage_count)))
+
+    library = opened(True, index="new")
+    for numbers in ([0, 1], [3], [2]):
+        library.add_documents([("a", f"Part {number}.", {place: number}) for number in numbers])
+    assert texts() == ["Part 0.", "Part 1.", "Part 2.", "Part 3."]
+    if place == "page":
+        assert [each.location for each in library.current().passages(range(4))] == [
+            f"page {n}" for n in "1234"
+        ]
+    library.add_documents([("a", "New.", {place: 0})])
+    assert texts() == ["New."]
+    assert (library.delete("a"), texts()) == (["a"], [])
+
+
+@pytest.mark.parametrize("numbered", [False, True])
+def test_a_filter_gives_only_the_rows_that_meet_it(numbered):
+    library = opened(True, index="new")
+    rows = enumerate([(CREW, "ann"), (MEMO, "bo")])
+    library.add_documents(
+        [("a.csv", text, {"owner": owner, **({"row": n} if numbered else {})}) for n, (text, owner) in rows]
+    )
+    for filters, expected in [({"where": {"owner": "ann"}}, {CREW}), ({"documents": "a.csv"}, {CREW, MEMO})]:
+        found = local_search(library.current(), "Who cooks?", filters=Filters.of(**filters))
+        assert {passage.text for passage in found.sources} == expected
+
+
 def test_an_update_of_the_folder_keeps_what_was_added():
     docs = write_files(Path("docs"), {"crew.md": CREW, "old.md": "Old."})
     library = opened(docs=docs)
@@ -67,7 +99,7 @@ def test_an_update_of_the_folder_keeps_what_was_added():
     assert not library.refresh().written
     write_files(docs, {"more.md": "More."})
     assert build_index(Settings.load(docs=docs)).changes.added == ["more.md"]
-    assert names(library) == ["crew.md", "more.md", "memo", "old.md"]
+    assert names(library) == ["crew.md", "memo", "more.md", "old.md"]
     with pytest.raises(InputError, match="Remove the file"):
         library.delete(["crew.md"])
     library.delete(["old.md"])
@@ -91,7 +123,7 @@ def test_several_sources_have_names_that_do_not_collide():
     assert names(library) == ["a/docs/x.md", "b/docs/x.md", "mail/in/x.md", "mail/x.md", "x.md"]
     assert not build_index(Settings.load(docs=sources[::-1])).written
     for name in names(library):
-        assert opened().original(name)[0] == Path(name).resolve()
+        assert library.original(name)[1] == CREW.encode()
         assert library.name_of(Path(name)) == name
 
 
@@ -110,7 +142,7 @@ def test_only_indexed_files_are_given_and_only_as_they_were_read():
         library.original("rows.jsonl#7")
 
 
-def test_a_watched_folder_may_start_and_end_empty(monkeypatch):
+def test_a_watched_folder_may_start_empty_and_keeps_its_index_when_unmounted(monkeypatch):
     monkeypatch.setattr(watch, "_SECONDS_BETWEEN_LOOKS", 0.01)
     Path("docs").mkdir()
     library, notices = opened(docs="docs", watch=True), queue.Queue()
@@ -118,7 +150,7 @@ def test_a_watched_folder_may_start_and_end_empty(monkeypatch):
         (write_files(Path("draft"), {"crew.md": CREW}) / "crew.md").rename("docs/crew.md")
         assert (notices.get(timeout=60), names(library)) == ("Updated the index: 1 added.", ["crew.md"])
         Path("docs/crew.md").unlink()
-        assert (notices.get(timeout=60), names(library)) == ("Updated the index: 1 removed.", [])
+        assert ("Kept 1 file" in notices.get(timeout=60), names(library)) == (True, ["crew.md"])
         Path("docs").rmdir()
         assert "Could not update" in notices.get(timeout=60)
     Path("docs").mkdir()

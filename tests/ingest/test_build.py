@@ -2,23 +2,18 @@
 
 import os
 import shutil
-import tempfile
 from pathlib import Path
 
-import pyarrow.parquet as pq
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from graphcrew.errors import InputError
-from graphcrew.index.tables import read_tables
-from graphcrew.ingest import parsing, sources
+from graphcrew.ingest import listing, parsing
 from graphcrew.ingest.build import build_index
 from graphcrew.library import open_library
 from graphcrew.search.local import local_search
-from graphcrew.search.themes.overview import global_search
 from graphcrew.settings import Settings
 from support.files import write_files
+from support.indexes import tables_of
 
 HARBOUR = {
     "crew/notes.md": "# Crew\n\nMaren Holt steers the Silver Skua for Oban Ferries.",
@@ -41,7 +36,7 @@ def best(question, **source):
 
 
 def ids(summary, table):
-    return set(pq.read_table(Path(summary.index, "output", f"{table}.parquet"))["id"].to_pylist())
+    return set(getattr(tables_of(summary.index), table)["id"].to_pylist())
 
 
 def test_changes_are_found_by_content(docs):
@@ -64,7 +59,7 @@ def test_changes_are_found_by_content(docs):
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows keeps no time of last change")
 def test_an_edit_that_keeps_the_size_and_the_time_is_found(docs, monkeypatch):
-    monkeypatch.setattr(sources, "_SETTLED_NS", 0)
+    monkeypatch.setattr(listing, "_SETTLED_NS", 0)
     index(docs)
     path = docs / "fees.txt"
     before = path.stat()
@@ -95,62 +90,43 @@ def test_untouched_passages_and_entities_keep_their_ids(docs):
     assert entities <= ids(second, "entities")
 
 
-@pytest.mark.parametrize("copied", [False, True])
-def test_deleted_text_is_gone_from_every_file_of_the_index(docs, copied):
-    folder = Path(index(docs).index)
-    if copied:
-        folder = shutil.copytree(folder, Path("copy"))
-    (docs / "fees.txt").unlink()
-    index(docs, folder)
-    for path in (path for path in folder.rglob("*") if path.is_file()):
-        stored = (
-            str(pq.read_table(path).to_pylist()).encode() if path.suffix == ".parquet" else path.read_bytes()
-        )
-        assert b"zyxwvut" not in stored.lower(), path
+def test_deleted_text_is_gone_from_every_file_of_the_index(docs):
+    library = open_library(Settings.load(docs=docs))
+    library.cells.put([("fees.txt", "who", "Zyxwvut")])
+    assert library.cells.get([("fees.txt", "who")]) == {("fees.txt", "who"): "Zyxwvut"}
+    (docs / "fees.txt").rename(docs / "zyxwvut.txt")
+    library.refresh()
+    (docs / "zyxwvut.txt").unlink()
+    library.refresh()
+    for path in (path for path in library.store.local.rglob("*") if path.is_file()):
+        assert b"zyxwvut" not in path.read_bytes().lower(), path
 
 
-PEOPLE = ["Maren Holt", "Dr. Holt", "Ivo Brandt", "Oban Ferries", "the Silver Skua", "Tarn Shipyard"]
-SENTENCES = st.builds(
-    "{} {} {}.".format, st.sampled_from(PEOPLE), st.sampled_from(["pays", "met"]), st.sampled_from(PEOPLE)
-)
-TEXTS = st.lists(SENTENCES | st.sampled_from(["# Crew", "## Ivo Brandt"]), max_size=5).map("\n\n".join)
-NAMES = st.sampled_from(["a.md", "b.md", "sub/a.md", "sub/c.txt", "d.csv"])
-EDITS = st.one_of(
-    st.tuples(st.sampled_from(["write", "append"]), NAMES, TEXTS),
-    st.tuples(st.sampled_from(["rename", "copy", "delete"]), NAMES, NAMES),
-)
+def test_cells_outlive_a_change_to_another_row_of_their_file():
+    def rows(second):
+        return {"rows.jsonl": f'{{"id": 1, "text": "One."}}\n{{"id": 2, "text": "{second}"}}'}
+
+    library = open_library(Settings.load(docs=write_files(Path("docs"), rows("Two."))))
+    keys = [("rows.jsonl#1", "k"), ("rows.jsonl#2", "k")]
+    library.cells.put((*key, "paid") for key in keys)
+    write_files(Path("docs"), rows("Deux."))
+    library.refresh()
+    assert list(library.cells.get(keys)) == keys[:1]
 
 
-def apply(docs, kind, name, argument):
-    path = docs / name
-    text = path.read_text() if path.exists() else ""
-    if kind in ("write", "append"):
-        write_files(docs, {name: text * (kind == "append") + "\n\n" + argument})
-    if kind in ("rename", "delete"):
-        path.unlink(missing_ok=True)
-    if kind in ("rename", "copy"):
-        write_files(docs, {argument: text})
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+def test_homes_and_indexes_are_private_and_ignored_by_git(docs):
+    for folder in (Path(index(docs, "kept").index), Path(".graphcrew")):
+        assert (folder.stat().st_mode & 0o777, (folder / ".gitignore").read_text()) == (0o700, "*\n")
 
 
-@settings(max_examples=15)
-@given(
-    st.dictionaries(NAMES, TEXTS), st.lists(st.lists(EDITS, min_size=1, max_size=3), min_size=1, max_size=3)
-)
-def test_any_series_of_updates_equals_a_fresh_build(start, rounds):
-    with tempfile.TemporaryDirectory() as scratch:
-        docs = write_files(Path(scratch, "docs"), {**start, "kept.md": HARBOUR["crew/notes.md"]})
-        updated, fresh = Path(scratch, "updated"), Path(scratch, "fresh")
-        index(docs, updated)
-        for edits in rounds:
-            for edit in edits:
-                apply(docs, *edit)
-            summary = index(docs, updated)
-        assert summary.skipped == index(docs, fresh).skipped
-        one, other = (open_library(Settings.load(index=folder)).current() for folder in (updated, fresh))
-        assert read_tables(one.folder) == read_tables(other.folder)
-        for question in ("Who pays Maren Holt?", "who met ivo brandt", "What are the main themes?"):
-            assert local_search(one, question) == local_search(other, question)
-            assert global_search(one, question) == global_search(other, question)
+def test_gitignore_is_obeyed_until_the_index_is_told_not_to(docs):
+    write_files(docs, {".gitignore": "*.txt"})
+    assert "1 file that .gitignore names" in index(docs).notices[0]
+    assert (index(docs, ignore=False).files, index(docs).files, index(docs, ignore=True).files) == (3, 3, 2)
+    write_files(docs, {".gitignore": "*"})
+    with pytest.raises(InputError, match="--no-ignore"):
+        index(docs)
 
 
 @pytest.mark.parametrize("left", [None, {}, {"torn.pdf": "%PDF"}])
@@ -190,11 +166,12 @@ def test_a_single_file_is_a_source(docs):
     assert best("Who collects the fees?", docs=docs / "fees.txt").document == "fees.txt"
 
 
-def test_asking_keeps_to_the_patterns_that_the_index_was_built_with(docs):
+def test_an_index_keeps_its_patterns_until_they_are_cleared(docs):
     index(docs, exclude=["fees.*"])
     write_files(docs, {"new.md": "A new pier opens."})
-    assert open_library(Settings.load(docs=docs)).manifest.rows["documents"] == 3
-    assert index(docs).changes.added == ["fees.txt"]
+    assert open_library(Settings.load(docs=docs)).current().meta.documents == 3
+    assert not index(docs).changes
+    assert index(docs, exclude=[""]).changes.added == ["fees.txt"]
 
 
 def test_a_dry_run_writes_nothing(docs):

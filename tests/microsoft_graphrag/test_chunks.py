@@ -8,7 +8,7 @@ from graphcrew.microsoft_graphrag.chunks import chunks_of
 
 def document(texts):
     units = tuple(TextUnit(f"u{n}", "notes.txt", "notes", f"line {n}", text) for n, text in enumerate(texts))
-    return Document("d", "notes.txt", "notes", "\n\n".join(texts), units)
+    return Document("d", "notes.txt", "notes", units)
 
 
 @given(st.lists(st.integers(1, 150), max_size=40))

@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 from graphcrew.errors import GraphcrewError, InputError
-from graphcrew.index.tables import read_tables
 from graphcrew.ingest.build import build_index
 from graphcrew.library import open_library
 from graphcrew.search.local import local_search
 from graphcrew.settings import Settings
 from support.graphrag_model import graphrag_model, links, step_of, text_to_extract
+from support.indexes import tables_of
 from support.places import free_port
 from support.scripted import Reply, ScriptedServer
 
@@ -51,7 +51,7 @@ def index(script=graphrag_model, *, max_tokens=None, dry_run=False, **settings):
 
 
 def tables():
-    return read_tables(open_library(Settings.load(index="index")).tables_folder())
+    return tables_of("index")
 
 
 def entities():
@@ -269,7 +269,7 @@ def test_a_model_that_is_down_or_useless_leaves_the_old_index():
     with pytest.raises(GraphcrewError, match="no records"):
         index(lambda request: "As a small model, I like pears.")
 
-    assert open_library(Settings.load(index="index")).manifest.origin.method == "fast"
+    assert open_library(Settings.load(index="index")).origin.method == "fast"
 
 
 def test_it_needs_a_model():

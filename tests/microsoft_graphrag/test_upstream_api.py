@@ -6,6 +6,7 @@ from pathlib import Path
 
 from graphcrew.ingest.build import build_index
 from graphcrew.settings import Settings
+from support.commands import graphcrew_json
 from support.graphrag_model import graphrag_model
 from support.graphrag_project import run_python, write_project
 from support.scripted import ScriptedServer
@@ -51,9 +52,7 @@ def test_its_query_api_runs_on_the_tables_of_both_methods(tmp_path):
             settings = Settings.load(docs="docs", index=index, model="scripted", openai_base_url=address)
             build_index(settings, method=project.name)
             write_project(project, server, workflows=["generate_text_embeddings"])
-            (project / "output").mkdir()
-            for table in index.glob("*/*.parquet"):
-                shutil.copy(table, project / "output")
+            graphcrew_json("export", project / "output", "--format", "graphrag", "--index", index)
         printed = run_python("-c", QUERIES, *projects)
 
     for answers in json.loads(printed.splitlines()[-1]):

@@ -15,9 +15,9 @@ def test_a_second_hop_beats_a_look_alike_only_once_paths_and_vectors_agree(meani
         share=np.array([0.99, 0.001, 0]),
         sources=np.array([-1, 0, -1]),
         nodes=np.array([-1, 7, -1]),
-        favour=np.zeros(3),
+        boost=np.zeros(3),
         term_weights={},
-        rough=np.zeros(3),
+        runners_up=np.zeros(3),
     )
     _, hop, look_alike = log_odds(found)
     assert (hop > look_alike) == hop_is_second

@@ -72,7 +72,7 @@ def test_a_path_goes_round_a_link_that_is_out_of_scope(index):
 
 def test_a_passage_out_of_scope_cannot_be_fetched_by_its_id(index):
     hidden = get_entity(index, "Viktor Straal").sources[0].passage_id
-    with pytest.raises(InputError, match="in scope"):
+    with pytest.raises(InputError, match="in open/"):
         get_passage(index, hidden, filters=OPEN)
 
 

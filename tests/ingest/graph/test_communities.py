@@ -5,8 +5,8 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphcrew.index.tables import SCHEMAS
-from graphcrew.ingest.graph.reports import community_tables
+from graphcrew.microsoft_graphrag.quoted_reports import community_tables
+from graphcrew.microsoft_graphrag.tables import SCHEMAS
 
 
 def clustered(passages):

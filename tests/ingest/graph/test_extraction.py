@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphcrew.index.records import Document, TextUnit
-from graphcrew.index.snapshot import Index
-from graphcrew.index.tables import read_tables
-from graphcrew.ingest.assemble import write_fast_index
+from graphcrew.search.facts import entity_passages
 from graphcrew.search.local import local_search
+from graphcrew.search.lookup import get_entity
+from graphcrew.search.near_names import near_names
+from support.indexes import index_of_documents, tables_of
 
 NOTES = {
     "Crew > Project Overview": "## Project Overview\n\nDr. Maren Holt is a marine engineer. "
@@ -27,21 +28,24 @@ def words_in(text):
     return re.findall(r"\w+", text)
 
 
-def build(folder, passages, previous=None):
-    folder.mkdir()
+def build(folder, passages):
     units = [TextUnit(f"u{at}", f"d{at}", title, "line 1", text) for at, (title, text) in enumerate(passages)]
-    documents = [Document(unit.document, unit.document, unit.title, unit.text, (unit,)) for unit in units]
-    write_fast_index(documents, folder, previous)
-    return folder
+    return index_of_documents(
+        folder, [Document(unit.document, unit.document, unit.title, (unit,)) for unit in units]
+    )
+
+
+def rows_of(index, name):
+    return entity_passages(index, index.graph.find(name), 10)[0].tolist()
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def index(tmp_path_factory):
     return build(tmp_path_factory.mktemp("notes") / "index", NOTES.items())
 
 
-def test_names_become_typed_entities_and_headings_labels_and_verbs_do_not(folder):
-    types = {row["title"]: row["type"] for row in read_tables(folder).entities.to_pylist()}
+def test_names_become_typed_entities_and_headings_labels_and_verbs_do_not(index):
+    types = {index.graph.name(entity): kind for entity, kind, _ in index.graph.census()}
     expected = {
         "Dr. Maren Holt": "PERSON",
         "Laura Fenn": "PERSON",
@@ -53,28 +57,27 @@ def test_names_become_typed_entities_and_headings_labels_and_verbs_do_not(folder
     assert not types.keys() & {"Project Overview", "Status", "Running", "Mentors Laura Fenn", "Nobody"}
 
 
-def test_short_names_acronyms_and_legal_forms_are_merged(folder):
-    graph = Index(folder).graph
+def test_short_names_acronyms_and_legal_forms_are_merged(index):
+    graph = index.graph
     for alias, name, passages in [
         ("Dr. Holt", "maren holt", {0, 2}),
         ("CSB", "Coastal Safety Board", {1, 2}),
         ("Tarn Shipyard Ltd.", "Tarn Shipyard", {1, 2}),
     ]:
         assert graph.find(alias) == graph.find(name)
-        assert set(graph.passages[graph.find(name)]) == passages
+        assert set(rows_of(index, name)) == passages
 
 
-def test_a_surname_that_two_people_share_is_given_to_neither(folder):
-    graph = Index(folder).graph
+def test_a_surname_that_two_people_share_is_given_to_neither(index):
+    graph = index.graph
     assert graph.find("Quill") not in (graph.find("Peter Quill"), graph.find("Anna Quill"))
 
 
-def test_descriptions_quote_the_telling_sentence(folder):
-    graph = Index(folder).graph
-    holt = graph.find("Maren Holt")
-    assert graph.description(holt).startswith("Dr. Maren Holt is a marine engineer.")
-    edge = graph.edges[holt][graph.neighbours[holt].tolist().index(graph.find("Peter Quill"))]
-    assert graph.relationship(edge).description == "Holt works with Peter Quill on Project Skua."
+def test_descriptions_quote_the_telling_sentence(index):
+    holt = get_entity(index, "Maren Holt")
+    assert holt.entity.description.startswith("Dr. Maren Holt is a marine engineer.")
+    (link,) = [link for link in holt.relationships if link.target == "Peter Quill"]
+    assert link.description == "Holt works with Peter Quill on Project Skua."
 
 
 @pytest.mark.parametrize(
@@ -89,7 +92,7 @@ def test_descriptions_quote_the_telling_sentence(folder):
     ],
 )
 def test_an_unfamiliar_name_is_typed_by_the_words_around_it(tmp_path, text, name, kind):
-    graph = Index(build(tmp_path / "index", [("", text)])).graph
+    graph = build(tmp_path / "index", [("", text)]).graph
     assert graph.type(graph.find(name)) == kind
 
 
@@ -99,7 +102,8 @@ def test_a_description_has_no_bare_heading_table_pipes_or_bold_marks(tmp_path):
         ("Desks", "| Peter Quill | Room 4 |"),
         ("Licence", "THE WORK IS PROVIDED WITHOUT WARRANTY OF ANY KIND, EXPRESS OR IMPLIED."),
     ]
-    entities = read_tables(build(tmp_path / "index", passages)).entities.to_pylist()
+    build(tmp_path / "index", passages)
+    entities = tables_of(tmp_path / "index").entities.to_pylist()
     assert {row["title"]: row["description"] for row in entities} == {
         "Laura Fenn": "She keeps the books.",
         "Peter Quill": "Peter Quill; Room 4",
@@ -109,14 +113,14 @@ def test_a_description_has_no_bare_heading_table_pipes_or_bold_marks(tmp_path):
 @pytest.mark.parametrize("called", ["Edmund Varga", "Edmund T. Varga", "Ted Varga", "Tibor Varga", "Corvo"])
 def test_a_passage_with_no_title_is_about_each_everyday_form_of_its_subject(tmp_path, called):
     opening = 'Edmund Tibor "Ted" Varga, OBE (born 1950), known professionally as Corvo, is a painter.'
-    graph = Index(build(tmp_path / "index", [("", f"The mural is by {called}."), ("", opening)])).graph
-    assert graph.passages[graph.find(called)].tolist() == [1, 0]
+    index = build(tmp_path / "index", [("", f"The mural is by {called}."), ("", opening)])
+    assert rows_of(index, called) == [1, 0]
 
 
-def test_a_misspelt_name_gets_near_matches_and_a_pattern_is_only_text(folder):
-    graph = Index(folder).graph
-    assert graph.near("Marin Hollt")[0] == "Dr. Maren Holt"
-    assert graph.find(".*") is None and graph.near("(.*") == []
+def test_a_misspelt_name_gets_near_matches_and_a_pattern_is_only_text(index):
+    graph = index.graph
+    assert near_names(index, "Marin Hollt")[0] == "Dr. Maren Holt"
+    assert graph.find(".*") is None and near_names(index, "(.*") == []
 
 
 PIECES = [
@@ -141,13 +145,11 @@ PASSAGES = st.lists(st.tuples(TEXT, TEXT), min_size=1, max_size=4)
 
 
 @settings(max_examples=25)
-@given(PASSAGES, PASSAGES, TEXT)
-def test_any_text_gives_consistent_tables_whatever_index_came_before(kept, dropped, question):
+@given(PASSAGES, TEXT)
+def test_any_text_gives_consistent_tables(kept, question):
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as place:
-        earlier = build(Path(place) / "earlier", dropped + kept[1:])
-        updated, fresh = build(Path(place) / "updated", kept, earlier), build(Path(place) / "fresh", kept)
-        assert all(file.read_bytes() == (updated / file.name).read_bytes() for file in fresh.iterdir())
-        tables, found = read_tables(fresh), local_search(Index(fresh), f"{question}?").sources
+        index = build(Path(place), kept)
+        tables, found = tables_of(place), local_search(index, f"{question}?").sources
     titles = tables.entities["title"].to_pylist()
     assert len(set(titles)) == len(titles)
     for row in tables.relationships.to_pylist():
@@ -161,6 +163,6 @@ def test_identifiers_are_entities_and_links_headings_columns_and_fiscal_years_ar
         "Prev | Up | Next\n\n## Note\n\nRaise max_wait in FY2031, and note the cost.\n\n## Note\n\nrow_id: 4"
     )
     passages = [("Tuning > Note", page), ("Limits > Note", "See the Note above: the max wait is short.")]
-    graph = Index(build(tmp_path / "index", passages)).graph
-    assert [graph.name(row) for row in graph.listed] == ["max_wait"]
-    assert graph.passages[0].tolist() == [0]
+    index = build(tmp_path / "index", passages)
+    assert [index.graph.name(entity) for entity, *_ in index.graph.census()] == ["max_wait"]
+    assert rows_of(index, "max_wait") == [0]

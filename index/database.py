@@ -1,0 +1,145 @@
+"""Connections and transactions, alike for every database that can hold the record."""
+
+import threading
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ..errors import GraphcrewError, InputError
+
+Row = tuple[Any, ...]
+_PAGE = 20_000
+_MOST_IDLE = 8
+
+
+class DamagedIndexError(InputError):
+    """The record cannot be read as it is. The message has the command that repairs it."""
+
+
+class Connection(ABC):
+    """In its SQL, `?` stands for a value and `IN ?` for a list of them."""
+
+    @abstractmethod
+    def rows(self, sql: str, *values: Any) -> list[Row]: ...
+
+    @abstractmethod
+    def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
+
+    @abstractmethod
+    def begin(self, write: bool) -> None:
+        """A reader sees one state until it ends. Writers take turns."""
+
+    @abstractmethod
+    def lock(self, name: str, wait: bool) -> AbstractContextManager[bool]:
+        """Gives whether it was had. The lock of a process that dies is freed."""
+
+    @abstractmethod
+    def erase_deleted(self) -> bool:
+        """Clear what was deleted from the database's own files. False if a reader still needs it."""
+
+    @abstractmethod
+    def problems(self) -> list[str]:
+        """What the database finds wrong with its own files."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def insert(self, table: str, rows: Sequence[Sequence[Any]]) -> None:
+        if rows:
+            self.many(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+
+    def pages(self, columns: str, table: str, condition: str = "1 = 1") -> Iterator[list[Row]]:
+        """All the rows of a table whose key, an integer, is the first of `columns`."""
+        key, start = columns.partition(",")[0], -(2**63)
+        select = (
+            f"SELECT {columns} FROM {table} WHERE {key} >= ? AND {condition} ORDER BY {key} LIMIT {_PAGE}"
+        )
+        while page := self.rows(select, start):
+            yield page
+            start = page[-1][0] + 1
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.begin(write=True)
+        try:
+            yield
+            self.rows("COMMIT")
+        except BaseException:
+            # A full disk or a lost connection has ended it already.
+            with suppress(GraphcrewError):
+                self.rows("ROLLBACK")
+            raise
+
+
+class Database(ABC):
+    """Any thread may use it."""
+
+    def __init__(self) -> None:
+        self._idle: list[Connection] = []
+        self._lock = threading.RLock()  # A reader may be collected, and so come back, at any moment.
+        weakref.finalize(self, _close_all, self._idle)
+
+    @abstractmethod
+    def connect(self) -> Connection: ...
+
+    @abstractmethod
+    def has_tables(self) -> bool: ...
+
+    @abstractmethod
+    def create_tables(self) -> None: ...
+
+    @abstractmethod
+    def replace_with(self, draft: Path) -> str:
+        """Make a SQLite file the record, at one stroke. Returns where any earlier record was set aside."""
+
+    @property
+    @abstractmethod
+    def is_writable(self) -> bool: ...
+
+    def can_reuse(self, connection: Connection) -> bool:
+        return True
+
+    def reader(self) -> Connection:
+        """A connection that sees one state until it is given to `release`."""
+        while True:
+            with self._lock:
+                connection = self._idle.pop() if self._idle else None
+            if connection is None:
+                break
+            # The server may have restarted, or the file been replaced.
+            with suppress(GraphcrewError):
+                if self.can_reuse(connection):
+                    connection.begin(write=False)
+                    return connection
+            connection.close()
+        connection = self.connect()
+        connection.begin(write=False)
+        return connection
+
+    def release(self, connection: Connection) -> None:
+        with suppress(GraphcrewError), self._lock:
+            connection.rows("ROLLBACK")
+            if len(self._idle) < _MOST_IDLE:
+                self._idle.append(connection)
+                return
+        connection.close()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        connection = self.reader()
+        try:
+            yield connection
+        finally:
+            self.release(connection)
+
+    def close(self) -> None:
+        with self._lock:
+            _close_all(self._idle)
+
+
+def _close_all(connections: list[Connection]) -> None:
+    while connections:
+        connections.pop().close()

@@ -1,0 +1,147 @@
+"""The record in PostgreSQL, in a schema of its own, for servers on several machines."""
+
+import re
+import secrets
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psycopg
+
+from ..errors import GraphcrewError, InputError
+from ..settings import DatabaseUrl
+from .database import Connection, Database, Row
+from .keys import text_key
+from .schema import TABLES, statements
+
+SCHEMA = "graphcrew_index"
+_TYPES = {
+    "TEXT": 'TEXT COLLATE "C"',
+    "INTEGER": "BIGINT",
+    "REAL": "DOUBLE PRECISION",
+    "BLOB": "BYTEA",
+    "WITHOUT ROWID": "",
+}
+_CONNECT_SECONDS = 10
+
+
+class PostgresDatabase(Database):
+    def __init__(self, url: DatabaseUrl) -> None:
+        super().__init__()
+        self._url = url
+
+    @property
+    def is_writable(self) -> bool:
+        if not self.has_tables():
+            return True
+        with self.reading() as connection:
+            may = "SELECT has_table_privilege('meta', 'UPDATE') AND NOT pg_is_in_recovery()"
+            return bool(connection.rows(may)[0][0])
+
+    def connect(self) -> Connection:
+        return _Connection(self._url)
+
+    def has_tables(self) -> bool:
+        with self.reading() as connection:
+            return connection.rows("SELECT to_regclass('meta')")[0][0] is not None
+
+    def create_tables(self) -> None:
+        with closing(self.connect()) as connection, connection.transaction():
+            _create_tables(connection)
+
+    def replace_with(self, draft: Path) -> str:
+        aside = f"{SCHEMA}_damaged_{secrets.token_hex(4)}"
+        with closing(self.connect()) as own, own.transaction(), closing(sqlite3.connect(draft)) as source:
+            own.rows(f"ALTER SCHEMA {SCHEMA} RENAME TO {aside}")
+            _create_tables(own)
+            for table in TABLES:
+                rows = source.execute(f"SELECT * FROM {table}")
+                while some := rows.fetchmany(10_000):
+                    own.insert(table, some)
+        return f"the schema {aside}"
+
+
+def _create_tables(connection: Connection) -> None:
+    # Even with IF NOT EXISTS, it takes a right that the schema's owner may lack.
+    if not connection.rows("SELECT to_regnamespace(?)", SCHEMA)[0][0]:
+        connection.rows(f"CREATE SCHEMA {SCHEMA}")
+    for statement in statements():
+        connection.rows(re.sub("|".join(_TYPES), lambda word: _TYPES[word[0]], statement))
+
+
+class _Connection(Connection):
+    def __init__(self, url: DatabaseUrl) -> None:
+        self._url = url
+        try:
+            given: dict[str, Any] = psycopg.conninfo.conninfo_to_dict(url.get_secret_value())
+        except psycopg.Error:
+            # libpq's message would quote the password.
+            raise InputError(
+                "The index's URL is wrong. Write postgresql://USER:PASSWORD@HOST/DATABASE."
+            ) from None
+        options = {"connect_timeout": _CONNECT_SECONDS, **given, "client_encoding": "utf8"}
+        with self._explained():
+            self._raw = psycopg.connect(autocommit=True, **options)
+        self.rows(f"SET search_path = {SCHEMA}")
+
+    def rows(self, sql: str, *values: Any) -> list[Row]:
+        with self._explained():
+            cursor = self._raw.execute(_translated(sql), _storable(values), binary=True)
+            return cursor.fetchall() if cursor.description else []
+
+    def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self._explained():
+            self._raw.cursor().executemany(_translated(sql), map(_storable, rows))
+
+    def insert(self, table: str, rows: Sequence[Sequence[Any]]) -> None:
+        with self._explained(), self._raw.cursor().copy(f"COPY {table} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(_storable(row))
+
+    def begin(self, write: bool) -> None:
+        self.rows("BEGIN" if write else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        if write:
+            self.rows("SELECT pg_advisory_xact_lock(?)", text_key(SCHEMA))
+
+    @contextmanager
+    def lock(self, name: str, wait: bool) -> Iterator[bool]:
+        key = text_key(f"{SCHEMA} {name}")
+        function = "pg_advisory_lock" if wait else "pg_try_advisory_lock"
+        is_held = self.rows(f"SELECT {function}(?)", key)[0][0] is not False
+        try:
+            yield is_held
+        finally:
+            with suppress(GraphcrewError):  # A lost connection has freed it.
+                if is_held:
+                    self.rows("SELECT pg_advisory_unlock(?)", key)
+
+    def erase_deleted(self) -> bool:
+        return True  # The server's own vacuum does.
+
+    def problems(self) -> list[str]:
+        return []
+
+    def close(self) -> None:
+        self._raw.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.Error as error:
+            cause = self._url.without_password(str(error).partition("\n")[0].strip())
+            raise GraphcrewError(
+                f"Could not use the index in {self._url}: {cause}. What it held is unchanged. "
+                "Check the server, and the URL's user and password."
+            ) from None
+
+
+def _translated(sql: str) -> Any:
+    return sql.replace("IN ?", "= ANY(?)").replace("?", "%s")
+
+
+def _storable(values: Sequence[Any]) -> list[Any]:
+    """PostgreSQL's text cannot hold a NUL."""
+    return [value.replace("\0", " ") if isinstance(value, str) else value for value in values]

@@ -1,0 +1,163 @@
+"""The record as one SQLite file in the index's folder."""
+
+import json
+import os
+import secrets
+import shlex
+import shutil
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ..errors import GraphcrewError
+from .database import Connection, DamagedIndexError, Database, Row
+from .schema import statements
+
+FILE = "record.sqlite"
+UPDATE_LOCK = "graphcrew-index"
+# A writer waits for another's transaction, which a very large file makes long.
+_BUSY_SECONDS = 3600
+_ERASE_MILLISECONDS = 200
+_WRITERS_CACHE_KIB = 256 * 1024
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def damaged(path: Path, cause: str) -> DamagedIndexError:
+    return DamagedIndexError(
+        f"The index in {path.parent} is damaged ({path.name}: {cause}). "
+        f"Repair it: graphcrew index --index {shlex.quote(str(path.parent))}"
+    )
+
+
+class SqliteDatabase(Database):
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.path = path
+
+    @property
+    def is_writable(self) -> bool:
+        return os.access(self.path.parent, os.W_OK) and (
+            os.access(self.path, os.W_OK) or not self.path.exists()
+        )
+
+    def connect(self) -> Connection:
+        if not self.path.is_file():
+            raise damaged(self.path, "it is missing")
+        if self.is_writable:
+            return _Connection(self.path, "mode=rw")
+        # With no log beside it nobody is writing, and SQLite could not make the files that a reader needs.
+        return _Connection(self.path, "mode=ro" if Path(f"{self.path}-shm").exists() else "immutable=1")
+
+    def can_reuse(self, connection: Connection) -> bool:
+        assert isinstance(connection, _Connection)
+        # An index that is being moved or restored must not stop a server that has it open.
+        return connection.mode != "immutable=1" and _identity(self.path) in (connection.file, None)
+
+    def has_tables(self) -> bool:
+        return self.path.exists()
+
+    def create_tables(self) -> None:
+        """Under another name, so that the file is whole or absent."""
+        draft = self.path.with_name(f".{self.path.name}.empty")
+        draft.unlink(missing_ok=True)
+        draft.touch(0o666)
+        with closing(_Connection(draft, "mode=rw")) as connection:
+            with connection.transaction():
+                for statement in statements():
+                    connection.rows(statement)
+            connection.rows("PRAGMA journal_mode = WAL")
+        self.replace_with(draft)
+
+    def replace_with(self, draft: Path) -> str:
+        self.close()
+        aside, had_one = self.path.with_name(f"damaged-{secrets.token_hex(4)}.sqlite"), self.path.exists()
+        if had_one:
+            shutil.copyfile(self.path, aside)
+        with suppress(FileNotFoundError):
+            Path(f"{self.path}-wal").replace(f"{aside}-wal") if had_one else Path(f"{self.path}-wal").unlink()
+        Path(f"{self.path}-shm").unlink(missing_ok=True)
+        draft.replace(self.path)
+        return str(aside) if had_one else ""
+
+
+class _Connection(Connection):
+    def __init__(self, path: Path, mode: str) -> None:
+        self._path, self.mode, self.file = path, mode, _identity(path)
+        with self._explained():
+            self._raw = sqlite3.connect(
+                f"{path.as_uri()}?{mode}",
+                _BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+                uri=True,
+            )
+
+    def rows(self, sql: str, *values: Any) -> list[Row]:
+        sql = sql.replace("IN ?", "IN (SELECT value FROM json_each(?))")
+        given = [json.dumps(value) if isinstance(value, list) else value for value in values]
+        with self._explained():
+            return self._raw.execute(sql, given).fetchall()
+
+    def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self._explained():
+            self._raw.executemany(sql, rows)
+
+    def begin(self, write: bool) -> None:
+        if write:
+            self.rows("PRAGMA secure_delete = ON")  # Or deleted text would linger in free pages.
+            self.rows(f"PRAGMA cache_size = -{_WRITERS_CACHE_KIB}")
+        self.rows("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    @contextmanager
+    def lock(self, name: str, wait: bool) -> Iterator[bool]:
+        with file_lock(self._path.parent / f"{name}.lock", wait) as is_held:
+            yield is_held
+
+    def erase_deleted(self) -> bool:
+        self.rows(f"PRAGMA busy_timeout = {_ERASE_MILLISECONDS}")
+        try:
+            return not self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
+        finally:
+            self.rows(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+
+    def problems(self) -> list[str]:
+        return [" ".join(line.split()) for (line,) in self.rows("PRAGMA quick_check(1)") if line != "ok"]
+
+    def close(self) -> None:
+        self._raw.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code in _DAMAGE or str(error).startswith(("no such ", "Could not decode")):
+                raise damaged(self._path, str(error).partition(" with text")[0]) from None
+            raise GraphcrewError(
+                f"Could not use the index in {self._path.parent}: {error}. What it held is unchanged. "
+                "Free some space, or choose another folder with --index DIR."
+            ) from error
+
+
+@contextmanager
+def file_lock(path: Path, wait: bool = True) -> Iterator[bool]:
+    """Gives whether it was had. The file stays, as removing it would let two processes hold it."""
+    from filelock import FileLock
+
+    lock = FileLock(path, preserve_lock_file=True)
+    with suppress(TimeoutError):
+        lock.acquire(blocking=wait)
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()
+
+
+def _identity(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except OSError:
+        return None

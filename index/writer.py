@@ -1,0 +1,197 @@
+"""One transaction on the record: files and their documents are written and deleted whole."""
+
+import json
+import secrets
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from hashlib import blake2b
+from itertools import groupby
+from operator import itemgetter
+
+from .database import Connection, Row
+from .keys import text_key, vector_key
+from .names import NameCounts, packed_links
+from .records import Analysed, Document, File, Mention
+from .schema import BLOCK, OF_PASSAGES
+from .store import Store, write_value
+
+_ROWS_AT_ONCE = 2_000
+
+
+@contextmanager
+def writing(store: Store) -> Iterator["Writer"]:
+    """Nothing is seen, or kept, unless the block ends without an error."""
+    with closing(store.database.connect()) as connection, transaction(store, connection) as writer:
+        yield writer
+
+
+@contextmanager
+def transaction(store: Store, connection: Connection) -> Iterator["Writer"]:
+    with connection.transaction():
+        writer = Writer(store, connection)
+        yield writer
+        writer.finish()
+    if writer.has_deleted:
+        connection.erase_deleted()
+
+
+class Writer:
+    def __init__(self, store: Store, connection: Connection) -> None:
+        self.connection = connection
+        self.meta = store.meta(connection)
+        self.names = NameCounts(connection)
+        self.written = 0  # Passages.
+        self.has_deleted = False
+        self._blocks: set[int] = set()
+        self._waiting: dict[str, list[Row]] = {table: [] for table in OF_PASSAGES}
+        # What was paid for on deleted documents is kept for any that come back in this transaction.
+        self._spare_vectors: dict[int, list[tuple[str, bytes]]] = {}
+        self._deleted: dict[str, str] = {}
+
+    def put(self, file: File, documents: Iterable[Analysed], parsed: bytes | None = None) -> None:
+        """Write a file in place of any of its name."""
+        self.delete(file.name, file.added)
+        start = self.meta.next_number
+        for document in documents:
+            self._put_document(document)
+        about = (file.digest, file.tag, file.reader, json.dumps(file.problems), start, self.meta.next_number)
+        self.connection.insert("files", [(file.name, int(file.added), *about)])
+        if parsed is not None:
+            self.connection.insert("parsed", [(file.name, int(file.added), zlib.compress(parsed, 1))])
+
+    def delete(self, name: str, added: bool = False) -> None:
+        own = "WHERE name = ? AND added = ?"
+        for start, stop in self.connection.rows(f"SELECT start, stop FROM files {own}", name, int(added)):
+            self.delete_passages(start, stop)
+            for table in ("files", "parsed"):
+                self.connection.rows(f"DELETE FROM {table} {own}", name, int(added))
+
+    def delete_passages(self, start: int, stop: int) -> None:
+        """The numbers must be those of whole documents."""
+        self.has_deleted = True
+        self._flush()
+        for first in range(start, stop, _ROWS_AT_ONCE):
+            self._uncount(first, min(first + _ROWS_AT_ONCE, stop))
+        for table in OF_PASSAGES:
+            self.connection.rows(f"DELETE FROM {table} WHERE number >= ? AND number < ?", start, stop)
+        self.log(range(start, stop))
+
+    def retag(self, tags: Mapping[str, str]) -> None:
+        rows = [(tag, name) for name, tag in tags.items()]
+        self.connection.many("UPDATE files SET tag = ? WHERE name = ? AND added = 0", rows)
+
+    def note_rename(self, old: str, new: str) -> None:
+        """For citations in stored runs."""
+        self.connection.rows("UPDATE renames SET new = ? WHERE new = ?", new, old)
+        self.connection.rows("DELETE FROM renames WHERE old IN ?", [old, new])
+        self.connection.insert("renames", [(old, new)])
+
+    def keep_vectors(self, vectors: Iterable[tuple[str, int, bytes]]) -> None:
+        """Each (embedder, key, vector) goes to the passages with that key that are then written."""
+        for embedder, key, vector in vectors:
+            spare = self._spare_vectors.setdefault(key, [])
+            if embedder not in map(itemgetter(0), spare):
+                spare.append((embedder, vector))
+
+    def forget_model_graph(self) -> None:
+        self.names.touch(key for (key,) in self.connection.rows("SELECT key FROM descriptions"))
+        for table in ("descriptions", "reports", "graphrag_tables"):
+            self.connection.rows(f"DELETE FROM {table}")
+
+    def log(self, numbers: range) -> None:
+        if numbers:
+            self._blocks.update(range(numbers[0] // BLOCK, numbers[-1] // BLOCK + 1))
+
+    def finish(self) -> None:
+        self._flush()
+        connection, meta = self.connection, self.meta
+        meta.entities += self.names.resolve(described_only=meta.origin.method != "fast")
+        if self._deleted:
+            connection.rows("DELETE FROM cells WHERE document IN ?", list(self._deleted))
+            connection.rows("DELETE FROM renames WHERE new NOT IN (SELECT name FROM files)")
+        meta.mark = secrets.token_hex(8)
+        if self.written or self.has_deleted:
+            meta.content_mark = meta.mark
+        connection.many(
+            "INSERT INTO changes VALUES (?, ?) ON CONFLICT (block) DO UPDATE SET mark = excluded.mark",
+            [(block, meta.mark) for block in sorted(self._blocks)],
+        )
+        write_value(connection, "state", meta.model_dump_json())
+
+    def _put_document(self, analysed: Analysed) -> None:
+        document, meta, waiting = analysed.document, self.meta, self._waiting
+        first, size, digest = meta.next_number, len(document.units), document_digest(document)
+        if self._deleted.get(document.name) == digest:
+            del self._deleted[document.name]
+        about = (document.title, document.kind, document.date or "", document.date_source or "")
+        names = (document.id, document.name, document.file)
+        waiting["documents"].append(
+            (first, size, *names, *about, analysed.language, json.dumps(document.fields), digest)
+        )
+        for number, (unit, analysis) in enumerate(zip(document.units, analysed.analyses, strict=True), first):
+            terms, title_terms, meaning, mentions, relations = analysis
+            links = packed_links(mentions)
+            waiting["passages"].append((number, unit.id, document.name, unit.title, unit.location, unit.text))
+            # Rows that follow one another under one title are parts of one text, as a file's passages are.
+            work = unit.title.partition(" > ")[0] if document.file not in ("", document.name) else ""
+            keys = (
+                int.from_bytes(_hash(unit.id.encode(), terms, title_terms, links), signed=True),
+                text_key(unit.title or f"\0{document.name}"),
+                text_key(f"{document.file}\0{work}" if work else document.name),
+            )
+            waiting["analyses"].append((number, *keys, terms, title_terms, links, meaning))
+            waiting["mentions"] += [(number, place, *each) for place, each in enumerate(mentions)]
+            waiting["relationships"] += [(number, place, *each) for place, each in enumerate(relations)]
+            if self._spare_vectors:
+                key = vector_key(document.name, unit.title, unit.text)
+                spare = self._spare_vectors.get(key, ())
+                waiting["vectors"] += [(number, embedder, key, vector) for embedder, vector in spare]
+            self.names.count(mentions, unit.text, 1)
+            meta.terms += (len(terms) + len(title_terms)) // 8
+            if len(waiting["passages"]) >= _ROWS_AT_ONCE:
+                self._flush()
+        self.log(range(first, first + size))
+        self.written += size
+        meta.next_number += size
+        meta.documents += 1
+        meta.passages += size
+        meta.unclustered += size
+
+    def _uncount(self, start: int, stop: int) -> None:
+        def rows(columns: str, table: str) -> list[Row]:
+            select = f"SELECT {columns} FROM {table} WHERE number >= ? AND number < ? ORDER BY number"
+            return self.connection.rows(select, start, stop)
+
+        mentions = {
+            number: [Mention(*row[2:]) for row in own]
+            for number, own in groupby(rows("*", "mentions"), itemgetter(0))
+        }
+        passages, documents = rows("number, text", "passages"), rows("name, digest", "documents")
+        for number, text in passages:
+            self.names.count(mentions.get(number, []), text, -1)
+        self.keep_vectors(rows("embedder, key, vector", "vectors"))
+        self._deleted.update(documents)
+        self.meta.terms -= (
+            sum(size for (size,) in rows("length(terms) + length(title_terms)", "analyses")) // 8
+        )
+        self.meta.documents -= len(documents)
+        self.meta.passages -= len(passages)
+        self.meta.unclustered += len(passages)
+
+    def _flush(self) -> None:
+        for table, rows in self._waiting.items():
+            if rows:
+                self.connection.insert(table, rows)
+                rows.clear()
+
+
+def document_digest(document: Document) -> str:
+    """Of all that is stored of it, so that damage which the database cannot see is found."""
+    about = (document.name, document.title, document.date or "", json.dumps(document.fields))
+    texts = [*about, *(text for unit in document.units for text in (unit.title, unit.location, unit.text))]
+    return _hash("\n".join(texts).replace("\0", " ").encode()).hex()
+
+
+def _hash(*parts: bytes) -> bytes:
+    return blake2b(b"".join(parts), digest_size=8).digest()

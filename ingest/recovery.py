@@ -1,0 +1,118 @@
+"""Making a damaged record again from what can still be read of it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import TypeVar
+
+from ..errors import GraphcrewError
+from ..index.database import Connection, DamagedIndexError
+from ..index.records import File, Origin, Progress
+from ..index.store import Store, adopt_draft, drafting
+from ..index.stored import check, numbers_of, parsed_contents, stored_documents, stored_files
+from ..index.writer import Writer, writing
+from .added import parsed_from
+from .graph import ANALYSIS_VERSION
+from .updating import Parsed, decoded, put
+
+T = TypeVar("T")
+
+_NAMES_SHOWN = 10
+
+
+def recover(store: Store, progress: Progress) -> list[str]:
+    """Set the record aside, and keep what is whole in a new one. Returns what the user should know.
+
+    The new one is `unfinished` if it lacks files, which the next update reads from their sources.
+    """
+    with store.locked(progress):
+        with suppress(DamagedIndexError):
+            check(store)
+            return []  # Another process has repaired it.
+        with drafting(store) as draft:
+            with writing(draft) as writer:
+                lost = _Salvage(store, writer, progress).run()
+            aside = adopt_draft(store, draft)
+    kept = (
+        f" It is set aside in {aside}, which holds the documents' text: delete it when you no longer need it."
+    )
+    return [f"The index's record was damaged, and is made again.{kept if aside else ''}", *lost]
+
+
+class _Salvage:
+    def __init__(self, store: Store, writer: Writer, progress: Progress) -> None:
+        self._store, self._writer, self._progress = store, writer, progress
+
+    def run(self) -> list[str]:
+        from ..microsoft_graphrag.importing import put_model_built, stored_tables
+
+        store, meta = self._store, self._writer.meta
+        old = self._read(store.meta)
+        meta.origin = (old and old.origin) or store.manifest()[1] or Origin()
+        meta.analysis, meta.embedders = ANALYSIS_VERSION, old.embedders if old else {}
+        listed = self._read(
+            lambda own: [*stored_files(own, added=True).values(), *stored_files(own).values()]
+        )
+        files = {file: self._file(file) for file in map(_hashable, listed or [])}
+        whole = list(filter(None, files.values())) if listed is not None else list(self._unlisted())
+        is_complete = listed is not None and len(whole) == len(files) and not (old and old.unfinished)
+        tables = self._read(stored_tables) if is_complete else None
+        if tables:
+            put_model_built(self._writer, whole, tables)
+        else:
+            for done, parsed in enumerate(whole, 1):
+                put(self._writer, parsed, self._progress)
+                self._progress("Repairing the index", done, len(whole))
+            meta.unfinished = bool(meta.origin.sources) and not (is_complete and meta.origin.method == "fast")
+        for table in ("renames", "cells"):
+            self._copy(table)
+        if listed is None:
+            return [
+                "Its list of files could not be read. Documents that were added from Python may be missing."
+            ]
+        lost = [file.name for file, parsed in files.items() if file.added and parsed is None]
+        more = f" and {len(lost) - _NAMES_SHOWN:,} more" if len(lost) > _NAMES_SHOWN else ""
+        names = ", ".join(lost[:_NAMES_SHOWN])
+        return [f"These added documents could not be read. Add them again: {names}{more}."] if lost else []
+
+    def _copy(self, table: str) -> None:
+        self._writer.connection.insert(
+            table, self._read(lambda own: own.rows(f"SELECT * FROM {table}")) or []
+        )
+
+    def _file(self, file: File) -> Parsed | None:
+        """From its passages, or else from what its parser found."""
+        numbers = self._read(lambda own: numbers_of(own, file))
+        contents = self._read(lambda own: parsed_contents(own, file))
+        if numbers:
+            select = "SELECT embedder, key, vector FROM vectors WHERE number >= ? AND number < ?"
+            vectors = self._read(lambda own: own.rows(select, numbers.start, numbers.stop)) or []
+            sizes = self._writer.meta.embedders
+            self._writer.keep_vectors(row for row in vectors if len(row[2]) == 2 * sizes.get(row[0], -1))
+            documents = self._read(lambda own: list(stored_documents(self._store, own, numbers)))
+            if documents and sum(len(document.units) for document in documents) == len(numbers):
+                return Parsed(file, documents, contents)
+        if contents:
+            return parsed_from(file, contents) if file.added else decoded(file, contents)
+        return None
+
+    def _unlisted(self) -> Iterator[Parsed]:
+        """The documents that were added, found among the others."""
+        for (number,) in (
+            self._read(lambda own: own.rows("SELECT number FROM documents WHERE file = ''")) or []
+        ):
+            one = range(number, number + 1)
+            for document in self._read(lambda own: list(stored_documents(self._store, own, one))) or []:  # noqa: B023
+                yield Parsed(File(document.name, True, document.name), [document], None)
+
+    def _read(self, read: Callable[[Connection], T]) -> T | None:
+        """None for whatever is damaged, which may fail in any way."""
+        with (
+            suppress(GraphcrewError, ValueError, TypeError, LookupError, OSError),
+            self._store.database.reading() as own,
+        ):
+            return read(own)
+        return None
+
+
+def _hashable(file: File) -> File:
+    return file._replace(problems=tuple(file.problems))
