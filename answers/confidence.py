@@ -23,8 +23,8 @@ class Signals(NamedTuple):
 BY_SHARED_WORDS = "none"
 # For each reranker, a weight for each signal, and the least sum that counts as an answer.
 CALIBRATIONS: dict[str, tuple[tuple[float, ...], float]] = {
-    DEFAULT_RERANKER: ((0.047, 0.106, 1.558, -0.629), -0.053),
-    BY_SHARED_WORDS: ((0.024, 0.002, 2.703, -1.537), 0.841),
+    DEFAULT_RERANKER: ((0.052, 0.097, 1.768, -1.202), 0.198),
+    BY_SHARED_WORDS: ((0.023, 0.002, 2.727, -1.577), 0.847),
 }
 
 _FIRST_QUOTATIONS = 4
