@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -29,6 +30,7 @@ _NAME_THEIR_SOURCES = (
     "search_documents",
     "compare_documents",
 )
+_REMEMBERED_RIGHTS, _REMEMBERED_FILES = 64, 10_000
 
 
 class Forbidden(InputError):
@@ -123,8 +125,21 @@ def possible_files(document: str) -> list[str]:
 
 
 def allows(rights: Rights, files: Sequence[str]) -> list[bool]:
-    # Imported here, so a client of a remote server never loads the index's libraries.
-    from ..index.arrays import strings
-    from ..index.filtering import granted
+    """Each result of a tool is checked, and compiling the patterns would cost more than a look-up."""
+    known = _verdicts(rights)
+    verdicts = {file: known.get(file) for file in files}
+    if new := [file for file, verdict in verdicts.items() if verdict is None]:
+        # Imported here, so a client of a remote server never loads the index's libraries.
+        from ..index.arrays import strings
+        from ..index.filtering import granted
 
-    return list(granted(strings(files), rights).tolist())
+        found = dict(zip(new, granted(strings(new), rights).tolist(), strict=True))
+        verdicts |= found
+        if len(known) + len(new) <= _REMEMBERED_FILES:
+            known |= found
+    return [bool(verdicts[file]) for file in files]
+
+
+@lru_cache(_REMEMBERED_RIGHTS)
+def _verdicts(rights: Rights) -> dict[str, bool]:
+    return {}

@@ -27,7 +27,7 @@ GROUPS = {
     }
 }
 # These rank, or draw on the graph, so a hidden document may change the order of what they show.
-RANKED = re.compile("search|entit|path|compare|run|thread")
+RANKED = re.compile("search$|search_k|entit|path|run|thread|download_table")
 HISTORY = ("list_runs", "list_threads", "a2a runs")
 NO_USERS_DATA = {"health", "ways_to_sign_in", "start_sign_in", "finish_sign_in"}
 NEED_THE_FILES = {"download_original", "print_page", "upload_document", "remove_upload", "get_indexing"}
@@ -94,6 +94,7 @@ class Corpus:
             "first": ["handbook/leave.md", *documents],
             "second": ["handbook/policy.md", *documents],
             "documents": [["*"], ["hr/"], ["policy.md"], ["!handbook/"], [f"*{self.folder}*"], ["nothing"]],
+            "names": [documents],
             "where": [{"owner": "nobody"}, {"title": "nothing"}, {"nofield": "x"}, self.field],
             "since": ["2020", "2040"],
             "until": ["2030"],
@@ -178,7 +179,9 @@ async def everything(users, corpus, passages, through_mcp, only=""):
     anns = await ask(users.ann, f"What salary does {corpus.person} earn?", thread_id="anns")
     own = await ask(bob, "Who approves leave?")
     paused = await ask(bob, "Who approves leave?", pause_before=["EntityExpert"])
-    values = corpus.values(passages, [own["run_id"], anns["run_id"]])
+    survey = {"workflow": "survey", "columns": ["salary=What is the salary?"]}
+    surveys = [await ask(user, "", **survey) for user in (users.ann, bob)]  # Hers fills the cache.
+    values = corpus.values(passages, [run["run_id"] for run in (own, anns, *surveys)])
     calls = []
     description = (await bob.get("/openapi.json")).json()
     for name, given, line, request in requests_of(description, values, paused["run_id"]):

@@ -45,7 +45,7 @@ def sign_in(page, who):
 
 
 def give_token(page, who):
-    page.get_by_label(re.compile("token")).fill(f"token-of-{who}")
+    page.locator("#token").fill(f"token-of-{who}")
     page.get_by_role("button", name="Continue").click()
     page.locator("#account").get_by_text(who, exact=True).wait_for()
 
