@@ -41,7 +41,8 @@ CREWS = {
         parallel([pipeline([named("deep1"), named("deep2")]), named("beside")], name="nested_fan"),
     )
 }
-PATTERNS = [*WORKFLOWS, *CREWS]
+# A survey keeps its work in a cache that these runs would share, so it has tests of its own.
+PATTERNS = [*(name for name in WORKFLOWS if name != "survey"), *CREWS]
 WITH_BRANCHES = {"concurrent", "fan", "nested_fan"}
 CREW_FILE = """
 name: pair
