@@ -20,5 +20,6 @@ router = api_router()
 async def download_table(run_id: str, served: Served, format: Literal["csv", "xlsx"] = "csv") -> Response:
     """A survey's table, as `graphcrew extract --out` saves it."""
     data = await asyncio.to_thread(table_file, await served.runs.get(run_id), f".{format}")
+    served.audit("read", run_id=run_id)
     headers = {"Content-Disposition": f'attachment; filename="survey.{format}"'}
     return Response(data, media_type=_MEDIA_TYPES[format], headers=headers)
