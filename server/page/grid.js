@@ -161,6 +161,8 @@ export class Grid {
     const first = Math.max(0, Math.min(Math.floor(this.#window.scrollTop / ROW_HEIGHT) - DRAWN_ABOVE, this.#shown.length - DRAWN));
     const rows = this.#shown.slice(first, first + DRAWN);
     const wanted = new Map(rows.map((row) => [row, this.#drawn.get(row) ?? this.#row(row)]));
+    // Taking out a row that has the focus lays the page out, and a shorter sheet would lose its scroll position.
+    this.#sheet.style.minHeight = `${this.#sheet.offsetHeight}px`;
     for (const [row, element] of this.#drawn) if (!wanted.has(row)) element.remove();
     this.#drawn = wanted;
     const stop = Math.min(Math.max(this.#cursor[0], first), first + rows.length - 1);
@@ -170,6 +172,7 @@ export class Grid {
       for (const cell of element.cells) cell.firstChild.tabIndex = first + at === stop && cell.cellIndex === this.#cursor[1] ? 0 : -1;
     }
     this.#sheet.style.paddingBlock = `${first * ROW_HEIGHT}px ${(this.#shown.length - first - rows.length) * ROW_HEIGHT}px`;
+    this.#sheet.style.minHeight = "";
   }
 
   #row(row) {
