@@ -78,10 +78,10 @@ def read_plain(data: bytes) -> Contents:
 def split_markdown(
     text: str,
     parser: MarkdownIt = _MARKDOWN,
-    place: Callable[[int], str] = "line {}".format,
+    place: Callable[[int], str] | None = None,
     is_plain: bool = False,
 ) -> Body:
-    """Passages located by their heading, and by the `place` of their first line.
+    """Passages located by their heading, and by their lines or the `place` of the first.
 
     A plain text may also have a title and headings that nothing marks.
     """
@@ -108,8 +108,11 @@ def split_markdown(
     excerpts: list[Excerpt] = []
     for section in _sections(blocks):
         heading = section.headings[-1] if section.headings else ""
-        for start, passage in _passages(text, section.blocks):
-            location = f"{heading}, {place(bisect_right(line_starts, start))}".removeprefix(", ")
+        for (start, end), passage in _passages(text, section.blocks):
+            first, last = (bisect_right(line_starts, at) for at in (start, end - 1))
+            # A quote's line is counted from a first line, which joined or repeated lines would throw off.
+            lines = f"line {first}" if last - first == passage.count("\n") else f"lines {first}-{last}"
+            location = f"{heading}, {place(first) if place else lines}".removeprefix(", ")
             excerpts.append(Excerpt(section.headings, location, tidied(passage)))
     fields = front_matter_fields(front_matter[2], front_matter[1] == "+++") if front_matter else {}
     return Body(excerpts, title_of(fields) or title, None, date_of(fields), fields)
@@ -173,8 +176,8 @@ def _sections(blocks: list[_Block]) -> list[_Section]:
     return sections
 
 
-def _passages(text: str, blocks: list[_Block]) -> Iterator[tuple[int, str]]:
-    """Each passage with its offset. One that starts inside a table gets its caption and header on top."""
+def _passages(text: str, blocks: list[_Block]) -> Iterator[tuple[Span, str]]:
+    """Each passage with its place. One that starts inside a table gets its caption and header on top."""
     spans: list[Span] = []
     headers: dict[int, str] = {}
     for number, block in enumerate(blocks):
@@ -191,4 +194,4 @@ def _passages(text: str, blocks: list[_Block]) -> Iterator[tuple[int, str]]:
         if size(header := f"{caption}{text[start : rule[1]]}\n") <= LARGEST:
             headers.update((row_start, header) for row_start, _ in rows[1:])
     for start, end in pack(text, spans):
-        yield start, headers.get(start, "") + text[start:end]
+        yield (start, end), headers.get(start, "") + text[start:end]
