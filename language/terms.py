@@ -55,6 +55,11 @@ def words(text: str) -> list[str]:
     return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
 
 
+def written_words(text: str) -> list[str]:
+    """In lower case, but with their accents, for a stemmer or a list of stop words."""
+    return _WORD.findall(_MARKS.sub("", unicodedata.normalize("NFKC", text).lower()))
+
+
 def terms(text: str) -> list[str]:
     """Folded, stemmed words without stop words. Unspaced scripts give overlapping pairs of characters."""
     return [term for word in words(text) for term in _word_terms(word)]
