@@ -29,6 +29,7 @@ _CLASSES = {
     "MENTION": "mention discuss",
 }
 _FORM_WORDS = ("each", "every", "all", "any", "many", "much", "which", "time", "across", "between", "ones")
+_OF_SEVERAL = frozenset({"DOCUMENTs", "LIST", "each", "every", "all", "ones", "them", "these"})
 _FILE = re.compile(r"\w\w\.[a-z]\w{1,4}$")
 _WORD = re.compile(r"\w+(?:[./-]\w+)*")
 _NEAR, _RIDGE = 0.55, 0.3
@@ -37,12 +38,26 @@ _MOST_WORDS, _MOST_CHARS = 60, 1_000
 
 def survey_kind(question: str) -> SurveyKind | None:
     numbers, weights = _learnt()
-    scores = _features(question, numbers) @ weights
-    # What is left of the vote is for a look-up.
-    return get_args(SurveyKind)[scores.argmax()] if scores.max() > 1 - scores.sum() else None
+    form = _form(question)
+    scores = _features(form, numbers) @ weights
+    if scores.max() <= 1 - scores.sum():  # What is left of the vote is for a look-up.
+        return None
+    kind: SurveyKind = get_args(SurveyKind)[scores.argmax()]
+    return (
+        None
+        if kind == "table" and _OF_SEVERAL.isdisjoint(form) and "which _s" not in " ".join(form)
+        else kind
+    )
 
 
-def _runs(question: str) -> set[str]:
+def names_documents(question: str) -> bool:
+    """Whether it asks about a kind of document by name, as "which letters" or "each report" does."""
+    return bool(
+        re.search(r"(?:which|many|each|every|all|any|of)(?: \w+)? DOCUMENT", " ".join(_form(question)))
+    )
+
+
+def _form(question: str) -> list[str]:
     words = _WORD.findall(re.sub(r"['’]s\b", "", question[:_MOST_CHARS].lower()))[:_MOST_WORDS]
     names, anchors = _anchors()
     form = ["^"]
@@ -56,12 +71,15 @@ def _runs(question: str) -> set[str]:
             form.append((name := names[cosines.argmax()]) + plural * (name == "DOCUMENT"))
         elif form[-1] != "_" or plural:
             form.append(f"_{plural}")
-    form.append("$")
+    return [*form, "$"]
+
+
+def _runs(form: list[str]) -> set[str]:
     return {" ".join(form[at : at + size]) for size in (1, 2, 3) for at in range(len(form) - size + 1)}
 
 
-def _features(question: str, numbers: dict[str, int]) -> Floats:
-    runs, row = _runs(question), np.zeros(len(numbers), np.float32)
+def _features(form: list[str], numbers: dict[str, int]) -> Floats:
+    runs, row = _runs(form), np.zeros(len(numbers), np.float32)
     row[[numbers[run] for run in runs if run in numbers]] = len(runs) ** -0.5
     return row
 
@@ -81,8 +99,9 @@ def _learnt() -> tuple[dict[str, int], Floats]:
     examples = [
         (k, line) for k, lines in zip(parts[1::2], parts[2::2], strict=True) for line in lines.splitlines()
     ]
-    runs = sorted({run for _, line in examples for run in _runs(line)})
+    forms = [_form(line) for _, line in examples]
+    runs = sorted({run for form in forms for run in _runs(form)})
     numbers = {run: number for number, run in enumerate(runs)}
-    rows = np.stack([_features(line, numbers) for _, line in examples])
+    rows = np.stack([_features(form, numbers) for form in forms])
     wanted = np.array([[kind == each for each in get_args(SurveyKind)] for kind, _ in examples], np.float32)
     return numbers, rows.T @ np.linalg.solve(rows @ rows.T + _RIDGE * np.eye(len(rows)), wanted)

@@ -202,7 +202,9 @@ async def routing(given):
     routes, calls = {}, []
 
     async def route(workflow, question):
-        result = await workflow.run(question, pause_before=["EntityExpert", "ThemesExpert", "SurveyPlanner"])
+        result = await workflow.run(
+            question, pause_before=["EntityExpert", "GeneralExpert", "ThemesExpert", "SurveyPlanner"]
+        )
         routes[question] = result.steps[0].metadata["route"]
         calls.append(result.usage.model_calls)
 

@@ -47,9 +47,19 @@ class SurveyReader(Role):
     subgraph = graph
 
     async def work(self, step: Step) -> Cited:
-        survey, cache = Survey.model_validate(step.state["survey"]), Cache(step, self)
-        start, total = survey.done, len(survey.documents)
-        documents = survey.documents[start : start + max(LEAST_BATCH, math.ceil(total / MOST_BATCHES))]
+        survey = Survey.model_validate(step.state["survey"])
+        batch = await self.read(step, survey, Cache(step, self))
+        start, end = survey.done, survey.done + len(batch.rows)
+        keep_rows(step, start, list(batch.rows.values()))
+        step.update["survey"] = {**survey.model_dump(mode="json"), "done": end, "bound": batch.bound}
+        # A reply that was cut off has failed its row, which the writer reports.
+        step.status, step.error, step.quoted = "completed", None, step.model is None
+        step.metadata.pop("truncated", None)
+        return Cited(text=f"Documents {start + 1:,} to {end:,} of {len(survey.documents):,}.")
+
+    async def read(self, step: Step, survey: Survey, cache: Cache) -> Batch:
+        """The survey's next batch, with a row for each of its documents."""
+        documents = survey.documents[survey.done : survey.done + batch_size(survey)]
         batch = Batch(step, survey, cache, await cache.cells(documents, survey.columns))
         context_tokens = step.settings.context_tokens if step.model else None
         groups = work_left(documents, survey.columns, batch.cells, context_tokens, survey.named)
@@ -61,13 +71,8 @@ class SurveyReader(Role):
         if batch.is_hopeless:
             raise batch.failures[-1]
         batch.finish([each for each in documents if each.name not in batch.rows], OUT_OF_BUDGET)
-        keep_rows(step, start, list(batch.rows.values()))
-        step.update["survey"] = {
-            **survey.model_dump(mode="json"),
-            "done": start + len(documents),
-            "bound": batch.bound,
-        }
-        # A reply that was cut off has failed its row, which the writer reports.
-        step.status, step.error, step.quoted = "completed", None, step.model is None
-        step.metadata.pop("truncated", None)
-        return Cited(text=f"Documents {start + 1:,} to {start + len(documents):,} of {total:,}.")
+        return batch
+
+
+def batch_size(survey: Survey) -> int:
+    return max(LEAST_BATCH, math.ceil(len(survey.documents) / MOST_BATCHES))

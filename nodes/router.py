@@ -9,12 +9,13 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from ..agents.asking import ask
 from ..agents.member import Role
 from ..agents.step import Step
-from ..agents.tool_runs import routed
-from ..answers.question_kinds import survey_kind
+from ..agents.tool_runs import routed, try_search
+from ..answers.question_kinds import names_documents, survey_kind
 from ..events import Handoff
 from ..evidence import Cited
 from ..language.terms import terms
 from ..models.encoders.transformer import in_model_thread
+from ..surveys.reading import SPREADSHEETS
 from .follow_up import standalone_question
 from .specialists import GENERAL_EXPERT, Specialist, has_separate_parts
 from .survey_planner import SURVEY, SurveyPlanner
@@ -28,6 +29,7 @@ _WHOLE = (
 )
 _PAIR = ("entity", "themes")
 _SHARED_TERMS = 2
+_SURE = 0.5
 
 
 class Router(Role):
@@ -93,6 +95,12 @@ async def _survey(step: Step, question: str) -> str | None:
     kind = await in_model_thread(partial(survey_kind, question))
     if kind in ("summary", "comparison"):
         return SURVEY if await whole_targets(step, question, 1 + (kind == "comparison")) else None
+    if kind == "table":
+        best = next(iter((await try_search(step, question)).sources), None)
+        # The expert lists a spreadsheet's rows by SQL, and quotes a list that one passage holds.
+        is_rows = best and best.document.partition("#")[0].lower().endswith(SPREADSHEETS)
+        if not best or is_rows or (best.score > _SURE and not names_documents(question)):
+            return None
     return kind and SURVEY
 
 

@@ -95,7 +95,14 @@ class SurveyPlanner(Role):
             return SurveyPlan(kind="table")
         plan = await self._by_model(step, question, named, unasked) if step.model else None
         step.metadata["decided_by"] = "model" if plan else "rule"
-        return plan or await _by_rule(step, question, named, unasked)
+        if (
+            plan is None
+            and unasked
+            and step.model
+            and not await in_model_thread(partial(survey_kind, question))
+        ):
+            return SurveyPlan(kind="lookup")  # A model that cannot plan may well have misrouted too.
+        return plan or await _by_rule(step, question, named)
 
     async def _by_model(
         self, step: Step, question: str, named: list[str], unasked: bool
@@ -203,17 +210,13 @@ async def _list(step: Step, survey: Survey, first_page_only: bool = False) -> in
     return unlisted
 
 
-async def _by_rule(step: Step, question: str, named: list[str], unasked: bool) -> SurveyPlan:
+async def _by_rule(step: Step, question: str, named: list[str]) -> SurveyPlan:
     sensed = await in_model_thread(partial(survey_kind, question))
     kind: Kind = sensed or "table"
     if kind in ("summary", "comparison"):
         if targets := await whole_targets(step, question, 1 + (kind == "comparison")):
             return SurveyPlan(kind=kind, documents=targets)
         kind = "table"
-    if unasked and step.model is None and kind == "table":
-        best = (await try_search(step, question)).sources[:1]
-        if not best or best[0].document.partition("#")[0].lower().endswith(SPREADSHEETS):
-            return SurveyPlan(kind="lookup")  # Its writer lists a spreadsheet's rows by SQL.
     return SurveyPlan(kind=kind, documents=list(map(as_pattern, named)))
 
 

@@ -113,7 +113,7 @@ async def _read(batch: Batch, group: Group) -> None:
         batch.failures += [] if isinstance(error, Unreadable) else [error]
         batch.finish(group.documents, describe(error, batch.step.settings))
     else:
-        batch.failures.clear()
+        batch.failures = batch.failures if batch.is_hopeless else []
         batch.finish(group.documents)
 
 

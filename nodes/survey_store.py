@@ -24,11 +24,11 @@ class Cache:
     be written to, they are kept in `home`, beside the runs that hold the same quotes.
     """
 
-    def __init__(self, step: Step, agent: Member) -> None:
+    def __init__(self, step: Step, agent: Member, is_kept: bool = True) -> None:
         services, settings = step.scope.services, step.settings
         library = services.knowledge.library
         self._stores = [*([library.cells] if library else []), Cells(settings.home)]
-        self._notices = step.notices
+        self._notices, self._is_kept = step.notices, is_kept
         model: Any = agent.chosen_model(services)
         if model is None:
             model = [settings.embedder, settings.reranker]
@@ -70,7 +70,7 @@ class Cache:
         return found
 
     async def put(self, rows: Sequence[tuple[str, str, Any]]) -> None:
-        for store in self._stores if rows else ():
+        for store in self._stores if rows and self._is_kept else ():
             try:
                 await asyncio.to_thread(store.put, rows)
                 break

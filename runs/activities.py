@@ -21,8 +21,18 @@ from .execution import Execution
 from .history import Runs
 from .leases import LeaseLost
 from .preflight import preflight
+from .reading_ahead import batches_ahead, read_ahead
 from .records import Run, UnknownRun
-from .temporal_workflow import GIVE_UP, HEARTBEAT_TIMEOUT, STEP_ATTEMPTS, TAKE_STEP, Attempt, Ending
+from .temporal_workflow import (
+    GIVE_UP,
+    HEARTBEAT_TIMEOUT,
+    READ_AHEAD,
+    STEP_ATTEMPTS,
+    TAKE_STEP,
+    Ahead,
+    Attempt,
+    Ending,
+)
 
 _SET_UPS_KEPT = 32
 
@@ -38,8 +48,8 @@ class Activities:
         self._setting_up = asyncio.Lock()
 
     @activity.defn(name=TAKE_STEP)
-    async def take_step(self, attempt: Attempt) -> bool:
-        """Returns whether the run has stopped."""
+    async def take_step(self, attempt: Attempt) -> bool | int:
+        """Returns whether the run has stopped, or how many of a survey's batches to read side by side."""
         try:
             async with _heartbeats():
                 return await self._take_step(attempt)
@@ -49,6 +59,15 @@ class Activities:
             # Temporal would store the error's own text and traceback, which may quote a key.
             problem = describe(error, self._services.settings)
             raise ApplicationError(problem, non_retryable=not _is_transient(error)) from None
+
+    @activity.defn(name=READ_AHEAD)
+    async def read_ahead(self, ahead: Ahead) -> None:
+        try:
+            async with _heartbeats():
+                if (run := await self._load(ahead.attempt)).is_running(ahead.attempt.number):
+                    await read_ahead(self._runs.database, *await self._set_up(run), run, ahead.later)
+        except Exception as error:
+            raise ApplicationError(describe(error, self._services.settings)) from None
 
     @activity.defn(name=GIVE_UP)
     async def give_up(self, ending: Ending) -> None:
@@ -61,7 +80,7 @@ class Activities:
         for _, services in self._set_ups.values():
             await services.close()
 
-    async def _take_step(self, attempt: Attempt) -> bool:
+    async def _take_step(self, attempt: Attempt) -> bool | int:
         run = await self._load(attempt)
         if not run.is_running(attempt.number):
             return True
@@ -79,8 +98,10 @@ class Activities:
             over = await Execution(graph, services, run, lease).one_step(retry_later)
         if put_off and not over:
             raise put_off[0]
+        if not over:
+            return await batches_ahead(self._runs.database, graph, services, run) or False
         # A try that lost its lease stops too, but the run has not.
-        return over and not (await self._load(attempt)).is_running(attempt.number)
+        return not (await self._load(attempt)).is_running(attempt.number)
 
     async def _load(self, attempt: Attempt) -> Run:
         try:

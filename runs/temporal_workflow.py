@@ -9,6 +9,7 @@ from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, is_cancelled_exception
 
 TAKE_STEP = "graphcrew.take_step"
+READ_AHEAD = "graphcrew.read_ahead"
 GIVE_UP = "graphcrew.give_up"
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=15)
@@ -26,6 +27,14 @@ class Attempt:
     @property
     def workflow_id(self) -> str:
         return f"graphcrew-{self.run_id}-{self.number}"
+
+
+@dataclass
+class Ahead:
+    """A survey's batch, by how many steps it comes after the run's next one."""
+
+    attempt: Attempt
+    later: int
 
 
 @dataclass
@@ -53,11 +62,29 @@ class RunWorkflow:
             raise
 
     async def _take_step(self, attempt: Attempt) -> bool:
-        stopped: bool = await workflow.execute_activity(
+        outcome: bool | int = await workflow.execute_activity(
             TAKE_STEP,
             attempt,
             start_to_close_timeout=STEP_TIMEOUT,
             heartbeat_timeout=HEARTBEAT_TIMEOUT,
             retry_policy=RetryPolicy(maximum_attempts=STEP_ATTEMPTS),
         )
-        return stopped
+        if isinstance(outcome, bool):
+            return outcome
+        # A batch that fails here is read by its own step, which reports the cause.
+        ends = await asyncio.gather(
+            *(self._read(Ahead(attempt, n)) for n in range(outcome)), return_exceptions=True
+        )
+        for end in ends:
+            if isinstance(end, BaseException) and is_cancelled_exception(end):
+                raise end
+        return False
+
+    async def _read(self, ahead: Ahead) -> None:
+        await workflow.execute_activity(
+            READ_AHEAD,
+            ahead,
+            start_to_close_timeout=STEP_TIMEOUT,
+            heartbeat_timeout=HEARTBEAT_TIMEOUT,
+            retry_policy=RetryPolicy(maximum_attempts=1),
+        )

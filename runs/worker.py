@@ -68,7 +68,7 @@ class Worker:
                 client,
                 task_queue=self.settings.temporal_queue,
                 workflows=[RunWorkflow],
-                activities=[activities.take_step, activities.give_up],
+                activities=[activities.take_step, activities.read_ahead, activities.give_up],
                 max_concurrent_activities=self.slots,
                 max_heartbeat_throttle_interval=HEARTBEAT_TIMEOUT / 5,
                 graceful_shutdown_timeout=GRACE,

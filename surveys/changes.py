@@ -30,7 +30,7 @@ class Side(BaseModel):
 
 class Change(BaseModel):
     kind: Literal["added", "removed", "changed"]
-    section: str = Field(description="Its headings, in the second document unless it was removed.")
+    section: str = Field(description="Its headings, in the second document if that has the section.")
     before: Side | None = None
     after: Side | None = None
 
@@ -72,10 +72,11 @@ def changes_between(first: Sequence[Passage], second: Sequence[Passage]) -> list
     found = [
         (e.place, Change(kind="added", section=e.section, after=e.side)) for e in after if e not in taken
     ]
-    place = -0.5
+    place, renamed = -0.5, {old[at][0].section: new[other][0].section for at, other in aligned.items()}
     for each in before:
         if (now := pairs.get(each)) is None:
-            found.append((place, Change(kind="removed", section=each.section, before=each.side)))
+            section = renamed.get(each.section, each.section)
+            found.append((place, Change(kind="removed", section=section, before=each.side)))
             continue
         place = now.place + 0.5
         if now.words != each.words:

@@ -11,11 +11,11 @@ from ..evidence import Citation, Cited
 from ..table import Cell, Coverage, Row, Table, counted
 from .values import shown
 
-LISTED = 200
+LISTED = 300
 
 _MARKUP = re.compile(r"[\\`*<\[]|(?<![^\W_])_|_(?![^\W_])")
 _NAMED = 10
-_QUOTE_CHARS = 400
+_QUOTE_CHARS, _CHANGE_CHARS = 400, 4_000
 
 
 class Report:
@@ -35,12 +35,12 @@ class Report:
         markers = "".join(f"[{number}]" for number in range(first, len(self._citations) + 1))
         return markers and f" {markers}"
 
-    def quotation(self, citation: Citation) -> str:
+    def quotation(self, citation: Citation, most: int = _QUOTE_CHARS) -> str:
         text = plain(citation.quote).removeprefix("- ").lstrip("# ")
         if text.startswith("|"):  # A table's row is shown with its columns' names.
             at = citation.text.find(citation.quote)
             text = next((one.text for one in statements_of(citation.passage()) if one.start == at), text)
-        text = text if len(text) <= _QUOTE_CHARS else f"{text[:_QUOTE_CHARS].rsplit(' ', 1)[0]}…"
+        text = text if len(text) <= most else f"{text[:most].rsplit(' ', 1)[0]}…"
         text = text.replace("`", "") if text.count("`") % 2 else text
         return f"“{text}”{self.mark([citation])}"
 
@@ -126,5 +126,9 @@ def _event(row: Row, report: Report) -> str:
 
 
 def _change(row: Row, report: Report) -> str:
-    quotes = [report.quotation(each) for side in ("before", "after") for each in row.cells[side].citations]
+    quotes = [
+        report.quotation(each, _CHANGE_CHARS)
+        for side in ("before", "after")
+        for each in row.cells[side].citations
+    ]
     return f"- {shown(row.cells['change'].value).capitalize()}: {' → '.join(quotes)}"

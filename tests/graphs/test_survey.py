@@ -305,6 +305,14 @@ async def test_a_plan_that_cannot_be_run_is_sent_back_once_and_then_replaced(doc
     assert [(each.name, each.question) for each in result.table.columns] == [("answer", WHICH)]
 
 
+async def test_a_look_up_that_a_weak_model_misroutes_and_cannot_plan_is_searched_for(docs, serve):
+    server = serve(surveyor(SurveyPlan="survey"))
+
+    result = await run(docs, "What is the rent at Elm Street?", "handoff")
+
+    assert (result.status, result.path[-1], readings(server)) == ("completed", "EntityExpert", [])
+
+
 async def test_skipped_files_are_named_and_a_long_spreadsheet_is_not_read(docs, serve):
     write_documents(
         docs, {"shops/scan.pdf": "no PDF", "flats/log.csv": "day,guests\n" + "Monday,12\n" * 3000}
