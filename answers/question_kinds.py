@@ -30,6 +30,7 @@ _CLASSES = {
 }
 _FORM_WORDS = ("each", "every", "all", "any", "many", "much", "which", "time", "across", "between", "ones")
 _OF_SEVERAL = frozenset({"DOCUMENTs", "LIST", "each", "every", "all", "ones", "them", "these"})
+_WHICH = re.compile(r"\^ which (?:_s|can|are|have|were|do) ")
 _FILE = re.compile(r"\w\w\.[a-z]\w{1,4}$")
 _WORD = re.compile(r"\w+(?:[./-]\w+)*")
 _NEAR, _RIDGE = 0.55, 0.3
@@ -45,7 +46,7 @@ def survey_kind(question: str) -> SurveyKind | None:
     kind: SurveyKind = get_args(SurveyKind)[scores.argmax()]
     return (
         None
-        if kind == "table" and _OF_SEVERAL.isdisjoint(form) and "which _s" not in " ".join(form)
+        if kind == "table" and _OF_SEVERAL.isdisjoint(form) and not _WHICH.match(" ".join(form))
         else kind
     )
 

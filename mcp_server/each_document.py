@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from ..access.principal import allows
 from ..errors import InputError
 from ..evidence import MAX_QUESTION_CHARS, Passage
-from ..filters import Filters, Permitted
+from ..filters import Filters
+from ..index.filtering import unread_in_scope
 from ..index.snapshot import Index
 from ..language.tokens import count_tokens
 from ..library import Library
@@ -21,7 +21,7 @@ from ..search.documents.resolution import in_scope, named
 from ..search.documents.results import PAGE_BYTES, Paged, next_offset
 from ..search.local import local_search
 from ..surveys.changes import Change, changes_between
-from ..surveys.file_names import as_pattern, matching
+from ..surveys.file_names import as_pattern
 from ..surveys.reading import running_text
 from .arguments import Offset, PageLimit
 
@@ -156,7 +156,20 @@ def _chosen(index: Index, names: list[str] | None, filters: Filters) -> list[int
 
 
 def _passages(index: Index, numbers: Any) -> list[Passage]:
-    return [index.passage(row) for number in numbers for row in index.catalog.rows(number)]
+    """With no entities, which would take longer to find than the text."""
+    catalog = index.catalog
+    return [
+        Passage(
+            passage_id=u.id,
+            document=u.document,
+            location=u.location,
+            title=u.title,
+            text=u.text,
+            date=catalog.date(number),
+        )
+        for number in numbers
+        for u in index.units(catalog.rows(number))
+    ]
 
 
 def _about(passages: Sequence[Passage]) -> Searched:
@@ -185,8 +198,5 @@ def _fitting(
 
 
 def _not_indexed(library: Library, filters: Filters) -> list[str]:
-    """Nothing is known of a skipped file but its name, so only patterns can put it out of scope."""
     paths = list(dict.fromkeys(each.path for each in library.skipped))
-    for rights in filters.rights if isinstance(filters, Permitted) else ():
-        paths = list(compress(paths, allows(rights, paths)))
-    return matching(filters.documents, paths)
+    return list(compress(paths, unread_in_scope(paths, filters)))

@@ -8,7 +8,7 @@ from functools import partial
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from ..access.principal import current_user
+from ..access.principal import current_user, permitted
 from ..agents.asking import decide
 from ..agents.member import Member, Role
 from ..agents.step import Step
@@ -112,7 +112,9 @@ class SurveyPlanner(Role):
         if not page["documents"]:
             return None
         cache = Cache(step, self)
-        key = (page["documents"][0]["name"], cache.key([question, named, step.scope.filters.model_dump()]))
+        # A plan may quote the documents that its model was shown, so it is only for the same rights.
+        scope = permitted(step.scope.filters).model_dump()
+        key = (page["documents"][0]["name"], cache.key([question, named, scope]))
         if stored := (await cache.get([key])).get(key):
             plan = SurveyPlan(**stored)
             if not await _fault(step, plan, named, unasked):

@@ -5,14 +5,17 @@ import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..agents.member import Member
 from ..agents.step import Step
-from ..index.cells import Cells
 from ..state import Dumped
+from ..surveys.cell_file import CellFile
 from ..surveys.reading import Listed
 from ..table import Cell, Column, Row
+
+if TYPE_CHECKING:
+    from ..index.cells import Cells
 
 _FORMAT = 1  # Raise it when the same model would now fill a cell differently.
 
@@ -27,7 +30,8 @@ class Cache:
     def __init__(self, step: Step, agent: Member, is_kept: bool = True) -> None:
         services, settings = step.scope.services, step.settings
         library = services.knowledge.library
-        self._stores = [*([library.cells] if library else []), Cells(settings.home)]
+        self._stores: list[Cells | CellFile] = [library.cells] if library else []
+        self._stores.append(CellFile(settings.home))
         self._notices, self._is_kept = step.notices, is_kept
         model: Any = agent.chosen_model(services)
         if model is None:

@@ -131,12 +131,12 @@ async def test_a_question_asked_again_keeps_its_plan_and_so_its_cells(docs, serv
 
 
 async def test_cells_are_cached_in_home_where_the_index_cannot_be_written(docs, serve, monkeypatch):
-    def refuse(rows):
+    def refuse(cells, rows):
         raise OSError("read-only")
 
     server, base = serve(surveyor()), KnowledgeBase(docs)
     async with Workflow("survey", docs=base, model="scripted") as workflow:
-        monkeypatch.setattr(workflow.knowledge.library.cells, "put", refuse)
+        monkeypatch.setattr(type(workflow.knowledge.library.cells), "put", refuse)
         results = [await workflow.run(columns=COLUMNS) for _ in range(2)]
 
     assert len(server.requests) == 2 and results[0].table == results[1].table
