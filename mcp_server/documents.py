@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import Field
 
+from ..errors import InputError
 from ..filters import Filters
 from ..library import Library
 from ..search.documents import contents, listing, matches
@@ -51,11 +53,19 @@ def document_tools(library: Library) -> list[Callable[..., Any]]:
         filters: Filters,
     ) -> contents.DocumentPart:
         """Read a document in order: its outline and start, a `section` by its heading, or a `page`."""
-        return await asyncio.to_thread(
-            lambda: contents.read_document(
-                library.current(), document, section, page, offset, limit, filters=filters
-            )
-        )
+
+        def read() -> contents.DocumentPart:
+            index, fate = library.current(), library.fate(document)
+            if fate.state == "renamed":
+                # An error here would give away a new name that is out of scope.
+                with suppress(InputError):
+                    part = contents.read_document(
+                        index, fate.name, section, page, offset, limit, filters=filters
+                    )
+                    return part.model_copy(update={"renamed_from": document})
+            return contents.read_document(index, document, section, page, offset, limit, filters=filters)
+
+        return await asyncio.to_thread(read)
 
     async def find_text(
         text: Text,
