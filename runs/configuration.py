@@ -85,11 +85,13 @@ def settings_of(run: Run, current: Settings, **given: Any) -> Settings:
     """The run's own settings over the current ones, and those that are `given` over both.
 
     A model's server may have moved, or refused a long prompt, so its address and limits come first if they
-    are set now. So does an MCP server's address, if it is the run's but for credentials.
+    are set now. So does an MCP server's or an index's URL, if it is the run's but for credentials.
     """
     stored = dict(run.config.settings)
     if current.mcp_url and stored.get("mcp_url") == _without_credentials(current.mcp_url):
         stored["mcp_url"] = current.mcp_url
+    if current.index and stored.get("index") == str(current.index):
+        stored["index"] = current.index
     for name in current.model_fields_set & _SET_NOW:
         if getattr(current, name) not in (None, ""):
             stored.pop(name, None)
@@ -137,10 +139,15 @@ def _kept_settings(services: Services) -> dict[str, Any]:
     kept["model"] = services.model if isinstance(services.model, str) else None
     kept |= {name: _without_credentials(url) for name in _ADDRESSES if (url := getattr(settings, name))}
     # The index last built may be another by the time of a resume, so the one in use is named.
-    index = settings.index or (library.folder if library and not settings.docs else None)
-    if sources := [str(source.absolute()) for source in settings.sources]:
+    index = settings.index or (library.store.place if library and not settings.docs else None)
+    if sources := list(map(_absolute, settings.sources)):
         kept["docs"] = sources if len(sources) > 1 else sources[0]
-    return kept | ({"index": str(Path(index).absolute())} if index else {})
+    return kept | ({"index": _absolute(index)} if index else {})
+
+
+def _absolute(place: object) -> str:
+    """A database's URL is without its password."""
+    return str(place.absolute() if isinstance(place, Path) else place)
 
 
 def _without_credentials(url: str) -> str:

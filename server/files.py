@@ -25,7 +25,7 @@ class Files:
     @property
     def name(self) -> str:
         """Of several sources, only those that hold something for the user."""
-        names = [source.name for source in self._library.sources or [self._library.folder]]
+        names = [Path(source).name for source in self._library.sources or [str(self._library.store)]]
         if len(names) > 1 and current_rights():
             seen = {part for file in pc.unique(self._column("file")).to_pylist() for part in file.split("/")}
             names = [name for name in names if name in seen]

@@ -54,10 +54,10 @@ class Uploads:
     """A file counts as uploaded while a hidden receipt of the same name holds its digest."""
 
     def __init__(self, library: Library, max_megabytes: int) -> None:
-        folders = [source for source in library.sources if source.is_dir()]
+        folders = [source for source in library.sources if isinstance(source, Path) and source.is_dir()]
         if not folders:
             raise InputError("Uploads need a folder to go to. Give --docs FOLDER, which may be empty.")
-        if library.manifest.origin.method == "standard":
+        if library.origin.method == "standard":
             raise InputError("Each upload would leave this model-built index stale. Use another --index.")
         self.max_bytes = max_megabytes * 2**20
         self._indexing: tuple[str | None, Indexing] | None = None  # With the name of its user.
