@@ -54,7 +54,7 @@ async def test_with_no_model_the_swarm_is_refused_and_the_rest_is_served():
         refused = await client.post("/api/runs", json={"query": QUESTION, "workflow": "swarm"})
 
     available = {offer["name"]: offer["available"] for offer in catalog["workflows"]}
-    assert available == dict.fromkeys(["single", "sequential", "concurrent", "handoff"], True) | {
+    assert available == dict.fromkeys(["single", "sequential", "concurrent", "handoff", "survey"], True) | {
         "swarm": False
     }
     assert (catalog["default"], catalog["model"]) == ("handoff", None)
