@@ -85,7 +85,7 @@ class Guard:
             if scope["path"].startswith(RESOURCE_METADATA):
                 app = _resource_metadata(gate, scope)
             elif user := await gate.holder_of(_bearer(scope)):
-                scope |= {PRINCIPAL: gate.admit(user), REFUSED: refused}
+                scope.update({PRINCIPAL: gate.admit(user), REFUSED: refused})
             else:
                 app = _challenge(gate, scope)
         except GraphcrewError as error:

@@ -148,7 +148,7 @@ class Leases:
             await self._database.write(take)
             self._held.add(lease)
             self._keep_watch()
-            with acting_as(lease.user and Principal(lease.user, lease.note_read)):
+            with acting_as(Principal(lease.user, lease.note_read) if lease.user else None):
                 yield lease
         finally:
             self._held.discard(lease)
