@@ -27,6 +27,7 @@ class Section(BaseModel):
 
 class DocumentPart(Paged):
     document: DocumentInfo
+    renamed_from: str | None = Field(None, description="The name that was asked for, if it is an old one.")
     outline: list[Section] = Field([], description="Only with the start of the whole document.")
     total: int = Field(description="How many passages the section, page or document has.")
 
