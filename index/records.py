@@ -26,6 +26,7 @@ class Origin(BaseModel):
     include: list[str] = []
     exclude: list[str] = []
     ignore: bool = Field(True, description="Whether .gitignore files are obeyed.")
+    language: str = Field("auto", description="Of all its documents, or auto to detect each one's.")
     models: list[str] = Field([], description="The chat model that built it, then any embedding model.")
     fingerprint: str = Field("", description="The state of a foreign index's tables.")
 
