@@ -15,8 +15,8 @@ import harness
 from peers import graphcrew_model
 
 from graphcrew.clients.knowledge import KnowledgeClient
-from graphcrew.index.tables import read_tables
 from graphcrew.library import open_library
+from graphcrew.microsoft_graphrag.export import as_tables
 from graphcrew.microsoft_graphrag.upstream.engines import engine_config
 from graphcrew.microsoft_graphrag.vectors import embedded_texts
 from graphcrew.models.encoders.reranker import load_reranker
@@ -99,7 +99,7 @@ async def compare_local(data, scratch, index, with_vectors):
     questions, others = questions[:10], questions[10:]  # The reranker remembers a question's scores.
     settings = Settings(index=index, home=scratch / "home")
     library, client = open_library(settings), KnowledgeClient(settings)
-    through_api, reused = graphrag_searches(read_tables(library.tables_folder()), settings, scratch)
+    through_api, reused = graphrag_searches(as_tables(library.store, library.current()), settings, scratch)
 
     async def ours(question):
         models = {"vectors": library.vectors, "reranker": load_reranker(settings)}

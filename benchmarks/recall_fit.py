@@ -16,9 +16,10 @@ from scipy import optimize, sparse
 
 from graphcrew.language.terms import terms, words
 from graphcrew.search import weights
-from graphcrew.search.coverage import Cover
+from graphcrew.search.candidates import working_set
+from graphcrew.search.coverage import Coverage
 from graphcrew.search.paths import best_paths, start_scores
-from graphcrew.search.question import named_nodes
+from graphcrew.search.question import Question as Asked
 
 # A question of a small or hard set counts for more.
 COUNTS_AS = {
@@ -51,7 +52,7 @@ def training_questions(data, work):
     for name in [*MULTI_HOP, "qmsum-committee", *ONE_PASSAGE]:
         one = Set(data, work, name)
         index = one.library(vectors=False).current()
-        ids = np.array(list(map(row_id, index.column("document").to_pylist())))
+        ids = np.array(list(map(row_id, index.catalog.names)))[index.document_numbers]
         if name in ONE_PASSAGE:  # As most questions that people ask are.
             for q in one.questions()[REPORTED : REPORTED + 150]:
                 yield Question(
@@ -74,8 +75,10 @@ def keyword_questions(index):
 
 def searched(question):
     """The features of the paths found, and what should be likely: a worth for each path, and a weight."""
-    cover = Cover(question.index, question.text, named_nodes(question.index, question.text))
-    levels = best_paths(question.index, cover, start_scores(cover))
+    index = question.index
+    coverage = Coverage(Asked(index, question.text))
+    at_hand = working_set(index, coverage, None, np.zeros(index.passage_count))
+    levels = best_paths(index, coverage, at_hand, start_scores(coverage, at_hand))
     features = np.concatenate([level.features for level in levels]).astype(np.float32)
     length = np.concatenate([np.full(len(level.rows), level.rows.shape[1]) for level in levels])
     held = [np.concatenate([np.isin(one.rows, gold).sum(axis=1) for one in levels]) for gold in question.gold]

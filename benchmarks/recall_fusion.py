@@ -12,10 +12,11 @@ from recall_sets import REPORTED, Set, row_id, set_arguments
 from scipy import optimize
 
 from graphcrew.models.encoders.reranker import load_reranker
-from graphcrew.search.boosts import focus_of
+from graphcrew.search.boosts import boosts_of
 from graphcrew.search.candidates import find_candidates
 from graphcrew.search.fusion import SIGNALS, signals
 from graphcrew.search.local import reranked
+from graphcrew.search.question import Question
 
 FITTED_ON = {
     "covidqa": slice(REPORTED, REPORTED + 60),
@@ -42,11 +43,11 @@ def contests(one, with_reranker, with_vectors):
     library = one.library(vectors=True)
     index, questions = library.current(), one.questions()[FITTED_ON[one.name]]
     for question in questions:
-        focus = focus_of(index, question["question"])
-        found = find_candidates(index, focus, {}, library.vectors if with_vectors else None)
+        boosts = boosts_of(Question(index, question["question"]))
+        found = find_candidates(boosts, {}, library.vectors if with_vectors else None)
         relevance = None
         if with_reranker:
-            relevance = reranked(index, found, focus.question, load_reranker(library.settings))
+            relevance = reranked(index, found, boosts.question.text, load_reranker(library.settings))
             if relevance is None:
                 continue
         table, gold = signals(found, relevance), gold_numbers(question, map(index.passage, found.rows))

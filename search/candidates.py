@@ -56,8 +56,7 @@ def find_candidates(boosts: Boosts, identifiers: dict[str, Array], vectors: Vect
         static = coverage.static.standardised(rows)
         return np.where(np.isnan(own := embedded.standardised(rows)), static, own) if embedded else static
 
-    at_hand = index.in_order(_working_set(index, coverage, embedded, boost))
-    coverage.best_meaning = float(coverage.static.cosines(at_hand).max())
+    at_hand = working_set(index, coverage, embedded, boost)
     words = start_scores(coverage, at_hand)
     by_words = _ROUGHLY_WORDS * (words - words.max())
     by_meaning = _ROUGHLY_MEANING * (0.5 + share / 2) * meaning_of(at_hand)
@@ -90,7 +89,7 @@ def find_candidates(boosts: Boosts, identifiers: dict[str, Array], vectors: Vect
     )
 
 
-def _working_set(index: Index, coverage: Coverage, embedded: Similarity | None, boost: Array) -> Array:
+def working_set(index: Index, coverage: Coverage, embedded: Similarity | None, boost: Array) -> Array:
     found = [_best_in(index, coverage, embedded, coverage.queries())]
     # Boosted passages may be far from the best by words, so each tier of them is searched by itself.
     boosted = np.flatnonzero(boost > 0)
@@ -98,7 +97,9 @@ def _working_set(index: Index, coverage: Coverage, embedded: Similarity | None, 
         np.unique(np.ceil(boost[boosted]))[::-1][:3] if len(found[0]) < index.lexicon.passage_count else ()
     ):
         found.append(_best_in(index.narrowed(boost > least - 1), coverage, embedded, [coverage.by_terms]))
-    return np.unique(np.concatenate(found))
+    rows = index.in_order(np.unique(np.concatenate(found)))
+    coverage.best_meaning = float(coverage.static.cosines(rows).max())
+    return rows
 
 
 def _best_in(index: Index, coverage: Coverage, embedded: Similarity | None, queries: list[Query]) -> Array:

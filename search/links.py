@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from tantivy import Query
 
 from ..index import words
 from ..index.arrays import Array, Ragged, best_of_each, find
-from ..index.keys import term_keys
+from ..index.keys import pair_keys, term_keys
 from ..index.names import Name
 from ..index.snapshot import Index
 from ..language.names import name_key
@@ -23,6 +24,7 @@ _NEIGHBOURS = 60
 # A name in more passages than this leads only to those about it, and to those already at hand.
 _HUB = 3_000
 _LINKS_OF_A_PASSAGE = 40
+_USES_AS_A_WORD = 3
 # Nearness falls by a factor of e over this many terms.
 _NEAR_TERMS = 5
 
@@ -44,6 +46,16 @@ class _Way:
     spread: int = 0  # How many passages have it.
     nearness: float = 0.0
     is_inside_a_name: bool | None = None
+    by_term: bool = False  # Its name is one term, which means nothing else, as in "King of Sweden".
+
+    @property
+    def terms(self) -> Array:
+        return _terms_of(self.name.title)
+
+
+@lru_cache(maxsize=1 << 14)
+def _terms_of(name: str) -> Array:
+    return term_keys(terms(name_key(name)))
 
 
 def links_from(index: Index, coverage: Coverage, sources: Array, at_hand: Array) -> Links:
@@ -53,11 +65,14 @@ def links_from(index: Index, coverage: Coverage, sources: Array, at_hand: Array)
     ways = [way for way in ways if way.spread > 1]
     columns = [(way.source, way.name.entity, way.spread) for way in ways]
     source, node, spread = np.array(columns, np.int64).reshape(-1, 3).T
-    spelt = [term_keys(terms(name_key(way.name.title))) for way in ways]
+    spelt = [way.terms for way in ways]
     last_term = np.array([keys[-1] if len(keys) else 0 for keys in spelt], np.int64)
     is_word = np.array([len(keys) == 1 for keys in spelt], bool)
     uses = np.zeros(len(ways))
     uses[is_word] = index.lexicon.frequencies(last_term[is_word])
+    for way, is_only_a_name in zip(ways, is_word & (uses <= _USES_AS_A_WORD * spread), strict=True):
+        way.by_term = way.name.listed and bool(is_only_a_name)
+    spread = np.where([way.by_term for way in ways], np.maximum(spread, uses), spread)
     rarity = coverage.rarity(spread)
     leaving = features(
         len(ways),
@@ -113,7 +128,7 @@ def _ways(index: Index, coverage: Coverage, sources: Array) -> list[_Way]:
     for source, phrases in enumerate(find_phrases(index, [unit.text for unit in index.units(sources)])):
         cues = np.flatnonzero(np.isin(streams[source], coverage.cues)).tolist()
         for phrase in phrases:
-            if phrase.name.listed and len(phrase.words) > 1:
+            if phrase.name.listed and (len(phrase.words) > 1 or (phrase.is_whole and phrase.nested)):
                 ways.setdefault((source, phrase.name.entity), _Way(source, phrase.name, 1, spread=1))
             if way := ways.get((source, phrase.name.entity)):
                 gaps = [max(phrase.start - 1 - cue, cue - phrase.stop) for cue in cues]
@@ -139,6 +154,8 @@ def _neighbours(index: Index, coverage: Coverage, ways: list[_Way]) -> list[Arra
             own.append(words.term("subjects", key))
             if way.name.listed and way.spread <= _HUB:
                 own.append(words.term("names", key))
+        if way.by_term and way.spread <= _HUB:
+            own[-1] = words.term("terms", way.terms[0])
     return [
         index.lexicon.best(words.aided_by(words.any_of(own), coverage.by_terms), _NEIGHBOURS)
         for own in clauses.values()
@@ -147,15 +164,28 @@ def _neighbours(index: Index, coverage: Coverage, ways: list[_Way]) -> list[Arra
 
 def _reached(index: Index, ways: list[_Way], rows: Array) -> tuple[Array, Array, Array]:
     """Wherever `rows` have a way's entity: the way, the place in `rows`, and how far that is about it."""
-    keys = index.graph.keys(way.name.entity for way in ways)
-    pairs = np.array(
-        [(key, at) for at, way in enumerate(ways) for key in keys[way.name.entity]], np.int64
-    ).reshape(-1, 2)
-    known, which = np.unique(pairs[:, 0], return_inverse=True)
-    links = index.analyses(rows).links
-    key = find(known, links.values["key"])
-    held = np.flatnonzero(key >= 0)
-    link, way = Ragged.grouped(which, pairs[:, 1], len(known)).take(key[held])
-    about = links.values["about"][held[link]].astype(float)
-    kept = np.array([way.name.listed for way in ways], bool)[way] | (about > 0)
-    return way[kept], links.owners[held[link]][kept], about[kept]
+    keys, held = index.graph.keys(way.name.entity for way in ways), index.analyses(rows)
+    listed = np.array([way.name.listed for way in ways], bool)
+    link, way = _matches(held.links.values["key"], [keys[way.name.entity] for way in ways])
+    about = held.links.values["about"][link].astype(float)
+    kept = listed[way] | (about > 0)
+    way, place, about = way[kept], held.links.owners[link[kept]], about[kept]
+    # A name of several terms may also be spelt with no run of capitals, or inside a longer one.
+    wanted, pairs = [np.unique(pair_keys(way.terms)).tolist() * way.name.listed for way in ways], held.pairs()
+    at, spelt = _matches(pairs.values, wanted)
+    found = np.unique(np.stack([spelt << 32 | pairs.owners[at], pairs.values[at]]), axis=1)[0]
+    found, counts = np.unique(found, return_counts=True)
+    found = found[counts == np.array(list(map(len, wanted)), int)[found >> 32]]
+    at, spelt = _matches(held.terms.values, [way.terms.tolist() * way.by_term for way in ways])
+    found = np.setdiff1d(np.append(found, spelt << 32 | held.terms.owners[at]), way << 32 | place)
+    return np.append(way, found >> 32), np.append(place, found & 0xFFFFFFFF), np.append(about, 0.0 * found)
+
+
+def _matches(values: Array, wanted: list[list[int]]) -> tuple[Array, Array]:
+    """Each time that a value is in one of the lists: its place, and the list's."""
+    lists = Ragged.of_rows(wanted, np.int64)
+    known, which = np.unique(lists.values, return_inverse=True)
+    key = find(known, values)
+    places = np.flatnonzero(key >= 0)
+    at, owner = Ragged.grouped(which, lists.owners, len(known)).take(key[places])
+    return places[at], owner

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..index.keys import text_key
 from ..index.names import Name
 from ..index.snapshot import Index
-from ..language.terms import UNSPACED, is_unspaced, terms, words
+from ..language.terms import STOP_WORDS, UNSPACED, is_unspaced, terms, words
 
 _TOKEN = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 _LONGEST = 10
@@ -25,6 +25,7 @@ class Phrase(NamedTuple):
     start: int
     stop: int
     nested: bool  # Inside a longer one.
+    is_whole: bool  # No capitalised word stands beside it.
 
 
 def find_phrases(index: Index, texts: Sequence[str], any_case: bool = False) -> list[list[Phrase]]:
@@ -34,18 +35,31 @@ def find_phrases(index: Index, texts: Sequence[str], any_case: bool = False) -> 
     found = []
     for parts, before, own in runs:
         phrases, reach = [], 0
-        for key, first, last in own:
-            if key in names:
+        for key, first, last, is_whole in own:
+            if key in names and _is_spelt_as(parts[first:last], names[key].spelling):
                 phrases.append(
-                    Phrase(key, names[key], parts[first:last], before[first], before[last], last <= reach)
+                    Phrase(
+                        key,
+                        names[key],
+                        parts[first:last],
+                        before[first],
+                        before[last],
+                        last <= reach,
+                        is_whole,
+                    )
                 )
                 reach = max(reach, last) if names[key].listed or any_case else reach
         found.append(phrases)
     return found
 
 
+def _is_spelt_as(found: list[str], name: str) -> bool:
+    """A key ignores spaces, but "is a" is not ISA."""
+    return STOP_WORDS.isdisjoint(found) or len(found) <= len(words(name))
+
+
 @lru_cache(maxsize=256)
-def _runs(text: str, any_case: bool) -> tuple[list[str], list[int], list[tuple[int, int, int]]]:
+def _runs(text: str, any_case: bool) -> tuple[list[str], list[int], list[tuple[int, int, int, bool]]]:
     """The words, the terms before each, and the key, first word and end of each run, the longest first."""
     parts, sizes, capitals = list[str](), list[int](), list[bool]()
     for token in _TOKEN.findall(text):
@@ -58,7 +72,9 @@ def _runs(text: str, any_case: bool) -> tuple[list[str], list[int], list[tuple[i
         last, plain, end = first + 1, 0, min(first + _LONGEST, len(parts))
         while last < end and (plain := 0 if capitals[last] else plain + 1) <= _MOST_PLAIN_WORDS:
             last += 1
-        runs += [(text_key("".join(parts[first:stop])), first, stop) for stop in range(last, first, -1)]
+        for stop in range(last, first, -1):
+            is_whole = not (first and capitals[first - 1]) and not any(capitals[stop : stop + 1])
+            runs.append((text_key("".join(parts[first:stop])), first, stop, is_whole))
     return parts, [0, *accumulate(sizes)], runs
 
 
@@ -69,5 +85,5 @@ def _token(token: str) -> tuple[list[str], list[int], bool]:
     return (
         own,
         [len(terms(word)) + is_unspaced(word) for word in own],
-        not token.islower() and not token.isdigit(),
+        not token.islower(),
     )
