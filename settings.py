@@ -33,6 +33,9 @@ from .errors import InputError
 CONFIG_FILE = "graphcrew.toml"
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+# They take the place of those two for documents or a question in another language than English.
+MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 DEFAULT_ENTITY_MODEL = "dslim/distilbert-NER"
 SOURCE_FIELDS = ("docs", "index", "mcp_url")
 
@@ -110,6 +113,9 @@ class Settings(BaseSettings):
     ignore: bool | None = Field(
         None, description="Whether to obey .gitignore. Unset: as the index did, or yes."
     )
+    language: str | None = Field(
+        None, description="Of all the documents, such as de, or auto. Unset: as the index did, or auto."
+    )
     engine: Literal["graphcrew", "graphrag"] = "graphcrew"
 
     model: str | None = None
@@ -184,6 +190,15 @@ class Settings(BaseSettings):
         if isinstance(path, str) and not path.strip():
             raise ValueError("the path is empty")
         return path
+
+    @field_validator("language")
+    @classmethod
+    def _language_code(cls, given: str | None) -> str | None:
+        if given is None:
+            return None
+        if not (code := re.fullmatch(r"(auto|[a-z]{2})(?:[-_][\w.-]+)?", given.strip().lower())):
+            raise ValueError("give a two-letter ISO 639-1 code, such as en or de, or auto")
+        return code[1]
 
     @field_validator("home")
     @classmethod
