@@ -30,6 +30,7 @@ class Relationship(BaseModel):
     target: str
     description: str
     passage_id: str | None = Field(description="A passage that shows it.")
+    document: str | None = Field(None, description="That passage's document.")
 
 
 class Fact(BaseModel):
@@ -63,6 +64,7 @@ class PassageInPlace(_Found):
     sources: list[Passage] = Field(description="The one passage.")
     previous_id: str | None
     next_id: str | None
+    offset: int = Field(0, description="Its place in its document, as `read_document` counts.")
 
 
 class EntityPath(_Found):
