@@ -35,7 +35,7 @@ def write_rows(path, rows):
     return path
 
 
-def graphcrew(*args, home, check=True):
+def graphcrew(*args, home):
     """Run the real command line with no model, and measure that process alone. Needs Linux or macOS."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("GRAPHCREW_")}
     command = [sys.executable, "-m", "graphcrew", *map(str, args)]
@@ -45,7 +45,7 @@ def graphcrew(*args, home, check=True):
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode and (check or process.returncode in (1, 2)):
+        if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)
         output.seek(0)
         peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)

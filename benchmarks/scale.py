@@ -139,7 +139,7 @@ def in_a_new_process(function, data, home):
 def cold_answer(home):
     (home / ".env").write_text("GRAPHCREW_ENTITY_MODEL=none\n")
     seconds = min(
-        graphcrew("ask", "Who founded the company?", "--json", home=home, check=False).seconds for _ in "12"
+        graphcrew("ask", "Who founded the company?", "--json", home=home).seconds for _ in "12"
     )
     (home / ".env").write_text(NO_MODELS)
     return seconds

@@ -26,7 +26,7 @@ from ..index.stored import check
 from ..index.writer import writing
 from .graph import ANALYSIS_VERSION
 from .readers.formats import suffix_of
-from .updating import Parsed, decoded, put
+from .updating import Parsed, decoded, put_all
 
 _GENERATIONS = "generation-" + "[0-9a-f]" * 16
 _OLD_PARTS = (_GENERATIONS, "vectors-1", "output")
@@ -110,9 +110,7 @@ def _migrate(folder: Path, store: Store, progress: Progress) -> None:
                     (embedder, key, bytes(vector)) for key, vector in zip(keys, part["vector"], strict=True)
                 )
             if old.origin.method == "fast":
-                for done, parsed in enumerate(files, 1):
-                    put(writer, parsed, progress)
-                    progress("Upgrading the index", done, len(files))
+                put_all(writer, files, lambda done: progress("Upgrading the index", done, len(files)))
             else:
                 put_model_built(writer, files, old.tables())
             write_value(writer.connection, "skipped", json.dumps(old.skipped, sort_keys=True))

@@ -43,7 +43,7 @@ def read_files(
     A file that passes a limit has that as its problem. Unlike a crash, it would happen again.
     """
     wanted = 1 + sum(file.size for file in files) // _BYTES_FOR_A_WORKER
-    count = min(wanted, _cores(), _MOST_WORKERS)
+    count = min(wanted, worker_count())
     away = {file for file in files if wanted > 1 or suffix_of(file.name) in _ISOLATED.split()}
     with ThreadPoolExecutor(count) as threads, closing(Workers(count)) as workers:
         # The largest first, so that no worker is left alone with one at the end.
@@ -54,6 +54,10 @@ def read_files(
             yield from ((started[future], future.result()) for future in as_completed(started))
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
+
+
+def worker_count() -> int:
+    return min(_cores(), _MOST_WORKERS)
 
 
 def _cores() -> int:

@@ -1,14 +1,15 @@
 """Writing what changed in the sources to the record, a batch of files in each transaction."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from importlib.util import find_spec
-from itertools import chain
+from itertools import chain, islice, tee
 from typing import NamedTuple
 
 from ..index.database import Connection
-from ..index.records import Document, File, Origin, Progress
+from ..index.records import Analysed, Document, File, Origin, Progress, no_progress
 from ..index.store import Store, write_value
 from ..index.stored import numbers_of, parsed_contents, stored_documents, stored_files
 from ..index.writer import Writer, writing
@@ -115,16 +116,25 @@ def unshadowed(connection: Connection, parsed: Parsed) -> Parsed:
     )
 
 
-def put(writer: Writer, parsed: Parsed, progress: Progress | None = None) -> None:
-    from .graph.analysis import analyse
+def put(writer: Writer, parsed: Parsed, progress: Progress = no_progress) -> None:
+    put_all(writer, [parsed], lambda done: progress(f"Analysing {parsed.file.name}", done, 1))
 
-    def told(documents: Sequence[Document]) -> Iterator[Document]:
-        for done, document in enumerate(documents):
-            if progress and done % 1_000 == 999:
-                progress(f"Analysing {parsed.file.name}", done, len(documents))
+
+def put_all(writer: Writer, files: Iterable[Parsed], on_progress: Callable[[int], None]) -> None:
+    """`on_progress` is told how many files are written: after each, and now and then within a large one."""
+    from .parallel_analysis import analyse_ahead
+
+    def told(documents: Iterable[Analysed], files_done: int) -> Iterator[Analysed]:
+        for done, document in enumerate(documents, 1):
+            if done % 1_000 == 0:
+                on_progress(files_done)
             yield document
 
-    writer.put(parsed.file, analyse(told(unshadowed(writer.connection, parsed).documents)), parsed.contents)
+    to_write, to_analyse = tee(unshadowed(writer.connection, parsed) for parsed in files)
+    with closing(analyse_ahead(each for parsed in to_analyse for each in parsed.documents)) as analysed:
+        for done, parsed in enumerate(to_write):
+            writer.put(parsed.file, told(islice(analysed, len(parsed.documents)), done), parsed.contents)
+            on_progress(done + 1)
 
 
 def note_listing(writer: Writer, found: Comparison) -> None:
@@ -157,6 +167,9 @@ def apply_changes(
         done += 1
         progress("Reading files", done, total)
 
+    def count_written(before: int, written: int) -> None:
+        progress("Finding names", before + written, total)
+
     progress("Reading files", 0, total)
     is_first = True
     while is_first or unread:
@@ -168,10 +181,7 @@ def apply_changes(
             if is_first:
                 _begin(store, writer, found, gone, moved, others, progress)
                 writer.meta.origin, writer.meta.analysis = origin, ANALYSIS_VERSION
-            for place, each in enumerate(chain(filter(None, [first]), parsed)):
-                progress("Finding names", done - len(batch) + place, total)
-                put(writer, each, progress)
-            progress("Finding names", done, total)
+            put_all(writer, chain(filter(None, [first]), parsed), partial(count_written, done - len(batch)))
             writer.meta.unfinished, passages, is_first = bool(unread), writer.meta.passages, False
             if not unread:
                 note_listing(writer, found)
@@ -193,11 +203,8 @@ def _begin(
     for old, new in found.changes.renamed.items():
         writer.note_rename(old, new)
     writer.forget_model_graph()
-    for parsed in moved:
-        put(writer, parsed)
-    for done, file in enumerate(stale, 1):
-        put(writer, as_stored(store, writer.connection, file))
-        progress("Analysing stored passages", done, len(stale))
+    files = chain(moved, (as_stored(store, writer.connection, file) for file in stale))
+    put_all(writer, files, lambda done: progress("Analysing stored passages", done, len(moved) + len(stale)))
 
 
 def _next_batch(files: list[SourceFile], size: int) -> list[SourceFile]:

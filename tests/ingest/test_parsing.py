@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from graphcrew.ingest import parsing, updating
+from graphcrew.ingest import parallel_analysis, parsing, updating
 from graphcrew.ingest.build import build_index
 from graphcrew.ingest.workers import Workers
 from graphcrew.settings import Settings
@@ -26,6 +26,10 @@ def test_workers_give_the_same_index_and_a_small_folder_starts_none(monkeypatch)
         alone = tables("alone")
     monkeypatch.setattr(parsing, "_BYTES_FOR_A_WORKER", 1)
     monkeypatch.delattr(parsing, "read_contents")
+    monkeypatch.setattr(parsing, "_cores", lambda: 2)
+    monkeypatch.setattr(parallel_analysis, "_PASSAGES_ALONE", 0)
+    monkeypatch.setattr(parallel_analysis, "_PASSAGES_IN_A_CALL", 1)
+    monkeypatch.delattr(parallel_analysis, "analyse")
     assert tables("together") == alone
 
 
