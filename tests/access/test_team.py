@@ -85,6 +85,18 @@ async def test_rights_hold_deep_inside_a_crew_and_in_its_own_tools():
                 assert "27 days" in bobs["answer"] and FIGURE not in json.dumps(bobs), name
 
 
+async def test_a_surveys_cached_plan_is_not_shown_to_someone_with_other_rights():
+    def plan(call):
+        """Its column repeats the documents that it was shown."""
+        return {"kind": "table", "columns": [{"name": "pay", "type": "text", "question": call.last[:200]}]}
+
+    async with team(model=PlainModel(script=plan)) as users:
+        question = {"query": "Who earns what?", "workflow": "survey", "dry_run": True}
+        anns, bobs = [await user.post("/api/runs", json=question) for user in (users.ann, users.bob)]
+    assert "hr/pay.md" in anns.text
+    assert "handbook/leave.md" in bobs.text and "hr/pay.md" not in bobs.text
+
+
 async def test_what_cannot_keep_to_rights_is_refused(monkeypatch):
     async with serving(agent("poet")) as other, team(A2AAgent(f"{other.url}/a2a/poet")) as users:
         assert "cannot keep to a user's rights" in (await ask(users.bob, "Go."))["error"]
