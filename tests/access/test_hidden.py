@@ -47,7 +47,7 @@ class Corpus:
         self.shown = {
             "handbook/leave.md": leave,
             "handbook/policy.md": "# Policy\n\nTomas Reyes of Harbour Works sets the salary policy.\n",
-            "handbook/guide.pdf": pdf(["Ines Duarte wrote the guide to the ferry."]),
+            "handbook/guide.pdf": pdf(["Ines Duarte wrote the guide to the ferry, said Duarte."]),
             "handbook/rooms.csv": "room,seats\nNorth,12\nSouth,8\n",
             "handbook/broken.docx": b"no zip",
             "minutes/2031-04-09.md": "---\nowner: maren\n---\n# April\n\nMaren Okafor met Tomas Reyes.\n",
@@ -58,6 +58,8 @@ class Corpus:
             f"{first} {last} of {firm} Holdings earns a salary of {figure} euros. "
             f"{first} {last} approves leave with Maren Okafor and Ines Duarte. "
             f"Maren {middle} Okafor runs Harbour Works ({unit}), which is also called Harbour Works {unit}. "
+            f"{firm} Harbour Board (Harbour Works) pays Dr Tomas Reyes-{last}, known as Tomas Reyes. "
+            f"Ines {middle} Duarte chairs it, and Duarte signs. "
             f"Maren {middle} Okafor thanked {first} {last} for the ferry.\n"
         )
         self.hidden = {
