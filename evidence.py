@@ -60,6 +60,8 @@ class Passage(BaseModel):
     relevance: float | None = Field(None, description="The reranker's logit, if it read the passage.")
     via: Link | None = Field(None, description="Null when the passage matched the question itself.")
     amends: str | None = Field(None, description="The id of the passage that this later one changes.")
+    earlier_than: str | None = Field(None, description="A later document that has the newer word on this.")
+    copies: list[str] = Field([], description="Up to 20 other documents that have the same text.")
     entities: list[str] = Field([], description="The main entities that it mentions.")
 
     @property
@@ -67,6 +69,11 @@ class Passage(BaseModel):
         if self.via is None:
             return "matched the question"
         return f"linked from {self.via.passage_id} through {self.via.entity}"
+
+    @property
+    def also_in(self) -> str:
+        """Its first few copies, in words."""
+        return ", ".join(self.copies[:3]) + " and others" * (len(self.copies) > 3)
 
     def location_at(self, first: int, last: int | None = None) -> str:
         """The location of the character at `first` in the text, or of those up to `last`."""
@@ -167,6 +174,8 @@ class Citation(BaseModel):
     location: str = Field(description="The passage's. A line is the one on which the quote starts.")
     title: str = ""
     date: str | None = None
+    earlier_than: str | None = None
+    copies: list[str] = []
     text: str = Field("", description="The whole passage, so a stored run outlives its index.")
 
     def passage(self) -> Passage:
