@@ -157,6 +157,7 @@ class SearchContext(BaseModel):
     )
     unknown_terms: list[str] = Field([], description="The question's terms that no document holds.")
     passage_count: int = Field(0, description="How many passages the index holds.")
+    multilingual: bool = Field(False, description="Whether the documents or the question are not in English.")
     themes: list[Theme] = []
     complete: bool = Field(False, description="Whether the sources are every passage in scope.")
     notices: list[str] = Field([], description="What the user should know, such as a filter with no match.")
