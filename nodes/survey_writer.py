@@ -17,6 +17,7 @@ from ..answers.numbering import Numbering
 from ..answers.policy import read_reply
 from ..errors import GraphcrewError
 from ..evidence import Citation, Cited, Passage
+from ..filters import Filters
 from ..language.tokens import clip_to_tokens, count_tokens
 from ..models.encoders.reranker import load_reranker
 from ..models.encoders.transformer import in_model_thread
@@ -88,7 +89,8 @@ class SurveyWriter(Role):
         }
         step.fall_short(report.gaps(found.errors.items()))
         step.quoted = step.model is None and survey.plan.kind != "comparison"
-        closing = report.covered(coverage, step.model is not None or not survey.columns)
+        chosen = str(Filters.of(**survey.plan.scope)) if survey.plan.kind in ("table", "timeline") else ""
+        closing = report.covered(coverage, step.model is not None or not survey.columns, chosen)
 
         def answer(written: Cited | str) -> Cited:
             return Numbering().join(

@@ -54,7 +54,7 @@ async def read_ahead(database: Database, graph: Graph, services: Services, run: 
     step = Step(
         reader, Task(Cited(text="")), state, scope, lambda event: None, [last_step + 1 + later, 0], "agent"
     )
-    with acting_as(run.principal and Principal(run.principal, _noted_later)):
+    with acting_as(Principal(run.principal, _noted_later) if run.principal else None):
         try:
             await reader.read(step, survey, Cache(step, reader, is_kept=False))
         finally:

@@ -75,9 +75,11 @@ def undecided(rows: Sequence[Row]) -> str:
     return f"Not decided, for want of a checked quote: {_some(names)}." if names else ""
 
 
-def covered(coverage: Coverage, with_model: bool) -> str:
+def covered(coverage: Coverage, with_model: bool, chosen: str) -> str:
+    """`chosen` is how the plan narrowed the scope, which the user did not see."""
     total = counted(coverage.in_scope, "document")
     line = f"{'Read' if with_model else 'Searched'} {coverage.read:,} of {total} in scope"
+    line += f" ({literal(chosen)})" if chosen else ""
     if coverage.failed or coverage.skipped:
         line += f": {coverage.failed:,} failed, and {coverage.skipped:,} skipped"
     unseen = f" Skipped by indexing, wholly or in part: {_some(coverage.not_indexed)}."

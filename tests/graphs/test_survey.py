@@ -292,6 +292,7 @@ async def test_a_named_file_is_read_whatever_the_plan_says_but_never_outside_the
     assert set(cells(await run(docs, columns=COLUMNS, **result.coverage.filters), "pets")) == set(
         cells(result, "pets")
     )
+    assert result.answer.endswith("Read 3 of 3 documents in scope (in flats/).")
     assert set(cells(scoped, "pets")) == {"flats/elm.md"}
 
 
