@@ -7,8 +7,9 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from ..access.principal import allows, possible_files
 from ..errors import InputError
-from ..filters import Filters
+from ..filters import Filters, Permitted
 from ..library import Library
 from ..search.documents import contents, listing, matches
 from ..search.sql.query import QueryResult, TableQueries
@@ -56,7 +57,9 @@ def document_tools(library: Library) -> list[Callable[..., Any]]:
 
         def read() -> contents.DocumentPart:
             index, fate = library.current(), library.fate(document)
-            if fate.state == "renamed":
+            # Nor may a user learn that there was a document under a name that they could not read.
+            rights = filters.rights if isinstance(filters, Permitted) else ()
+            if fate.state == "renamed" and all(any(allows(r, possible_files(document))) for r in rights):
                 # An error here would give away a new name that is out of scope.
                 with suppress(InputError):
                     part = contents.read_document(
