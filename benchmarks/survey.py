@@ -209,8 +209,10 @@ async def routing(given):
         calls.append(result.usage.model_calls)
 
     async def ask_all(folder):
-        options = {"home": given.work, "model_timeout": 7200, "store": False, **NO_SEARCH_MODELS}
-        async with Workflow("handoff", docs=folder, model=given.model, **options) as workflow:
+        index = given.work / folder.parent.name
+        options = {"home": given.work, "index": index, "docs": None if index.exists() else folder}
+        options |= {"model_timeout": 7200, **NO_SEARCH_MODELS} if given.model else {}
+        async with Workflow("handoff", model=given.model, store=False, **options) as workflow:
             await asyncio.gather(*(route(workflow, question) for own, question in questions if own == folder))
 
     await asyncio.gather(*map(ask_all, dict(questions)))

@@ -94,7 +94,9 @@ class SurveyPlanner(Role):
             groups = work_left(documents, survey.columns, cells, settings.context_tokens, survey.named)
             estimate = estimate.model_copy(update=dict(cost_of(groups, settings.context_tokens)))
         if has_model and survey.explained:
-            tokens = size if survey.plan.kind == "comparison" else min(size, settings.context_tokens)
+            most = {"comparison": size, "summary": settings.context_tokens}
+            notes = min(_WRITING_TOKENS + 2 * _PASSAGE_TOKENS * len(documents), settings.context_tokens // 2)
+            tokens = min(size, most.get(survey.plan.kind, notes))
             calls = math.ceil(tokens / settings.context_tokens) + len(documents) * (survey.plan.kind == "sql")
             estimate.model_calls += calls
             estimate.input_tokens += tokens

@@ -94,7 +94,7 @@ class SurveyWriter(Role):
 
         def answer(written: Cited | str) -> Cited:
             return Numbering().join(
-                [written, "\n\n".join(map(report.literal, found.facts)), found.listing, closing]
+                [written, "\n".join(map(report.literal, found.facts)), found.listing, closing]
             )
 
         if found.table and not (found.table.rows or found.errors) and survey.plan.kind == "timeline":

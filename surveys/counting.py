@@ -131,7 +131,7 @@ def _grouped(rows: Sequence[Row], name: str) -> list[tuple[str, list[Row]]]:
         alone = cell.status.replace("_", " ") if value is None else shown(value, cell.unit)
         for label in value if isinstance(value, list) else [alone]:
             groups.setdefault(label.casefold().rstrip("."), (label, []))[1].append(row)
-    return sorted(groups.values(), key=lambda group: -len(group[1]))
+    return sorted(groups.values(), key=lambda group: (_stated_first(group[0])[0], -len(group[1])))
 
 
 def _sortable(cell: Cell) -> Any:

@@ -15,7 +15,7 @@ _UNIT = re.compile(
 )
 _OMISSION = re.compile(r"\.\s?\.\s?\.|…")
 _SHORTEST_PART = 10
-_CLOSING = re.compile(r"""[.!?%)\]"”’。]*""")
+_CLOSING = re.compile(r"""[.!?%)>\]"”’。]*""")
 
 
 class Quotes:
