@@ -34,7 +34,7 @@ CONFIG_FILE = "graphcrew.toml"
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 # They take the place of those two for documents or a question in another language than English.
-MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+MULTILINGUAL_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
 MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 DEFAULT_ENTITY_MODEL = "dslim/distilbert-NER"
 SOURCE_FIELDS = ("docs", "index", "mcp_url")
