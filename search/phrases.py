@@ -13,6 +13,7 @@ from ..language.terms import STOP_WORDS, UNSPACED, is_unspaced, terms, words
 
 _TOKEN = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 _LONGEST = 10
+_LONGEST_ABBREVIATION = 5
 _MOST_PLAIN_WORDS = 2  # In a row, with no capital.
 
 
@@ -62,17 +63,22 @@ def _is_spelt_as(found: list[str], name: str) -> bool:
 def _runs(text: str, any_case: bool) -> tuple[list[str], list[int], list[tuple[int, int, int, bool]]]:
     """The words, the terms before each, and the key, first word and end of each run, the longest first."""
     parts, sizes, capitals = list[str](), list[int](), list[bool]()
+    breaks = set()
     for token in _TOKEN.findall(text):
         own, own_sizes, is_capital = _token(token)
         parts += own
         sizes += own_sizes
         capitals += [any_case or is_capital] * len(own)
+        if token[-1] in ");|" or (token[-1] == "." and len(token) > _LONGEST_ABBREVIATION):
+            breaks.add(len(parts))
     runs = []
     for first in compress(range(len(parts)), capitals):
         last, plain, end = first + 1, 0, min(first + _LONGEST, len(parts))
-        while last < end and (plain := 0 if capitals[last] else plain + 1) <= _MOST_PLAIN_WORDS:
+        while last < end and last not in breaks and (plain := 0 if capitals[last] else plain + 1) <= _MOST_PLAIN_WORDS:
             last += 1
         for stop in range(last, first, -1):
+            if not capitals[stop - 1] and parts[stop - 1] in STOP_WORDS:
+                continue
             is_whole = not (first and capitals[first - 1]) and not any(capitals[stop : stop + 1])
             runs.append((text_key("".join(parts[first:stop])), first, stop, is_whole))
     return parts, [0, *accumulate(sizes)], runs
