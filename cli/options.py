@@ -1,6 +1,7 @@
 """Options that several commands share. Their names are those of `Settings` and `Filters` fields."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import click
@@ -31,14 +32,34 @@ def _conditions(
     return conditions
 
 
+def _remembering(context: click.Context, option: click.Parameter, docs: tuple[str, ...]) -> tuple[str, ...]:
+    """The next bare command uses this one's index. What a Python program opens never becomes that."""
+
+    def remember() -> None:
+        from ..errors import GraphcrewError
+        from ..index.store import remember_last_built
+        from ..ingest.build import store_for
+        from ..settings import Settings
+
+        with suppress(GraphcrewError):
+            store = store_for(Settings.load(docs=docs, index=context.params.get("index")))
+            if store.is_built() and store.meta().mark:
+                remember_last_built(store)
+
+    if docs:
+        context.call_on_close(remember)
+    return docs
+
+
 library = combined(
     click.option(
         "--docs",
         metavar="PATH",
         multiple=True,
-        help="Index this folder or file first, or update its index. Repeatable.",
+        callback=_remembering,
+        help="Index this folder, file or URL first, or update its index. Repeatable.",
     ),
-    click.option("--index", metavar="DIR", help="Use this index: ours, or Microsoft GraphRAG's."),
+    click.option("--index", metavar="DIR|URL", help="Use this index: ours, or Microsoft GraphRAG's."),
 )
 source = combined(
     library,
