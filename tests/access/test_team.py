@@ -216,6 +216,17 @@ async def test_an_upload_goes_to_a_folder_that_its_user_may_write():
     ]
 
 
+async def test_a_rename_across_rights_is_told_to_neither_side():
+    async with team(allow_uploads=True) as users:
+        Path("docs/hr/pay.md").rename("docs/handbook/pay.md")
+        Path("docs/handbook/leave.md").rename("docs/hr/closed.md")
+        await upload(users.bob, "menu.md")  # It updates the index.
+        for old in ("hr/pay.md", "handbook/leave.md"):
+            assert (await users.ann.get(f"/api/documents/{old}")).json()["renamed_from"] == old
+            bobs = await users.bob.get(f"/api/documents/{old}")
+            assert bobs.status_code == 404 and "closed" not in bobs.text
+
+
 async def test_one_user_cannot_take_every_place():
     gate = Gate()
     async with team(Agent("slow", model=PlainModel(script=gate)), max_runs=4) as users:
