@@ -138,9 +138,7 @@ def in_a_new_process(function, data, home):
 
 def cold_answer(home):
     (home / ".env").write_text("GRAPHCREW_ENTITY_MODEL=none\n")
-    seconds = min(
-        graphcrew("ask", "Who founded the company?", "--json", home=home).seconds for _ in "12"
-    )
+    seconds = min(graphcrew("ask", "Who founded the company?", "--json", home=home).seconds for _ in "12")
     (home / ".env").write_text(NO_MODELS)
     return seconds
 
@@ -176,7 +174,7 @@ def long_log(home):
         while log.tell() < 50 * 10**6:
             took, request = chance.randrange(900), chance.getrandbits(40)
             log.write(
-                f"2031-04-09 10:{took % 60:02}:07 INFO Served req-{request:010x} for user{took} in {took} ms\n"
+                f"2031-04-09 10:{took % 60:02}:07 INFO Served req-{request:010x} to u{took} in {took} ms\n"
             )
     run = built(home, "docs")
     return f"A 50 MB log: {run.seconds:.0f} s, {run.peak_megabytes:,.0f} MB at the peak."

@@ -74,7 +74,11 @@ def _runs(text: str, any_case: bool) -> tuple[list[str], list[int], list[tuple[i
     runs = []
     for first in compress(range(len(parts)), capitals):
         last, plain, end = first + 1, 0, min(first + _LONGEST, len(parts))
-        while last < end and last not in breaks and (plain := 0 if capitals[last] else plain + 1) <= _MOST_PLAIN_WORDS:
+        while (
+            last < end
+            and last not in breaks
+            and (plain := 0 if capitals[last] else plain + 1) <= _MOST_PLAIN_WORDS
+        ):
             last += 1
         for stop in range(last, first, -1):
             if not capitals[stop - 1] and parts[stop - 1] in STOP_WORDS:

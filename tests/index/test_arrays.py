@@ -16,7 +16,9 @@ def test_rows_come_back_as_saved_even_after_the_file_is_deleted(numbers, texts):
         loaded = load_arrays(path)
     backwards = loaded["numbers"].take(np.arange(len(numbers))[::-1])[1]
     assert backwards.tolist() == [number for row in numbers[::-1] for number in row]
-    assert loaded["numbers"].counts(np.array([7, 2])).tolist() == [[row.count(7), row.count(2)] for row in numbers]
+    assert loaded["numbers"].counts(np.array([7, 2])).tolist() == [
+        [row.count(7), row.count(2)] for row in numbers
+    ]
     assert [loaded["texts"][row].to_pylist() for row in range(len(texts))] == texts
 
 

@@ -1,7 +1,6 @@
 """GraphRAG itself, with none of our code, on our tables: the steps in docs/graphrag.md."""
 
 import json
-import shutil
 from pathlib import Path
 
 from graphcrew.ingest.build import build_index
