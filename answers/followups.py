@@ -129,7 +129,7 @@ def choose_reading(question: str, results: Sequence[SearchResult], settings: Set
     found = [result for result in results if result.sources]
     if len(found) < 2:
         return (found or results)[0]
-    reranker = load_reranker(settings)
+    reranker = load_reranker(settings, any(result.context.multilingual for result in found))
 
     def first_passage(result: SearchResult) -> str:
         return f"{result.sources[0].title}\n{result.sources[0].text}"

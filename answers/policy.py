@@ -75,8 +75,9 @@ async def final_answer(
     """With no reply, or an empty one, the answer is at most `limit` characters of quotations."""
 
     async def quotations() -> Quotations | None:
+        multilingual = any(result.context.multilingual for result in results)
         return await in_model_thread(
-            lambda: extractive_answer(question, results, load_reranker(settings), limit)
+            lambda: extractive_answer(question, results, load_reranker(settings, multilingual), limit)
         )
 
     if reply is None:

@@ -11,7 +11,7 @@ from .arrays import Array
 from .database import Connection
 from .keys import passage_text, vector_key
 from .records import Progress
-from .store import Store
+from .store import Store, read_value, write_value
 from .structures import Structures
 from .writer import transaction
 
@@ -25,6 +25,11 @@ _TRIAL_SECONDS = 1  # Long enough to tell how fast this machine is.
 def missing_vectors(structures: Structures, embedder: Embedder) -> Array:
     """The numbers of the passages that have no vector from it."""
     return np.delete(structures.numbers, structures.embedded(embedder.fingerprint))
+
+
+def embedder_name(connection: Connection, fingerprint: str) -> str | None:
+    """What the embedder was called when it last made vectors for this index."""
+    return read_value(connection, f"embedder {fingerprint}")
 
 
 def fill_vectors(
@@ -91,6 +96,7 @@ def _embed_run(store: Store, connection: Connection, run: int, embedder: Embedde
     vectors = embedder.embed_passages([passage_text(*passage[1:]) for passage in passages]).astype("<f2")
     with transaction(store, connection) as writer:
         check_dimensions(writer.meta.embedders.setdefault(name, vectors.shape[1]), vectors.shape[1])
+        write_value(connection, f"embedder {name}", embedder.name)
         # A passage may have been deleted meanwhile.
         still_wanted = set(connection.rows(select, numbers.start, numbers.stop, name))
         rows = [

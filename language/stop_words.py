@@ -13,12 +13,14 @@ _LISTED = {
     "it": "italian", "nl": "dutch", "no": "norwegian", "pt": "portuguese", "ru": "russian", "sv": "swedish",
 }
 # fmt: on
-# Those lists lack the words that ask. Documents seldom have them, so they would pass for rare and telling.
+# Those lists lack the words that ask, which documents seldom have, so that they would pass for rare and
+# telling. A language with no list also has its commonest small words here.
 _ASKING = {
     "ar": "ما ماذا متى أين كيف كم هل لماذا أي من هو هي في على إلى عن الذي التي كان كانت",
     "cs": "kdo co kdy kde jak proč kolik který která které jaký jaká jaké je jsou se na v",
     "da": "hvem hvornår hvordan hvorfor hvilken hvilket hvilke",
-    "de": "wer wen wem wessen wann warum wieso weshalb woher wohin wofür womit wozu viel viele wieviel",
+    "de": "wer wen wem wessen wann warum wieso weshalb woher wohin wofür womit wozu viel viele wieviel "
+    "ab darf dürfen gibt müssen sollen wurde wurden",
     "el": "ποιος ποια ποιο τι πότε πού πώς γιατί πόσο πόσες πόσα πόσοι είναι ο η το",
     "es": "quién quiénes cuál cuáles cuándo dónde cómo cuánto cuánta cuántos cuántas",
     "fi": "milloin miten kuinka paljonko montako monta",

@@ -4,18 +4,29 @@ from functools import lru_cache
 
 from ..index.keys import term_key, text_key
 from ..index.snapshot import Index
+from ..language.detection import ENGLISH
 from ..language.spelling import spellings_meant
-from ..language.terms import terms, words
+from ..language.stemming import stem
+from ..language.stop_words import is_stop_word
+from ..language.terms import fold, terms, words, written_words
 from ..models.encoders.static import embed, related_words, word_pieces
 
 _RELATED_WORDS, _LEAST_LIKENESS = 12, 0.35
 _MOST_TYPOS, _PASSAGES_READ = 3, 20
 
 
-def corrections(index: Index, query: str) -> dict[str, str]:
+def corrections(index: Index, query: str, language: str = ENGLISH) -> dict[str, str]:
     """Each uncommon word that no passage holds, and the word that it is a typo for, if any."""
     lexicon = index.lexicon
     unknown = [word for word in dict.fromkeys(words(query)) if not all(map(lexicon.frequency, terms(word)))]
+    if language != ENGLISH:
+        own = (
+            w
+            for w in written_words(query)
+            if is_stop_word(w, language) or lexicon.frequency(stem(w, language))
+        )
+        known = set(map(fold, own))
+        unknown = [word for word in unknown if word not in known]
     found = {}
     for typo in [word for word in unknown if word.isalpha() and len(word_pieces(word)) > 1][:_MOST_TYPOS]:
         # Not by `term_key`, whose cache the made-up words would flood.

@@ -1,7 +1,7 @@
 """A question, analysed once against an index: its terms, its typos, and its known and unknown names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,9 +10,13 @@ import numpy as np
 from ..errors import InputError
 from ..evidence import MAX_QUESTION_CHARS, SearchContext
 from ..index.keys import term_key, term_keys
+from ..index.languages import is_multilingual, language_shares, usual_languages
 from ..index.snapshot import Index
+from ..language.detection import ENGLISH, question_language
 from ..language.names import FISCAL_YEAR, name_key, name_spans, opens_sentence
-from ..language.terms import STOP_WORDS, is_unspaced, terms, words
+from ..language.stemming import compound_parts, stem
+from ..language.stop_words import is_stop_word
+from ..language.terms import STOP_WORDS, fold, is_unspaced, terms, words, written_words
 from .expansion import corrections
 from .near_names import near_names
 from .phrases import find_phrases
@@ -20,10 +24,13 @@ from .phrases import find_phrases
 _MAX_UNKNOWN_NAMES = 5
 # A longer question is searched by its rarest terms, and by the names in its beginning.
 _MOST_TERMS, _NAMED_CHARS = 64, 2_000
-_GERMAN = re.compile(
-    r"^(?:wer|wie|wo|wann|warum|welche\w*)\b|\b(?:das|dem|eine\w?|und|ist|sind|wird|wurden?|für|zu[mr]?)\b",
-    re.IGNORECASE,
-)
+# Every noun has a capital in these, so a capital shows no name.
+_CAPITALISED_NOUNS = ("de", "lb")
+# A compound that more passages hold is searched as it is, and not also by its parts.
+_FEW, _RARE_SHARE = 3, 0.02
+_NO_PLACE = -2
+# The scores of words and paths lean on English: its related words, its static embedding and its capitals.
+_TRUST_OUTSIDE_ENGLISH = 0.5
 _PART_OF_YEAR = re.compile(r"\b(?:Q[1-4]|H[12])\b")
 
 
@@ -31,6 +38,7 @@ class Term(NamedTuple):
     key: int
     word: str
     place: int
+    as_written: int  # Its key before the stemmer of another language than English. Phrases are made of these.
 
 
 class Named(NamedTuple):
@@ -63,25 +71,78 @@ class Question:
         if text == self.text:
             return self
         other = Question(self.index, text)
-        other.corrections = self.corrections
+        other.language, other.corrections = self.language, self.corrections
         return other
 
     @cached_property
+    def language(self) -> str:
+        """In doubt, the documents'. Foreign words that the documents use too are a name or a quotation."""
+        index, usual = self.index, usual_languages(self.index.structures)
+        detected = question_language(self.text, usual)
+        if detected in language_shares(index.structures):
+            return detected
+        return detected if detected and not all(map(index.lexicon.frequency, terms(self.text))) else usual[0]
+
+    @property
+    def multilingual(self) -> bool:
+        """Whether it calls for the multilingual embedder and reranker."""
+        is_other = self.language != ENGLISH and self.index.meta.origin.language != ENGLISH
+        return is_other or is_multilingual(self.index.structures)
+
+    @property
+    def _is_foreign(self) -> bool:
+        """Whether no document is in its language. Then a word that none holds is no typo, and no bad sign."""
+        return self.language not in language_shares(self.index.structures)
+
+    @property
+    def trust_in_words(self) -> float:
+        """What its words and paths count for beside its vector. In a rare language, few words can match."""
+        trust = 1.0 if self.language == ENGLISH else _TRUST_OUTSIDE_ENGLISH
+        if self.terms and self.language not in usual_languages(self.index.structures):
+            trust *= float(np.mean(self.index.lexicon.frequencies(term.key for term in self.terms) > 0))
+        return trust
+
+    @cached_property
     def corrections(self) -> dict[str, str]:
-        return corrections(self.index, self.text)
+        return {} if self._is_foreign else corrections(self.index, self.text, self.language)
 
     @cached_property
     def terms(self) -> list[Term]:
-        """In order, with repeats. A typo stands for the word that was meant."""
-        meant = self.corrections
-        found = [(term_key(term), word) for word in words(self.text) for term in terms(meant.get(word, word))]
-        places = range(len(found))
+        """In order, with repeats, and then the parts of compounds. A typo stands for the word meant."""
+        lexicon, language = self.index.lexicon, self.language
+        found = [
+            Term(term_key(form), word, place, term_key(term))
+            for place, (term, form, word) in enumerate(self._forms(self.text, self.corrections))
+            if form
+        ]
+        telling = [
+            word for word in written_words(self.text[:_NAMED_CHARS]) if not is_stop_word(word, language)
+        ]
+        for word in dict.fromkeys(telling):
+            is_rare = lexicon.frequency(stem(word, language)) <= max(
+                _FEW, _RARE_SHARE * lexicon.passage_count
+            )
+            for part in compound_parts(word, language, lexicon.frequency) if is_rare else ():
+                found.append(Term(term_key(part), part, _NO_PLACE, term_key(part)))
         if len(found) > _MOST_TERMS:
-            frequencies = self.index.lexicon.frequencies(key for key, _ in found)
-            places = sorted(
-                np.argsort(np.where(frequencies, frequencies, np.inf), kind="stable")[:_MOST_TERMS].tolist()
-            )  # type: ignore[assignment]
-        return [Term(*found[place], place) for place in places]
+            frequencies = lexicon.frequencies(term.key for term in found)
+            rarest = np.argsort(np.where(frequencies, frequencies, np.inf), kind="stable")[:_MOST_TERMS]
+            return [found[at] for at in np.sort(rarest)]
+        return found
+
+    def _forms(self, text: str, meant: Mapping[str, str]) -> Iterator[tuple[str, str, str]]:
+        """Each of `terms`, the form in which to search for it ("" for a stop word), and its word."""
+        language, frequency = self.language, self.index.lexicon.frequency
+        written = {} if language == ENGLISH else {fold(word): word for word in written_words(text)}
+        for word in words(text):
+            for term in terms(meant.get(word, word)):
+                if word not in written or is_unspaced(word):
+                    yield term, term, word
+                elif is_stop_word(written[word], language):
+                    yield term, "", word
+                else:
+                    # A name may be more common as it stands, in documents of another language.
+                    yield term, max(stem(meant.get(word, written[word]), language), term, key=frequency), word
 
     @cached_property
     def named(self) -> list[Named]:
@@ -91,7 +152,7 @@ class Question:
         reach = -1
         for phrase in find_phrases(self.index, [self.text[:_NAMED_CHARS]], any_case=True)[0]:
             entity, listed = phrase.name.entity, bool(phrase.name.listed)
-            if len(phrase.words) == 1 and phrase.words[0] in STOP_WORDS:
+            if len(phrase.words) == 1 and self._says_nothing(phrase.words[0]):
                 continue
             keys = graph.keys([entity])[entity]
             passages = sum(lexicon.holding("names" if listed else "subjects", key) for key in keys)
@@ -106,16 +167,20 @@ class Question:
                 )
         return list(named.values())
 
+    def _says_nothing(self, word: str) -> bool:
+        return word in STOP_WORDS or is_stop_word(word, self.language)
+
     def context(self, labels: Sequence[str] = (), missing: Sequence[str] = ()) -> SearchContext:
         """`labels` are file names and identifiers that were found; `missing`, identifiers that were not."""
         index, query = self.index, self.text
-        weights = {term: index.lexicon.idf(term) for term in terms(query)}
+        weights = {term: index.lexicon.idf(form) for term, form, _ in self._forms(query, {}) if form}
         spelt = {name_key(query[start:end]) for start, end in name_spans(query)}
         rest = FISCAL_YEAR.sub(",", query)
         for label in labels:
             rest = re.sub(rf"(?<![A-Za-z0-9]){re.escape(label)}(?![A-Za-z0-9])", ",", rest)
         known = set(terms(query)) - set(terms(rest))
-        names = _unknown_names(index, _PART_OF_YEAR.sub(",", rest))
+        has_names = not (self._is_foreign or self.language in _CAPITALISED_NOUNS)
+        names = _unknown_names(index, _PART_OF_YEAR.sub(",", rest)) if has_names else []
         names += [each for each in missing if each in rest and each not in " ".join(names)]
         unknown = {name: near_names(index, name, 3) for name in names[:_MAX_UNKNOWN_NAMES]}
         # "Citus" is no typo for "cites".
@@ -124,25 +189,29 @@ class Question:
         titles = [
             (name, index.graph.name(name.entity)) for name in self.named if name.listed and not name.nested
         ]
+        absent = [term for term, weight in weights.items() if not weight and term not in known]
         return SearchContext(
             entities=[title for name, title in titles if name.certainty >= 0.5 or name_key(title) in spelt],
             unknown_names=unknown,
             corrections={typo: word for typo, word in self.corrections.items() if typo in may_be_typos},
             term_weights={term: round(weight, 4) for term, weight in weights.items() if weight},
-            unknown_terms=[term for term, weight in weights.items() if not weight and term not in known],
+            unknown_terms=[] if self._is_foreign else absent,
             passage_count=index.lexicon.passage_count,
+            multilingual=self.multilingual,
         )
 
 
 def _unknown_names(index: Index, query: str) -> list[str]:
     """Capitalised names whose words no single passage holds."""
-    if _GERMAN.search(query):  # Every noun has a capital.
-        return []
     unknown = []
     for start, end in name_spans(query):
         name = query[start:end]
         # "Describe Project Nova" may owe its first capital to the sentence.
-        surely = name.partition(" ")[2] if opens_sentence(query, start) else name
+        surely = (
+            name.partition(" ")[2]
+            if opens_sentence(query.replace("¿", "?").replace("¡", "!"), start)
+            else name
+        )
         own_terms = terms(name_key(surely))
         if own_terms and index.graph.find(name) is None and not index.lexicon.holds_all(own_terms):
             unknown.append(name)

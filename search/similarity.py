@@ -1,16 +1,18 @@
 """How near passages are to a question in meaning: the nearest by their vectors' signs, then exact cosines."""
 
-from functools import cached_property
+from functools import cache, partial
 
 import numpy as np
 
 from ..errors import GraphcrewError, InputError
 from ..index.arrays import Array, top
 from ..index.blocks import STATIC
+from ..index.languages import is_multilingual
 from ..index.snapshot import Index
-from ..index.vectors import check_dimensions
-from ..models.encoders.embedder import Embedder, load_embedder
-from ..settings import Settings
+from ..index.vectors import check_dimensions, embedder_name, missing_vectors
+from ..models.encoders.embedder import Embedder, embedder_at_hand, load_embedder
+from ..models.encoders.hub import NONE
+from ..settings import DEFAULT_EMBEDDER, Settings
 
 # So many are rescored for each that is wanted, since signs alone misjudge the order.
 _RESCORED = 8
@@ -70,20 +72,13 @@ class Vectors:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self.embedder = cache(partial(load_embedder, settings))  # Given whether it is to be multilingual.
         self.failure: str | None = None  # Why the last question got no vector.
 
-    @cached_property
-    def _embedder(self) -> Embedder | None:
-        return load_embedder(self._settings)
-
-    def similarity(self, index: Index, query: str) -> Similarity | None:
+    def similarity(self, index: Index, query: str, multilingual: bool = False) -> Similarity | None:
         """None when no passage has a vector, or the question gets none."""
-        embedder = self._embedder
-        if (
-            embedder is None
-            or not embedder.reads(query)
-            or not len(index.structures.embedded(embedder.fingerprint))
-        ):
+        embedder = self._serving(index, multilingual)
+        if embedder is None or not embedder.reads(query):
             return None
         try:
             vector = embedder.embed_query(query)
@@ -98,5 +93,24 @@ class Vectors:
 
     def missing(self, index: Index) -> int:
         """How many passages have no vector yet."""
-        embedder = self._embedder
-        return index.passage_count - len(index.structures.embedded(embedder.fingerprint)) if embedder else 0
+        embedder = self.embedder(is_multilingual(index.structures))
+        return len(missing_vectors(index.structures, embedder)) if embedder else 0
+
+    def _serving(self, index: Index, multilingual: bool) -> Embedder | None:
+        """Until the wanted embedder has made as many vectors, an earlier one's serve."""
+        if self._settings.embedder.lower() == NONE:
+            return None
+        wanted = self.embedder(multilingual)
+        counts = {
+            fingerprint: len(index.structures.embedded(fingerprint)) for fingerprint in index.meta.embedders
+        }
+        made = counts.get(wanted.fingerprint, 0) if wanted else 0
+        for fingerprint in sorted(counts, key=lambda each: (-counts[each], each)):
+            if counts[fingerprint] > made:
+                # Released versions kept no name.
+                earlier = embedder_at_hand(
+                    embedder_name(index.reader.connection, fingerprint) or DEFAULT_EMBEDDER
+                )
+                if earlier and earlier.fingerprint == fingerprint:
+                    return earlier
+        return wanted if made else None

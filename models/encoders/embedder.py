@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -11,7 +12,7 @@ import numpy as np
 
 from ...errors import GraphcrewError, InputError
 from ...settings import Settings
-from .hub import NONE, POOLING, SERVER_PREFIX, fetch
+from .hub import NONE, POOLING, SERVER_PREFIX, fetch, model_name, on_disk
 from .transformer import Encoder, Floats
 
 if TYPE_CHECKING:
@@ -39,6 +40,8 @@ _PROMPTS = {
 
 
 class Embedder(Protocol):
+    name: str
+
     @property
     def fingerprint(self) -> str:
         """Equal for embedders whose vectors can be compared."""
@@ -57,6 +60,7 @@ class LocalEmbedder:
     """A sentence-transformers model with mean or first-token pooling."""
 
     def __init__(self, name: str, folder: Path) -> None:
+        self.name = name
         self._encoder = encoder = Encoder("embedder", name, folder)
         self._first_token = _pooling(encoder) == "cls"
         if any(module["type"].endswith("Dense") for module in encoder.options("modules.json")):
@@ -96,7 +100,7 @@ class ServerEmbedder:
     def __init__(self, model: str, address: str | None, key: str) -> None:
         from openai import OpenAI
 
-        self._model = model
+        self.name, self._model = SERVER_PREFIX + model, model
         self._client = OpenAI(base_url=address, api_key=key, timeout=_SERVER_SECONDS)
         self._query_prompt, self._passage_prompt = _prompts(model)
         self.fingerprint = _digest(SERVER_PREFIX, model, *filter(None, [self._passage_prompt]))
@@ -142,9 +146,9 @@ class ServerEmbedder:
             ) from None
 
 
-def load_embedder(settings: Settings) -> Embedder | None:
+def load_embedder(settings: Settings, multilingual: bool = False) -> Embedder | None:
     """None when there is to be none, or it could not be downloaded. The first call may download it."""
-    name = settings.embedder
+    name = model_name(settings, "embedder", multilingual)
     if name.lower() == NONE:
         return None
     if not name.startswith(SERVER_PREFIX):
@@ -160,6 +164,14 @@ def load_embedder(settings: Settings) -> Embedder | None:
         )
     key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else "unused"
     return _served(model, settings.openai_base_url, key)
+
+
+def embedder_at_hand(name: str) -> Embedder | None:
+    """A model that is on this machine. The name may come from an index, so nothing is fetched or called."""
+    with suppress(InputError, OSError):
+        if folder := on_disk("embedder", name):
+            return _local(name, folder.resolve())
+    return None
 
 
 _local = cache(LocalEmbedder)

@@ -10,7 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ...settings import Settings
+from ...settings import (
+    DEFAULT_EMBEDDER,
+    DEFAULT_RERANKER,
+    MULTILINGUAL_EMBEDDER,
+    MULTILINGUAL_RERANKER,
+    Settings,
+)
 
 NONE = "none"
 SERVER_PREFIX = "openai:"
@@ -20,6 +26,7 @@ _NEEDED = ("config.json", "tokenizer.json", WEIGHTS)
 _OPTIONAL = ("modules.json", POOLING, "sentence_bert_config.json", "config_sentence_transformers.json")
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _WAIT_SECONDS = 5
+_MULTILINGUAL = {DEFAULT_EMBEDDER: MULTILINGUAL_EMBEDDER, DEFAULT_RERANKER: MULTILINGUAL_RERANKER}
 
 Progress = Callable[[str, int, int], None]
 
@@ -27,9 +34,15 @@ _fetching = threading.Lock()
 _unreachable: set[str] = set()  # The hub is waited for once in a process, not once for each model.
 
 
-def local_models(settings: Settings) -> dict[str, str]:
+def model_name(settings: Settings, setting: str, multilingual: bool = False) -> str:
+    """For text that is not English, a default gives way to a multilingual model. A user's own stays."""
+    name: str = getattr(settings, setting)
+    return _MULTILINGUAL.get(name, name) if multilingual and settings.language != "en" else name
+
+
+def local_models(settings: Settings, multilingual: bool = False) -> dict[str, str]:
     """The settings that name a model to run on this machine, each with that name."""
-    named = {"embedder": settings.embedder, "reranker": settings.reranker}
+    named = {setting: model_name(settings, setting, multilingual) for setting in ("embedder", "reranker")}
     return {
         setting: name
         for setting, name in named.items()
@@ -37,11 +50,11 @@ def local_models(settings: Settings) -> dict[str, str]:
     }
 
 
-def notices(settings: Settings, progress: Progress | None = None) -> list[str]:
+def notices(settings: Settings, progress: Progress | None = None, multilingual: bool = False) -> list[str]:
     """Download the models that are not here yet. One line names those that are still missing."""
     missing = {
         setting: name
-        for setting, name in local_models(settings).items()
+        for setting, name in local_models(settings, multilingual).items()
         if fetch(setting, name, progress) is None
     }
     if not missing:
@@ -111,7 +124,7 @@ def _download(setting: str, name: str, progress: Progress | None) -> Path:
             "then set HF_TOKEN or run: hf auth login"
         ) from None
     except RepositoryNotFoundError:
-        if name == Settings.model_fields[setting].default:
+        if name == Settings.model_fields[setting].default or name in _MULTILINGUAL.values():
             raise  # A mirror that lacks it is no mistake of the user's.
         raise _no_such(setting, name) from None
     folder = Path(path).parent

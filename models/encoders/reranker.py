@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ...errors import InputError
 from ...language.terms import terms
 from ...settings import DEFAULT_RERANKER, Settings
-from .hub import NONE, fetch
+from .hub import NONE, fetch, model_name, on_disk
 from .transformer import Encoder
 
 MAX_TOKENS = 384
@@ -95,10 +95,12 @@ class CrossEncoder:
         return list((hidden @ head["output.weight"][0] + head["output.bias"][0]).tolist())
 
 
-def load_reranker(settings: Settings) -> Reranker:
+def load_reranker(settings: Settings, multilingual: bool = False) -> Reranker:
     """Shared words stand in when there is to be no model, or it could not be downloaded."""
-    name = settings.reranker
+    name = model_name(settings, "reranker", multilingual)
     folder = None if name.lower() == NONE else fetch("reranker", name)
+    if folder is None and name != settings.reranker:
+        name, folder = settings.reranker, on_disk("reranker", settings.reranker)
     return _cross_encoder(name, folder.resolve()) if folder else WordOverlap()
 
 

@@ -1,0 +1,36 @@
+"""The languages of an index's text."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from ..language.detection import ENGLISH
+from .structures import Structures
+
+_TELLING_SHARE = 0.1
+
+
+def language_shares(structures: Structures) -> dict[str, float]:
+    """Each one's share of the passages, the largest first. Text of no known language counts as English."""
+    if "languages" not in structures.memo:
+        catalog, counts = structures.catalog, dict[str, float]()
+        languages = pc.dictionary_encode(catalog.column("language"))
+        sizes = np.bincount(np.asarray(languages.indices), catalog.sizes)
+        for language, size in zip(languages.dictionary.to_pylist(), sizes.tolist(), strict=True):
+            counts[language or ENGLISH] = counts.get(language or ENGLISH, 0) + size
+        ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+        structures.memo["languages"] = {name: size / structures.passage_count for name, size in ranked}
+    return dict(structures.memo["languages"])
+
+
+def usual_languages(structures: Structures) -> tuple[str, ...]:
+    """Those in which its users are likely to ask, the likeliest first."""
+    shares = language_shares(structures)
+    return tuple(name for at, name in enumerate(shares) if not at or shares[name] >= _TELLING_SHARE) or (
+        ENGLISH,
+    )
+
+
+def is_multilingual(structures: Structures) -> bool:
+    """Whether enough of it is not English to call for the multilingual models."""
+    others = sum(share for language, share in language_shares(structures).items() if language != ENGLISH)
+    return round(others, 9) >= _TELLING_SHARE
