@@ -1,4 +1,4 @@
-"""A BERT or XLM-RoBERTa checkpoint as an 8-bit CTranslate2 model, with no PyTorch."""
+"""A BERT, DistilBERT or XLM-RoBERTa checkpoint as an 8-bit CTranslate2 model, with no PyTorch."""
 
 from pathlib import Path
 from typing import Any
@@ -10,21 +10,34 @@ from safetensors.numpy import load_file, save_file
 from .hub import WEIGHTS
 
 _ACTIVATIONS = {"gelu": Activation.GELU, "gelu_new": Activation.GELUTanh, "relu": Activation.RELU}
-# A cross-encoder's two last layers, by the names that BERT and RoBERTa give them.
+# A classifier's last layers, by the names that BERT and RoBERTa give them.
 _HEAD_LAYERS = {
     "pooler.dense": "hidden",
     "classifier": "output",
     "classifier.dense": "hidden",
     "classifier.out_proj": "output",
 }
+_DISTILBERT_LAYERS = {
+    "distilbert.": "",
+    "transformer.layer.": "encoder.layer.",
+    "q_lin": "self.query",
+    "k_lin": "self.key",
+    "v_lin": "self.value",
+    "out_lin": "output.dense",
+    "sa_layer_norm": "attention.output.LayerNorm",
+    "ffn.lin1": "intermediate.dense",
+    "ffn.lin2": "output.dense",
+    "output_layer_norm": "output.LayerNorm",
+}
 
 
 def convert(checkpoint: Path, config: dict[str, Any], target: Path, head_file: str) -> None:
     """Fill the empty folder `target`. A checkpoint of another shape raises `KeyError`."""
     weights = {
-        name.removeprefix("bert.").removeprefix("roberta."): value.astype(np.float32)
-        for name, value in load_file(checkpoint / WEIGHTS).items()
+        _bert_name(name): value.astype(np.float32) for name, value in load_file(checkpoint / WEIGHTS).items()
     }
+    if not config["type_vocab_size"]:
+        weights["embeddings.token_type_embeddings.weight"] = np.zeros((1, config["hidden_size"]), np.float32)
 
     def linear(spec: Any, *names: str) -> None:
         spec.weight = np.concatenate([weights[f"{name}.weight"] for name in names])
@@ -46,7 +59,7 @@ def convert(checkpoint: Path, config: dict[str, Any], target: Path, head_file: s
     for spec, kind in zip(encoder.embeddings, ("word", "token_type"), strict=True):
         spec.weight = weights[f"embeddings.{kind}_embeddings.weight"]
     # RoBERTa counts positions from just after its padding token.
-    first = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
+    first = config["pad_token_id"] + 1 if "roberta" in config["model_type"] else 0
     encoder.position_encodings.encodings = weights["embeddings.position_embeddings.weight"][first:]
     norm(encoder.layernorm_embedding, "embeddings")
     for number, layer in enumerate(encoder.layer):
@@ -75,3 +88,9 @@ def convert(checkpoint: Path, config: dict[str, Any], target: Path, head_file: s
         if f"{name}.{part}" in weights
     }
     save_file(head, target / head_file)
+
+
+def _bert_name(name: str) -> str:
+    for theirs, berts in _DISTILBERT_LAYERS.items():
+        name = name.replace(theirs, berts)
+    return name.removeprefix("bert.").removeprefix("roberta.")

@@ -1,4 +1,4 @@
-"""A small transformer on the CPU, in 8 bits: what the embedder and the reranker share."""
+"""A small transformer on the CPU, in 8 bits: what the embedder, the reranker and the tagger share."""
 
 import asyncio
 import contextvars
@@ -30,7 +30,7 @@ Pooling = Callable[[Floats], Floats]
 
 HEAD = "head.safetensors"
 THREADS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
-_ARCHITECTURES = ("bert", "roberta", "xlm-roberta")
+_ARCHITECTURES = ("bert", "distilbert", "roberta", "xlm-roberta")
 _CONVERSION = 1  # Raised when `convert` writes something else.
 # Small batches stay in the processor's cache, and spread evenly over the cores.
 _BATCH_TOKENS = 512
@@ -60,6 +60,8 @@ class Encoder:
                 f"{self.label} is of type {self._config.get('model_type')}, which graphcrew cannot run. "
                 f"Choose one of type {', '.join(_ARCHITECTURES)}."
             )
+        if self._config["model_type"] == "distilbert":
+            self._config = _as_bert(self._config)
         self._loading = threading.Lock()
         self._loaded: tuple[Any, dict[str, Floats]] | None = None
         self._tokenizers: dict[int, Tokenizer] = {}
@@ -85,17 +87,17 @@ class Encoder:
 
     @property
     def head(self) -> dict[str, Floats]:
-        """A cross-encoder's `hidden` and `output` layers, each with a `.weight` and a `.bias`."""
+        """A classifier's `output` layer and any `hidden` one, each with a `.weight` and a `.bias`."""
         return self._model()[1]
 
     def reads(self, text: str) -> bool:
         """False for a script that it was not made for: it has no tokens for that, or only single letters."""
         letters = [letter for letter in text[:_SCRIPT_SAMPLE] if letter.isalpha()]
         other = sum(not unicodedata.name(letter, "").startswith("LATIN") for letter in letters)
-        return other <= len(letters) * _OTHER_SCRIPTS or self._knows_scripts
+        return other <= len(letters) * _OTHER_SCRIPTS or self.knows_scripts
 
     @cached_property
-    def _knows_scripts(self) -> bool:
+    def knows_scripts(self) -> bool:
         """Whether much of its vocabulary is in other scripts than Latin."""
         tokenizer = self._tokenizer(_SCRIPT_SAMPLE)
         words = [tokenizer.decode([token]) for token in range(0, tokenizer.get_vocab_size(), 20)]
@@ -105,11 +107,20 @@ class Encoder:
         self, texts: Sequence[str], max_tokens: int, pool: Pooling, first: str | None = None
     ) -> Floats:
         """One pooled row for each text, which follows `first` as a pair. No row depends on another text."""
-        model, _ = self._model()
-        max_tokens = min(max_tokens, self._config["max_position_embeddings"] - 2)
         cut = [_well_formed(text[: max_tokens * _CHARS_PER_TOKEN_AT_MOST]) for text in texts]
         inputs = cut if first is None else [(_well_formed(first), text) for text in cut]
-        encodings: list[Encoding] = self._tokenizer(max_tokens).encode_batch_fast(inputs)
+        pooled = self._forward(self._tokenizer(max_tokens).encode_batch_fast(inputs), pool)
+        return np.array(pooled, np.float32).reshape(len(texts), self._config["hidden_size"])
+
+    def encode_tokens(
+        self, texts: Sequence[str], max_tokens: int, project: Pooling
+    ) -> list[tuple[Encoding, Floats]]:
+        """Each text's tokens, with a projected row for each. The texts must have no lone surrogates."""
+        encodings = self._tokenizer(max_tokens).encode_batch(list(texts))
+        return list(zip(encodings, self._forward(encodings, project), strict=True))
+
+    def _forward(self, encodings: list[Encoding], pool: Pooling) -> list[Floats]:
+        model, _ = self._model()
         has_types = self._config["type_vocab_size"] > 1
 
         def run(rows: list[int]) -> list[Floats]:
@@ -119,15 +130,16 @@ class Encoder:
             states = np.asarray(output.last_hidden_state)
             return [pool(each[: len(tokens)]).copy() for each, tokens in zip(states, ids, strict=True)]
 
-        pooled = np.zeros((len(texts), self._config["hidden_size"]), np.float32)
+        pooled: dict[int, Floats] = {}
         batches = list(_by_length([len(encoding) for encoding in encodings]))
         # A lone question must not queue behind other callers' passages.
         results = _batches.map(run, batches) if len(batches) > 1 else map(run, batches)
         for rows, result in zip(batches, results, strict=True):
-            pooled[rows] = result
-        return pooled
+            pooled.update(zip(rows, result, strict=True))
+        return [pooled[row] for row in range(len(encodings))]
 
     def _tokenizer(self, max_tokens: int) -> Tokenizer:
+        max_tokens = min(max_tokens, self._config["max_position_embeddings"] - 2)
         with self._loading:
             if max_tokens not in self._tokenizers:
                 try:
@@ -175,6 +187,14 @@ class Encoder:
             f"{self.label} cannot be loaded ({type(error).__name__}: {error}). "
             f"Delete {self._folder} and fetch it again, or choose another model."
         )
+
+
+def _as_bert(config: dict[str, Any]) -> dict[str, Any]:
+    """DistilBERT is BERT with no token types, and with other names for its options."""
+    renamed = {"dim": "hidden_size", "n_layers": "num_hidden_layers", "n_heads": "num_attention_heads"}
+    renamed["activation"] = "hidden_act"
+    options = {renamed.get(option, option): value for option, value in config.items()}
+    return options | {"type_vocab_size": 0, "layer_norm_eps": 1e-12}
 
 
 def _load(folder: Path) -> tuple[Any, dict[str, Floats]]:
