@@ -10,11 +10,12 @@ from . import words
 from .arrays import Array
 from .keys import key_of_name
 from .lexicon import MOST_HOLDERS, Lexicon
-from .names import LINK, Name
+from .names import LINK, Name, meanings_in
 from .reader import Reader
 
 _NAME = ", ".join(Name._fields)
 _AT_ONCE = 20_000
+_MOST_NAMESAKES = 50
 
 
 class Relationship(NamedTuple):
@@ -48,26 +49,43 @@ class EntityGraph:
         """For each entity, its own key and then its aliases'."""
         wanted = list(entities)
         if unread := {entity: [entity] for entity in wanted if entity not in self._keys}:
-            select = (
-                "SELECT entity, key FROM names WHERE alias_of != 0 AND alias_of IN ? AND entity = alias_of"
-            )
-            for entity, key in sorted(self._reader.connection.rows(select, list(unread))):
-                unread[entity].append(key)
+            select = "SELECT entity, key FROM names WHERE alias_of != 0 AND alias_of IN ? AND key != entity"
+            targets = list(unread)
+            while targets:  # An alias may have aliases.
+                rows = sorted(self._reader.connection.rows(select, targets))
+                rows = [(entity, key) for entity, key in rows if entity in unread]
+                for entity, key in rows:
+                    unread[entity].append(key)
+                targets = [key for _, key in rows]
             self._keys |= unread
         return {entity: self._keys[entity] for entity in wanted}
 
     def find(self, name: str) -> int | None:
         """The entity with this name or alias in scope, whatever its case, accents and punctuation."""
+        return self._own_entity(key_of_name(name)) or next(iter(self.namesakes(name)), None)
+
+    def namesakes(self, name: str) -> list[int]:
+        """The entities that passages in scope mean by this name: its own, and then the most mentioned."""
         key = key_of_name(name)
-        found = self.names([key]).get(key)
-        return found.entity if found and found.listed and self.is_written(key) else None
+        rows = self._reader.connection.rows("SELECT counts FROM names WHERE key = ?", key)
+        meant = Counter(meanings_in(rows[0][0]) if rows else {})
+        others = {
+            found.entity
+            for found in self.names(other for other, _ in meant.most_common(_MOST_NAMESAKES)).values()
+            if found.is_entity and self._is_called(found.entity, key)
+        }
+        own = self._own_entity(key)
+        ranked = sorted(others - {own}, key=lambda entity: (-self.count(entity), self.name(entity)))
+        return [own, *ranked] if own else ranked
 
     def is_written(self, key: int) -> bool:
-        """Whether a passage in scope has the name in this form."""
+        """Whether a passage in scope has the name in this form, or it is what a person has called it."""
         if self._lexicon.scope.is_whole or self._lexicon.holding("names", key):
             return True
-        rows = self.holders([self.names([key])[key].entity])  # A short form is listed under its full one.
-        return bool(self._reader.select("key", "mentions", rows, "key = ?", key))
+        name = self.names([key])[key]
+        if key != name.entity and key == key_of_name(name.title):
+            return self.is_written(name.entity)
+        return self._is_called(name.entity, key)  # A short form is listed under its full one.
 
     def name(self, entity: int) -> str:
         """Not "Ada King", if in scope she is only ever "Ada"."""
@@ -79,7 +97,8 @@ class EntityGraph:
         return self.names([entity])[entity].type
 
     def aliases(self, entity: int) -> list[str]:
-        return sorted(set(self._written(entity)) - {self.name(entity)})
+        own = key_of_name(self.name(entity))
+        return sorted({each for each in self._written(entity) if key_of_name(each) != own})
 
     def description(self, entity: int) -> str:
         """What a model wrote of it, unless that may draw on passages out of scope."""
@@ -121,7 +140,7 @@ class EntityGraph:
             rows, key=lambda row: (-row[3], order[row[0]])
         ):
             one, other = names[source], names[target]
-            if one.listed and other.listed and one.entity != other.entity:
+            if one.is_entity and other.is_entity and one.entity != other.entity:
                 pair = frozenset((one.entity, other.entity))
                 shown[pair].append((one.entity, other.entity, weight, description, row))
         found = [
@@ -161,11 +180,16 @@ class EntityGraph:
 
     def _written(self, entity: int) -> list[str]:
         names = self.names(self.keys([entity])[entity])
-        return [
-            name.title if key == entity else name.spelling
-            for key, name in names.items()
-            if self.is_written(key)
-        ]
+        return [name.spelling for key, name in names.items() if self.is_written(key)]
+
+    def _own_entity(self, key: int) -> int | None:
+        found = self.names([key]).get(key)
+        is_there = found and found.is_entity and self.is_written(key)
+        return found.entity if found and is_there and self.count(found.entity) else None
+
+    def _is_called(self, entity: int, key: int) -> bool:
+        """Whether one of its passages in scope has this name."""
+        return bool(self._reader.select("key", "mentions", self.holders([entity]), "key = ?", key))
 
     def _is_all_in_scope(self, entity: int) -> bool:
         query = words.one_of("names", self.keys([entity])[entity])

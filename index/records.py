@@ -78,7 +78,7 @@ class Document:
 
 
 class Mention(NamedTuple):
-    """What one passage says of one spelling of a name. It depends on no other document."""
+    """What one passage says of one spelling of a name. Its analysis reads no other document."""
 
     key: int
     spelling: str
@@ -87,10 +87,18 @@ class Mention(NamedTuple):
     sure: int = 0  # Uses whose capitals cannot be put down to a heading, a label or a sentence's start.
     inside: int = 0  # Uses in mid-sentence.
     alone: int = 0  # Uses as a whole line or sentence.
+    common: int = 0  # Uses that only a common noun has.
     alias_of: int = 0  # The name that the text says it stands for.
     short_for: int = 0  # The one fuller name in its document.
-    type: str = ""
-    vote: int = 0
+    # The rest says which of several things of one name is meant: see `namesakes.py`.
+    namesake: int = 0
+    split_from: int = 0
+    basis: int = 0
+
+    @property
+    def link(self) -> int:
+        """The name that its passage is found by."""
+        return self.namesake or self.short_for or self.key
 
 
 class Relation(NamedTuple):

@@ -1,7 +1,8 @@
 """The record's tables, in SQL that SQLite and PostgreSQL share.
 
 A passage's `number` is never used again, and its rows never change: an edit deletes them and writes new
-ones. A document's `number` is its first passage's, and a file's passages are numbered in one run.
+ones, and only which namesake it means is changed in place. A document's `number` is its first passage's,
+and a file's passages are numbered in one run.
 """
 
 TABLES = {
@@ -20,8 +21,8 @@ TABLES = {
     "analyses": """(number INTEGER PRIMARY KEY, key INTEGER, section INTEGER, work INTEGER,
         terms BLOB, title_terms BLOB, links BLOB, meaning BLOB)""",
     "mentions": """(number INTEGER, place INTEGER, key INTEGER, spelling TEXT, uses INTEGER, about REAL,
-        sure INTEGER, inside INTEGER, alone INTEGER, alias_of INTEGER, short_for INTEGER, type TEXT,
-        vote INTEGER, PRIMARY KEY (number, place)) WITHOUT ROWID""",
+        sure INTEGER, inside INTEGER, alone INTEGER, common INTEGER, alias_of INTEGER, short_for INTEGER,
+        namesake INTEGER, split_from INTEGER, basis INTEGER, PRIMARY KEY (number, place)) WITHOUT ROWID""",
     "relationships": """(number INTEGER, place INTEGER, source INTEGER, target INTEGER, weight REAL,
         description TEXT, PRIMARY KEY (number, place)) WITHOUT ROWID""",
     "vectors": """(number INTEGER, embedder TEXT, key INTEGER, vector BLOB,
@@ -29,7 +30,11 @@ TABLES = {
     # What depends on the whole collection is kept as counts, and `names` has what follows from them.
     "lower_case": "(key INTEGER PRIMARY KEY, passages INTEGER)",
     "names": """(key INTEGER PRIMARY KEY, counts TEXT, alias_of INTEGER, spelling TEXT,
-        entity INTEGER, title TEXT, type TEXT, listed INTEGER, passages INTEGER)""",
+        entity INTEGER, title TEXT, type TEXT, listed INTEGER, passages INTEGER, candidate INTEGER)""",
+    # What a model made of a name in a sample of its passages. It is stale if any of its passages changed.
+    "judgements": "(key INTEGER PRIMARY KEY, model TEXT, sample INTEGER, verdict TEXT, stale INTEGER)",
+    # What people have said of entities. One that was undone keeps its number, and is empty.
+    "corrections": "(number INTEGER PRIMARY KEY, correction TEXT, checksum INTEGER)",
     "communities": "(entity INTEGER PRIMARY KEY, path BLOB)",
     # A graph that a model built: its entities and reports for search, and GraphRAG's tables as they are.
     "descriptions": "(key INTEGER PRIMARY KEY, title TEXT, type TEXT, description TEXT)",

@@ -3,16 +3,19 @@
 import json
 import secrets
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from functools import cached_property
 from hashlib import blake2b
 from itertools import groupby
 from operator import itemgetter
 
+from .corrections import Correction, insert_correction, stored_corrections
 from .database import Connection, Row
 from .keys import text_key, vector_key
 from .names import NameCounts, packed_links
-from .records import Analysed, Document, File, Mention
+from .namesakes import Graph, split_by_hand, tag_of
+from .records import Analysed, Document, File, Mention, Relation
 from .schema import BLOCK, OF_PASSAGES
 from .store import Store, write_value
 
@@ -43,6 +46,7 @@ class Writer:
         self.names = NameCounts(connection)
         self.written = 0  # Passages.
         self.has_deleted = False
+        self.has_changed_graph = False
         self._blocks: set[int] = set()
         self._waiting: dict[str, list[Row]] = {table: [] for table in OF_PASSAGES}
         # What was paid for on deleted documents is kept for any that come back in this transaction.
@@ -86,6 +90,45 @@ class Writer:
         self.connection.rows("UPDATE renames SET new = ? WHERE new = ?", new, old)
         self.connection.rows("DELETE FROM renames WHERE old IN ?", [old, new])
         self.connection.insert("renames", [(old, new)])
+        for place, split in enumerate(self.splits):
+            if (moved := split.after_rename(old, new)) != split:
+                self.splits[place] = moved
+                insert_correction(self.connection, moved.number, moved)
+
+    @cached_property
+    def splits(self) -> list[Correction]:
+        """The corrections that depend on a passage's document, the latest first."""
+        return [each for each in reversed(stored_corrections(self.connection)) if each.action == "split"]
+
+    def put_correction(self, correction: Correction, sign: int = 1) -> None:
+        """Or with a `sign` of -1, undo it. A split holds for passages that are then written or revised."""
+        insert_correction(self.connection, correction.number, correction if sign > 0 else None)
+        self.names.rule(correction, sign)
+        self.has_changed_graph = True
+        vars(self).pop("splits", None)
+
+    def revise(self, numbers: list[int], change: Callable[[str, Graph], Graph]) -> None:
+        """Change which namesakes these passages mean. `change` is also given the document's name."""
+        rows = self.connection.rows
+        for number, document in rows("SELECT number, document FROM passages WHERE number IN ?", numbers):
+            own = "WHERE number = ? ORDER BY place"
+            old = Graph(
+                [Mention(*row[2:]) for row in rows(f"SELECT * FROM mentions {own}", number)],
+                [Relation(*row[2:]) for row in rows(f"SELECT * FROM relationships {own}", number)],
+            )
+            if (new := change(document, old)) == old:
+                continue
+            for table, values in (("mentions", new.mentions), ("relationships", new.relations)):
+                rows(f"DELETE FROM {table} WHERE number = ?", number)
+                self.connection.insert(table, [(number, place, *each) for place, each in enumerate(values)])
+            ((key,),) = rows("SELECT key FROM analyses WHERE number = ?", number)
+            key ^= tag_of(old.mentions) ^ tag_of(new.mentions)
+            update = "UPDATE analyses SET key = ?, links = ? WHERE number = ?"
+            rows(update, key, packed_links(new.mentions), number)
+            self.names.count(old.mentions, "", -1)
+            self.names.count(new.mentions, "", 1)
+            self.log(range(number, number + 1))
+            self.has_changed_graph = True
 
     def keep_vectors(self, vectors: Iterable[tuple[str, int, bytes]]) -> None:
         """Each (embedder, key, vector) goes to the passages with that key that are then written."""
@@ -111,7 +154,7 @@ class Writer:
             connection.rows("DELETE FROM cells WHERE document IN ?", list(self._deleted))
             connection.rows("DELETE FROM renames WHERE new NOT IN (SELECT name FROM files)")
         meta.mark = secrets.token_hex(8)
-        if self.written or self.has_deleted:
+        if self.written or self.has_deleted or self.has_changed_graph:
             meta.content_mark = meta.mark
         connection.many(
             "INSERT INTO changes VALUES (?, ?) ON CONFLICT (block) DO UPDATE SET mark = excluded.mark",
@@ -129,14 +172,19 @@ class Writer:
         waiting["documents"].append(
             (first, size, *names, *about, analysed.language, json.dumps(document.fields), digest)
         )
+        splits = [split for split in self.splits if split.covers(document.name)]
         for number, (unit, analysis) in enumerate(zip(document.units, analysed.analyses, strict=True), first):
             terms, title_terms, meaning, mentions, relations = analysis
             links = packed_links(mentions)
             waiting["passages"].append((number, unit.id, document.name, unit.title, unit.location, unit.text))
             # Rows that follow one another under one title are parts of one text, as a file's passages are.
             work = unit.title.partition(" > ")[0] if document.file not in ("", document.name) else ""
+            content = int.from_bytes(_hash(unit.id.encode(), terms, title_terms, links), signed=True)
+            if splits:
+                mentions, relations = split_by_hand(Graph(mentions, relations), splits)
+                links, content = packed_links(mentions), content ^ tag_of(mentions)
             keys = (
-                int.from_bytes(_hash(unit.id.encode(), terms, title_terms, links), signed=True),
+                content,
                 text_key(unit.title or f"\0{document.name}"),
                 text_key(f"{document.file}\0{work}" if work else document.name),
             )

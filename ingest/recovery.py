@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from ..errors import GraphcrewError
+from ..index.corrections import insert_correction, last_correction, stored_corrections
 from ..index.database import Connection, DamagedIndexError
 from ..index.records import File, Origin, Progress
 from ..index.store import Store, adopt_draft, drafting
@@ -49,6 +51,7 @@ class _Salvage:
         old = self._read(store.meta)
         meta.origin = (old and old.origin) or store.manifest()[1] or Origin()
         meta.analysis, meta.embedders = ANALYSIS_VERSION, old.embedders if old else {}
+        notices = self._corrections()
         listed = self._read(
             lambda own: [*stored_files(own, added=True).values(), *stored_files(own).values()]
         )
@@ -67,17 +70,38 @@ class _Salvage:
             self._copy(table)
         if listed is None:
             return [
-                "Its list of files could not be read. Documents that were added from Python may be missing."
+                *notices,
+                "Its list of files could not be read. Documents that were added from Python may be missing.",
             ]
         lost = [file.name for file, parsed in files.items() if file.added and parsed is None]
         more = f" and {len(lost) - _NAMES_SHOWN:,} more" if len(lost) > _NAMES_SHOWN else ""
         names = ", ".join(lost[:_NAMES_SHOWN])
-        return [f"These added documents could not be read. Add them again: {names}{more}."] if lost else []
+        return notices + [f"These added documents could not be read. Add them again: {names}{more}."] * bool(
+            lost
+        )
 
     def _copy(self, table: str) -> None:
         self._writer.connection.insert(
             table, self._read(lambda own: own.rows(f"SELECT * FROM {table}")) or []
         )
+
+    def _corrections(self) -> list[str]:
+        """Before any document is written, since a split is applied then. Returns what could not be read."""
+        last = self._read(last_correction)
+        known = self._read(lambda own: own.rows("SELECT max(number) FROM corrections"))
+        if last is None and known is None:
+            return ["Its corrections of entities, if it had any, could not be read. Make them again."]
+        lost = []
+        for number in range(1, max(last or 0, (known and known[0][0]) or 0) + 1):
+            found = self._read(partial(stored_corrections, number=number))
+            if found is None:
+                lost.append(str(number))
+            if found:
+                self._writer.put_correction(found[0])
+            else:
+                insert_correction(self._writer.connection, number, None)
+        line = f"These corrections of entities could not be read. Make them again: {', '.join(lost)}."
+        return [f"{line} `graphcrew entities corrections` lists the others."] * bool(lost)
 
     def _file(self, file: File) -> Parsed | None:
         """From its passages, or else from what its parser found."""

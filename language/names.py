@@ -11,7 +11,7 @@ HONORIFICS = frozenset({"dame", "dr", "miss", "mr", "mrs", "ms", "mx", "prof", "
 PRONOUNS = frozenset({
     "he", "her", "his", "it", "its", "she", "that", "their", "these", "they", "this", "those",
 })
-LEGAL_FORMS = frozenset({"corp", "gmbh", "inc", "llc", "ltd", "plc"})
+LEGAL_FORMS = frozenset({"co", "corp", "gmbh", "inc", "llc", "ltd", "plc"})
 JOINERS = (
     "of the", "de la", "van der", "van den", "of", "the", "de", "del", "della", "der", "di", "da", "do",
     "dos", "du", "la", "le", "van", "von", "bin", "ibn", "upon", "y", "&",
@@ -25,6 +25,9 @@ _CALENDAR = frozenset({
 # fmt: on
 # Capitalised only because a sentence starts with them. "Will" is left out: it is also a given name.
 _OPENERS = (STOP_WORDS - {"will"}) | {"although", "despite", "following", "however", "since", "unlike"}
+
+_NO_NAME_ALONE = {*HONORIFICS, *JOINERS, *LEGAL_FORMS, "jr", "sr", "ph"}
+_WEEKDAY = re.compile(r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day")
 
 FISCAL_YEAR = re.compile(r"\b[FC]Y ?['’]?(?P<year>(?:19|20)?[0-9]{2})(?![0-9])", re.IGNORECASE)
 
@@ -106,7 +109,9 @@ def _trimmed(pieces: list[re.Match[str]]) -> list[tuple[int, int]]:
         first += 1
     if first + 2 < len(pieces) and pieces[first][0].lower() in _CALENDAR and pieces[first + 1][0] == "the":
         first += 2  # "In March the Bank of England ..."
+    if len(pieces) > first + 2 and _WEEKDAY.fullmatch(pieces[-1][0]):  # But "Black Friday" is a name.
+        pieces = pieces[:-1]
     kept = [piece[0].lower().rstrip(".").replace("days", "day") for piece in pieces[first:]]
-    if all(len(word) < 2 or word in _CALENDAR or word in HONORIFICS or word in JOINERS for word in kept):
+    if all(len(word) < 2 or word in _CALENDAR or word in _NO_NAME_ALONE for word in kept):
         return []
     return [(pieces[first].start(), pieces[-1].end())]

@@ -32,7 +32,7 @@ def put_model_built(writer: Writer, files: Sequence[Parsed], tables: Tables) -> 
         writer.delete(name, added)
     writer.forget_model_graph()
     for file, documents, parsed in files:
-        writer.put(file, map(graph.added_to, analyse(documents)), parsed)
+        writer.put(file, map(graph.added_to, analyse(documents, writer.meta.origin.language)), parsed)
 
     entities = tables.entities.select(["id", "title", "type", "description"]).to_pylist()
     described = {key_of_name(row["title"]): row for row in reversed(entities) if key_of_name(row["title"])}

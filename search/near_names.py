@@ -3,7 +3,7 @@
 from ..index.snapshot import Index
 from ..index.words import by_weights
 from ..language.names import name_key
-from ..language.terms import terms
+from ..language.terms import fold, terms, words
 from .expansion import corrections
 
 _NEAR = 60
@@ -33,7 +33,7 @@ def near_names(index: Index, name: str, limit: int = 5) -> list[str]:
     for key, found in (nearby | graph.names(key for _, _, key in alike)).items():
         spelt = name_key(found.spelling)
         likeness = max(fuzz.ratio(wanted, spelt), _PART_OF_NAME * (f" {wanted} " in f" {spelt} "))
-        if found.listed and likeness >= _NEAR:
+        if found.is_entity and likeness >= _NEAR:
             ranked.append((-likeness, found.spelling, key, found.entity))
     shortlist: dict[int, float] = {}
     for unlikeness, _, key, entity in sorted(ranked):
@@ -43,3 +43,14 @@ def near_names(index: Index, name: str, limit: int = 5) -> list[str]:
         (unlikeness, -graph.count(entity), graph.name(entity)) for entity, unlikeness in shortlist.items()
     )
     return [title for *_, title in best[:limit]]
+
+
+def entities_named(index: Index, search: str) -> set[int]:
+    """Those with a name, written in scope, that holds each of these words."""
+    wanted, graph = words(search[:200]), index.graph
+    return {
+        entity
+        for page in index.reader.connection.pages("key, entity, spelling", "names", "listed = 1")
+        for key, entity, spelling in page
+        if wanted and all(map(fold(spelling).__contains__, wanted)) and graph.is_written(key)
+    }

@@ -1,7 +1,8 @@
 """All the work on a document that needs no other document: its terms, its names and their relations."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,16 +10,18 @@ import numpy as np
 
 from ...index.keys import key_of_name, term_keys
 from ...index.records import Analysed, Analysis, Document, Mention, Relation, TextUnit
-from ...language.entity_types import EntityType
-from ...language.names import name_key, name_spans
+from ...language.detection import document_language
+from ...language.names import HONORIFICS, name_spans
 from ...language.sentences import sentence_spans
+from ...language.stemming import DocumentStems
 from ...language.terms import terms
 from ...models.encoders.static import embed
 from ...models.encoders.vocabulary import is_ordinary
-from .candidates import Candidate, sentence_candidates
+from .candidates import Candidate, initials, sentence_candidates
 from .subjects import OUTER_TITLE, TITLE, subject_candidates
 
 _PASSAGES_AT_ONCE = 500
+_NO_MENTION = Mention(0, "")
 _NO_MENTION = Mention(0, "")
 
 
@@ -34,7 +37,7 @@ class _Found(NamedTuple):
         yield from self.subjects
 
 
-def analyse(documents: Iterable[Document]) -> Iterator[Analysed]:
+def analyse(documents: Iterable[Document], language: str = "auto") -> Iterator[Analysed]:
     """A few at a time, since the embedding is quicker in batches."""
     batch: list[Document] = []
     size = 0
@@ -42,15 +45,16 @@ def analyse(documents: Iterable[Document]) -> Iterator[Analysed]:
         batch.append(document)
         size += len(document.units)
         if size >= _PASSAGES_AT_ONCE:
-            yield from _analysed(batch)
+            yield from _analysed(batch, language)
             batch, size = [], 0
-    yield from _analysed(batch)
+    yield from _analysed(batch, language)
 
 
-def _analysed(documents: Sequence[Document]) -> Iterator[Analysed]:
+def _analysed(documents: Sequence[Document], language: str) -> Iterator[Analysed]:
     meanings = _meanings([unit for document in documents for unit in document.units])
     for document in documents:
-        yield Analysed(document, _analyses(document, meanings))
+        own = document_language([unit.text for unit in document.units]) if language == "auto" else language
+        yield Analysed(document, _analyses(document, own, meanings), own)
 
 
 def _meanings(units: Sequence[TextUnit]) -> Iterator[bytes]:
@@ -60,85 +64,111 @@ def _meanings(units: Sequence[TextUnit]) -> Iterator[bytes]:
         yield from map(bytes, np.rint(vectors).astype(np.int8))
 
 
-def _analyses(document: Document, meanings: Iterator[bytes]) -> Iterator[Analysis]:
+def _analyses(document: Document, language: str, meanings: Iterator[bytes]) -> Iterator[Analysis]:
     """What a short name stands for is decided over a stretch of passages, so that memory is bounded."""
     for start in range(0, len(document.units), 4 * _PASSAGES_AT_ONCE):
         units = document.units[start : start + 4 * _PASSAGES_AT_ONCE]
-        found = [_candidates(unit) for unit in units]
-        people = _People(found)
+        found = [_candidates(unit, language) for unit in units]
+        full_names = _FullNames(found)
+        stems = DocumentStems((f"{unit.title} {unit.text}" for unit in units), language)
         used = {key_of_name(each.spelling) for own in found for each in own.candidates() if each.sure}
         for unit, own in zip(units, found, strict=True):
-            short_for = people.short_names(own)
+            short_for = full_names.short_names(own)
             keys, in_title = (
-                term_keys(terms(text)).astype("<i8").tobytes() for text in (unit.text, unit.title)
+                term_keys(terms(text) + stems.beyond_terms(text)).astype("<i8").tobytes()
+                for text in (unit.text, unit.title)
             )
             yield Analysis(
                 keys, in_title, next(meanings), _mentions(own, short_for), _relations(own, short_for, used)
             )
 
 
-def _candidates(unit: TextUnit) -> _Found:
+def _candidates(unit: TextUnit, language: str) -> _Found:
     text, sentences, opening = unit.text, [], ""
-    for (start, end), following in pairwise([*sentence_spans(text), (0, 0)]):
+    for start, end in sentence_spans(text):
         sentence, heading = text[start:end], text[max(0, start - 2) : start] == "# "
         if spans := name_spans(sentence):
-            sentences.append(list(sentence_candidates(sentence, spans, heading, text[slice(*following)])))
+            sentences.append(list(sentence_candidates(sentence, spans, heading, language)))
         opening = opening or ("" if heading else sentence)
     return _Found(sentences, list(subject_candidates(unit.title, opening)))
 
 
-class _People:
-    """The people whom a document names in full, by the first and the last word of their names."""
+class _FullNames:
+    """The names that a document gives in full, by their initials and by their last words.
+
+    A first word is no safe short form until a model has said that the name is a person's: "Durham
+    University" is not "Durham".
+    """
 
     def __init__(self, found: Sequence[_Found]) -> None:
-        votes: dict[int, Counter[EntityType]] = defaultdict(Counter)
-        for own in found:
-            for each in own.candidates():
-                if each.vote[1]:
-                    votes[key_of_name(each.spelling)][each.vote[0]] += each.vote[1]
-        self._types = {key: min(own, key=lambda kind: (-own[kind], kind)) for key, own in votes.items()}
-        self._in_document = self._owners(each for own in found for each in own.candidates())
+        every = [each for own in found for each in own.candidates()]
+        self._in_document = self._owners(every)
+        introduced = set()
+        for each in every if self._in_document else ():
+            key = key_of_name(each.alias_of or each.spelling)
+            introduced.add(key)
+            # "Paris" is not "Disneyland Paris" if it comes first, or if anything is said to be in it.
+            if key in self._in_document and (each.placed or introduced.isdisjoint(self._in_document[key])):
+                del self._in_document[key]
 
     def short_names(self, own: _Found) -> dict[int, int]:
-        """For a name such as "Ada" or "Dr. King", the only person nearby who has it."""
-        owners = self._owners(own.candidates()) if self._in_document else {}
-        short_for = {}
-        for each in own.candidates() if self._in_document else ():
-            key = key_of_name(each.spelling)
-            nearby = owners.get(key) or self._in_document.get(key, set())
-            if each.uses and len(nearby) == 1 and self._types.get(key, 0) <= EntityType.PERSON:
-                (short_for[key],) = nearby
-        return short_for
+        """For a name such as "Dr. King" or "UN", the only full name nearby that it fits."""
+        written = [each.spelling for each in own.candidates() if each.uses]
+        if not (short := [name for name in written if _as_short_form(name) in self._in_document]):
+            return {}
+        owners = self._owners(own.candidates())
+        nearby = {
+            key_of_name(name): owners.get(_as_short_form(name)) or self._in_document[_as_short_form(name)]
+            for name in short
+        }
+        return {key: min(names) for key, names in nearby.items() if len(names) == 1 and key not in names}
 
     def _owners(self, candidates: Iterable[Candidate]) -> dict[int, set[int]]:
         owners = defaultdict(set)
         for each in candidates:
-            if each.sure and self._types.get(key_of_name(each.spelling)) is EntityType.PERSON:
-                first, *rest = name_key(each.spelling).split() or [""]
-                for word in (first, rest[-1]) if rest else ():
-                    owners[key_of_name(word)].add(key_of_name(each.alias_of or each.spelling))
+            if each.sure and " " in each.spelling:
+                for short in _short_forms(each.spelling):
+                    owners[short].add(key_of_name(each.alias_of or each.spelling))
         return owners
 
 
+@lru_cache(maxsize=1 << 16)
+def _short_forms(name: str) -> tuple[int, ...]:
+    parts = name.split()
+    has_title = parts[0].rstrip(".").lower() in HONORIFICS
+    if len(parts) < 2 + has_title:
+        return ()
+    forms = [] if has_title or name.isupper() else [initials(name)]
+    is_plain = len(parts) <= 3 + has_title and all(part[0].isupper() for part in parts)
+    if is_plain and (has_title or not (is_ordinary(parts[0]) or is_ordinary(parts[-1]))):
+        forms.append(parts[-1])
+    return tuple(_as_short_form(form) for form in forms if len(form) > 1)
+
+
+def _as_short_form(name: str) -> int:
+    """An acronym is kept apart from the word that it spells."""
+    return ~key_of_name(name) if name.isupper() else key_of_name(name)
+
+
 def _mentions(found: _Found, short_for: dict[int, int]) -> list[Mention]:
-    """One for each spelling and type."""
-    mentions: dict[tuple[str, str, EntityType], Mention] = {}
-    for spelling, (kind, vote), sure, about, alias_of, uses, inside, alone in found.candidates():
+    """One for each spelling."""
+    mentions: dict[tuple[str, str], Mention] = {}
+    for spelling, sure, about, alias_of, count, inside, alone, common, _ in found.candidates():
         if not (key := key_of_name(spelling)):
             continue
-        same, target = mentions.get((spelling, alias_of, kind), _NO_MENTION), key_of_name(alias_of)
-        mentions[spelling, alias_of, kind] = Mention(
+        same = mentions.get((spelling, alias_of), _NO_MENTION)
+        target = key_of_name(alias_of)
+        mentions[spelling, alias_of] = Mention(
             key,
             spelling,
-            same.uses + uses,
-            max(same.about, about),
-            same.sure + sure,
-            same.inside + inside,
-            same.alone + alone,
-            0 if target == key else target,
+            count + same.uses,
+            max(about, same.about),
+            sure + same.sure,
+            inside + same.inside,
+            alone + same.alone,
+            common + same.common,
+            target * (target != key),
             short_for.get(key, 0),
-            kind.name if vote else "",
-            same.vote + vote,
         )
     return list(mentions.values())
 

@@ -1,28 +1,50 @@
-"""The names that one passage offers. Which of them are entities is decided over the whole corpus."""
+"""The names that one sentence offers. The whole collection, and any model, decide which are entities."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...language.entity_types import NO_VOTE, EntityType, Vote, type_in_context, type_of_name
-from ...language.names import JOINERS, opens_sentence
-from ...language.terms import is_unspaced
+from ...language.names import opens_sentence
+from ...language.stop_words import is_stop_word
+from ...language.terms import STOP_WORDS, is_unspaced
 from ...models.encoders.vocabulary import is_ordinary
 
 MAX_NAME_CHARS = 100
 _SHOUTED_WORDS = 6
-_PRONOUN = re.compile(r"(?:He|She|His|Her) ")
-_MAY_BE_PERSON = (EntityType.CONCEPT, EntityType.PERSON)
-_ACRONYM = re.compile(r"[*_]{0,2} ?\(([A-Z]{2,8})\)")
-_COMPANY_ENDINGS = frozenset({"Corporation", "Group", "Holdings", "Limited"})
+_ACRONYM = re.compile(r"[*_]{0,2} ?\([\"“]?(?:the )?[\"“]?([A-Z]{2,8})[\"”]?\)")
+_BETWEEN_NAMES = re.compile(r",? (?:(?:and|for|on|in|to|at|of|für|und)(?: the)? )?|['’]s? ")
+_COMPANY_ENDINGS = frozenset({"Company", "Corporation", "Group", "Holdings", "Limited"})
+_OFFICE = (
+    "CEO|CFO|COO|CTO|VP|Chair|Chairman|Director|Engineer|Head|Lead|Manager|Officer|Secretary|Treasurer"
+    "|Ambassador|Chancellor|Governor|Judge|Justice|Mayor|Minister|President|Representative|Senator"
+)
+_AFTER_OFFICE = re.compile(rf"(?:\S+ ){{0,3}}(?:{_OFFICE}) ((?:[A-Z]\S+ (?:[A-Z]\. )?)?[A-Z]\S+)")
+_OFFICE_OF = re.compile(rf"((?:\S+ ){{0,3}}(?!President|Minister|Secretary)(?:{_OFFICE})) of (.+)")
+_MIDDLE_INITIAL = re.compile(r"(?<=[a-z]{2})(?: [A-Z]\.?){1,2}(?= [A-Z][a-z]+$)")
+_ADVERB = ("ally", "ely", "ntly", "usly", "Later", "Earlier", "Today", "Yesterday", "Meanwhile", "Now")
 _LABEL_END = re.compile(r"[*_ ]{0,3}[:\d]")
 _BARE = re.compile(r"[\W\d_]*(?:The )?[\W_]*")
 _VERB = re.compile(r"[*_]{0,2}(?:['’]s| is| was| has| had) ")
+_PREDICATE = re.compile(
+    r"[*_]{0,2}(?:,| \(| [-–—]| [a-z]+(?:ed|s)\b| (?:said|wrote|met|made|led|grew|and)\b)"
+)
+# A contract writes "an Eligible Employee" and "the Company" with capitals. "A Stripe account" is no such use.
+_ARTICLE = re.compile(r"\b(?:(?P<any>an?|any|each|such)|all|y?our|this|(?P<the>the)) $", re.IGNORECASE)
+_ENDS_A_PHRASE = re.compile(r"[^\w ]|$| (?:\W|(?P<word>[a-z]+))")
+
+# German gives every noun a capital, so there it is grammar that tells a common noun from a name.
+_DETERMINER = (
+    r"d(?:er|ie|as|en|em|es|eren|essen)|(?:[kms]?ein|ihr|unser)(?:e[mnrs]?)?"
+    r"|(?:dies|jed|jen|all|solch|welch)e[mnrs]?|[aiv]o?m|zu[mr]|beim|ins|ohne|durch|auf|unter|wegen"
+)
+_BEFORE_A_NOUN = re.compile(rf"\b(?i:{_DETERMINER}) (?:[a-zäöüß]+e[mnrs]? ){{0,3}}$")
+_NOUN_ENDING = re.compile(r"(?:ung|heit|keit|schaft|tion|tät|nis|ende|recht|zeit|fall)(?:e?[ns]|e|se)?$")
+_PROPER_ADJECTIVE = re.compile(r"\S+(?:sch|lich|ig|al|nt|ai)e[mnrs]? [A-ZÄÖÜ]")
+_NUMBERED = re.compile(r"\.?\s\d{1,3}[a-z]?\b")
 
 
 class Candidate(NamedTuple):
     spelling: str
-    vote: Vote = NO_VOTE
     # Its capitals cannot be put down to a heading, a label or the start of a sentence.
     sure: bool = False
     about: float = 0.0
@@ -30,14 +52,16 @@ class Candidate(NamedTuple):
     uses: int = 0  # 1 where the text uses it, and 0 for a name that is only inferred.
     inside: bool = False  # In mid-sentence.
     alone: bool = False  # As the whole sentence.
+    common: bool = False  # As only a common noun is used.
+    placed: bool = False  # After "in", as a place is.
 
 
 def sentence_candidates(
-    sentence: str, spans: list[tuple[int, int]], heading: bool, following: str
+    sentence: str, spans: list[tuple[int, int]], heading: bool, language: str
 ) -> Iterator[Candidate]:
-    """`following` is the next sentence, whose "He" or "She" shows that this one opens with a person."""
     if sentence.isupper() and sentence.count(" ") >= _SHOUTED_WORDS:
         return
+    spans, acronyms = _with_long_forms(sentence, spans) if "(" in sentence else (spans, {})
     for start, end in spans:
         name = sentence[start:end]
         if len(name) > MAX_NAME_CHARS:
@@ -47,76 +71,143 @@ def sentence_candidates(
             is_used = not sentence.startswith((":", '":'), end)
             yield Candidate(name, sure=is_used, uses=1, inside=is_used)
             continue
-        vote = type_in_context(sentence, start, end)
-        if not start and " " in name and vote[0] in _MAY_BE_PERSON and _PRONOUN.match(following):
-            vote = EntityType.PERSON, 3
         opens = opens_sentence(sentence, start) and not is_unspaced(name)
-        if holder := _after_role(name):
-            name, vote, opens = holder, (EntityType.PERSON, 4), False
-        elif opens and not heading and (rest := _after_verb(name, vote)):
-            yield Candidate(name, vote)
-            name, vote, opens = rest, type_of_name(rest), False
-        if vote == NO_VOTE and _reads_as_place(sentence, start, end):
-            vote = EntityType.GEO, 1
-        sure = _is_sure(name, vote[0], sentence[end : end + 8], opens, heading)
+        if end in acronyms:
+            yield Candidate(acronyms[end], sure=True, alias_of=name)
+            yield Candidate(name, sure=True, uses=1, inside=True)
+            continue
+        if language not in ("", "en"):
+            yield from _foreign(sentence, start, end, opens or heading, language)
+            continue
+        if " " in name and (holder := _after_office(name)):
+            name, opens = holder, False
+        elif opens and not heading and (rest := _after_verb(name)):
+            yield Candidate(name)
+            name, opens = rest, False
+        sure = _is_sure(name, sentence[end : end + 20], opens, heading)
         is_label = sentence.endswith("; ", 0, start) and sentence.startswith(":", end)
         inside = not (opens or heading or is_label)
-        role, of, holder = name.partition(" of ")
-        if of and type_of_name(role)[0] is EntityType.ROLE and not role.endswith(("President", "Minister")):
-            yield Candidate(role, type_of_name(role), sure, uses=1, inside=inside)
-            yield Candidate(holder, type_of_name(holder), sure, uses=1, inside=True)
+        if " of " in name and (held := _OFFICE_OF.fullmatch(name)):
+            yield Candidate(held[1], sure, uses=1, inside=inside)
+            yield Candidate(held[2], sure, uses=1, inside=True)
             continue
-        acronym = _ACRONYM.match(sentence, end)
-        if acronym and acronym[1] == "".join(word[0] for word in name.split() if word not in JOINERS):
-            yield Candidate(acronym[1], sure=True, alias_of=name)
-            sure = True
-        short, _, last = name.rpartition(" ")
-        if short and last in _COMPANY_ENDINGS and not is_ordinary(short.partition(" ")[0]):
-            yield Candidate(short, alias_of=name)
+        if " " in name:
+            yield from (Candidate(short, alias_of=name) for short in _short_forms(name))
         alone = (
             len(spans) == 1 and " " not in name and bool(_BARE.fullmatch(sentence[:start] + sentence[end:]))
         )
-        yield Candidate(name, vote, sure, uses=1, inside=inside, alone=alone)
+        placed = sentence.endswith(" in ", 0, start)
+        yield Candidate(
+            name,
+            sure,
+            uses=1,
+            inside=inside,
+            alone=alone,
+            common=_is_term(sentence, end - len(name), end),
+            placed=placed,
+        )
 
 
-def _after_role(name: str) -> str:
-    """The person in "CEO Ada King", if it is one."""
-    role, *person = name.rsplit(" ", 2)
-    if len(person) < 2 or type_of_name(role)[0] is not EntityType.ROLE or " of " in role:
-        return ""
-    holder = " ".join(person)
-    return holder if type_of_name(holder)[0] is EntityType.PERSON else ""
+def initials(name: str) -> str:
+    return "".join(word[0] for word in name.replace("-", " ").split() if word[0].isupper())
 
 
-def _after_verb(name: str, vote: Vote) -> str:
+def _with_long_forms(
+    sentence: str, spans: list[tuple[int, int]]
+) -> tuple[list[tuple[int, int]], dict[int, str]]:
+    """The spans, with one for "Food and Drug Administration (FDA)"; and the acronym after each such one."""
+    joined, acronyms = list[tuple[int, int]](), {}
+    for span in spans:
+        joined.append(span)
+        if not (acronym := _ACRONYM.match(sentence, span[1])):
+            continue
+        for first in range(len(joined) - 1, max(len(joined) - 4, -1), -1):
+            start = joined[first][0]
+            form = sentence[start : span[1]]
+            if acronym[1] in (initials(form), initials(form.title()), "".join(filter(str.isupper, form))):
+                joined[first:], acronyms[span[1]] = [(start, span[1])], acronym[1]
+                break
+            if not (first and _BETWEEN_NAMES.fullmatch(sentence, joined[first - 1][1], start)):
+                break
+    return joined, acronyms
+
+
+def _is_term(sentence: str, start: int, end: int) -> bool:
+    """Whether English words are used here as a common noun is."""
+    if not (article := _ARTICLE.search(sentence, max(start - 5, 0), start)):
+        return False
+    parts = sentence[start:end].split()
+    if article["the"] and len(parts) > 1:
+        return False
+    if parts[0].isupper() or not all(map(is_ordinary, parts[-1:] if article["any"] else parts)):
+        return False
+    after = _ENDS_A_PHRASE.match(sentence, end)
+    return bool(after and (not after["word"] or after["word"] in STOP_WORDS))
+
+
+def _foreign(sentence: str, start: int, end: int, opens: bool, language: str) -> Iterator[Candidate]:
+    """With no dictionary of the language, a sentence's first capital says nothing."""
+    first, _, rest = (name := sentence[start:end]).partition(" ")
+    if opens and not first.isupper() and is_stop_word(first.lower(), language):
+        if not rest[:1].isupper():
+            return
+        name, start, opens = rest, end - len(rest), False
+    is_code = _has_inner_capital(name)
+    common = language == "de" and not is_code and _is_german_noun(sentence, start, end)
+    yield Candidate(name, is_code or not opens, uses=1, inside=not opens, common=common)
+
+
+def _is_german_noun(sentence: str, start: int, end: int) -> bool:
+    name = sentence[start:end]
+    if _NUMBERED.match(sentence, end):
+        return True
+    if _PROPER_ADJECTIVE.match(name):  # "die Europäische Union"
+        return False
+    is_phrase = " der " in name and " von der " not in name and " van der " not in name
+    has_article = _BEFORE_A_NOUN.search(sentence, max(start - 80, 0), start)
+    return bool(is_phrase or has_article or any(map(_NOUN_ENDING.search, name.split())))
+
+
+def _after_office(name: str) -> str:
+    """The person in "CEO Ada King" or "President Obama", if it is one."""
+    match = _AFTER_OFFICE.fullmatch(name)
+    return match[1] if match and not all(map(is_ordinary, match[1].split())) else ""
+
+
+def _after_verb(name: str) -> str:
     """The real name in an opening such as "Mentors Ada King" or "Leading Project Nova", if it is one."""
     first, _, rest = name.partition(" ")
-    if " " not in rest or not rest[0].isupper() or vote[0] is EntityType.PERSON:
+    if not rest[:1].isupper() or not (is_ordinary(first) or first.endswith("ors")):
         return ""
-    is_verb = first.endswith(("ed", "ing")) and vote == NO_VOTE
-    return rest if is_verb or type_of_name(rest)[0] in (EntityType.PERSON, EntityType.PROJECT) else ""
+    if " " not in rest:
+        return rest if first.endswith(_ADVERB) and not is_ordinary(rest) else ""
+    is_present = first.endswith("s") and (rest.startswith("Project ") or not is_ordinary(rest.split()[0]))
+    return rest if is_present or first.endswith(("ed", "ing", *_ADVERB)) else ""
 
 
-def _reads_as_place(sentence: str, start: int, end: int) -> bool:
-    """Whether a word that English does not otherwise use is said as in "a yard in Oban."."""
-    name = sentence[start:end]
-    placed = sentence.endswith(" in ", 0, start) and sentence.startswith((".", ","), end)
-    return placed and name.isalpha() and name.istitle() and not is_ordinary(name)
+def _short_forms(name: str) -> Iterator[str]:
+    """They stand for it unless another name has them too."""
+    short, _, last = name.rpartition(" ")
+    if last in _COMPANY_ENDINGS and not is_ordinary(short.partition(" ")[0]):
+        yield short
+    elif (plain := _MIDDLE_INITIAL.sub("", name)) != name:
+        yield plain
 
 
-def _is_sure(name: str, kind: EntityType, after: str, opens: bool, heading: bool) -> bool:
+def _is_sure(name: str, after: str, opens: bool, heading: bool) -> bool:
     first, _, rest = name.partition(" ")
     if not rest and name.partition("-")[2].islower():  # "Real-time", "AI-powered"
         return False
-    if kind is EntityType.PERSON or _has_inner_capital(name if heading else first):
+    if _has_inner_capital(name if heading else first):
         return True
     if heading:
-        return kind in (EntityType.ORGANIZATION, EntityType.GEO) and not is_ordinary(first)
+        return bool(rest) and not any(map(is_ordinary, name.split()))
     if not is_ordinary(first):
         # One unknown word at the start of a sentence may be a verb that English has no single token for.
-        return not opens or bool(rest) or kind is not EntityType.CONCEPT or bool(_VERB.match(after))
+        return not opens or bool(rest) or bool(_VERB.match(after))
     if opens:
-        return bool(rest and _VERB.match(after)) or kind is EntityType.GEO
+        is_rare = bool(rest) and not is_ordinary(rest.rpartition(" ")[2])
+        return bool(rest and _VERB.match(after)) or (is_rare and bool(_PREDICATE.match(after)))
     return bool(rest) or not _LABEL_END.match(after)
 
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from ...language.entity_types import EntityType, Vote, type_in_context, type_of_name, type_of_noun
 from ...language.names import HONORIFICS, JOINERS, name_spans
 from ...language.terms import STOP_WORDS, is_unspaced, words
+from ...models.encoders.vocabulary import is_ordinary
 from .candidates import MAX_NAME_CHARS, Candidate
 
 # How surely a passage is about a name.
@@ -22,6 +22,7 @@ _HONOURS = re.compile(r"(?<=[a-z])(?:,? (?![IVX]+\b)[A-Z]{2,5})+$")
 _KNOWN_AS = re.compile(
     r"\b(?:known|credited|referred to)(?: \w+ly)? (?:as|(?:by|under) \w+ (?:\w+ )?name,?)[ \"“]+(?:the )?"
 )
+_LIFE = re.compile(r" ?\((?:[^()]{0,60}[ ;])?(?:born |née |\d{3,4} ?[–-] ?[^()]{0,20}\d{3,4} ?\))")
 _QUALIFIER = re.compile(r" ?[(（]([^()（）]{1,80})[)）]$")
 _SUBTITLE = re.compile(r" [-–—|] |: |, ")
 _NUMBERING = re.compile(r"^\d{1,2}(?:\.\d{1,2}){0,3}[.)] |^\d{1,2}(?:\.\d{1,2}){1,3} ")
@@ -39,32 +40,29 @@ def subject_candidates(title: str, opening: str) -> Iterator[Candidate]:
                 Candidate(opening[slice(*span)], about=FIRST_NAME) for span in name_spans(opening)[:1]
             )
         return
-    name, vote = subject
+    name, is_personal = subject
     known_as = _QUALIFIER.sub("", headings[-1]) if headings else ""
-    if _is_fuller_name(name, known_as, vote):
-        yield Candidate(name, vote, True, OPENING, alias_of=known_as)
+    if is_personal and _is_fuller_name(name, known_as):
+        yield Candidate(name, True, OPENING, alias_of=known_as)
     else:
-        yield Candidate(name, vote, not headings, PART_OF_TITLE if headings else OPENING)
-    yield from (Candidate(other, about=PART_OF_TITLE) for other in _other_names(name, vote[0], opening))
+        yield Candidate(name, not headings, PART_OF_TITLE if headings else OPENING)
+    yield from (Candidate(other, about=PART_OF_TITLE) for other in _other_names(name, is_personal, opening))
 
 
 def _title_candidates(heading: str, about: float) -> Iterator[Candidate]:
     qualifier = _QUALIFIER.search(heading)
     name = heading[: qualifier.start()] if qualifier else heading
-    kind = type_of_noun(qualifier[1]) if qualifier else None
     short, *subtitles = _SUBTITLE.split(name, maxsplit=1)
     # What follows a dash describes the name; what follows a comma or colon tells it from its namesakes.
     described = bool(subtitles) and name[len(short)] == " "
-    if described and type_of_name(subtitles[0])[0] is EntityType.ROLE:
-        name, subtitles = short, []
     if len(name) <= MAX_NAME_CHARS:
-        yield Candidate(name, (kind, 8) if kind else type_of_name(name), about=about)
+        yield Candidate(name, about=about)
     if subtitles and len(short) <= MAX_NAME_CHARS:
-        yield Candidate(short, type_of_name(short), about=about * (1 if described else PART_OF_TITLE))
+        yield Candidate(short, about=about * (1 if described else PART_OF_TITLE))
 
 
-def _opening_subject(sentence: str) -> tuple[str, Vote] | None:
-    """The name in an opening such as "Ada King (born 1815) was a ..."."""
+def _opening_subject(sentence: str) -> tuple[str, bool] | None:
+    """The name in an opening such as "Ada King (born 1815) was a ...", and whether it is like a person's."""
     match = _OPENING.match(sentence)
     if match is None:
         return None
@@ -82,18 +80,25 @@ def _opening_subject(sentence: str) -> tuple[str, Vote] | None:
         named = not ordinary or ordinary == 1 < len(parts) - 1 or match[0].endswith("(")
     if not named or len(parts) > _MAX_SUBJECT_WORDS or not name[0].isalnum():
         return None
-    vote = type_in_context(match.string, *match.span("name"))
-    return _HONOURS.sub("", name) if vote[0] is EntityType.PERSON else name, vote
+    bare = _HONOURS.sub("", name)
+    is_personal = bool(_LIFE.match(match.string, match.end("name"))) or _has_personal_form(bare)
+    return bare if is_personal else name, is_personal
 
 
-def _other_names(name: str, kind: EntityType, opening: str) -> Iterator[str]:
+def _has_personal_form(name: str) -> bool:
+    parts = name.partition(", ")[0].split()
+    is_plain = len(parts) > 1 and all(part[0].isupper() for part in parts) and parts[0] != "The"
+    return is_plain and not is_ordinary(parts[-1])
+
+
+def _other_names(name: str, is_personal: bool, opening: str) -> Iterator[str]:
     """What other passages may call the subject of this opening."""
     main, comma, _ = name.partition(", ")
     if comma:
         yield main
     if " or " in main:
         yield from main.split(" or ")
-    elif kind is EntityType.PERSON:
+    elif is_personal:
         nickname = _NICKNAME.search(opening)
         yield from _everyday_names(main, nickname[1] if nickname else "")
     if known := _KNOWN_AS.search(opening):
@@ -112,7 +117,7 @@ def _everyday_names(name: str, nickname: str) -> Iterator[str]:
         yield f"{given[0]} {given[1][0]}. {surname}"
 
 
-def _is_fuller_name(name: str, title: str, vote: Vote) -> bool:
+def _is_fuller_name(name: str, title: str) -> bool:
     """Whether "Augusta Ada King" is the person that a passage titled "Ada King" is about."""
     full, short = words(name), words(title)
-    return vote[0] is EntityType.PERSON and len(short) > 1 and short[-1] in full[1:] and "," not in title
+    return len(short) > 1 and short[-1] in full[1:] and "," not in title

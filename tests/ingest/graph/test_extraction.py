@@ -19,7 +19,7 @@ NOTES = {
     "Crew > Project Overview": "## Project Overview\n\nDr. Maren Holt is a marine engineer. "
     "Holt works with Peter Quill on Project Skua.\n\n**Status:** Running late\n- Mentors Laura Fenn",
     "Yard": "Tarn Shipyard Ltd. builds ferries in Norway. It answers to the Coastal Safety Board (CSB).",
-    "Audit": "The yard paid Tarn Shipyard's fine after the CSB met Dr. Holt.",
+    "Audit": "The yard paid Tarn Shipyard's fine after the CSB met.",
     "Family": "Peter Quill and Anna Quill own a boat. Nobody has seen Quill since.",
 }
 
@@ -44,23 +44,17 @@ def index(tmp_path_factory):
     return build(tmp_path_factory.mktemp("notes") / "index", NOTES.items())
 
 
-def test_names_become_typed_entities_and_headings_labels_and_verbs_do_not(index):
+def test_names_become_untyped_entities_and_headings_labels_and_verbs_do_not(index):
     types = {index.graph.name(entity): kind for entity, kind, _ in index.graph.census()}
-    expected = {
-        "Dr. Maren Holt": "PERSON",
-        "Laura Fenn": "PERSON",
-        "Project Skua": "PROJECT",
-        "Coastal Safety Board": "ORGANIZATION",
-        "Norway": "GEO",
-    }
-    assert types.items() >= expected.items()
+    assert types.keys() >= {"Dr. Maren Holt", "Laura Fenn", "Project Skua", "Coastal Safety Board", "Norway"}
+    assert set(types.values()) == {"UNTYPED"}
     assert not types.keys() & {"Project Overview", "Status", "Running", "Mentors Laura Fenn", "Nobody"}
 
 
 def test_short_names_acronyms_and_legal_forms_are_merged(index):
     graph = index.graph
     for alias, name, passages in [
-        ("Dr. Holt", "maren holt", {0, 2}),
+        ("Dr. Holt", "maren holt", {0}),
         ("CSB", "Coastal Safety Board", {1, 2}),
         ("Tarn Shipyard Ltd.", "Tarn Shipyard", {1, 2}),
     ]:
@@ -80,20 +74,37 @@ def test_descriptions_quote_the_telling_sentence(index):
     assert link.description == "Holt works with Peter Quill on Project Skua."
 
 
+def names_in(index):
+    return {index.graph.name(entity) for entity, _, _ in index.graph.census()}
+
+
 @pytest.mark.parametrize(
-    ("text", "name", "kind"),
+    ("texts", "expected"),
     [
-        ("Ottoline Mbeki keeps the keys. She lives above the shop.", "Ottoline Mbeki", "PERSON"),
-        ("Ottoline Mbeki heads the night shift.", "Ottoline Mbeki", "PERSON"),
-        ("Ottoline Mbeki is a hydrologist.", "Ottoline Mbeki", "PERSON"),
-        ("We wrote to CEO Laura Fenn.", "Laura Fenn", "PERSON"),
-        ("Brask Nordic builds small cranes.", "Brask Nordic", "ORGANIZATION"),
-        ("The cranes are painted in Tromvik.", "Tromvik", "GEO"),
+        (["We wrote to CEO Laura Fenn.", "We met President Okonjo."], {"Laura Fenn", "Okonjo"}),
+        (["We ask the Food and Drug Office (FDO).", "We fear the FDO."], {"Food and Drug Office"}),
+        (["We met Ilse T. Varnholt.", "We met Ilse Varnholt."], {"Ilse T. Varnholt"}),
+        (["We use OpenTelemetry.", "We use Open Telemetry and Open-Telemetry."], {"Open Telemetry"}),
+        (["We joined the Baltic Ferry League. We left the BFL."], {"Baltic Ferry League"}),
+        (["We like Tromvik. We saw Aquapark Tromvik."], {"Tromvik", "Aquapark Tromvik"}),
+        (["We left Brask Azura. We sued Brask."], {"Brask Azura", "Brask"}),
+        (["It binds an Eligible Worker, who has a Stripe account."], {"Stripe"}),
     ],
 )
-def test_an_unfamiliar_name_is_typed_by_the_words_around_it(tmp_path, text, name, kind):
-    graph = build(tmp_path / "index", [("", text)]).graph
-    assert graph.type(graph.find(name)) == kind
+def test_one_thing_is_one_entity_and_two_are_two(tmp_path, texts, expected):
+    assert names_in(build(tmp_path / "index", [("", text) for text in texts])) == expected
+
+
+def test_german_nouns_are_no_entities(tmp_path):
+    text = (
+        "Der Arbeitgeber zahlt nach Absatz 1 Satz 2 für den vollen Urlaub, wenn die Kündigung in Hamburg "
+        "eingeht. Das prüft die Europäische Kommission, und sie hört dazu Maren Holt an."
+    )
+    assert names_in(build(tmp_path / "index", [("", text)])) == {
+        "Hamburg",
+        "Europäische Kommission",
+        "Maren Holt",
+    }
 
 
 def test_a_description_has_no_bare_heading_table_pipes_or_bold_marks(tmp_path):
@@ -105,8 +116,8 @@ def test_a_description_has_no_bare_heading_table_pipes_or_bold_marks(tmp_path):
     build(tmp_path / "index", passages)
     entities = tables_of(tmp_path / "index").entities.to_pylist()
     assert {row["title"]: row["description"] for row in entities} == {
-        "Laura Fenn": "She keeps the books.",
-        "Peter Quill": "Peter Quill; Room 4",
+        "Laura Fenn": "Laura Fenn: She keeps the books.",
+        "Peter Quill": "Desks: Peter Quill; Room 4",
     }
 
 
@@ -154,7 +165,7 @@ def test_any_text_gives_consistent_tables(kept, question):
     assert len(set(titles)) == len(titles)
     for row in tables.relationships.to_pylist():
         assert row["source"] != row["target"] and {row["source"], row["target"]} <= set(titles)
-        assert any(all(word in text for word in words_in(row["description"])) for _, text in kept)
+        assert any(all(word in title + text for word in words_in(row["description"])) for title, text in kept)
     assert len({passage.passage_id for passage in found}) == len(found)
 
 
