@@ -18,7 +18,7 @@ from ..index.store import Store
 from ..index.stored import stored_documents
 from ..index.whole_graph import WholeGraph, whole_graph
 from ..language.tokens import count_tokens
-from ..search.facts import Sentences
+from ..search.statements import Statements
 from .importing import stored_tables
 from .quoted_reports import community_tables
 from .tables import SCHEMAS, Tables, with_details, write_tables
@@ -127,14 +127,15 @@ def _descriptions(index: Index, graph: WholeGraph) -> tuple[list[str], list[str]
     quotes = [""] * len(surest)
     for row, about, sentences in _passages(index, graph):
         for entity in entities[row].tolist():
-            facts = {*best[entity], *sentences.facts(names[entity], about.get(entity, 0))}
+            own = sentences.facts(names[entity], about.get(entity, 0))
+            facts = {*best[entity], *((rank, fact.text) for rank, fact in own)}
             best[entity] = sorted(facts)[:_DESCRIPTION_SENTENCES]
         for link in links[row].tolist():
-            quotes[link] = sentences.relating(names[graph.source[link]], names[graph.target[link]])[1]
+            quotes[link] = sentences.relating(names[graph.source[link]], names[graph.target[link]])[1].text
     return ["\n".join(dict.fromkeys(text for _, text in own)) for own in best], quotes
 
 
-def _passages(index: Index, graph: WholeGraph) -> Iterator[tuple[int, dict[int, float], Sentences]]:
+def _passages(index: Index, graph: WholeGraph) -> Iterator[tuple[int, dict[int, float], Statements]]:
     """Each passage's row, how surely it is about each entity, and its sentences."""
     for rows in np.array_split(np.arange(index.passage_count), index.passage_count // 2_000 + 1):
         owners, links = index.graph.links(rows)
@@ -147,7 +148,7 @@ def _passages(index: Index, graph: WholeGraph) -> Iterator[tuple[int, dict[int, 
         ):
             subjects[row][entity] = max(about, subjects[row].get(entity, 0))
         for row, unit in index.reader.scan(rows):
-            yield row, subjects[row], Sentences(unit.text)
+            yield row, subjects[row], Statements(unit)
 
 
 def _documents(documents: list[Document]) -> pa.Table:

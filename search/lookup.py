@@ -11,11 +11,12 @@ from ..index import entity_graph
 from ..index.snapshot import Index
 from .chains import shortest_chain
 from .facts import entity_description, entity_facts, entity_passages, relationship_evidence
-from .near_names import near_names
+from .near_names import entities_named, near_names
 
 PROFILE_RELATIONSHIPS = 15
 PROFILE_PASSAGES = 5
 PROFILE_FACTS = 6
+PROFILE_NAMESAKES = 10
 
 
 class Entity(BaseModel):
@@ -29,12 +30,14 @@ class Relationship(BaseModel):
     source: str
     target: str
     description: str
+    quote: str = Field("", description="The words that show it, as the passage has them.")
     passage_id: str | None = Field(description="A passage that shows it.")
     document: str | None = Field(None, description="That passage's document.")
 
 
 class Fact(BaseModel):
-    text: str = Field(description="A sentence on the entity, in the passage's own words.")
+    text: str = Field(description="The passage's own words, with any heading or column names that they need.")
+    quote: str = Field("", description="Those words as the passage has them.")
     passage_id: str
     document: str
     location: str
@@ -54,6 +57,7 @@ class EntityProfile(_Found):
     found: bool
     entity: Entity | None = None
     aliases: list[str] = []
+    namesakes: list[Entity] = Field([], description="Other entities that go by the name asked for.")
     facts: list[Fact] = Field([], description="Those that best introduce it first.")
     relationships: list[Relationship] = Field([], description="The strongest first.")
     sources: list[Passage] = Field([], description="Some of its passages; `entity.mentions` counts all.")
@@ -76,12 +80,22 @@ class EntityPath(_Found):
 
 
 def list_entities(
-    index: Index, entity_type: str | None = None, limit: int = 20, *, filters: Filters | None = None
+    index: Index,
+    entity_type: str | None = None,
+    limit: int = 20,
+    *,
+    search: str = "",
+    filters: Filters | None = None,
 ) -> EntityList:
-    """The most often mentioned entities. A type may be given in any case; an unknown one matches none."""
+    """The most often mentioned entities. A type may be given in any case; an unknown one matches none.
+
+    With `search`, only those with a name that holds each of its words.
+    """
     index = index.within(filters)
     census, wanted = index.graph.census(), (entity_type or "").strip().casefold()
     entities = [entity for entity, kind, _ in census if wanted in ("", kind.casefold())]
+    if search.strip():
+        entities = list(filter(entities_named(index, search).__contains__, entities))
     return EntityList(
         entities=sorted(
             (_entity(index, entity) for entity in entities[:limit]),
@@ -110,9 +124,10 @@ def get_entity(
         found=True,
         entity=_entity(index, entity),
         aliases=graph.aliases(entity),
+        namesakes=[_entity(index, other) for other in graph.namesakes(name)[1:][:PROFILE_NAMESAKES]],
         facts=[
-            Fact(text=text, **passage.model_dump(include={"passage_id", "document", "location"}))
-            for text, passage in entity_facts(index, entity, PROFILE_FACTS)
+            Fact(**fact._asdict(), **passage.model_dump(include={"passage_id", "document", "location"}))
+            for fact, passage in entity_facts(index, entity, PROFILE_FACTS)
         ],
         relationships=[
             _relationship(index, link) for link in graph.relationships([entity])[:PROFILE_RELATIONSHIPS]
@@ -176,12 +191,13 @@ def _entity(index: Index, entity: int) -> Entity:
 
 
 def _relationship(index: Index, link: entity_graph.Relationship) -> Relationship:
-    description, row = relationship_evidence(index, link)
+    (description, quote), row = relationship_evidence(index, link)
     (unit,) = index.units([row])
     return Relationship(
         source=index.graph.name(link.source),
         target=index.graph.name(link.target),
         description=description,
+        quote=quote,
         passage_id=unit.id,
         document=unit.document,
     )
