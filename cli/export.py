@@ -15,9 +15,9 @@ from .terminal import plain, print_json
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["graphrag"]),
+    type=click.Choice(["graphrag", "graphml"]),
     required=True,
-    help="GraphRAG's Parquet tables.",
+    help="GraphRAG's Parquet tables, or GraphML for Gephi and NetworkX.",
 )
 @options.library
 @options.as_json
@@ -28,6 +28,7 @@ def command(folder: Path, form: str, as_json: bool, **flags: Any) -> None:
     from ..index.store import is_index_folder
     from ..library import Library
     from ..microsoft_graphrag.export import export_tables
+    from ..search.graphml import export_graphml
     from ..settings import Settings
 
     folder = folder.expanduser()
@@ -38,7 +39,10 @@ def command(folder: Path, form: str, as_json: bool, **flags: Any) -> None:
     for notice in library.warnings:
         click.echo(plain(notice), err=True)
     make_private(folder)
-    files = export_tables(library.store, library.current(), folder)
+    index = library.current()
+    files = (
+        [export_graphml(index, folder)] if form == "graphml" else export_tables(library.store, index, folder)
+    )
     if as_json:
         print_json({"format": form, "files": list(map(str, files))})
     else:
