@@ -14,6 +14,7 @@ from rich.text import Text
 
 from ..events import AgentCompleted, AgentStarted, Event, RowsRead, RunCompleted, TextDelta, ToolCall
 from ..state import WorkflowResult, WorkflowStep
+from ..surveys.report import sentence_of
 from ..surveys.values import shown
 from ..table import Cell
 from .surveying import SurveyWatch
@@ -122,7 +123,7 @@ def _grid(result: WorkflowResult, width: int) -> list[RenderableType]:
 
 def _cell(cell: Cell, gap: str) -> Text:
     if cell.status == "quoted":
-        return Text(f"{gap}".join(f"“{_clipped(each.quote)}”" for each in cell.citations))
+        return Text(f"{gap}".join(f"“{_clipped(sentence_of(each))}”" for each in cell.citations))
     label = cell.status.replace("_", " ")
     if cell.value is None:
         return Text(label, "dim" if cell.is_known else "yellow")

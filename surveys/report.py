@@ -36,16 +36,22 @@ class Report:
         return markers and f" {markers}"
 
     def quotation(self, citation: Citation, most: int = _QUOTE_CHARS) -> str:
-        text = plain(citation.quote).removeprefix("- ").lstrip("# ")
-        if text.startswith("|"):  # A table's row is shown with its columns' names.
-            at = citation.text.find(citation.quote)
-            text = next((one.text for one in statements_of(citation.passage()) if one.start == at), text)
+        text = sentence_of(citation)
         text = text if len(text) <= most else f"{text[:most].rsplit(' ', 1)[0]}…"
         text = text.replace("`", "") if text.count("`") % 2 else text
         return f"“{text}”{self.mark([citation])}"
 
     def cited(self) -> Cited:
         return Numbering().adopt(Cited(text="\n".join(self._lines).strip(), citations=self._citations))
+
+
+def sentence_of(citation: Citation) -> str:
+    """Its quote on one line, without the marks of a list, a heading or bold."""
+    text = plain(citation.quote).removeprefix("- ").lstrip("# ")
+    if text.startswith("|"):  # A table's row is shown with its columns' names.
+        at = citation.text.find(citation.quote)
+        text = next((one.text for one in statements_of(citation.passage()) if one.start == at), text)
+    return text
 
 
 def literal(text: str) -> str:

@@ -40,6 +40,12 @@ def test_the_model_is_a_field_of_the_context(studio):
     assert (state["answer"], state["usage"]["model_calls"]) == (f"{FACT} [1].", 1)
 
 
+def test_a_survey_takes_its_columns_from_the_context(studio):
+    context = {"columns": ["lead=Who leads it?"], "documents": "projects/"}
+    state = studio.runs.wait(None, "survey", input={"query": "Leaders"}, context=context)
+    assert [row["cells"]["lead"]["status"] for row in state["table"]["rows"]] == ["quoted"] * 3
+
+
 def test_studio_can_draw_the_graphs_and_their_forms(studio):
     ids = {each["graph_id"]: each["assistant_id"] for each in studio.assistants.search()}
     assert set(ids) == {*WORKFLOWS, "swarm", "survey"}
