@@ -26,8 +26,8 @@ GROUPS = {
         "write": ["/uploads/staff/"],
     }
 }
-# These rank, or draw on the graph, so a hidden document may change the order of what they show.
-RANKED = re.compile("search$|search_k|entit|path|run|thread|download_table")
+# The others rank, or draw on the graph, so a hidden document may change the order of what they show.
+COMPARED = "(?!.*(?:_search|search_k|entit|path|run|thread|download_table))"
 HISTORY = ("list_runs", "list_threads", "a2a runs")
 NO_USERS_DATA = {"health", "ways_to_sign_in", "start_sign_in", "finish_sign_in"}
 NEED_THE_FILES = {"download_original", "print_page", "upload_document", "remove_upload", "get_indexing"}
@@ -221,19 +221,26 @@ def leaks(corpus, calls):
 
 
 def comparable(calls):
-    """A passage's `entities` are ranked too."""
     return [
-        (name, given, succeeded, re.sub(r'\\?"entities\\?": ?\[.*?\]', "", reply))
+        (name, given, succeeded, unranked(name, reply))
         for name, given, succeeded, reply in calls
-        if not RANKED.search(name)
+        if re.match(COMPARED, name)
     ]
+
+
+def unranked(name, reply):
+    """Of a search, what it says of the question's words, which could tell of a hidden document's."""
+    if name == "search":
+        context = json.loads(reply)["context"]
+        return [context[key] for key in ("unknown_terms", "corrections", "term_weights", "passage_count")]
+    return re.sub(r'\\?"entities\\?": ?\[.*?\]', "", reply)
 
 
 @pytest.mark.parametrize(
     ("seed", "through_mcp"), [(1, False), pytest.param(2, True, marks=pytest.mark.slow)], ids=["own", "mcp"]
 )
 async def test_no_route_or_tool_tells_of_a_hidden_document(seed, through_mcp):
-    corpus, unranked = Corpus(seed), f"(?!.*(?:{RANKED.pattern}))"
+    corpus = Corpus(seed)
     write_access(groups=GROUPS)
     async with served(corpus.shown | corpus.hidden, "whole", through_mcp) as users:
         parts = [
@@ -246,7 +253,7 @@ async def test_no_route_or_tool_tells_of_a_hidden_document(seed, through_mcp):
         async with users.bob:
             seen = leaks(corpus, await everything(users, corpus, passages, through_mcp, "list_doc|read_doc"))
     async with served(corpus.shown, "without", through_mcp) as users:
-        alone = await everything(users, corpus, passages, through_mcp, unranked)
+        alone = await everything(users, corpus, passages, through_mcp, COMPARED)
 
     assert {secret for *_, secret in seen} >= set(corpus.secrets) - {corpus.secrets[-2]}
     assert {call[0] for call in beside_hidden} == {call[0] for call in beside_hidden if call[2]}

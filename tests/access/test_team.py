@@ -6,6 +6,7 @@ from pathlib import Path
 
 from graphcrew import A2AAgent, Agent, KnowledgeBase, ToolServer, Workflow, pipeline
 from graphcrew.access.gate import Gate as AccessGate
+from graphcrew.evidence import SearchResult
 from graphcrew.filters import Filters
 from graphcrew.mcp_server import arguments, protocol
 from graphcrew.mcp_server.server import create_server
@@ -106,6 +107,22 @@ async def test_what_cannot_keep_to_rights_is_refused(monkeypatch):
         monkeypatch.setattr(protocol, "RIGHTS", "unknown")
         refused = await users.bob.post("/api/search", json={"query": ASK_SALARY})
         assert refused.status_code == 403 and "too old" in refused.text
+
+
+async def test_graphrags_engines_are_refused_to_whoever_may_not_read_everything(monkeypatch):
+    class Engines:
+        def __init__(self, library, settings):
+            pass
+
+        async def search(self, query, *options):
+            return SearchResult(query=query, search_type="local", answer=FIGURE)
+
+    monkeypatch.setattr("graphcrew.microsoft_graphrag.engines.GraphRagEngines", Engines)
+    async with team(engine="graphrag", model=PlainModel(script=str)) as users:
+        roots, bobs = [
+            await each.post("/api/search", json={"query": "Pay?"}) for each in (users.root, users.bob)
+        ]
+    assert FIGURE in roots.text and "cannot keep to a user's rights" in bobs.text
 
 
 async def test_a_tool_that_forgets_its_filters_fails_and_does_not_leak():
