@@ -18,6 +18,7 @@ MOST_HOLDERS = 2_000
 SAMPLE = 1_500
 # Below this, the passages that were deleted and not yet merged away could change a term's rarity.
 _COUNTED_EXACTLY = 20_000
+_LISTED_TO_COUNT = 200
 
 Counted = Literal["terms", "names"]
 
@@ -49,8 +50,10 @@ class Lexicon:
         """The rows in scope that match, best first."""
         if not self.passage_count:
             return np.zeros(0, np.int64)
-        scoped = query if self.scope.is_whole else words.limited_to(query, self.scope.query[0])
-        asked = limit
+        # Where most passages are in scope, it costs less to ask for more and drop the others.
+        is_wide = 2 * self.passage_count > len(self.inside)
+        scoped = query if is_wide else words.limited_to(query, self.scope.query[0])
+        asked = limit if self.scope.is_whole or not is_wide else 2 * limit
         while True:
             found = self._structures.rows_of(self._structures.words.best(scoped, asked))
             rows = found[self.inside[found]]
@@ -71,8 +74,14 @@ class Lexicon:
             if not (most := self._structures.words.most_holders(field, key)):
                 return 0
             is_known = self.scope.is_whole and (most > _COUNTED_EXACTLY or self._is_fresh)
-            self._counts[field, key] = most if is_known else self.count(words.term(field, key))
+            self._counts[field, key] = most if is_known else self._counted(words.term(field, key), most)
         return self._counts[field, key]
+
+    def _counted(self, query: Query, most: int) -> int:
+        """To list a few passages costs less than to apply a scope's query."""
+        if self.scope.is_whole or most > _LISTED_TO_COUNT:
+            return self.count(query)
+        return int(self.inside[self._structures.rows_of(self._structures.words.best(query, most))].sum())
 
     def frequency(self, term: str) -> int:
         """How many passages hold the term."""
