@@ -4,13 +4,14 @@ import hashlib
 import shlex
 import threading
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from .addresses import Source
 from .errors import InputError
 from .index.cells import Cells
+from .index.corrections import Action, Correction, stored_corrections
 from .index.records import Origin, Progress, no_progress
 from .index.replica import Replica
 from .index.snapshot import Index
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 
 # Vectors that would take longer are left to `graphcrew index`.
 _VECTOR_SECONDS = 60
+# In an index of more passages, a correction leaves the communities to the next `graphcrew index`.
+_QUICKLY_CLUSTERED = 20_000
 
 
 class Fate(NamedTuple):
@@ -192,6 +195,61 @@ class Library:
         self._notices["models"] = hub.notices(self.settings, progress)
         self._fill_vectors(progress, max_seconds)
         return self._notices["models"] + self._notices["vectors"]
+
+    @property
+    def has_untyped(self) -> bool:
+        """Whether `type_entities` may have work to do."""
+        from .ingest.graph.judging import is_judged
+
+        return self._can_type and not is_judged(self.current())
+
+    @property
+    def _can_type(self) -> bool:
+        is_wanted = self.settings.entity_model.lower() != hub.NONE
+        return is_wanted and self.origin.method == "fast" and self.store.database.is_writable
+
+    def type_entities(self, progress: Progress | None = None, most: int | None = None) -> list[str]:
+        """Fetch the entity model, and have it judge the `most` mentioned names. Returns notices."""
+        from .ingest.graph.judging import MOST_JUDGED, judge_names
+        from .models.encoders.tagger import load_tagger
+
+        name, told = self.settings.entity_model, progress or no_progress
+        if not self._can_type:
+            return []
+        if (tagger := load_tagger(self.settings, progress)) is None:
+            return [
+                f"Could not download the entity_model {name} from the Hugging Face hub, so new entities "
+                "have no types. Run this again when online, or set GRAPHCREW_ENTITY_MODEL to a model's "
+                "folder (or to none)."
+            ]
+        judge_names(self.store, self.current, tagger, told, most or MOST_JUDGED)
+        self._level_communities(told, always=True)
+        return []
+
+    @property
+    def corrections(self) -> list[Correction]:
+        """Those in force, the earliest first."""
+        with self.store.database.reading() as connection:
+            return stored_corrections(connection)
+
+    def correct(self, action: Action, name: str, to: str = "", documents: Sequence[str] = ()) -> Correction:
+        from .ingest.graph.correcting import correct
+
+        correction = correct(self.store, self.current, action, name, to, documents)
+        self._level_communities(no_progress, always=self.current().passage_count <= _QUICKLY_CLUSTERED)
+        return correction
+
+    def undo_correction(self, number: int | None = None) -> Correction:
+        """The one with this number, or else the latest."""
+        from .ingest.graph.correcting import undo
+
+        correction = undo(self.store, self.current, number)
+        self._level_communities(no_progress, always=self.current().passage_count <= _QUICKLY_CLUSTERED)
+        return correction
+
+    def _level_communities(self, progress: Progress, always: bool) -> None:
+        with self.store.locked(progress):
+            level_communities(self.store, progress, always)
 
     def _fill_vectors(self, progress: Progress | None, max_seconds: float | None) -> None:
         told, lines = progress or no_progress, []

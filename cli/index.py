@@ -79,7 +79,9 @@ def command(
             store = store or store_for(settings)
             library = Library(store, settings, progress)
             summary.repaired += library.check_structures(progress)
-            summary.notices += library.prepare_search(progress, None)
+            summary.notices += library.prepare_search(progress, None) + library.type_entities(progress)
+            counts = library.current().meta.model_dump(include={"entities", "relationships", "communities"})
+            summary = summary.model_copy(update=counts)
     if summary.outdated and summary.method == "standard":
         summary.notices.append(
             "Older readers read some of its files. Add --reread to read them again; "

@@ -21,6 +21,7 @@ COMMANDS = (
     "search",
     "index",
     "documents",
+    "entities",
     "export",
     "run",
     "runs",

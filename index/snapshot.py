@@ -64,7 +64,7 @@ class Index:
         links = self.analyses(rows).links
         names = self.graph.names(links.values["key"].tolist())
         for at, unit in enumerate(self.units(rows)):
-            own = {key: names[key] for key in links[at]["key"].tolist() if names[key].listed}
+            own = {key: names[key] for key in links[at]["key"].tolist() if names[key].is_entity}
             # Out of scope may be all that tells whose alias a name is.
             titles = {
                 name.entity: name.title

@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Iterator
 
+from .corrections import stored_corrections
 from .database import Connection, Row
 from .records import Document, File, TextUnit
 from .store import Store, read_value
@@ -78,6 +79,7 @@ def check(store: Store) -> None:
     with store.database.reading() as connection:
         for problem in connection.problems():
             raise store.damaged(problem[:100])
+        stored_corrections(connection)
         if sum(1 for _ in stored_documents(store, connection)) != store.meta(connection).documents:
             raise store.damaged("documents are missing")
 

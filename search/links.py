@@ -71,7 +71,7 @@ def links_from(index: Index, coverage: Coverage, sources: Array, at_hand: Array)
     uses = np.zeros(len(ways))
     uses[is_word] = index.lexicon.frequencies(last_term[is_word])
     for way, is_only_a_name in zip(ways, is_word & (uses <= _USES_AS_A_WORD * spread), strict=True):
-        way.by_term = way.name.listed and bool(is_only_a_name)
+        way.by_term = bool(way.name.listed and is_only_a_name)
     spread = np.where([way.by_term for way in ways], np.maximum(spread, uses), spread)
     rarity = coverage.rarity(spread)
     leaving = features(
@@ -171,7 +171,10 @@ def _reached(index: Index, ways: list[_Way], rows: Array) -> tuple[Array, Array,
     kept = listed[way] | (about > 0)
     way, place, about = way[kept], held.links.owners[link[kept]], about[kept]
     # A name of several terms may also be spelt with no run of capitals, or inside a longer one.
-    wanted, pairs = [np.unique(pair_keys(way.terms)).tolist() * way.name.listed for way in ways], held.pairs()
+    wanted, pairs = (
+        [np.unique(pair_keys(way.terms)).tolist() * bool(way.name.listed) for way in ways],
+        held.pairs(),
+    )
     at, spelt = _matches(pairs.values, wanted)
     found = np.unique(np.stack([spelt << 32 | pairs.owners[at], pairs.values[at]]), axis=1)[0]
     found, counts = np.unique(found, return_counts=True)
