@@ -11,7 +11,7 @@ from ..homes import make_private
 
 FILE_NAME = "audit.jsonl"
 
-Action = Literal["signed_in", "asked", "resumed", "read", "uploaded", "removed", "refused"]
+Action = Literal["signed_in", "asked", "resumed", "read", "uploaded", "removed", "corrected", "refused"]
 
 
 class AuditLog:

@@ -8,6 +8,7 @@ from starlette.responses import JSONResponse
 
 from ..access.principal import Forbidden
 from ..errors import GraphcrewError, InputError, root_cause
+from ..index.corrections import UnknownCorrection
 from ..mcp_server.guard import refuse
 from ..runs.ownership import BudgetSpent
 from ..runs.records import StalePause, ThreadBusy, UnknownRun
@@ -16,6 +17,7 @@ from .uploads import NameTaken, NotUploaded, TooLarge
 
 _STATUSES: dict[type[GraphcrewError], HTTPStatus] = {  # The narrowest first.
     UnknownRun: HTTPStatus.NOT_FOUND,
+    UnknownCorrection: HTTPStatus.NOT_FOUND,
     NotUploaded: HTTPStatus.NOT_FOUND,
     Forbidden: HTTPStatus.FORBIDDEN,
     StalePause: HTTPStatus.CONFLICT,

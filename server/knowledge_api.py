@@ -11,6 +11,7 @@ from urllib.parse import quote
 from fastapi import Form, HTTPException, Query, Response, UploadFile
 from pydantic import BaseModel, Field
 
+from ..access.principal import current_user
 from ..errors import InputError
 from ..evidence import MAX_QUESTION_CHARS, DocumentInfo, SearchResult, SearchType
 from ..ingest.sources import Skipped
@@ -59,6 +60,7 @@ class Overview(BaseModel):
         [], description="Where the caller may upload. The first is the default."
     )
     uploads: list[str] = Field([], description="The files that can be removed.")
+    may_correct: bool = Field(False, description="Whether the caller may correct entities.")
 
 
 router = api_router()
@@ -194,6 +196,7 @@ def _overview(documents: int, files: Files, uploads: Uploads | None) -> Overview
         max_upload_bytes=uploads.max_bytes if uploads and folders else None,
         upload_folders=folders,
         uploads=list(uploads.files()) if uploads else [],
+        may_correct=uploads is not None and ((user := current_user()) is None or user.admin),
     )
 
 

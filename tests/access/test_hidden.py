@@ -109,6 +109,8 @@ class Corpus:
             "entity_type": ["person"],
             "response_type": ["evidence"],
             "sort": ["oldest"],
+            "action": ["hide"],
+            "number": [1],
             "workflow": ["single", "sequential", "concurrent", "survey"],
             "columns": [["salary=What is the salary?"]],
             "folder": ["uploads/hr", "../hr", "hr"],
