@@ -30,6 +30,7 @@ GROUPS = {
 COMPARED = "(?!.*(?:_search|search_k|entit|path|run|thread|download_table))"
 HISTORY = ("list_runs", "list_threads", "a2a runs")
 NO_USERS_DATA = {"health", "ways_to_sign_in", "start_sign_in", "finish_sign_in"}
+FOR_ADMINS = {"list_corrections", "correct_entity", "undo_correction"}
 NEED_THE_FILES = {"download_original", "print_page", "upload_document", "remove_upload", "get_indexing"}
 
 
@@ -258,7 +259,7 @@ async def test_no_route_or_tool_tells_of_a_hidden_document(seed, through_mcp):
         alone = await everything(users, corpus, passages, through_mcp, COMPARED)
 
     assert {secret for *_, secret in seen} >= set(corpus.secrets) - {corpus.secrets[-2]}
-    assert {call[0] for call in beside_hidden} == {call[0] for call in beside_hidden if call[2]}
+    assert {call[0] for call in beside_hidden} - {call[0] for call in beside_hidden if call[2]} == FOR_ADMINS
     assert not (leaked := leaks(corpus, beside_hidden)), "\n".join(map(str, leaked))
     pairs = zip(comparable(beside_hidden), comparable(alone), strict=True)
     assert not (unlike := [f"{one}\n{other}" for one, other in pairs if one != other]), "\n".join(unlike)
