@@ -118,7 +118,7 @@ def _neighbours(whole: EntityMap, named: Array) -> Array:
 
 
 def _matches(index: Index, whole: EntityMap, search: str) -> Array:
-    """The entity of that name or alias, and those whose names hold every word. Failing that, names like it."""
+    """The entity of that name or alias, and those whose names hold every word; or else names like it."""
     holds = np.ones(len(whole.names), bool)
     for word in set(fold(search).split()):
         holds &= np.asarray(pc.match_substring(whole.folded_names, word))
