@@ -186,8 +186,11 @@ class Question:
         # "Citus" is no typo for "cites".
         meant_as_typed = {word for name, near in unknown.items() if not near for word in words(name)}
         may_be_typos = set(words(rest)) - meant_as_typed
+        names_of = index.graph.names(name.entity for name in self.named if not name.nested)
         titles = [
-            (name, index.graph.name(name.entity)) for name in self.named if name.listed and not name.nested
+            (name, index.graph.name(name.entity))
+            for name in self.named
+            if name.entity in names_of and names_of[name.entity].is_entity
         ]
         absent = [term for term, weight in weights.items() if not weight and term not in known]
         return SearchContext(
