@@ -1,6 +1,5 @@
 """Checks of what a crew is made from. Each refusal names the valid choices."""
 
-import difflib
 import math
 from collections.abc import Collection
 
@@ -9,13 +8,14 @@ from langchain_core.runnables import Runnable
 from langgraph.pregel import Pregel
 
 from ..errors import InputError
+from ..language.spelling import closest
 
 _SHOWN_CHARS = 80
 
 
 def unknown(what: str, given: object, choices: Collection[str]) -> InputError:
     name = str(given)[:_SHOWN_CHARS]
-    near = "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(name, choices, 1))
+    near = "".join(f" Did you mean {match}?" for match in closest(name, choices, 1))
     return InputError(f"Unknown {what} {name!r}.{near} Use one of: {', '.join(choices)}.")
 
 

@@ -57,6 +57,11 @@ def question_language(question: str, usual: Collection[str] = (ENGLISH,)) -> str
     return "" if is_english and language != ENGLISH else language
 
 
+def is_all_english(question: str, passages: Sequence[str]) -> bool:
+    """Or of no known language. It is for a caller with no index at hand."""
+    return {question_language(question), document_language(passages)} <= {ENGLISH, ""}
+
+
 def _prose(text: str) -> str:
     return _NAME.sub(" ", _CODE.sub(" ", text.lower() if text.isupper() else text))
 

@@ -9,8 +9,13 @@ ABBREVIATIONS = frozenset({
     "feb", "fig", "ft", "gen", "gov", "hon", "ie", "inc", "jan", "jr", "lt", "ltd", "mr", "mrs", "ms", "mt",
     "nov", "oct", "pp", "prof", "rep", "rev", "sen", "sep", "sept", "sgt", "sr", "st", "vol", "vs",
 })
-_GERMAN_ABBREVIATIONS = frozenset({
-    "abs", "bzw", "evtl", "ggf", "inkl", "mio", "mrd", "nr", "sog", "str", "tel", "vgl", "zzgl",
+# Of German, French, Spanish, Portuguese, Italian, Dutch, Polish, Czech and Russian.
+# None is an English word, so a text's language need not be known.
+_OTHER_ABBREVIATIONS = frozenset({
+    "abs", "buchst", "bzw", "evtl", "ggf", "inkl", "mio", "mrd", "nr", "sog", "str", "tel", "vgl", "ziff",
+    "zzgl", "mme", "mlle", "éd", "sra", "srta", "dra", "uds", "núm", "pág", "avda",
+    "dott", "avv", "dhr", "mevr", "blz", "bijv", "tzw", "inż", "např", "tzv",
+    "ул", "стр", "см", "тыс",
 })
 _GERMAN_MONTHS = frozenset({
     "januar", "jänner", "februar", "märz", "april", "mai", "juni", "juli", "august", "september", "oktober",
@@ -22,8 +27,10 @@ _LINE = re.compile(r"[^\r\n]+")
 _MARKER = re.compile(r"[ \t]*(?:(?:[-*+•>]|#{1,6}|\d{1,3}[.)])[ \t]+)*")
 _LABEL = re.compile(r"\*\*|[A-Z][\w .'’-]{0,40}:\s")
 _HAS_WORD = re.compile(r"[^\W_]")
-_STOP = re.compile(r"""[.!?।؟]["'”’)\]*_]{0,4}(?=\s)|[。！？][」』”）]{0,2}""")
-_NEXT = re.compile(r"""\s+["'“‘(\[*_]{0,3}(\S)(\w*)""")
+_STOP = re.compile(
+    r"""[.!?।؟۔։።\u037e](?:[ \u00a0\u202f]»|["'”“’»«)\]*_]{0,4})(?=\s)|[。！？][」』”）]{0,2}"""
+)
+_NEXT = re.compile(r"""\s+["'“‘„«»¿¡(\[*_]{0,3}(\S)(\w*)""")
 _WORD = re.compile(r"\w+")
 _DAY = re.compile(r"(?<![\w.,])[0-3]?\d\.\s+\Z")
 _LAST_WORD = re.compile(r"\w*\Z")
@@ -109,9 +116,9 @@ def _ends_sentence(text: str, stop: re.Match[str], end: int) -> bool:
     if word.isdecimal():
         is_ordinal = _ORDINAL.search(text, max(0, stop.start() - 14), stop.start())
         return not (is_ordinal or _is_day(text, following.start(1)))
-    if word in ABBREVIATIONS or word in _GERMAN_ABBREVIATIONS or (len(word) == 1 and word.isalpha()):
+    if word in ABBREVIATIONS or word in _OTHER_ABBREVIATIONS or (len(word) == 1 and word.isalpha()):
         return following[1] + following[2] in _OPENERS
-    return not (word == "no" and following[1].isdigit())
+    return not ((word == "no" or last[0] == "Art") and following[1].isdigit())
 
 
 def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:

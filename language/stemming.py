@@ -15,8 +15,8 @@ from .terms import fold, terms, written_words
 
 # fmt: off
 _STEMMED = frozenset({
-    "ar", "ca", "cs", "da", "de", "el", "eo", "es", "et", "eu", "fa", "fi", "fr", "ga", "hi", "hu", "hy", "id",
-    "it", "lt", "ne", "nl", "no", "pl", "pt", "ro", "ru", "sr", "sv", "ta", "tr", "yi",
+    "ar", "ca", "cs", "da", "de", "el", "eo", "es", "et", "eu", "fa", "fi", "fr", "ga", "hi", "hu", "hy",
+    "id", "it", "lt", "ne", "nl", "no", "pl", "pt", "ro", "ru", "sr", "sv", "ta", "tr", "yi",
 })
 # fmt: on
 _COMPOUNDING = frozenset({"da", "de", "et", "fi", "hu", "nl", "no", "sv"})
@@ -32,8 +32,15 @@ def stem(word: str, language: str) -> str:
     return fold(Stemmer.Stemmer(language, 0).stemWord(word) if language in _STEMMED else word)
 
 
+def terms_in(text: str, language: str) -> list[str]:
+    """As `terms`, but by that language's stemmer and stop words."""
+    if language not in _STEMMED:
+        return terms(text)
+    return [stem(word, language) for word in written_words(text) if not is_stop_word(word, language)]
+
+
 def compound_parts(word: str, language: str, frequency: Callable[[str], int]) -> list[str]:
-    """The stems of the likeliest two words that it is made of, by how often each occurs. One may be unknown."""
+    """The stems of the likeliest two words that it is made of, by their frequency, less an unknown one."""
     splits = [
         (
             frequency(head) * frequency(tail),

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import InputError
-from ...language.terms import terms
+from ...language.detection import question_language
+from ...language.stemming import terms_in
 from ...settings import DEFAULT_RERANKER, Settings
 from .hub import NONE, fetch, model_name, on_disk
 from .transformer import Encoder
@@ -43,8 +44,12 @@ class WordOverlap:
         return False
 
     def score(self, query: str, texts: Sequence[str]) -> NDArray[np.float32]:
-        asked = sorted(set(terms(query)))
-        held = np.array([[term in each for term in asked] for each in (set(terms(t)) for t in texts)], float)
+        language = question_language(query)
+        asked, said = (
+            sorted(set(terms_in(query, language))),
+            (set(terms_in(text, language)) for text in texts),
+        )
+        held = np.array([[term in each for term in asked] for each in said], float)
         if not held.size:
             return np.full(len(texts), -11, np.float32)
         weights = np.log(1 + (len(texts) + 1) / (held.sum(axis=0) + 1))
