@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 from ctranslate2.specs import Activation, EmbeddingsMerge, TransformerEncoderModelSpec, TransformerEncoderSpec
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import save_file
 
 from .hub import WEIGHTS
+from .weights import read_weights
 
 _ACTIVATIONS = {"gelu": Activation.GELU, "gelu_new": Activation.GELUTanh, "relu": Activation.RELU}
 # A classifier's last layers, by the names that BERT and RoBERTa give them.
@@ -33,9 +34,7 @@ _DISTILBERT_LAYERS = {
 
 def convert(checkpoint: Path, config: dict[str, Any], target: Path, head_file: str) -> None:
     """Fill the empty folder `target`. A checkpoint of another shape raises `KeyError`."""
-    weights = {
-        _bert_name(name): value.astype(np.float32) for name, value in load_file(checkpoint / WEIGHTS).items()
-    }
+    weights = {_bert_name(name): value for name, value in read_weights(checkpoint / WEIGHTS).items()}
     if not config["type_vocab_size"]:
         weights["embeddings.token_type_embeddings.weight"] = np.zeros((1, config["hidden_size"]), np.float32)
 
