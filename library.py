@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from .addresses import Source
 from .errors import InputError
+from .filters import Filters
 from .index.cells import Cells
 from .index.corrections import Action, Correction, stored_corrections
+from .index.languages import is_multilingual
 from .index.records import Origin, Progress, no_progress
 from .index.replica import Replica
 from .index.snapshot import Index
 from .index.store import Store, last_built
 from .index.stored import check, skipped_files, stored_file
-from .index.vectors import fill_vectors
+from .index.vectors import fill_vectors, missing_vectors
 from .ingest import roots
 from .ingest.build import IndexSummary, index_command, level_communities, refresh_index, store_for
 from .ingest.migration import in_todays_format
@@ -25,6 +27,8 @@ from .ingest.sources import Skipped
 from .microsoft_graphrag.adoption import adopt_foreign, foreign_store
 from .models.encoders import hub
 from .models.encoders.embedder import load_embedder
+from .models.encoders.reranker import Reranker, load_reranker
+from .search.question import Question
 from .search.similarity import Vectors
 from .settings import Settings
 
@@ -52,6 +56,8 @@ class Library:
         self.vectors = Vectors(settings)
         self._replica = Replica(store)
         self._changing = threading.Lock()
+        self._embedding = threading.Lock()
+        self._too_long_at = ""  # The state of the documents whose multilingual vectors would take too long.
         self._notices: dict[str, list[str]] = {}
         if not store.is_built() or not self._replica.current(progress or no_progress).meta.mark:
             raise InputError(
@@ -192,7 +198,8 @@ class Library:
 
     def prepare_search(self, progress: Progress | None, max_seconds: float | None) -> list[str]:
         """Fetch the search models and make the missing vectors. Returns the notices about either."""
-        self._notices["models"] = hub.notices(self.settings, progress)
+        multilingual = is_multilingual(self._replica.current(progress or no_progress).structures)
+        self._notices["models"] = hub.notices(self.settings, progress, multilingual)
         self._fill_vectors(progress, max_seconds)
         return self._notices["models"] + self._notices["vectors"]
 
@@ -251,10 +258,36 @@ class Library:
         with self.store.locked(progress):
             level_communities(self.store, progress, always)
 
+    def prepare_question(self, query: str, filters: Filters | None = None) -> tuple[Reranker, list[str]]:
+        """Its reranker, and any notices. A question in another language first gets its vectors."""
+        index = self.current()
+        multilingual = Question(index.within(filters), query).multilingual
+        lines = []
+        if multilingual and not is_multilingual(index.structures):
+            lines = hub.notices(self.settings, None, multilingual) + self._fill_multilingual_vectors()
+        return load_reranker(self.settings, multilingual), lines
+
+    def _fill_multilingual_vectors(self) -> list[str]:
+        embedder = self.vectors.embedder(True)
+        if embedder is None or hub.model_name(self.settings, "embedder", True) == self.settings.embedder:
+            return []
+        with self._embedding:
+            structures = self.current().structures
+            if not len(missing_vectors(structures, embedder)):
+                return []
+            if self._too_long_at != structures.meta.content_mark:
+                if not fill_vectors(self.store, structures, embedder, no_progress, _VECTOR_SECONDS):
+                    return []
+                self._too_long_at = structures.meta.content_mark
+        return [
+            "A question in another language than the documents' needs multilingual vectors, which this index "
+            f"lacks. To make them: GRAPHCREW_EMBEDDER={embedder.name} {self._command('index')}"
+        ]
+
     def _fill_vectors(self, progress: Progress | None, max_seconds: float | None) -> None:
         told, lines = progress or no_progress, []
         structures = self._replica.current(told).structures
-        if embedder := load_embedder(self.settings):
+        if embedder := load_embedder(self.settings, is_multilingual(structures)):
             lines = fill_vectors(self.store, structures, embedder, told, max_seconds)
             self._replica.current(told)
         self._notices["vectors"] = [f"{line} Run: {self._command('index')}" for line in lines]

@@ -251,6 +251,7 @@ class _Update:
             include=list(filter(None, settings.include or before.include)),
             exclude=list(filter(None, settings.exclude or before.exclude)),
             ignore=before.ignore if settings.ignore is None else settings.ignore,
+            language=settings.language or before.language,
         )
         ours = {settings.home.resolve(), self.store.local}
         self.listing = list_sources(

@@ -18,7 +18,7 @@ _PASSAGES_ALONE = 2_000
 _LONGEST_AWAY = 5_000
 
 
-def analyse_ahead(documents: Iterable[Document]) -> Generator[Analysed, None, None]:
+def analyse_ahead(documents: Iterable[Document], language: str) -> Generator[Analysed, None, None]:
     """As `analyse` does, and in order. A few documents start no process."""
     count, passages = worker_count(), 0
     ahead: deque[tuple[list[Document], Future[list[Analysed]] | None]] = deque()
@@ -26,11 +26,12 @@ def analyse_ahead(documents: Iterable[Document]) -> Generator[Analysed, None, No
         for group, size in _groups(documents):
             is_away = count > 1 and passages >= _PASSAGES_ALONE and size <= _LONGEST_AWAY
             budget, passages = Budget(math.inf, 2**62), passages + size
-            ahead.append((group, threads.submit(workers.call, budget, _whole, group) if is_away else None))
+            away = threads.submit(workers.call, budget, _whole, group, language) if is_away else None
+            ahead.append((group, away))
             if len(ahead) > 2 * count:
-                yield from _finished(*ahead.popleft())
+                yield from _finished(*ahead.popleft(), language)
         while ahead:
-            yield from _finished(*ahead.popleft())
+            yield from _finished(*ahead.popleft(), language)
 
 
 def _groups(documents: Iterable[Document]) -> Iterator[tuple[list[Document], int]]:
@@ -44,11 +45,13 @@ def _groups(documents: Iterable[Document]) -> Iterator[tuple[list[Document], int
     yield group, size
 
 
-def _finished(group: list[Document], away: Future[list[Analysed]] | None) -> Iterator[Analysed]:
+def _finished(
+    group: list[Document], away: Future[list[Analysed]] | None, language: str
+) -> Iterator[Analysed]:
     if away is None or isinstance(away.exception(), WorkerError):
-        return analyse(group)
+        return analyse(group, language)
     return iter(away.result())
 
 
-def _whole(documents: list[Document]) -> list[Analysed]:
-    return [each._replace(analyses=iter(list(each.analyses))) for each in analyse(documents)]
+def _whole(documents: list[Document], language: str) -> list[Analysed]:
+    return [each._replace(analyses=iter(list(each.analyses))) for each in analyse(documents, language)]

@@ -131,7 +131,8 @@ def put_all(writer: Writer, files: Iterable[Parsed], on_progress: Callable[[int]
             yield document
 
     to_write, to_analyse = tee(unshadowed(writer.connection, parsed) for parsed in files)
-    with closing(analyse_ahead(each for parsed in to_analyse for each in parsed.documents)) as analysed:
+    documents = (each for parsed in to_analyse for each in parsed.documents)
+    with closing(analyse_ahead(documents, writer.meta.origin.language)) as analysed:
         for done, parsed in enumerate(to_write):
             writer.put(parsed.file, told(islice(analysed, len(parsed.documents)), done), parsed.contents)
             on_progress(done + 1)
@@ -156,6 +157,7 @@ def apply_changes(
         meta = store.meta(connection)
         moved = list(renamed_files(connection, found, unread))
         is_stale = meta.analysis != ANALYSIS_VERSION or meta.origin.method != "fast"
+        is_stale |= meta.origin.language != origin.language
         others = [*found.stored.values(), *stored_files(connection, added=True).values()] if is_stale else []
     gone = {*found.changes.removed, *found.changes.renamed}
     replaced = gone | {file.name for file in unread}
@@ -179,8 +181,8 @@ def apply_changes(
         first = next(parsed, None)
         with writing(store) as writer:
             if is_first:
-                _begin(store, writer, found, gone, moved, others, progress)
                 writer.meta.origin, writer.meta.analysis = origin, ANALYSIS_VERSION
+                _begin(store, writer, found, gone, moved, others, progress)
             put_all(writer, chain(filter(None, [first]), parsed), partial(count_written, done - len(batch)))
             writer.meta.unfinished, passages, is_first = bool(unread), writer.meta.passages, False
             if not unread:

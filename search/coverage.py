@@ -124,7 +124,8 @@ class Coverage:
         for related in self._related.values():
             likeness |= {key: max(x**2, likeness.get(key, 0)) for key, x in related.items()}
         rarity = self.rarity(self._lexicon.frequencies(likeness))
-        return dict(zip(likeness, (rarity * list(likeness.values())).tolist(), strict=True))
+        weights = dict(zip(likeness, (rarity * list(likeness.values())).tolist(), strict=True))
+        return {term.as_written: weights[term.key] for term in self._asked if term.key in weights} | weights
 
     def by(self, rows: Array) -> Array:
         """A row for each of these passages, and a column for each part."""
@@ -181,7 +182,11 @@ class Coverage:
             yield _Part(lambda held: (held.term[:, columns] * worth).max(axis=1), {"related": 1})
 
     def _pair_parts(self) -> Iterator[_Part]:
-        pairs = ((one.key, other.key) for one, other in pairwise(self._asked) if other.place == one.place + 1)
+        pairs = (
+            (one.as_written, other.as_written)
+            for one, other in pairwise(self._asked)
+            if other.place == one.place + 1
+        )
         for pair in dict.fromkeys(pairs):
             if frequency := self._lexicon.phrase_frequency(pair):
                 yield self._pair_part(pair, self.rarity(frequency))

@@ -1,6 +1,5 @@
 """Finding the document that a caller names."""
 
-import difflib
 import unicodedata
 from pathlib import PurePosixPath
 
@@ -11,6 +10,7 @@ from ...errors import InputError
 from ...filters import Filters
 from ...index.arrays import Array
 from ...index.snapshot import Index
+from ...language.spelling import closest
 
 _SUGGESTIONS = 5
 _COMPARED = 5_000
@@ -37,7 +37,7 @@ def named(index: Index, name: str, filters: Filters | None) -> tuple[str, Array]
     alike = [each for each in known if wanted in _spellings(each)]
     if len(alike) == 1:
         return alike[0], allowed[np.asarray(pc.equal(files, alike[0]))]
-    near = alike[:_SUGGESTIONS] or difflib.get_close_matches(name, known[:_COMPARED], _SUGGESTIONS)
+    near = alike[:_SUGGESTIONS] or closest(name, known[:_COMPARED], _SUGGESTIONS)
     problem = f"Several documents are named {name!r}" if alike else f"There is no document {name!r}"
     advice = f"Try: {', '.join(near)}." if near else "list_documents shows the names."
     raise InputError(f"{problem}{' in scope' if filters and filters.aside else ''}. {advice}")
