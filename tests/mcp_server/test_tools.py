@@ -47,6 +47,7 @@ async def test_described_read_only_tools_need_only_the_query_or_name(server):
         "get_entity": ["entity_name"],
         "get_passage": ["passage_id"],
         "find_path": ["source", "target"],
+        "map_entities": [],
         "list_documents": [],
         "read_document": ["document"],
         "find_text": ["text"],
