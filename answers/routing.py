@@ -61,7 +61,9 @@ def _is_broad(clause: str, settings: Settings, local: SearchResult | None) -> bo
     lean = float((embedder.embed_query(clause) if embedder else embed([clause])[0]) @ direction)
     if lean < _LEANS_BROAD or (embedder and not embedder.reads(clause)):
         return False
-    best = ranked(clause, local.sources[:3], load_reranker(settings)) if local else []
+    if local is None:
+        return True
+    best = ranked(clause, local.sources[:3], load_reranker(settings, local.context.multilingual))
     return not best or best[0].score < min(_LOGITS_PER_LEAN * (lean - _EVEN), _SURE_ANSWER)
 
 

@@ -14,6 +14,7 @@ from ..agents.step import Step, describe
 from ..errors import GraphcrewError
 from ..events import RowsRead
 from ..evidence import Passage
+from ..language.detection import is_all_english
 from ..models.chat.replies import ending_of, parse, why_unfinished
 from ..models.encoders.reranker import load_reranker
 from ..models.encoders.transformer import in_model_thread
@@ -123,7 +124,8 @@ async def _quote(batch: Batch, group: Group) -> None:
     def cell_of(question: str, passages: list[Passage]) -> Cell:
         if is_timeline:
             return dated_cell(question, passages)
-        return quoted_cell(question, passages, load_reranker(step.settings))
+        multilingual = not is_all_english(question, [passage.text for passage in passages])
+        return quoted_cell(question, passages, load_reranker(step.settings, multilingual))
 
     names, count = [each.name for each in group.documents], _TIMELINE_PASSAGES if is_timeline else PASSAGES
     for column in group.columns:

@@ -18,6 +18,7 @@ from ..answers.policy import read_reply
 from ..errors import GraphcrewError
 from ..evidence import Citation, Cited, Passage
 from ..filters import Filters
+from ..language.detection import is_all_english
 from ..language.tokens import clip_to_tokens, count_tokens
 from ..models.encoders.reranker import load_reranker
 from ..models.encoders.transformer import in_model_thread
@@ -155,7 +156,11 @@ async def _table(step: Step, survey: Survey, question: str, rows: list[Row]) -> 
     if any(cell.status == "quoted" for row in rows for cell in row.cells.values()):
         if not survey.explained:
             return Findings(Table(columns=columns, rows=rows))
-        rows = await in_model_thread(lambda: likeliest_first(question, rows, load_reranker(step.settings)))
+        quotes = [each.quote for row in rows for cell in row.cells.values() for each in cell.citations]
+        multilingual = not is_all_english(question, quotes)
+        rows = await in_model_thread(
+            lambda: likeliest_first(question, rows, load_reranker(step.settings, multilingual))
+        )
         table = Table(columns=columns, rows=rows)
         return Findings(table, [_CLOSEST], report.listing(table, rows))
     table = Table(columns=columns, rows=judged(rows, columns, plan))

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Literal
 
 from pydantic import BaseModel, Field
+from rapidfuzz.distance import LCSseq
 
 from ..answers.statements import plain
 from ..evidence import Passage
@@ -52,7 +52,7 @@ def changes_between(first: Sequence[Passage], second: Sequence[Passage]) -> list
     pairs: dict[_Sentence, _Sentence] = {}
     for at, other in aligned.items():
         was, now_is = ([each.words for each in section] for section in (old[at], new[other]))
-        for a, b, size in SequenceMatcher(None, was, now_is).get_matching_blocks():
+        for a, b, size in LCSseq.editops(was, now_is).as_matching_blocks():
             pairs |= zip(old[at][a : a + size], new[other][b : b + size], strict=True)
     before, after = ([each for section in side for each in section] for side in (old, new))
     taken = set(pairs.values())
