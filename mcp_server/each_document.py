@@ -15,7 +15,6 @@ from ..index.filtering import unread_in_scope
 from ..index.snapshot import Index
 from ..language.tokens import count_tokens
 from ..library import Library
-from ..models.encoders.reranker import load_reranker
 from ..models.encoders.transformer import in_model_thread
 from ..search.documents.resolution import in_scope, named
 from ..search.documents.results import PAGE_BYTES, Paged, next_offset
@@ -85,7 +84,7 @@ def each_document_tools(library: Library) -> list[Callable[..., Any]]:
 
         def best(name: str) -> list[Passage]:
             own = filters.model_copy(update={"documents": [as_pattern(name)]})
-            reranker = load_reranker(library.settings)
+            reranker, _ = library.prepare_question(query or "", own)
             found = local_search(
                 index, query or "", passages, filters=own, vectors=library.vectors, reranker=reranker
             )
