@@ -8,6 +8,7 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from ..evidence import SearchResult
 from ..language.dates import MONTHS
+from ..language.detection import CAPITALISED_NOUNS, question_language
 from ..language.identifiers import identifiers_in
 from ..language.terms import STOP_WORDS, terms, words
 from ..language.tokens import clip_to_tokens
@@ -68,7 +69,9 @@ def candidate_queries(question: str, earlier: Sequence[Turn]) -> list[str]:
         return [question, rewritten]
     people = names_in(_LABEL.sub("", answer)) if _PERSON.search(question) else []
     contexts = [next((name for name in people if name not in asked), "")]
-    if names_in(question) or _is_fragment(question):
+    if question_language(topic) in CAPITALISED_NOUNS:
+        contexts.append(topic)
+    elif names_in(question) or _is_fragment(question):
         contexts.append(_without_replaced(topic, question))
     else:
         contexts += [_subject(topic), topic]

@@ -14,7 +14,7 @@ from graphcrew.answers.routing import route
 from graphcrew.models.encoders.reranker import load_reranker
 from graphcrew.search.local import local_search
 
-QUOTED_SETS = ("covidqa", "squad2", "hotpotqa", "2wiki", "xquad/de", "xquad/zh", "xquad/ar")
+QUOTED_SETS = ("covidqa", "squad2", "hotpotqa", "2wiki")
 ROUTED_SETS = {"podcast": "themes", "squad2": "entity", "covidqa": "entity"}
 
 

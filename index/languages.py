@@ -14,7 +14,8 @@ def language_shares(structures: Structures) -> dict[str, float]:
     if "languages" not in structures.memo:
         catalog, counts = structures.catalog, dict[str, float]()
         languages = pc.dictionary_encode(catalog.column("language"))
-        sizes = np.bincount(np.asarray(languages.indices), catalog.sizes)
+        # Not by `np.asarray`, for which Arrow imports pandas.
+        sizes = np.bincount(np.from_dlpack(languages.indices), catalog.sizes)
         for language, size in zip(languages.dictionary.to_pylist(), sizes.tolist(), strict=True):
             counts[language or ENGLISH] = counts.get(language or ENGLISH, 0) + size
         ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))

@@ -11,6 +11,8 @@ from .stop_words import is_stop_word
 from .terms import STOP_WORDS, UNSPACED, written_words
 
 ENGLISH = "en"
+# Every noun has a capital in these, so a capital shows no name.
+CAPITALISED_NOUNS = ("de", "lb")
 
 _SAMPLES, _SAMPLE_CHARS = 5, 400
 _LIKELY, _SURE = 0.4, 0.6

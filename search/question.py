@@ -12,7 +12,7 @@ from ..evidence import MAX_QUESTION_CHARS, SearchContext
 from ..index.keys import term_key, term_keys
 from ..index.languages import is_multilingual, language_shares, usual_languages
 from ..index.snapshot import Index
-from ..language.detection import ENGLISH, question_language
+from ..language.detection import CAPITALISED_NOUNS, ENGLISH, question_language
 from ..language.names import FISCAL_YEAR, name_key, name_spans, opens_sentence
 from ..language.stemming import compound_parts, stem
 from ..language.stop_words import is_stop_word
@@ -24,8 +24,6 @@ from .phrases import find_phrases
 _MAX_UNKNOWN_NAMES = 5
 # A longer question is searched by its rarest terms, and by the names in its beginning.
 _MOST_TERMS, _NAMED_CHARS = 64, 2_000
-# Every noun has a capital in these, so a capital shows no name.
-_CAPITALISED_NOUNS = ("de", "lb")
 # A compound that more passages hold is searched as it is, and not also by its parts.
 _FEW, _RARE_SHARE = 3, 0.02
 _NO_PLACE = -2
@@ -179,7 +177,7 @@ class Question:
         for label in labels:
             rest = re.sub(rf"(?<![A-Za-z0-9]){re.escape(label)}(?![A-Za-z0-9])", ",", rest)
         known = set(terms(query)) - set(terms(rest))
-        has_names = not (self._is_foreign or self.language in _CAPITALISED_NOUNS)
+        has_names = not (self._is_foreign or self.language in CAPITALISED_NOUNS)
         names = _unknown_names(index, _PART_OF_YEAR.sub(",", rest)) if has_names else []
         names += [each for each in missing if each in rest and each not in " ".join(names)]
         unknown = {name: near_names(index, name, 3) for name in names[:_MAX_UNKNOWN_NAMES]}
