@@ -42,11 +42,14 @@ class Candidates:
     boost: Array  # Log odds, from the documents and identifiers that the question names.
     term_weights: dict[int, float]
     runners_up: Array  # The rest of the working set, best first.
+    trust_in_words: float = 1.0  # What `words` and `share` count for.
 
 
 def find_candidates(boosts: Boosts, identifiers: dict[str, Array], vectors: Vectors | None) -> Candidates:
     index, coverage = boosts.question.index, Coverage(boosts.question)
-    embedded = vectors.similarity(index, boosts.question.text) if vectors else None
+    embedded = (
+        vectors.similarity(index, boosts.question.text, boosts.question.multilingual) if vectors else None
+    )
     share, boost = embedded.share if embedded else 0.0, boosts.log_odds
     for holders in identifiers.values():
         boost[holders] += next(bonus for most, bonus in _EXACT.items() if len(holders) <= most)
@@ -86,6 +89,7 @@ def find_candidates(boosts: Boosts, identifiers: dict[str, Array], vectors: Vect
         boost=boost[rows].astype(float),
         term_weights=coverage.term_weights(),
         runners_up=rest[~np.isin(rest, rows)],
+        trust_in_words=1 - share * (1 - boosts.question.trust_in_words),
     )
 
 
