@@ -6,9 +6,9 @@
 import tempfile
 from pathlib import Path
 
-from answers import holds
 from answers_citations import share
 from harness import print_table, read_rows
+from real import is_right_answer
 from recall_sets import Set, row_id, set_arguments
 
 from graphcrew.answers.extractive import PASSAGES_TO_QUOTE, extractive_answer
@@ -31,8 +31,8 @@ def marks(pair, given):
         text = quoted.cited.text if quoted else ""
         yield (
             any(row_id(passage.document) in own["gold_ids"] for passage in found.sources[:5]),
-            holds(text[:300], own["answers"]),
-            holds(text[:1000], own["answers"]),
+            is_right_answer(own, text[:300]),
+            is_right_answer(own, text),
             not quoted or bool(quoted.doubt),
         )
 

@@ -34,7 +34,8 @@ def log_odds(found: Candidates, relevance: Array | None = None) -> Array:
 
 def signals(found: Candidates, relevance: Array | None) -> Array:
     """A row for each candidate, and a column for each of `SIGNALS` that there is."""
-    columns = [found.words, _by_paths(found), found.meaning, _inherited(found, found.meaning)]
+    trust = found.trust_in_words
+    columns = [trust * found.words, trust * _by_paths(found), found.meaning, _inherited(found, found.meaning)]
     if relevance is not None:
         known = np.nan_to_num(relevance, nan=np.nanmin(relevance))
         # The first points below the best tell the most.
