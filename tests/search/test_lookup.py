@@ -6,6 +6,7 @@ from graphcrew.library import open_library
 from graphcrew.search.lookup import find_path, get_entity, get_passage, list_entities
 from graphcrew.settings import Settings
 from support.files import write_files
+from support.names import library_of
 
 FILES = {
     "a.md": "The engineer Zoë Brandt trained Omar Haddad. Zoë Brandt writes in C++ for fun.",
@@ -23,7 +24,11 @@ def index(tmp_path_factory):
     return open_library(Settings(home=home / "home", docs=home / "docs", _env_file=None)).current()
 
 
-def test_entities_are_listed_by_type_the_most_mentioned_first(index):
+def test_entities_are_listed_by_type_the_most_mentioned_first():
+    library = library_of(FILES)
+    for name in ("Omar Haddad", "Priya Nair"):
+        library.correct("retype", name, "person")
+    index = library.current()
     people = list_entities(index, " Person ", 1)
 
     assert [(entity.name, entity.mentions) for entity in people.entities] == [("Omar Haddad", 2)]
@@ -94,7 +99,9 @@ def test_each_fact_is_about_the_entity_and_names_its_passage(index_of):
     )
     profile = get_entity(index, "Project Tideway")
 
-    assert [(fact.text, fact.document) for fact in profile.facts] == [(profile.entity.description, "tide.md")]
+    assert [fact.document for fact in profile.facts] == ["tide.md", "shed.md"]
+    assert profile.facts[1].text.startswith("The net shed burns coal. It will go electric")
+    assert profile.entity.description == "\n".join(fact.text for fact in profile.facts)
     assert profile.relationships[0].description.startswith("The net shed burns coal. It will go electric")
     pages = [get_entity(index, "Project Tideway", offset=offset, limit=1).sources for offset in range(3)]
     assert [[source.document for source in page] for page in pages] == [["tide.md"], ["shed.md"], []]

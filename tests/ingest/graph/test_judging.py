@@ -1,0 +1,62 @@
+"""A small model judges names."""
+
+from pathlib import Path
+
+import pytest
+
+from graphcrew.errors import InputError
+from graphcrew.ingest.graph import judging
+from support.encoders import write_model
+from support.files import write_files
+from support.names import Tagger, library_of, listed, typed
+
+
+def test_the_real_model_types_names_and_drops_what_is_none(entity_model):
+    text = (
+        "Ottoline Mbeki flew to Lisbon for the Harbour Foundation, where she leads Project Skua. "
+        "To Whom It May Concern: we said Ok, and raised wal_level for our Danish crew."
+    )
+    library = library_of({"a.md": text})
+    assert library.has_untyped and library.type_entities() == [] and not library.has_untyped
+    assert {name: kind for name, (kind, _) in listed(library).items()} == {
+        "Ottoline Mbeki": "PERSON",
+        "Lisbon": "GEO",
+        "Harbour Foundation": "ORGANIZATION",
+        "Project Skua": "PROJECT",
+        "wal_level": "CONCEPT",
+    }
+
+
+def test_a_model_of_another_kind_is_refused(tmp_path):
+    library = library_of({"a.md": "We pay Brask."}, entity_model=str(write_model(tmp_path / "embedder")))
+    with pytest.raises(InputError, match="not a token classifier for names"):
+        library.type_entities()
+
+
+def test_a_language_that_the_model_cannot_read_stays_untyped():
+    text = "Das Schiff wird von Maren Holt gesteuert, und es liegt seit dem Winter nicht mehr in Hamburg."
+    assert {kind for kind, _ in listed(typed(library_of({"a.md": text}))).values()} == {"UNTYPED"}
+
+
+def test_judging_takes_the_most_mentioned_first_and_goes_on_where_it_stopped(monkeypatch):
+    monkeypatch.setattr(judging, "_NAMES_AT_ONCE", 1)
+    library, tagger = library_of({"a.md": "We pay Brask and Tarn.", "b.md": "We owe Tarn."}), Tagger()
+
+    def stop(stage, done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        typed(library, tagger, stop)
+    assert listed(library) == {"Tarn": ("ORGANIZATION", 2), "Brask": ("UNTYPED", 1)}
+    typed(library, tagger)
+    assert tagger.asked == ["Tarn", "Tarn", "Brask"]
+
+
+def test_only_names_whose_sentences_changed_are_judged_again_and_deleted_ones_are_forgotten():
+    library, tagger = typed(library_of({"a.md": "We pay Brask.", "b.md": "We owe Tarn and Oban."})), Tagger()
+    write_files(Path("docs"), {"a.md": "We pay Brask.\n\nThat is all.", "b.md": "We live in Tarn."})
+    library.refresh()
+    assert listed(typed(library, tagger)) == {"Brask": ("ORGANIZATION", 1), "Tarn": ("GEO", 1)}
+    assert tagger.asked == ["Tarn"]
+    assert library.current().reader.connection.rows("SELECT count(*) FROM judgements") == [(2,)]
