@@ -15,6 +15,7 @@ from ..settings import Settings
 from .answering import DEFAULT_RESPONSE
 from .arguments import Offset, PageLimit, scoped
 from .documents import document_tools
+from .entity_map import map_tool
 from .protocol import ToolServer
 from .searching import MAX_EVIDENCE_TOKENS, MAX_PASSAGES, OWN_SEARCHES, Searcher
 from .undated import noting_undated
@@ -60,6 +61,7 @@ def create_server(settings: Settings, library: Library | None = None) -> FastMCP
         _search_tools(Searcher(library, settings), settings)
         + _lookup_tools(library)
         + document_tools(library)
+        + [map_tool(library)]
     )
     return ToolServer("graphcrew", INSTRUCTIONS, (scoped(noting_undated(library, tool)) for tool in tools))
 

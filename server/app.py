@@ -20,7 +20,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ..errors import GraphcrewError
 from ..mcp_server.guard import MAX_BODY_BYTES, Guard, refuse
 from ..mcp_server.transport import mcp_app
-from . import api, corrections_api, knowledge_api, sign_in, table_api
+from . import api, corrections_api, knowledge_api, map_api, sign_in, table_api
 from .a2a_routes import a2a_routes, card_route
 from .dispatcher import Dispatcher
 from .faults import refusal
@@ -65,8 +65,8 @@ def create_app(dispatcher: Dispatcher, host: str) -> ASGIApp:
 
     # The guard checks the token; this only puts it in the description.
     bearer = [Depends(HTTPBearer(auto_error=False))] if dispatcher.settings.token or dispatcher.gate else []
-    for router in (api.router, knowledge_api.router, table_api.router, corrections_api.router):
-        app.include_router(router, dependencies=bearer)
+    for routes in (api, knowledge_api, table_api, map_api, corrections_api):
+        app.include_router(routes.router, dependencies=bearer)
     app.include_router(sign_in.router)
     app.add_api_route("/health", health)
     app.add_api_route("/health", health, methods=["HEAD"], include_in_schema=False)

@@ -91,6 +91,7 @@ class Corpus:
             "text": ["leave", "salary", "Who earns what salary?", "What are the main themes?", *names],
             "name": [*names, *documents],
             "entity_name": names,
+            "names": [[name] for name in names],
             "source": names,
             "target": ["Tomas Reyes", "Ines Duarte", self.person],
             "document": documents,
