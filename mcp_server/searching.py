@@ -8,7 +8,6 @@ from ..errors import InputError
 from ..evidence import SearchResult, SearchType
 from ..filters import Filters, Permitted
 from ..library import Library
-from ..models.encoders.reranker import load_reranker
 from ..models.encoders.transformer import in_model_thread
 from ..search.local import local_search
 from ..search.question import check_question
@@ -81,15 +80,15 @@ class Searcher:
         max_tokens: int | None,
         filters: Filters | None,
     ) -> SearchResult:
-        index = self._library.current()
         if search_type == "global":
+            index = self._library.current()
             return global_search(index, query, level, max_tokens or EVIDENCE_TOKENS, limit, filters=filters)
-        vectors, reranker = self._library.vectors, load_reranker(self._settings)
+        reranker, notices = self._library.prepare_question(query, filters)
+        index, vectors = self._library.current(), self._library.vectors
         result = local_search(
             index, query, limit or LOCAL_PASSAGES, filters=filters, vectors=vectors, reranker=reranker
         )
-        if vectors.failure:
-            result.context.notices.append(vectors.failure)
+        result.context.notices += filter(None, [*notices, vectors.failure])
         if max_tokens:
             fitted = fit(result.sources, max_tokens)
             result.context.complete &= fitted == result.sources
