@@ -18,9 +18,11 @@ _SHORTEST_USEFUL_TOKENS = 60
 
 
 def origin(passage: Passage) -> str:
-    """Its document, date, place and headings, on one line."""
+    """Its document, date, place and headings, any later document and its copies, on one line."""
     place = "" if passage.location in passage.title else passage.location
     parts = [passage.document, passage.date and f"dated {passage.date}", place, passage.title]
+    parts += [passage.earlier_than and f"EARLIER than {passage.earlier_than}"]
+    parts += [passage.also_in and f"also in {passage.also_in}"]
     return " ".join(" | ".join(filter(None, parts)).split())
 
 

@@ -13,6 +13,7 @@ from ..models.encoders.reranker import Reranker
 from .confidence import Signals, absent_words, is_confident, signals, unknown_name
 from .layout import lay_out
 from .planning import sub_questions
+from .recency import newest_first
 from .scoring import ranked, second_hops, second_steps
 from .statements import Statement, plain
 
@@ -105,7 +106,8 @@ def evidence(question: str, results: Sequence[SearchResult], reranker: Reranker)
         *(one for one in others if one.score >= least),
     ]
     groups = [
-        dict.fromkeys([one.link, one] if one.link else _with_neighbours(one, best), "") for one in quoted
+        dict.fromkeys([one.link, one] if one.link else _with_neighbours(one, best), "")
+        for one in newest_first(quoted, best)
     ]
     return Evidence(groups, signals(question, list(dict.fromkeys(quoted)), results[0], reranker))
 

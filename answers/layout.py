@@ -22,7 +22,8 @@ def lay_out(chosen: Mapping[Statement, str]) -> Cited:
     shown = [one for one in chosen if not any(map(one.leads_to, chosen))]
     used = {a.passage.passage_id: [b for b in shown if b.passage == a.passage] for a in shown}
     numbers = {id_: number for number, id_ in enumerate(used, 1)}
-    is_dated = len({one.passage.date for one in shown} - {None}) > 1
+    later = {one.passage.earlier_than for one in shown} - {None}
+    is_dated = bool(later) or len({one.passage.date for one in shown} - {None}) > 1
     sections: dict[str, dict[tuple[str, ...], list[Statement]]] = {}
     for one in (one for own in used.values() for one in own):
         key = (one.passage.passage_id, one.lead.text, str(_is_bare_row(one)), *one.headings)
@@ -31,7 +32,7 @@ def lay_out(chosen: Mapping[Statement, str]) -> Cited:
     for theme, blocks in sections.items():
         written = []
         for (id_, *_), block in blocks.items():
-            label = _label(block[0], is_dated)
+            label = _label(block[0], is_dated, later)
             written.append(_block("" if id_ + label == above else label, block, numbers[id_]))
             above = id_ + label
         texts += [_listed(theme, written)] if theme else written
@@ -39,7 +40,7 @@ def lay_out(chosen: Mapping[Statement, str]) -> Cited:
     return Cited(text="\n\n".join(texts), citations=citations)
 
 
-def _label(first: Statement, is_dated: bool) -> str:
+def _label(first: Statement, is_dated: bool, later: set[str | None]) -> str:
     """The title and the nearest heading, less what the quotation or the heading itself names."""
     parts = [h for h in dict.fromkeys(first.headings[:1] + first.headings[-1:]) if len(h) <= _LONG_TITLE]
     parts = [each for each in parts[1:] if each in first.passage.entities] or parts
@@ -47,8 +48,12 @@ def _label(first: Statement, is_dated: bool) -> str:
     label = "" if is_long else " › ".join(h for h in parts if not first.terms.issuperset(terms(h)))
     # Beside a row of another year, the file's date would pass for the row's.
     has_own_year = first.is_row and _YEAR.search(" ".join([*first.headings[-1:], first.lead.text]))
-    if (is_dated or label) and (date := first.passage.date) and date not in label and not has_own_year:
-        label = f"{label or first.passage.document} ({date})"
+    passage = first.passage
+    if (is_dated or label) and (date := passage.date) and date not in label and not has_own_year:
+        label = f"{label or passage.document} ({date})"
+    elif not passage.date and (passage.earlier_than or passage.document in later):
+        label = f"{label} ({passage.document})" if label else passage.document  # Only its name tells which.
+    label = f"Earlier, {label or passage.document}" if passage.earlier_than else label
     return label and f"**{label.replace('*', '').rstrip(':')}:** "
 
 

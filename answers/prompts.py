@@ -11,8 +11,9 @@ SMALL_CONTEXT_TOKENS = 2_000
 _GROUNDING = f"Use only the passages. {CITING}"
 _SHORT_RULES = f"If they do not hold the answer, reply with {NO_EVIDENCE} and nothing else."
 _RULES = (
-    "A passage's first line gives its document, date and place; where passages disagree, give the later one "
-    "and say what it changed. Give the figures behind any sum or share that you work out. If the passages "
+    "A passage's first line gives its document, date and place. Where passages answer differently, lead with "
+    "the newest and its date, and give one that is older or marked EARLIER as earlier, unless the question "
+    "asks about the past. Give the figures behind any sum or share that you work out. If the passages "
     "answer only a part of the question, give that part and name what is missing. Only if they hold no part "
     f"of the answer, begin with {NO_EVIDENCE}, then say briefly what they do have that comes closest."
 )

@@ -1,12 +1,12 @@
 """How well each statement of some passages answers a question, alone or as the second of two steps."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from math import inf, log1p
 
 from ..evidence import Passage
+from ..language.identifiers import identifiers_in, part_number, provisions_of
 from ..language.names import HONORIFICS, name_spans
 from ..language.terms import is_unspaced, terms, words
 from ..models.encoders.reranker import Reranker, WordOverlap
@@ -42,11 +42,13 @@ def ranked(question: str, passages: Sequence[Passage], reranker: Reranker) -> li
     shared = dict(zip(late, _SHARED.score(question, [one.in_context for one in late]), strict=True))
     likely = sorted(late, key=lambda one: _FIRST_PASSAGES * late[one] - shared[one])[:_MOST_READ]
     read = dict(zip(likely, scores(question, [one.in_context for one in likely], reranker), strict=True))
-    clauses = tuple(f"{number} " for number in re.findall(r"\d+(?:\.\d+)+", question))
+    parts = {part_number(*each) for each in identifiers_in(question)} - {None}
     for one in late:
         for_length = min(max(len(one.text) - _LONG_CHARS, 0) / _CHARS_PER_LOGIT, _MOST_FOR_LENGTH)
         one.score = read.get(one, _UNREAD) - late[one] - for_length
-        one.score += _CLAUSE_ASKED * one.text.startswith(clauses)
+        if parts and one.passage in passages[:_HOPS]:
+            own = provisions_of(" > ".join(one.headings), f"{one.lead.text}\n{one.text}")
+            one.score += _CLAUSE_ASKED * bool(own & parts)
     return sorted(late, key=lambda one: -one.score)
 
 

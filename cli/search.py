@@ -193,6 +193,10 @@ def _lines(result: "SearchResult", headed: bool) -> Iterator[str]:
         yield f"{click.style(f'[{number}]', fg='cyan')} {_one_line(source.document)}, {place}"
         if source.title and "#" in source.document:  # A row's id says nothing of what it is.
             yield click.style(f"    {_one_line(source.title)}", bold=True)
+        if source.earlier_than:
+            yield click.style(f"    earlier than {_one_line(source.earlier_than)}", dim=True)
+        if source.copies:
+            yield click.style(f"    also in {_one_line(source.also_in)}", dim=True)
         if source.amends in numbers:
             yield click.style(f"    amends [{numbers[source.amends]}]", dim=True)
         elif source.via:

@@ -1,8 +1,8 @@
 """What and when each document of an index is."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -43,13 +43,16 @@ class Catalog:
     def order(self) -> Array:
         """The documents by the names of their files, whenever each was written. A file's rows keep theirs."""
         paths = self.column("path")
-        starts = run_starts(np.asarray(pc.dictionary_encode(paths).indices))
+        starts = run_starts(np.from_dlpack(pc.dictionary_encode(paths).indices))
         runs = Ragged(np.append(starts, len(self)), np.arange(len(self)))
-        return np.asarray(runs.take(np.asarray(pc.sort_indices(paths.take(starts))))[1])
+        return np.asarray(runs.take(np.from_dlpack(pc.sort_indices(paths.take(starts))))[1])
 
     def value(self, column: str, number: int) -> str:
         block, place = self._place(number)
         return str(block[column][place])
+
+    def values(self, column: str, numbers: Iterable[int] | Array) -> list[str]:
+        return list(map(self.path if column == "path" else partial(self.value, column), numbers))
 
     def name(self, number: int) -> str:
         return self.value("name", number)
@@ -82,7 +85,7 @@ class Catalog:
         """The documents whose dates begin as a regular expression does."""
         dates = self._columns["distinct dates"]
         matching = np.array([bool(re.match(pattern, date)) for date in dates.dictionary.to_pylist()], bool)
-        return np.flatnonzero(matching[np.asarray(dates.indices)])
+        return np.flatnonzero(matching[np.from_dlpack(dates.indices)])
 
     def info(self, number: int) -> DocumentInfo:
         (block, own), fields = self._place(number), dict[str, Any]()
@@ -117,6 +120,16 @@ class Catalog:
         """One of `TEXTS` for each document, empty where it has none; or its `path`: its file, or its name."""
         return self._columns[name]
 
+    def edition(self, part: str) -> Array:
+        """One of `EDITION` for each document."""
+        return np.asarray(self._columns[f"edition/{part}"])
+
+    def sharing(self, part: str, number: int) -> Array:
+        """The documents that have this one's part of `EDITION`, unless it has none."""
+        keys, order = self._columns[f"sorted/{part}"]
+        key = self.edition(part)[number]
+        return np.asarray(order[keys.searchsorted(key) : keys.searchsorted(key, "right")])
+
     def _place(self, number: int) -> tuple[Block, int]:
         at = int(self._offsets.searchsorted(number, "right")) - 1
         return self.blocks[at], int(number - self._offsets[at])
@@ -145,6 +158,13 @@ class _Columns(Mapping[str, Any]):
             return pc.if_else(pc.cast(pc.binary_length(self["file"]), pa.bool_()), self["file"], self["name"])
         if name == "distinct dates":
             return pc.dictionary_encode(self["date"])
+        if name.startswith("edition/"):
+            return np.concatenate([np.zeros(0, np.int64), *(block[name] for block in self._blocks)])
+        if name.startswith("sorted/"):
+            keys = self[name.replace("sorted", "edition")]
+            keyed = np.flatnonzero(keys)
+            order = keyed[np.argsort(keys[keyed], kind="stable")]
+            return keys[order], order
         if name == "field_values":
             parts = [block[name] for block in self._blocks]
             return Ragged.joined(parts or [Ragged.of_rows([], str)])
@@ -155,7 +175,7 @@ class _Columns(Mapping[str, Any]):
         if column != "field_keys":
             return whole
         encoded = pc.dictionary_encode(whole)
-        return encoded.dictionary if name == "keys" else np.asarray(encoded.indices)
+        return encoded.dictionary if name == "keys" else np.from_dlpack(encoded.indices)
 
 
 def _selected(columns: _Columns, filters: Filters) -> Array:

@@ -39,6 +39,16 @@ class Structures:
         return self._joined("sections")
 
     @cached_property
+    def wordings(self) -> Array:
+        """Equal for passages that are copies of one another."""
+        return self._joined("wordings")
+
+    @cached_property
+    def asides(self) -> Array:
+        """For each passage: `BIBLIOGRAPHY`, `LICENCE`, or 0 for a document's own matter."""
+        return self._joined("asides")
+
+    @cached_property
     def continues(self) -> Array:
         """For each passage but the last: whether the next one goes on with the same text."""
         works = self._joined("works")

@@ -1,26 +1,30 @@
-"""The documents that a question points to: by a file's name, a company, a date, or a word like "latest"."""
+"""The documents that a question points to: by a file's name, a company, a date, or a place in a series."""
 
 import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 
 import numpy as np
 
 from ..index import words
 from ..index.arrays import Array
+from ..index.blocks import BIBLIOGRAPHY, LICENCE
 from ..index.keys import term_keys
 from ..index.snapshot import Index
 from ..language.dates import MONTHS, dates_in
+from ..language.detection import ENGLISH
 from ..language.names import FISCAL_YEAR, name_spans, opens_sentence
 from ..language.terms import STOP_WORDS, is_unspaced, terms
 from ..models.encoders.vocabulary import is_ordinary
 from .file_names import file_names
 from .question import Named, Question
+from .series import series_of
+from .times import ORDINALS, WORDS_OF_TIME, Time, time_of
 
 # What a cue adds to the log odds of its documents' passages. They are set by their order, not fitted.
-_FILE, _DAY, _NAME, _MONTH, _NEWEST, _HINT = 12.0, 6.0, 4.0, 3.0, 3.0, 1.0
+_FILE, _ORDINAL, _DAY, _NAME, _MONTH, _HINT = 12.0, 8.0, 6.0, 4.0, 3.0, 1.0
 # A passage of another document that has the cue's words gets this share.
 _ELSEWHERE = {_NAME: 0.9, _DAY: 0.5, _MONTH: 0.5}
 # In a document of this many passages, its own name or date would only find its cover page.
@@ -28,23 +32,18 @@ _LONG = 20
 # Long documents are about a name when they hold this share of its mentions, and each this many.
 _OWNED, _OFTEN = 0.8, 5
 _MOST_MENTIONS = 5_000
+# So many words in a row of a file's name are its title, in any case, if few files have them.
+_WORDS_OF_A_TITLE, _MOST_NAMESAKES = 3, 3
 _OPENING = 3  # Passages.
-# The newest document is sought among those whose best passage is within this of the best of all.
-_AS_RELEVANT = 3.0
-_MOST_DATES, _MOST_WORDS, _LONGEST_PHRASE = 12, 60, 4
+_MOST_DATES, _MOST_WORDS, _LONGEST_PHRASE, _MOST_SERIES = 12, 60, 4, 50
+# What a bibliography or a licence file loses, unless the question has one of these stems.
+_ASIDE = 5.0
+_ASKING_FOR = {
+    BIBLIOGRAPHY: ("bibliogra", "cite", "citing", "citation", "refer", "literatur"),
+    LICENCE: ("licen", "lizenz", "copyright", "copying", "notice", "warrant"),
+}
 
 _WORD = re.compile(r"[^\W_]+")
-_NEWEST_WORDS = re.compile(
-    r"\b(?:latest|newest|most recent(?:ly)?|current(?:ly)?"
-    r"|(?:the|our|their|its|my) last(?! (?:\w+ )?\w+s\b))\b",
-    re.IGNORECASE,
-)
-# "The latest report" is one document, but "the latest trends" and "the last three years" are not.
-_NEWEST_ONE = re.compile(
-    r"\b(?:latest|newest|most recent|the last|our last) (?:\w+ ){0,2}?"
-    r"(?:call|document|e?-?mail|episode|file|filing|meeting|memo|minutes|note|release|report|version)\b",
-    re.IGNORECASE,
-)
 _DAY_NUMBER = r"([0-3]?[0-9])(?:st|nd|rd|th)?"
 _MONTH_WORD = re.compile(
     rf"\b(?:{_DAY_NUMBER} (?:of )?)?({'|'.join(MONTHS)})\b(?: {_DAY_NUMBER}\b)?", re.IGNORECASE
@@ -60,27 +59,29 @@ class _Cue:
     strength: float
     # Whether its words do nothing but choose the documents.
     is_label: bool = False
+    place: int | None = None  # In a series, as `ORDINALS` counts.
 
 
 @dataclass(frozen=True)
 class Boosts:
-    """`log_odds` has what is added to each passage's. `chosen` marks those that a sure cue boosts."""
+    """For each passage, `log_odds` has what is added to it, and `chosen` the number of its sure cue, or 0."""
 
     question: (
         Question  # What is asked of those documents: the question, less the words that only choose them.
     )
     log_odds: Array
     chosen: Array
-    labels: list[str]  # The parts of the question that found a document.
-    newest: float  # The boost for the newest of the documents that match.
+    labels: list[str]  # The parts of the question that found a document, or that only say when.
+    time: Time
+    asides: Array  # The rows of bibliographies and licences that it does not ask about.
 
 
 def boosts_of(question: Question) -> Boosts:
     index, query = question.index, unicodedata.normalize("NFC", question.text)
     lexicon, catalog = index.lexicon, index.catalog
-    log_odds, chosen = np.zeros(index.passage_count, np.float32), np.zeros(index.passage_count, bool)
+    log_odds, chosen = np.zeros(index.passage_count, np.float32), np.zeros(index.passage_count, np.int8)
     taken = np.zeros(len(query), bool)
-    asked, labels = list(query), []
+    asked, labels, place = list(query), [], 0
     for cue in _cues(question, query):
         span, documents = slice(*cue.span), _in_scope(index, cue.documents)
         if taken[span].any() or not len(documents):
@@ -95,38 +96,37 @@ def boosts_of(question: Question) -> Boosts:
             log_odds[elsewhere] += cue.strength * _ELSEWHERE[cue.strength]
         log_odds[own] += cue.strength
         if cue.strength >= _MONTH:
-            chosen[own if cue.strength >= _DAY else np.append(own, elsewhere)] = True
-        if cue.is_label and (cue.strength >= _DAY or catalog.sizes[documents].max() >= _LONG):
+            chosen[own if cue.strength >= _DAY else np.append(own, elsewhere)] = min(len(labels), 127)
+        if cue.place is not None:  # Or it would find the older minutes that say "at the last meeting".
+            place, asked[span] = cue.place, [""] * (span.stop - span.start)
+        elif (
+            cue.is_label
+            and question.language == ENGLISH
+            and (cue.strength >= _DAY or catalog.sizes[documents].max() >= _LONG)
+        ):
             end = span.stop + 2 * query.startswith(("'s", "’s"), span.stop)
             # A model reads "Did it owe more?" better than "Did owe more?"
             asked[span.start : end] = ["its" if end > span.stop else "it", *[""] * (end - span.start - 1)]
     rest = "".join(asked)
     rest = FISCAL_YEAR.sub(lambda year: _as_written(index, year), rest if terms(rest) else query)
-    for_newest = _DAY if _NEWEST_ONE.search(query) else _NEWEST * bool(_NEWEST_WORDS.search(query))
-    return Boosts(question.reworded(rest), log_odds, chosen, labels, for_newest)
-
-
-def newest(index: Index, rows: Array, scores: Array) -> Array:
-    """A mask of the passages of the newest of the documents that match about as well as any."""
-    relevant = np.unique(index.document_numbers[rows[scores >= scores.max(initial=-np.inf) - _AS_RELEVANT]])
-    dates = [index.catalog.date(number) or "" for number in relevant]
-    latest = max(dates, default="")
-    chosen = np.zeros(index.passage_count, bool)
-    chosen[index.catalog.rows_of(relevant[[bool(date) and date == latest for date in dates]])] = True
-    return chosen
+    asides = _asides(index, query)
+    log_odds[asides] -= _ASIDE
+    labels += [word for word in _WORD.findall(query) if word in WORDS_OF_TIME]
+    return Boosts(question.reworded(rest), log_odds, chosen, labels, time_of(query, place), asides)
 
 
 def documents_meant(boosts: Boosts) -> Array:
     """For a search that reads whole documents: their passages. None is marked if the question names none."""
-    index, meant = boosts.question.index, boosts.chosen
-    if _NEWEST_ONE.search(boosts.question.text):
-        among, asked = index.narrowed(meant) if meant.any() else index, terms(boosts.question.text)
-        by_terms = words.by_weights(dict.fromkeys(asked, 1.0))
-        rows = np.union1d(among.lexicon.best(by_terms), among.lexicon.sample)
-        scores = index.lexicon.bm25(rows, dict.fromkeys(asked, 1.0)) / 2 + boosts.log_odds[rows]
-        latest = newest(index, rows, scores)
-        meant = latest if latest.any() else meant
-    return meant
+    return boosts.chosen > 0
+
+
+def _asides(index: Index, query: str) -> Array:
+    """A paper's references have every word of its field, and answer nothing."""
+    memo, asked = index.structures.memo, _WORD.findall(query.lower())
+    kinds = [kind for kind, stems in _ASKING_FOR.items() if not any(word.startswith(stems) for word in asked)]
+    if (key := ("asides", *kinds)) not in memo:
+        memo[key] = np.flatnonzero(np.isin(index.structures.asides, kinds))
+    return np.asarray(memo[key])
 
 
 def _in_scope(index: Index, documents: Array) -> Array:
@@ -143,7 +143,44 @@ def _cues(question: Question, query: str) -> Iterator[_Cue]:
     for span, period in islice(_periods(query), _MOST_DATES):
         strength = (_HINT / 2, _MONTH, _DAY)[period.count("-") - (period[0] == ".")]
         yield _Cue(span, index.catalog.dated(period), strength, is_label=strength > _HINT)
+    yield from _ordinal_cues(index, query)
     yield from _name_cues(question, query)
+
+
+def _ordinal_cues(index: Index, query: str) -> Iterator[_Cue]:
+    """An ordinal before the name of a series picks one document: "the last board meeting"."""
+    found = list(_WORD.finditer(query))[:_MOST_WORDS]
+    for at, ordinal in enumerate(found):
+        if (place := ORDINALS.get(ordinal[0].lower())) is None:
+            continue
+        following = list(takewhile(lambda word: word[0].lower() not in STOP_WORDS, found[at + 1 : at + 4]))
+        for last in reversed(following):
+            name = query[following[0].start() : last.end()]
+            if picked := list(_in_place(index, name, ordinal[0], place)):
+                yield _Cue(ordinal.span(), np.array(picked), _ORDINAL, place=place)
+                break
+
+
+def _in_place(index: Index, name: str, ordinal: str, place: int) -> Iterator[int]:
+    """Of each series that is called this, the document in that place."""
+    catalog, asked = index.catalog, terms(name)
+    titled = index.lexicon.best(words.all_of(words.term("lead", key) for key in term_keys(asked)))
+    documents = np.union1d(index.document_numbers[titled], file_names(index).holding(name, as_prefix=False))
+    documents = index.document_numbers[index.in_order(catalog.starts[_in_scope(index, documents)])]
+    seen, last = set[int](), name.lower().split()[-1]
+    is_plural = last.endswith("s") and terms(last) != [last]
+    for document in islice((each for each in documents.tolist() if each not in seen), _MOST_SERIES):
+        path, title = catalog.name(document).lower(), catalog.value("title", document).lower()
+        own = _WORD.findall(f"{title} {path.rpartition('/')[2]}")
+        # "First aid" is a name. "The latest reports" are several, but "the latest minutes" are called that.
+        if ordinal.lower() in own or (is_plural and last not in own and last != "minutes"):
+            continue
+        if not {*asked} <= {*terms(f"{path} {title}")}:
+            continue
+        if series := series_of(index, document):
+            seen.update(series.ranks)
+            wanted = Time(place=place).preferred(index, series)
+            yield from (each for each in wanted if series.ranks[each] == series.ranks[wanted[0]])
 
 
 def _periods(query: str) -> Iterator[tuple[Span, str]]:
@@ -195,7 +232,13 @@ def _name_cues(question: Question, query: str) -> Iterator[_Cue]:
         is_only_a_name = phrase.isalpha() and not index.lexicon.frequency(own[0]) and not is_ordinary(phrase)
         if holders == file_count:
             yield _Cue(span, documents, 0)
-        elif is_name or is_code or is_only_a_name or query.startswith("/", span[1]):
+        elif (
+            is_name
+            or is_code
+            or (len(own) >= _WORDS_OF_A_TITLE and holders <= _MOST_NAMESAKES)
+            or is_only_a_name
+            or query.startswith("/", span[1])
+        ):
             yield _Cue(span, documents, _NAME, is_label=not is_code)
         else:
             # A word that the texts use too says little by being in a file's name.

@@ -10,7 +10,8 @@ from tantivy import Query
 
 from ..index.arrays import Array, best_of_each, find, top
 from ..index.snapshot import Index
-from .boosts import Boosts, newest
+from .boosts import Boosts
+from .copies import originals
 from .coverage import Coverage
 from .paths import Paths, best_paths, start_scores
 from .similarity import Similarity, Vectors
@@ -63,8 +64,9 @@ def find_candidates(boosts: Boosts, identifiers: dict[str, Array], vectors: Vect
     words = start_scores(coverage, at_hand)
     by_words = _ROUGHLY_WORDS * (words - words.max())
     by_meaning = _ROUGHLY_MEANING * (0.5 + share / 2) * meaning_of(at_hand)
-    if boosts.newest:
-        boost += boosts.newest * newest(index, at_hand, by_words + by_meaning + boost[at_hand])
+    every, stands = at_hand, originals(index, at_hand, by_words + by_meaning + boost[at_hand], boosts.chosen)
+    kept = stands == np.arange(len(every))
+    at_hand, by_words, by_meaning = every[kept], by_words[kept], by_meaning[kept]
     own = boost[at_hand]
 
     on_paths, shares, sources, nodes = _shares(best_paths(index, coverage, at_hand, by_words + own), boost)
@@ -74,7 +76,12 @@ def find_candidates(boosts: Boosts, identifiers: dict[str, Array], vectors: Vect
     ]
     leading = np.lexsort((index.structures.keys[on_paths], -shares))[:_FROM_EACH_SOURCE]
     rows = np.unique(np.concatenate([*best, on_paths[leading], sources[leading]]))
-    rows = index.in_order(rows[rows >= 0])
+    rows = index.in_order(np.setdiff1d(rows[rows >= 0], every[~kept]))
+    # Paths may lead to further copies. One that is at hand stands for them.
+    is_at_hand = np.isin(rows, at_hand).astype(float)
+    rows = rows[
+        (originals(index, rows, is_at_hand, boosts.chosen) == np.arange(len(rows))) | (is_at_hand > 0)
+    ]
     place, order = find(on_paths, rows), np.argsort(rows)
     source = np.where(place >= 0, np.append(order, -1)[find(rows[order], sources[place])], -1)
     rest = at_hand[top(by_words + by_meaning + own, len(at_hand))]

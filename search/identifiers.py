@@ -1,26 +1,57 @@
-"""The passages that hold a question's identifiers exactly: an order number, a request id, a setting."""
+"""The passages that hold a question's identifiers exactly: an order number, a setting, a section."""
 
 import re
+from itertools import islice
 
 import numpy as np
 import pyarrow.compute as pc
 
+from ..index import words
 from ..index.arrays import Array
+from ..index.keys import term_keys
 from ..index.snapshot import Index
-from ..language.identifiers import identifiers_in
+from ..language.identifiers import identifiers_in, part_number, provisions_of, spellings
 from ..language.terms import fold, terms
 
 _MOST_IDENTIFIERS = 8
 _MOST_CHECKED = 500
 
 
-def identifier_holders(index: Index, query: str) -> dict[str, Array]:
-    """Each identifier as it was typed, with the rows in scope that hold it. Common ones are left out."""
+def identifier_holders(index: Index, query: str, chosen: Array) -> dict[str, Array]:
+    """Each identifier as it was typed, with the rows in scope that hold it. Common ones are left out.
+
+    `chosen` marks the passages of the documents that the question names.
+    """
     holders: dict[str, Array] = {}
-    for typed, label in identifiers_in(query):
-        if len(holders) < _MOST_IDENTIFIERS and (rows := _holders(index, fold(typed), label)) is not None:
+    for typed, label in islice(identifiers_in(query), _MOST_IDENTIFIERS):
+        number = part_number(typed, label)
+        if number and len(
+            own := _parts(index, number, {*terms(query)} - {*terms(f"{label} {typed}")}, chosen)
+        ):
+            holders[typed] = own
+        elif (rows := _holders(index, fold(typed), label)) is not None:
             holders[typed] = np.union1d(rows, _rows_with_id(index, typed))
     return holders
+
+
+def _parts(index: Index, number: str, asked: set[str], chosen: Array) -> Array:
+    """The sections with this number: of the documents that the question's other terms name best, if any."""
+    among = index.narrowed(chosen > 0) if chosen.any() else index
+    keys = [term_keys(terms(each)) for each in spellings(number)]
+    leading = words.any_of(words.all_of(words.term("lead", key) for key in own) for own in keys if len(own))
+    by_terms = words.by_weights(dict.fromkeys(asked, 1.0))
+    found = [
+        among.lexicon.best(words.aided_by(holding, by_terms), _MOST_CHECKED // 2)
+        for holding in (leading, words.any_of(map(words.phrase, keys)))
+    ]
+    rows = np.unique(np.concatenate(found))
+    rows = rows[[number in provisions_of(unit.title, unit.text) for unit in index.units(rows)]]
+    naming, catalog = {}, index.catalog
+    for document in np.unique(index.document_numbers[rows]).tolist():
+        own = asked.intersection(terms(f"{catalog.name(document)} {catalog.value('title', document)}"))
+        naming[document] = sum(max(index.lexicon.idf(term), 1) for term in sorted(own))
+    best = [document for document, worth in naming.items() if worth == max(naming.values())]
+    return np.asarray(rows[np.isin(index.document_numbers[rows], best)])
 
 
 def _holders(index: Index, token: str, label: str) -> Array | None:
@@ -29,7 +60,7 @@ def _holders(index: Index, token: str, label: str) -> Array | None:
     labelled = index.lexicon.holders_of_phrase(terms(f"{label} {token}"), _MOST_CHECKED + 1)
     exact = rf"{re.escape(token)}(?![a-z0-9]|_[a-z0-9]|[.,]\d)"
     if label and len(anywhere) <= _MOST_CHECKED:
-        # The clause itself opens with its number. Other passages only refer to it.
+        # The item itself opens with its number. Other passages only refer to it.
         opening = rf"(?m)^[#*| -]*(?:{re.escape(label)}){'?' * ('.' in token)}{exact}"
         if len(own := _matching(index, opening, anywhere)):
             return own

@@ -1,5 +1,8 @@
 """Local search: candidates from words, vectors and graph paths, in an order that a reranker helps to set."""
 
+from collections.abc import Iterator
+from itertools import chain
+
 import numpy as np
 
 from ..evidence import Link, Passage, SearchResult
@@ -7,13 +10,14 @@ from ..filters import Filters
 from ..index.arrays import Array, top
 from ..index.snapshot import Index
 from ..models.encoders.reranker import Reranker
-from .amendments import amendments_of
-from .boosts import boosts_of
+from .boosts import Boosts, boosts_of
 from .candidates import Candidates, find_candidates
+from .copies import MOST_LISTED, copies_of
 from .diversity import varied
 from .fusion import log_odds
 from .identifiers import identifier_holders
 from .question import Question, check_question
+from .recency import Order, by_recency
 from .similarity import Vectors
 from .windows import windows
 
@@ -23,7 +27,7 @@ _OUT_OF_REACH = 12.0
 # nor any, when the first stage gives one passage this probability.
 _SURE = 0.98
 _LEAST_SHARE_OF_A_LINK = 0.002
-_CHECKED_FOR_AMENDMENTS = 3
+_JUST_BEHIND = 0.01
 
 
 def local_search(
@@ -43,7 +47,8 @@ def local_search(
         result.context.notices = index.catalog.notices(filters)
         return result
     question = Question(index, query)
-    boosts, identifiers = boosts_of(question), identifier_holders(index, query)
+    boosts = boosts_of(question)
+    identifiers = identifier_holders(index, query, boosts.chosen)
     missing = [identifier for identifier, rows in identifiers.items() if not len(rows)]
     held = [identifier for identifier in identifiers if identifier not in missing]
     result.context = question.context(boosts.labels + held, missing)
@@ -51,15 +56,14 @@ def local_search(
     relevance = None
     if reranker and reranker.reads(boosts.question.text):
         relevance = reranked(index, found, boosts.question.text, reranker)
-    passages = _ranked(index, found, relevance, k)
-    result.sources = _with_amendments(index, passages)[:k]
-    result.context.complete = len(result.sources) == index.lexicon.passage_count
+    result.sources, covered = _ranked(boosts, found, relevance, reranker, k)
+    result.context.complete = covered == index.lexicon.passage_count
     return result
 
 
 def reranked(index: Index, found: Candidates, question: str, reranker: Reranker) -> Array | None:
     """The reranker's logit for the likeliest candidates, and NaN for the rest. None if there is no need."""
-    odds = varied(index, found.rows, log_odds(found))
+    odds = _odds(index, found)
     if _softmax(odds).max() >= _SURE:
         return None
     read = top(odds, RERANKED)
@@ -69,20 +73,61 @@ def reranked(index: Index, found: Candidates, question: str, reranker: Reranker)
     return relevance
 
 
-def _ranked(index: Index, found: Candidates, relevance: Array | None, count: int) -> list[Passage]:
-    odds = varied(index, found.rows, log_odds(found, relevance))
-    chances = _softmax(odds)
-    best = top(odds, count)
-    passages = list(index.passages(found.rows[best]))
-    for at, passage in zip(best, passages, strict=True):
-        passage.score, passage.via = round(float(chances[at]), 6), _link(index, found, at)
-        if relevance is not None and not np.isnan(relevance[at]):
-            passage.relevance = round(float(relevance[at]), 3)
-    passages += index.passages(found.runners_up[: count - len(passages)])
-    if len(passages) < count:
-        others = np.setdiff1d(np.flatnonzero(index.lexicon.inside), np.append(found.rows, found.runners_up))
-        passages += index.passages(index.in_order(others)[: count - len(passages)])
-    return passages
+def _odds(index: Index, found: Candidates, relevance: Array | None = None) -> Array:
+    """A bibliography or licence that was not asked for has a boost below zero, and never comes first."""
+    odds, is_aside = varied(index, found.rows, log_odds(found, relevance)), found.boost < 0
+    if not is_aside.all():
+        odds[is_aside] -= max(odds.max() - odds[~is_aside].max(), 0) + _JUST_BEHIND
+    return odds
+
+
+def _ranked(
+    boosts: Boosts, found: Candidates, relevance: Array | None, reranker: Reranker | None, count: int
+) -> tuple[list[Passage], int]:
+    """The passages, and how many they are with the copies that they list."""
+    index = boosts.question.index
+    odds = _odds(index, found, relevance)
+    places = {row: at for at, row in enumerate(found.rows.tolist())}
+    order = by_recency(boosts, found.rows[top(odds, len(odds))], found.term_weights, reranker)
+    copies: dict[int, list[int]] = {}
+    covered = set[int]()
+    for row in chain(order.rows, found.runners_up.tolist(), _all_rows(index)):
+        if len(copies) == count:
+            break
+        # Copies that are among the candidates are those that the question names apart.
+        if row not in copies and (row not in covered or row in order.rows):
+            copies[row] = copies_of(index, row).tolist()
+            covered.update([row, *copies[row]])
+    passages = list(index.passages(copies))
+    shares = _shares(index, order, dict(zip(found.rows.tolist(), _softmax(odds).tolist(), strict=True)))
+    for row, passage in zip(copies, passages, strict=True):
+        passage.score = round(shares.get(row, 0.0), 6)
+        if (at := places.get(row)) is not None:
+            passage.via = _link(index, found, at)
+            if relevance is not None and not np.isnan(relevance[at]):
+                passage.relevance = round(float(relevance[at]), 3)
+        if row in order.amends:
+            passage.amends = index.passage_id(order.amends[row])
+        if row in order.later:
+            passage.earlier_than = index.catalog.name(order.later[row])
+        documents = dict.fromkeys(index.document_numbers[copies[row][:MOST_LISTED]].tolist())
+        passage.copies = list(map(index.catalog.name, documents))
+    return passages, len({*copies, *(each for own in copies.values() for each in own[:MOST_LISTED])})
+
+
+def _shares(index: Index, order: Order, chances: dict[int, float]) -> dict[int, float]:
+    """What speaks for an earlier passage speaks for the one that has the newer word."""
+    shares = chances | {row: max(chances.get(row, 0), chances[other]) for row, other in order.beside.items()}
+    leaders = {int(index.document_numbers[row]): row for row in reversed(order.rows)}
+    for document in set(order.later.values()) & leaders.keys():
+        earlier = sum(chances.get(row, 0) for row, later in order.later.items() if later == document)
+        leader = leaders[document]
+        shares[leader] = min(max(shares.get(leader, 0), chances.get(leader, 0) + earlier), 1)
+    return shares
+
+
+def _all_rows(index: Index) -> Iterator[int]:
+    yield from index.in_order(np.flatnonzero(index.lexicon.inside)).tolist()
 
 
 def _link(index: Index, found: Candidates, at: int) -> Link | None:
@@ -94,21 +139,6 @@ def _link(index: Index, found: Candidates, at: int) -> Link | None:
     if is_near and not index.graph.names([node])[node].listed:
         return None
     return Link(passage_id=index.passage_id(source), entity=index.graph.name(node))
-
-
-def _with_amendments(index: Index, passages: list[Passage]) -> list[Passage]:
-    """Each amendment of one of the best passages stands with it: right after it, unless it came first."""
-    by_id = {passage.passage_id: passage for passage in passages}
-    ordered: dict[str, Passage] = {}
-    for place, passage in enumerate(passages):
-        ordered.setdefault(passage.passage_id, passage)
-        row = index.passage_row(passage.passage_id) if place < _CHECKED_FOR_AMENDMENTS else None
-        for later in [] if row is None else amendments_of(index, row):
-            amendment = by_id.get(index.passage_id(later)) or index.passage(later)
-            amendment.amends = amendment.amends or passage.passage_id
-            amendment.score = max(amendment.score, passage.score)
-            ordered.setdefault(amendment.passage_id, amendment)
-    return list(ordered.values())
 
 
 def _softmax(odds: Array) -> Array:

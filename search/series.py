@@ -1,0 +1,69 @@
+"""Which documents in scope are versions or instalments of one another, and in what order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..index.arrays import Array
+from ..index.snapshot import Index
+from ..language.editions import PUT_ASIDE
+
+
+@dataclass(frozen=True)
+class Series:
+    """`ranks` has each document's place in time, from 0. Those of which neither is later have the same."""
+
+    ranks: dict[int, int]
+    # Whether each takes the place of the one before, as a policy's versions do and weekly reports do not.
+    supersedes: bool
+
+    def newest_first(self) -> list[int]:
+        return list(reversed(self.ranks))
+
+
+def series_of(index: Index, document: int) -> Series | None:
+    """None unless it is known to be earlier or later than some other."""
+    catalog = index.catalog
+    members = np.union1d(catalog.sharing("name", document), catalog.sharing("title", document))
+    members = _of_one_folder(index, document, members[index.lexicon.inside[catalog.starts[members]]])
+    if len(members) < 2:
+        return None
+    dates = dict(zip(members.tolist(), catalog.values("date", members), strict=True))
+    versions, stages = (catalog.edition(part)[members].tolist() for part in ("version", "stage"))
+    marks = {
+        number: (stage > PUT_ASIDE, version, stage)
+        for number, version, stage in zip(dates, versions, stages, strict=True)
+    }
+    supersedes = len(set(marks.values())) > 1
+    if not supersedes:
+        dates = {number: date for number, date in dates.items() if date}
+    if all(dates.values()):
+        # A year says nothing of its order among its own days.
+        known = set(dates.values())
+        dates = {number: _as_vague(date, known) for number, date in dates.items()}
+        times = {number: (marks[number][0], date, marks[number]) for number, date in dates.items()}
+    else:
+        times = {number: (marks[number][0], "", marks[number]) for number in dates}
+    order = {time: rank for rank, time in enumerate(sorted(set(times.values())))}
+    if len(order) < 2 or document not in times:
+        return None
+    paths = dict(zip(members.tolist(), catalog.values("name", members), strict=True))
+    in_order = sorted(times, key=lambda number: (times[number], -len(paths[number]), paths[number]))
+    return Series({number: order[times[number]] for number in in_order}, supersedes)
+
+
+def is_later(date: str | None, other: str | None) -> bool:
+    return bool(date and other and date[: len(other)] > other[: len(date)])
+
+
+def _as_vague(date: str, among: set[str]) -> str:
+    return next((date[:size] for size in (4, 7) if date[:size] in among), date)
+
+
+def _of_one_folder(index: Index, document: int, members: Array) -> Array:
+    """Two clients' folders may each have a "contract". A top archive serves the only folder that has one."""
+    folders, stages = (index.catalog.edition(part) for part in ("folder", "stage"))
+    in_archive = (folders[members] == 0) & (stages[members] == PUT_ASIDE)
+    if len(np.unique(folders[members[~in_archive]])) == 1:
+        return members
+    return np.asarray(members[folders[members] == folders[document]])

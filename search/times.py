@@ -1,0 +1,56 @@
+"""The time that a question asks about. Unless it names one, that is now."""
+
+import re
+from dataclasses import dataclass
+
+from ..index.snapshot import Index
+from ..language.dates import dates_in
+from ..language.editions import version_in
+from ..language.names import FISCAL_YEAR
+from ..language.terms import fold
+from .series import Series, is_later
+
+# Places in a series, counted from the newest. -1 is the oldest.
+ORDINALS = {
+    **dict.fromkeys(("latest", "newest", "recent", "last", "current"), 0),
+    **dict.fromkeys(("previous", "old", "older", "earlier", "former"), 1),
+    **dict.fromkeys(("first", "original", "oldest", "earliest"), -1),
+}
+# No passage needs to have these to answer a question that does.
+WORDS_OF_TIME = frozenset({*ORDINALS, "now", "today", "currently", "previously", "formerly", "originally"})
+_ADVERB = re.compile(r"\b(previous|former|original)ly\b")
+
+
+@dataclass(frozen=True)
+class Time:
+    until: str = ""  # The latest date in the question.
+    version: int = 0
+    place: int = 0
+
+    @property
+    def is_now(self) -> bool:
+        return self == Time()
+
+    def preferred(self, index: Index, series: Series) -> list[int]:
+        """The documents that may lead, the most fitting first."""
+        documents, catalog = series.newest_first(), index.catalog
+        if self.version and series.supersedes:
+            return [each for each in documents if catalog.edition("version")[each] == self.version]
+        if self.until:
+            dates = catalog.values("date", documents)
+            return [
+                each
+                for each, date in zip(documents, dates, strict=True)
+                if date and not is_later(date, self.until)
+            ]
+        if self.place < 0:
+            return documents[::-1]
+        return [each for each in documents if series.ranks[each] <= series.ranks[documents[0]] - self.place]
+
+
+def time_of(question: str, place: int = 0) -> Time:
+    """`place` is that of a document that it names by an ordinal."""
+    periods = [mention.period for mention in dates_in(question)]
+    periods += [f"20{match['year']}"[-4:] for match in FISCAL_YEAR.finditer(question)]
+    adverb = _ADVERB.search(folded := fold(question))
+    return Time(max(periods, default=""), version_in(folded), ORDINALS[adverb[1]] if adverb else place)

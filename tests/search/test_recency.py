@@ -1,0 +1,115 @@
+"""What is true now: versions, instalments, later notes and copies."""
+
+import pytest
+
+from graphcrew.answers.context import origin
+from graphcrew.answers.extractive import extractive_answer
+from graphcrew.filters import Filters
+from graphcrew.models.encoders.reranker import WordOverlap
+from graphcrew.search.local import local_search
+
+
+def policy(rule, more=""):
+    return f"# Boot policy\n\n## Waders\n\n{rule}\n\n## Gloves\n\nGloves are free.{more}"
+
+
+PUMP = "# Pump\n\nThe bilge pump is serviced by Ostrev Marine."
+FILES = {
+    "boots_v1.md": policy("The wader subsidy is £30.", "\n\n## Hats\n\nA sou'wester is lent on request."),
+    "boots_v9.md": policy("The wader subsidy is £45."),
+    "boots_v10.md": policy("Keepers get up to £60 for waders."),
+    **{
+        f"log/lock-2031-03-{day:02}.md": f"# Lock report\n\nThe queue is {day + 40} barges long."
+        for day in range(1, 20)
+    },
+    "log/lock-2031-03-20.md": "# Lock report\n\nThe queue is 7 barges long.",
+    "log/lock-2031-03-21.md": "# Lock report\n\nClosed for painting.",
+    "fees/tolls.md": "# Tolls\n\nThe tunnel toll is 12 crowns.",
+    "archive/tolls.md": "# Tolls\n\nThe tunnel toll is 8 crowns.",
+    "Puffin/cover-2030.md": "# Insurance\n\nThe premium is 310 a year.",
+    "Gannet/cover-2031.md": "# Insurance\n\nThe premium is 870 a year.",
+    "invoice-2031-01-05.md": "# Invoice\n\nBrask Nordic paid 90 crowns for rope.",
+    "invoice-2031-02-05.md": "# Invoice\n\nTromvik Marine paid 20 crowns for rope.",
+    "handbook.md": "# Handbook\n\nDate: 2029-01-10\n\nA narrowboat may moor at the town wharf for 48 hours.",
+    "from-ines.md": "# From Ines\n\nDate: 2030-06-01\n\nFrom Monday the town wharf limit is 24 hours.",
+    "from-olaf.md": "# From Olaf\n\nDate: 2030-07-01\n\nThe town wharf was swept.",
+    "pump.md": PUMP,
+    **{f"spare/{n}/pump.md": PUMP for n in range(40)},
+    "ostrev.md": "# Rates\n\nOstrev Marine charges 640 a visit.",
+}
+
+
+@pytest.fixture(scope="module")
+def index(index_of):
+    return index_of(FILES)
+
+
+def answer(index, question):
+    return extractive_answer(question, [local_search(index, question)], WordOverlap()).cited.text
+
+
+@pytest.mark.parametrize(
+    ("question", "document"),
+    [
+        ("What is the wader subsidy?", "boots_v10.md"),
+        ("What was the wader subsidy in version 1?", "boots_v1.md"),
+        ("What was the wader subsidy in boots_v9.md?", "boots_v9.md"),
+        ("What was the wader subsidy originally?", "boots_v1.md"),
+        ("What is the wader subsidy in the previous boot policy?", "boots_v9.md"),
+        ("How long is the queue of barges?", "log/lock-2031-03-20.md"),
+        ("How long was the queue on 5 March 2031?", "log/lock-2031-03-05.md"),
+        ("When was the queue 52 barges long?", "log/lock-2031-03-12.md"),
+        ("How long was the queue in the first lock report?", "log/lock-2031-03-01.md"),
+        ("What does the last lock report say?", "log/lock-2031-03-21.md"),
+        ("What is the tunnel toll?", "fees/tolls.md"),
+        ("What did Brask Nordic pay for rope?", "invoice-2031-01-05.md"),
+    ],
+)
+def test_the_newest_that_answers_leads_unless_the_question_asks_about_the_past(index, question, document):
+    assert local_search(index, question).sources[0].document == document
+
+
+def test_the_answer_dates_the_newest_and_shows_few_others_as_earlier(index):
+    first, *earlier = answer(index, "How long is the queue of barges now?").split("\n\n")
+    assert first == "**Lock report (2031-03-20):** The queue is 7 barges long. [1]"
+    assert earlier[0] == "**Earlier, Lock report (2031-03-19):** The queue is 59 barges long. [2]"
+    assert len(earlier) <= 2
+
+
+def test_a_rule_that_a_later_version_dropped_is_earlier_for_the_reader_and_the_writer(index):
+    question = "Can I borrow a sou'wester?"
+    assert answer(index, question).startswith("**Earlier, Boot policy › Hats (boots_v1.md):**")
+    assert "EARLIER than boots_v10.md" in origin(local_search(index, question).sources[0])
+
+
+def test_a_rule_that_no_version_changed_is_cited_once_from_the_newest(index):
+    gloves = [each for each in local_search(index, "Are gloves free?").sources if "Gloves" in each.text]
+    assert [(each.document, each.earlier_than) for each in gloves] == [("boots_v10.md", None)]
+
+
+def test_the_like_files_of_two_folders_are_no_versions(index):
+    sources = local_search(index, "What is the premium?", 2).sources
+    assert [("premium" in each.text, each.earlier_than) for each in sources] == [(True, None)] * 2
+
+
+def test_a_later_note_changes_a_fact_without_saying_so(index):
+    note, rule, *_ = answer(index, "How long may a narrowboat moor?").split("\n\n")
+    assert "24 hours" in note and "2030-06-01" in note
+    assert rule.startswith("**Earlier") and "48 hours" in rule
+
+
+def test_copies_take_one_place_and_say_where_else_they_are(index):
+    first, *others = local_search(index, "Who services the bilge pump?", 60).sources
+    assert first.document == "pump.md" and first.copies[0] == "spare/0/pump.md"
+    assert not any("bilge" in each.text for each in others)
+    assert "also in spare/0/pump.md" in origin(first)
+    named = local_search(index, "Who services the pump in spare/7/pump.md?").sources[0]
+    assert named.document == "spare/7/pump.md"
+
+
+def test_no_copy_or_version_outside_the_scope_shows(index):
+    scope = Filters.of(documents=["spare/3/", "spare/4/", "boots_v1.md", "handbook.md", "archive/"])
+    for question in ("bilge pump", "wader subsidy", "narrowboat moor", "tunnel toll"):
+        sources = local_search(index, question, filters=scope).sources
+        assert not any(each.earlier_than for each in sources)
+        assert {name for each in sources for name in each.copies} == {"spare/4/pump.md"}
