@@ -139,7 +139,7 @@ class Theme(BaseModel):
     """A community that a global search drew on."""
 
     name: str
-    documents: int = Field(description="How many documents speak to it.")
+    documents: int = Field(description="How many documents its passages are from.")
     passage_ids: list[str]
     summary: str = ""
 
