@@ -15,6 +15,7 @@ from ..addresses import Source
 from ..errors import InputError, UnreachableError
 from . import gitignore, remote
 from .gitignore import Ignored
+from .readers.credentials import LEFT_OUT
 from .readers.formats import refusal
 
 _LEFT_OUT_PREFIXES = (".", "~$")
@@ -66,11 +67,11 @@ class Listing:
         """`kept` is how many files the index kept by the advice of `keeps`."""
         lines = []
         if self.ignored:
-            lines.append(f"Left out {_files(self.ignored)} that .gitignore names. To read all: --no-ignore")
+            lines.append(f"Left out {_files(self.ignored)} that .gitignore names. --no-ignore reads all.")
         if kept:
             lines.append(
                 f"Kept {_files(kept)} whose folder can't be read, or is as empty as an unmounted one. "
-                "If it was emptied on purpose, put any file in it."
+                "If it was emptied on purpose, put any visible file in it."
             )
         return lines
 
@@ -137,14 +138,21 @@ class _Walk(ABC):
 
     def _visit(self, folder: _Folder) -> None:
         entries, ignored = sorted(self._entries(folder), key=lambda entry: entry.name), folder.ignored
-        if not entries and not folder.prefix:
+        if not folder.prefix and _is_bare(entries):
             self.listing.unseen.add("")
         for entry in entries if self._choice.ignore else ():
             if entry.name == gitignore.FILE and not (ignored.everything or entry.is_dir()):
                 ignored = ignored.with_file(self._rules(entry), folder.prefix)
         for entry in entries:
-            if not (entry.name.startswith(_LEFT_OUT_PREFIXES) or entry.name in _LEFT_OUT_NAMES):
-                self._sort(entry, folder.prefix + _printable(entry.name), ignored)
+            name = folder.prefix + _printable(entry.name)
+            if not _is_hidden(entry):
+                self._sort(entry, name, ignored)
+            elif not (entry.is_symlink() or self._may_hold_targets(entry, f"{name}/", ignored)):
+                self._left_out.add(entry.path)
+
+    def _may_hold_targets(self, hidden: _Entry, name: str, ignored: Ignored) -> bool:
+        """git-annex and Kubernetes keep the files in a hidden folder, and show links to them."""
+        return hidden.is_dir() and not (self._excluded(name) or ignored.names(name))
 
     def _sort(self, entry: _Entry, name: str, ignored: Ignored) -> None:
         is_link = entry.is_symlink()
@@ -206,7 +214,7 @@ class _LocalWalk(_Walk):
         self._mounted = _MOUNTED if path.stat().st_dev != self._device else ""
         with os.scandir(path) as found:
             entries = list(found)
-        if not entries and not self._mounted:
+        if not self._mounted and _is_bare(entries):
             self.listing.bare.add(folder.prefix)
         return entries
 
@@ -240,10 +248,13 @@ class _LocalWalk(_Walk):
             if not any(map(target.is_relative_to, self._others)):
                 self.listing.skipped[name + "/" * target.is_dir()] = _LEADS_OUT
         elif self._left_out.isdisjoint(map(str, (target, *target.parents))):
-            if not target.is_dir():
+            if target.is_dir():
+                if str(target) not in self._visited:
+                    self._folders.append(_Folder(str(target), f"{name}/", ignored))
+            elif refusal(target.name, 0) == LEFT_OUT:
+                self.listing.skipped[name] = LEFT_OUT
+            else:
                 self._add(link, name)
-            elif str(target) not in self._visited:
-                self._folders.append(_Folder(str(target), f"{name}/", ignored))
 
 
 class _RemoteWalk(_Walk):
@@ -276,6 +287,15 @@ class _RemoteWalk(_Walk):
 
 def cannot_open(error: OSError) -> str:
     return f"It can't be opened ({error.strerror})."
+
+
+def _is_hidden(entry: _Entry) -> bool:
+    return entry.name.startswith(_LEFT_OUT_PREFIXES) or entry.name in _LEFT_OUT_NAMES
+
+
+def _is_bare(entries: Sequence[_Entry]) -> bool:
+    """The place for a share often holds a .gitkeep or a .DS_Store of its own."""
+    return all(map(_is_hidden, entries))
 
 
 def _printable(name: str) -> str:

@@ -67,6 +67,16 @@ def test_links_are_followed_only_to_what_the_sources_would_give(tmp_path):
 
 
 @posix
+def test_a_link_does_not_let_in_what_its_own_name_would_leave_out(tmp_path):
+    targets = [".env.local", "passwords.txt", ".private/diary.md", ".hr/pay.md"]
+    write_files(tmp_path, dict.fromkeys(targets, "Words") | {".gitignore": ".private/"})
+    for number, target in enumerate(targets):
+        (tmp_path / f"{number}.txt").symlink_to(target)
+    files, skipped = listed(tmp_path, exclude=[".hr/"])
+    assert (files, list(skipped)) == ([], ["1.txt", "passwords.txt"])
+
+
+@posix
 def test_a_pipe_is_not_opened_and_a_name_in_a_legacy_encoding_is_kept(tmp_path):
     os.mkfifo(tmp_path / "pipe.txt")
     write_files(tmp_path, {os.fsdecode(b"caf\xe9.md"): "Words"})
@@ -95,7 +105,7 @@ def test_gitignore_files_leave_out_every_kind_and_are_counted(tmp_path):
     write_files(tmp_path, dict.fromkeys(names, "Words") | rules | {"build/.gitignore": "!keep.py"})
     assert listed(tmp_path) == (["a.py", "app/b.gen.pdf", "app/deep/local.json", "local.json"], {})
     assert list_files(tmp_path, Choice()).notices(0) == [
-        "Left out 6 files that .gitignore names. To read all: --no-ignore"
+        "Left out 6 files that .gitignore names. --no-ignore reads all."
     ]
     assert listed(tmp_path, ignore=False) == (sorted(names), {})
 
@@ -125,7 +135,8 @@ def test_the_files_of_a_folder_that_cannot_be_read_are_not_taken_for_deleted(tmp
     assert [listing.keeps(name, "") for name in ("hr/deep/b.md", "hr.md", "gone.md")] == [True, False, False]
 
 
-def test_an_unmounted_share_keeps_its_files_and_an_emptied_folder_does_not(tmp_path, monkeypatch):
+@pytest.mark.parametrize("left", [[], ["docs/share/.gitkeep", "drive/.DS_Store"]])
+def test_an_unmounted_share_keeps_its_files_and_an_emptied_folder_does_not(tmp_path, monkeypatch, left):
     names = ["docs/a.md", "docs/old/b.md", "docs/share/c.md", "drive/d.md"]
     write_files(tmp_path, dict.fromkeys(names, "Words"))
     sources, real = [tmp_path / "docs", tmp_path / "drive"], Path.stat
@@ -137,6 +148,7 @@ def test_an_unmounted_share_keeps_its_files_and_an_emptied_folder_does_not(tmp_p
         before = list_sources(sources, [], [], lambda path: False)
     for name in names[1:]:
         (tmp_path / name).unlink()
+    write_files(tmp_path, dict.fromkeys(left, ""))
     after = list_sources(sources, [], [], lambda path: False)
     assert [file.name for file in before.files if after.keeps(file.name, file.tag)] == names[2:]
 
