@@ -18,6 +18,7 @@ from ..language.dates import dates_in
 from .graph import ANALYSIS_VERSION
 from .naming import name_documents
 from .readers.contents import Body, Contents, Excerpt, Fields
+from .readers.credentials import LEFT_OUT, mask, mask_fields
 from .readers.formats import read_contents
 from .updating import Parsed, as_stored, decoded, put
 
@@ -45,7 +46,7 @@ def add_documents(store: Store, given: Iterable[Given], progress: Progress) -> l
     for name, text, metadata in given:
         text = _storable(text)
         name = _storable(name or "").strip() or f"document-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
-        parts.setdefault(name, []).append(_part(text, metadata))
+        parts.setdefault(name, []).append(_part(mask(text), metadata))
     with store.locked(progress):
         if not store.is_built():
             store.database.create_tables()
@@ -85,12 +86,14 @@ def delete_documents(store: Store, names: Collection[str], progress: Progress) -
 def parsed_from(file: File, contents: bytes) -> Parsed:
     """The documents of the parts that were stored under one name."""
     parts, source = [_Part(*part) for part in json.loads(contents)], file.digest
-    if file.name != source:
-        return Parsed(file, [_document(source, parts, file.name.removeprefix(f"{source}#"))], contents)
-    if any(part.page is not None for part in parts) or all(part.fields == parts[0].fields for part in parts):
-        return Parsed(file, [_document(source, parts, None)], contents)
-    # As one document, a filter on a field would give each of them the others' texts.
+    # As one document, a filter on a field would give each of these the others' texts.
     runs = [list(run) for _, run in groupby(parts, lambda part: part.fields)]
+    if file.name != source:
+        row = file.name.removeprefix(f"{source}#")
+        ids = [row, *(f"{row}~{number}" for number in range(2, len(runs) + 1))]
+        return Parsed(file, [_document(source, *each) for each in zip(runs, ids, strict=True)], contents)
+    if len(runs) == 1 or any(part.page is not None for part in parts):
+        return Parsed(file, [_document(source, parts, None)], contents)
     rows = [
         _document(source, run, str(number))
         for number, run in enumerate(runs, 1)
@@ -177,27 +180,32 @@ def _part(text: str, metadata: Mapping[str, Any]) -> _Part:
         value = metadata.get(key)
         return value if value is None or isinstance(value, int) else _storable(value)
 
+    fields = mask_fields(_fields([metadata]))
+    row = place("row" if "row" in metadata else "seq_num")  # JSONLoader's name for it.
     if isinstance(metadata.get("page"), int):
-        return _Part(
-            text, _fields([metadata]), place("page"), place("row"), 0 if "total_pages" in metadata else None
-        )
-    return _Part(text, _fields([metadata]), place("page_number") or place("page"), place("row"), 1)
+        return _Part(text, fields, place("page"), row, 0 if "total_pages" in metadata else None)
+    return _Part(text, fields, place("page_number") or place("page"), row, 1)
 
 
 def _document(name: str, parts: Sequence[_Part], row: str | None) -> Document:
     first_page = 0 if any(part.page == 0 or part.first_page == 0 for part in parts) else 1
     excerpts: list[Excerpt] = []
     bodies: list[Body] = []
+    problems: tuple[str, ...] = ()
     for number, part in enumerate(parts, 1):
         page = (
             part.page + 1 - first_page if isinstance(part.page, int) and part.first_page != 1 else part.page
         )
         place = f"page {page}" if page is not None else f"part {number}" if len(parts) > 1 else ""
-        for body in read_contents("added.md", part.text.encode()).bodies:
+        found = read_contents("added.md", part.text.encode())
+        problems += found.problems
+        for body in found.bodies:
             bodies.append(body)
             excerpts += [each._replace(location=place or each.location) for each in body.excerpts]
     if not excerpts:
-        raise InputError(f"The document {name!r} holds no text, so nothing was added. Leave it out.")
+        fault = "is a credential" if LEFT_OUT in problems else "holds no text"
+        whole_name = f"{name}#{row}" if row else name
+        raise InputError(f"The document {whole_name!r} {fault}, so nothing was added. Leave it out.")
     fields = (bodies[0].fields or {}) | _fields(part.fields for part in parts)
     first = {
         key.lower(): value if isinstance(value, str) else value[0] for key, value in fields.items() if value

@@ -10,7 +10,7 @@ from functools import cache
 from importlib import import_module
 from itertools import accumulate
 
-from .contents import Body, Contents
+from .contents import Body, Contents, Fields
 
 MASK = "[redacted]"
 LEFT_OUT = "It seems to hold keys or credentials, which are never indexed."
@@ -127,13 +127,14 @@ def _replaced(body: Body, safe: dict[str, str]) -> Body:
 
 
 def _with_safe_fields(body: Body) -> Body:
-    if not body.fields:
-        return body
-    fields = {
+    return body._replace(fields=mask_fields(body.fields)) if body.fields else body
+
+
+def mask_fields(fields: Fields) -> Fields:
+    return {
         name: mask_column(name, [value])[0] if isinstance(value, str) else mask_column(name, value)
-        for name, value in body.fields.items()
+        for name, value in fields.items()
     }
-    return body._replace(fields=fields)
 
 
 def mask_column(name: str, cells: Sequence[str]) -> list[str]:

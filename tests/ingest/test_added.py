@@ -11,6 +11,7 @@ import pytest
 
 from graphcrew.errors import InputError
 from graphcrew.filters import Filters
+from graphcrew.index.stored import parsed_contents, stored_file
 from graphcrew.ingest import watch
 from graphcrew.ingest.build import build_index
 from graphcrew.library import open_library
@@ -61,7 +62,7 @@ def test_the_pages_of_one_source_are_one_document():
         library.add_documents([("blank", " ", {})])
 
 
-@pytest.mark.parametrize("place", ["page", "row"])
+@pytest.mark.parametrize("place", ["page", "row", "seq_num"])
 def test_more_pages_or_rows_join_their_source_and_any_that_it_has_replace_it(place):
     def texts():
         index = library.current()
@@ -80,16 +81,26 @@ def test_more_pages_or_rows_join_their_source_and_any_that_it_has_replace_it(pla
     assert (library.delete("a"), texts()) == (["a"], [])
 
 
-@pytest.mark.parametrize("numbered", [False, True])
-def test_a_filter_gives_only_the_rows_that_meet_it(numbered):
+@pytest.mark.parametrize("places", [({}, {}), ({"row": 0}, {"row": 1}), ({"row": 0}, {"row": 0})])
+def test_a_filter_gives_only_the_rows_that_meet_it(places):
     library = opened(True, index="new")
-    rows = enumerate([(CREW, "ann"), (MEMO, "bo")])
-    library.add_documents(
-        [("a.csv", text, {"owner": owner, **({"row": n} if numbered else {})}) for n, (text, owner) in rows]
-    )
+    rows = zip([CREW, MEMO], ["ann", "bo"], places, strict=True)
+    library.add_documents([("a.csv", text, {"owner": owner, **place}) for text, owner, place in rows])
     for filters, expected in [({"where": {"owner": "ann"}}, {CREW}), ({"documents": "a.csv"}, {CREW, MEMO})]:
         found = local_search(library.current(), "Who cooks?", filters=Filters.of(**filters))
         assert {passage.text for passage in found.sources} == expected
+
+
+def test_the_secrets_of_an_added_document_are_stored_nowhere():
+    library = opened(True, index="new")
+    metadata = {"password": "Otter7Weir", "title": "See postgresql://ann:Heron8Reed@db"}
+    library.add_documents([("login", "Log in.\n\npassword: Stoat9Ford", metadata)])
+    info = library.current().catalog.info(0)
+    assert (info.fields["password"], info.title) == ("[redacted]", "See postgresql://ann:[redacted]@db")
+    with library.store.database.reading() as connection:
+        assert b"Stoat9Ford" not in parsed_contents(connection, stored_file(connection, "login", added=True))
+    with pytest.raises(InputError, match="'key' is a credential"):
+        library.add_documents([("key", f"-----BEGIN PRIVATE KEY-----\n{'MIIE' * 16}", {})])
 
 
 def test_an_update_of_the_folder_keeps_what_was_added():
