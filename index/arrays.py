@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+_SIEVE, _SIEVED = 1 << 16, 4_000
+
 
 @dataclass(frozen=True)
 class Ragged:
@@ -54,7 +56,7 @@ class Ragged:
     def sizes(self) -> Array:
         return np.diff(self.offsets)
 
-    @property
+    @cached_property
     def owners(self) -> Array:
         """The row of each value."""
         return np.repeat(np.arange(len(self)), self.sizes)
@@ -92,6 +94,17 @@ def find(known: Array, wanted: Array) -> Array:
     """The place of each wanted value in the sorted array `known`, or -1."""
     if not len(known):
         return np.full(len(wanted), -1)
+    if len(wanted) > _SIEVED > len(known) and wanted.dtype.kind == "i":
+        # Where few of many are known, a table of low bits rules out the rest faster than a search.
+        sieve, found = np.zeros(_SIEVE, bool), np.full(len(wanted), -1)
+        sieve[known & (_SIEVE - 1)] = True
+        likely = np.flatnonzero(sieve[wanted & (_SIEVE - 1)])
+        found[likely] = _searched(known, wanted[likely])
+        return found
+    return _searched(known, wanted)
+
+
+def _searched(known: Array, wanted: Array) -> Array:
     places = np.searchsorted(known, wanted).clip(max=len(known) - 1)
     return np.where(known[places] == wanted, places, -1)
 
