@@ -98,11 +98,11 @@ def build_index(
     store.refuse_if_not_ours()
     if dry_run:
         with rehearsal_of(store) as (copy, repaired):
-            summary = _Update(copy, settings, progress, reread=reread).rehearse(method, announce)
+            summary = _Update(copy, settings, progress, reread=reread, retry=True).rehearse(method, announce)
         return summary.model_copy(update={"index": str(store), "repaired": repaired})
     store = in_todays_format(store, progress, copy_if_read_only=False)
     update = _repairing(
-        lambda: _Update(store, settings, progress, reread=reread), store, progress, thorough=True
+        lambda: _Update(store, settings, progress, reread=reread, retry=True), store, progress, thorough=True
     )
     if method is None and update.is_model_built and not update.is_current:
         update.refuse_unless_built_alike()
@@ -222,7 +222,7 @@ def _repairing(
 
 
 class _Update:
-    """The sources, compared with their index."""
+    """The sources, compared with their index. With `retry`, files that crashed their reader are read."""
 
     def __init__(
         self,
@@ -231,9 +231,10 @@ class _Update:
         progress: Progress,
         allow_empty: bool = False,
         reread: bool = False,
+        retry: bool = False,
     ) -> None:
         self.store, self.settings, self.progress = store, settings, progress
-        self.allow_empty, self.reread = allow_empty, reread
+        self.allow_empty, self.reread, self.retry = allow_empty, reread, retry
         self.repair: dict[str, list[str]] = {}
         self._compare()
 
@@ -264,7 +265,9 @@ class _Update:
         self.found = compare(self.listing, stored)
         self.changes = self.found.changes
         self.is_outdated = any(is_outdated(stored[name]) for name in stored.keys() & self.found.listed.keys())
-        self._unread = to_parse(self.found, lambda file: self.reread or is_outdated(file))
+        self._unread = to_parse(
+            self.found, lambda file: self.reread or is_outdated(file) or (self.retry and not file.digest)
+        )
         is_emptied = bool(stored) and self.found.kept == len(stored) and not self.listing.files
         if not self.found.file_count or is_emptied or (self.is_current and not self.meta.documents):
             self._refuse_empty()
@@ -285,7 +288,7 @@ class _Update:
 
     def refuse_other_sources(self) -> None:
         """The same files in another place, as in a container, are not other sources."""
-        if self.changes:
+        if self.changes or self.found.kept:
             raise InputError(
                 f"The index in {self.store} holds {', '.join(self.meta.origin.sources)}, so it was left "
                 "as it is. Leave out --docs to search it, or give another --index. "

@@ -69,8 +69,8 @@ def parse(files: Sequence[SourceFile], found: Comparison, on_each: Callable[[], 
     for file in files:
         read = reads.pop(file.name)
         if read is None:
-            # A crash may have come of a lack of memory, so each update tries again.
-            yield decoded(File(file.name), CRASHED.encode())
+            # It may have come of a lack of memory. Having no digest, it is tried again by `graphcrew index`.
+            yield decoded(File(file.name, False, "", file.tag, READER_VERSION), CRASHED.encode())
         elif read.digest:
             yield decoded(
                 File(file.name, False, read.digest, file.tag, READER_VERSION), read.encoded.encode()

@@ -65,6 +65,9 @@ def test_only_indexing_changes_an_indexs_sources():
     other = write_files(Path("other"), {"cook.md": NEW})
     with pytest.raises(InputError, match=r"holds .*docs, so it was left.*graphcrew index other --index"):
         open_library(Settings.load(docs=other, index=kept))
+    Path("empty").mkdir()
+    with pytest.raises(InputError, match="so it was left"):
+        open_library(Settings.load(docs="empty", index=kept, watch=True))
     mounted = shutil.copytree("docs", "mounted")
     assert answer(open_library(Settings.load(docs=mounted, index=kept)).current()) == OLD
     assert build_index(Settings.load(docs=other, index=kept)).changes.removed == ["crew.md"]
