@@ -17,7 +17,7 @@ _MOST_UNDIVIDED = 100
 _DENSITY = 0.6
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 _WIDTH_TO_HEIGHT = 1.5
-_COMMUNITY_GAP = 1.5
+_COMMUNITY_GAP = 2
 _AROUND = np.exp(2j * np.pi * np.arange(12) / 12) * 1.001
 _SPOTS_AT_ONCE = 128
 
@@ -52,7 +52,9 @@ def lay_out(mentions: Array, levels: Array, links: Links) -> Array:
         group_of_part[parts] = groups
         is_top = height == len(tiers) - 1
         ties = links.between(parts) if height else None
-        offsets = _arranged(radii + _COMMUNITY_GAP * is_top, group_of_part, ties, is_top)
+        offsets = _arranged(
+            radii + np.minimum(radii / 3, _COMMUNITY_GAP) * is_top, group_of_part, ties, is_top
+        )
         places += offsets[parts]
         reach = np.zeros(groups.max() + 1)
         np.maximum.at(reach, group_of_part, abs(offsets) + radii)
@@ -101,7 +103,7 @@ def _arranged(radii: Array, groups: Array, ties: Links | None, is_wide: bool) ->
         own = own[np.maximum(rank[ties.source[own]], rank[ties.target[own]]) < _MOST_SPRUNG]
         own = own[np.argsort(groups[ties.source[own]], kind="stable")]
         bounds = np.searchsorted(groups[ties.source[own]], np.arange(len(starts) + 1))
-        for group in np.flatnonzero(sprung > 1):
+        for group in np.flatnonzero(sprung > 1).tolist():
             members, some = order[starts[group] :][: sprung[group]], own[bounds[group] : bounds[group + 1]]
             inner = Links(rank[ties.source[some]], rank[ties.target[some]], ties.weight[some])
             wishes = _by_springs(radii[members], inner, group)
@@ -125,7 +127,7 @@ def _by_springs(radii: Array, links: Links, seed: int) -> Array:
     # One more node is the centre. It holds what has no links, and draws the largest inwards.
     gravity = 0.05 + (radii / radii[0]) ** 2
     graph.extend_from_weighted_edge_list([(count, node, each) for node, each in enumerate(gravity.tolist())])
-    found = rustworkx.spring_layout(graph, weight_fn=float, num_iter=80, seed=int(seed))
+    found = rustworkx.spring_layout(graph, weight_fn=float, num_iter=80, seed=seed)
     places = np.array([complex(*found[node]) for node in range(count + 1)])
     return np.asarray(places[:-1] - places[-1])
 

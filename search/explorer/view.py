@@ -20,6 +20,7 @@ Box = tuple[float, float, float, float]
 
 _LINKS_EACH = 3
 _MOST_COMMUNITIES = 40
+_MAJOR = 30  # Entities.
 _LEADING_NAMES = 3
 
 
@@ -27,7 +28,7 @@ class MappedEntity(BaseModel):
     name: str
     type: str
     mentions: int = Field(description="How many passages mention it.")
-    community: int
+    community: int | None = Field(description="Null for a minor one, of which there may be thousands.")
     x: float
     y: float
     radius: float = Field(description="The room that it has to itself.")
@@ -129,17 +130,18 @@ def _matches(index: Index, whole: EntityMap, search: str) -> Array:
 
 
 def _entities(whole: EntityMap, ranks: Array) -> list[MappedEntity]:
+    sizes, rooms = np.bincount(whole.communities), radius(whole.mentions[ranks]).round(2).tolist()
     return [
         MappedEntity(
             name=whole.names[rank],
             type=whole.types[rank],
             mentions=whole.mentions[rank],
-            community=whole.communities[rank],
+            community=community if community < _MOST_COMMUNITIES or sizes[community] >= _MAJOR else None,
             x=whole.places[rank].real,
             y=whole.places[rank].imag,
             radius=room,
         )
-        for rank, room in zip(ranks.tolist(), radius(whole.mentions[ranks]).round(2).tolist(), strict=True)
+        for rank, community, room in zip(ranks.tolist(), whole.communities[ranks], rooms, strict=True)
     ]
 
 

@@ -63,6 +63,11 @@ export const api = {
 
   search: (body) => json("search", posting(body)),
   entity: (name, query) => get(`entities/${part(name)}`, query),
+  map: (body) => json("map", posting(body)),
+  path: (body) => json("path", posting(body)),
+  corrections: () => get("corrections"),
+  correct: (body) => json("corrections", posting(body)),
+  undo: (number) => request(`corrections/${number}`, { method: "DELETE" }),
   passage: (id) => get(`passages/${part(id)}`),
   library: () => get("library"),
   documents: (query) => get("documents", query),

@@ -4,9 +4,11 @@ import { api } from "./api.js";
 import { cellView } from "./cells.js";
 import { chosenWorkflow, offerWorkflows, question, showControls } from "./composer.js";
 import { ask, openThread, stop } from "./conversation.js";
+import { correctionsView } from "./corrections.js";
 import { documentsView } from "./documents.js";
 import { byId, el, fill, isolated, report } from "./dom.js";
 import { entityView } from "./entity.js";
+import { followAddress } from "./explorer.js";
 import { showAs } from "./history.js";
 import { library, libraryChanges, loadLibrary } from "./library.js";
 import { remark } from "./links.js";
@@ -29,8 +31,9 @@ function start() {
     offerWorkflows(served);
     showAs(await api.me().catch(() => null));
     const failure = await loadLibrary().catch((error) => error); // Past runs can be read without the index.
-    setViews({ passage: passageView, entity: entityView, documents: documentsView, reader: readerView, cell: cellView });
+    setViews({ passage: passageView, entity: entityView, documents: documentsView, reader: readerView, cell: cellView, corrections: correctionsView });
     showWelcome();
+    followAddress();
     openThread();
     report(failure);
     reportUnsent();
@@ -86,7 +89,7 @@ byId("theme").onclick = () => {
   const dark = (localStorage.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";
   document.documentElement.style.colorScheme = localStorage.theme = dark ? "light" : "dark";
 };
-window.onhashchange = () => (chosenWorkflow().name ? openThread() : started());
+window.onhashchange = () => (chosenWorkflow().name ? (followAddress(), openThread()) : started());
 // The folder may have changed while its owner was in another window.
 window.onfocus = () => library.documents !== null && loadLibrary().catch(() => {});
 

@@ -1,11 +1,12 @@
 // One frame of the explorer's map. The server has placed everything; this only paints it.
 
 const HUES = [255, 45, 165, 320, 85, 205, 15, 135, 290, 65, 185, 350];
-const COLOURED = 40; // Communities. The rest are too small to tell apart, and are grey.
+const MOST_ACROSS = 250; // Links between communities. More would bury the communities.
 const GLOW_PIXEL = 8; // The glow is painted coarsely and stretched, which costs far less than a blur.
 const BEND = 0.16;
+const BUTTONS = [50, 125]; // The corner that the buttons for zooming cover.
 const FEW_LINKS = 12;
-const LONGEST_LABEL = 28;
+const [SHORT_LINE, LONGEST_LINE] = [18, 22]; // Characters.
 const PIXELS_FOR_A_LABEL = 7500;
 
 const glow = document.createElement("canvas");
@@ -13,8 +14,8 @@ const sprites = new Map();
 const widths = new Map();
 
 function colourOf(community, isDark) {
-  if (community >= COLOURED) return `oklch(${isDark ? 0.58 : 0.72} 0.02 255)`;
-  const round = Math.floor(community / HUES.length);
+  if (community === null) return `oklch(${isDark ? 0.58 : 0.72} 0.02 255)`;
+  const round = Math.floor(community / HUES.length) % 4;
   const lightness = (isDark ? 0.74 : 0.64) + [0, 0.07, -0.06, 0.03][round];
   return `oklch(${lightness} ${0.16 - 0.025 * round} ${HUES[community % HUES.length] + 11 * round})`;
 }
@@ -23,6 +24,8 @@ function colourOf(community, isDark) {
 export const communityColour = (community) => `light-dark(${colourOf(community, false)}, ${colourOf(community, true)})`;
 
 export const isSame = (one, other) => one?.x === other?.x && one?.y === other?.y;
+
+const isAcross = ({ a, b }) => a.entity.community !== b.entity.community;
 
 /** A view's entities and links in pixels. The most mentioned stay visible however far out the camera is. */
 export function projected(view, { x, y, scale }, width, height, least = 1.4) {
@@ -38,7 +41,8 @@ export function projected(view, { x, y, scale }, width, height, least = 1.4) {
     const [a, b] = [dots[from], dots[to]].sort((one, other) => other.rank - one.rank || one.x - other.x);
     return { a, b, x: (a.x + b.x) / 2 + (b.y - a.y) * BEND, y: (a.y + b.y) / 2 - (b.x - a.x) * BEND };
   });
-  return { dots, curves };
+  let across = 0; // The strongest come first.
+  return { dots, curves: curves.filter((curve) => view.named || !isAcross(curve) || across++ < MOST_ACROSS) };
 }
 
 /** The entity under a point, or else the two of a link, with `reach` pixels to spare. */
@@ -64,7 +68,6 @@ export function hit({ dots, curves }, x, y, reach) {
 export function draw(context, { base, lit, chosen, pointed, width, height, theme }) {
   const colour = (dot) => colourOf(dot.entity.community, theme.isDark);
   const isOnScreen = ({ x, y }) => x > -60 && y > -60 && x < width + 60 && y < height + 60;
-  const isAcross = ({ a, b }) => a.entity.community !== b.entity.community;
 
   function strokeCurves(curves, alpha, lineWidth) {
     Object.assign(context, { globalAlpha: alpha, lineWidth });
@@ -103,8 +106,8 @@ export function draw(context, { base, lit, chosen, pointed, width, height, theme
   context.globalAlpha = (theme.isDark ? 0.3 : 0.24);
   context.drawImage(glowOf(base.dots.filter(isOnScreen), colour, width, height), 0, 0, glow.width * GLOW_PIXEL, glow.height * GLOW_PIXEL);
   const curves = base.curves.filter(({ a, b }) => isOnScreen(a) || isOnScreen(b));
-  strokeCurves(curves.filter(isAcross), 0.22, 0.7);
-  strokeCurves(curves.filter((curve) => !isAcross(curve)), 0.4, 0.8);
+  strokeCurves(curves.filter(isAcross), 0.3, 0.8);
+  strokeCurves(curves.filter((curve) => !isAcross(curve)), 0.5, 0.9);
   fillDots(base.dots);
 
   const front = lit ?? base;
@@ -130,7 +133,7 @@ export function draw(context, { base, lit, chosen, pointed, width, height, theme
 function glowOf(dots, colour, width, height) {
   [glow.width, glow.height] = [Math.ceil(width / GLOW_PIXEL), Math.ceil(height / GLOW_PIXEL)];
   const context = glow.getContext("2d");
-  for (const dot of dots) {
+  for (const dot of dots.filter(({ entity }) => entity.community !== null)) {
     const reach = (20 + 3 * dot.size) / GLOW_PIXEL;
     context.drawImage(spriteOf(colour(dot)), dot.x / GLOW_PIXEL - reach, dot.y / GLOW_PIXEL - reach, 2 * reach, 2 * reach);
   }
@@ -150,28 +153,31 @@ function spriteOf(colour) {
 
 /** As many names as have room, the most mentioned first. Each dot is told the `label` box that it got. */
 function label(context, dots, ringed, { width, height, theme }) {
-  const taken = dots.filter((dot) => dot.size > 7).map(({ x, y, size }) => [x - size * 0.8, y - size * 0.8, x + size * 0.8, y + size * 0.8]);
-  const isFree = ([left, top, right, bottom]) =>
-    left > 0 && top > 0 && right < width && bottom < height && !taken.some((box) => left < box[2] && right > box[0] && top < box[3] && bottom > box[1]);
+  const large = dots.filter((dot) => dot.size > 5).map(({ x, y, size }) => [x - size * 0.8, y - size * 0.8, x + size * 0.8, y + size * 0.8]);
+  const taken = [[width - BUTTONS[0], height - BUTTONS[1], width, height]];
+  const covered = (boxes, [left, top, right, bottom]) => boxes.filter((box) => left < box[2] && right > box[0] && top < box[3] && bottom > box[1]).length;
+  const isFree = (box) => box[0] > 0 && box[1] > 0 && box[2] < width && box[3] < height && !covered(taken, box);
   const others = dots.filter((dot) => !ringed.includes(dot)).sort((one, other) => other.rank - one.rank);
   // Each large community's first comes before any one's second, so that none goes unnamed.
-  const firsts = new Set([...Map.groupBy(others, (dot) => dot.entity.community)].filter(([number]) => number < HUES.length).map(([, own]) => own[0]));
+  const firsts = new Set([...Map.groupBy(others, (dot) => dot.entity.community)].filter(([number, own]) => number !== null && (number < HUES.length || own.length > 11)).map(([, own]) => own[0]));
   const written = [];
   for (const dot of new Set([...ringed, ...firsts, ...others])) {
     if (written.length >= (width * height) / PIXELS_FOR_A_LABEL) break;
     const isRinged = ringed.includes(dot);
     const size = isRinged ? 14 : Math.round(11 + 4 * dot.rank ** 1.5);
-    const font = `${isRinged || firsts.has(dot) || dot.rank > 0.6 ? 600 : 400} ${size}px ${theme.font}`;
-    const letters = [...dot.entity.name];
-    const text = letters.length > LONGEST_LABEL && !isRinged ? `${letters.slice(0, LONGEST_LABEL - 1).join("")}…` : dot.entity.name;
-    const [across, down, clear] = [widthOf(context, font, text) / 2 + 4, size / 2 + 2, dot.size + (isRinged ? 4 : 0)];
+    const leads = isRinged || firsts.has(dot) || dot.rank > 0.6;
+    const font = `${leads ? 600 : 400} ${size}px ${theme.font}`;
+    const lines = linesOf(dot.entity.name, isRinged ? Infinity : LONGEST_LINE);
+    const across = Math.max(...lines.map((line) => widthOf(context, font, line))) / 2 + 4;
+    const [down, clear] = [(lines.length * (size + 1)) / 2 + 1.5, dot.size + (isRinged ? 4 : 0)];
     const boxes = [[0, clear + down], [0, -clear - down], [clear + across, 0], [-clear - across, 0]].map(([x, y]) => [
       dot.x + x - across, dot.y + y - down, dot.x + x + across, dot.y + y + down,
     ]);
-    dot.label = boxes.find(isFree) ?? (isRinged && boxes[0]);
+    const free = boxes.filter(isFree);
+    dot.label = free.find((box) => !covered(large, box)) ?? (leads && (free.find((box) => covered(large, box) === 1) ?? (isRinged && (free[0] ?? boxes[0]))));
     if (!dot.label) continue;
     taken.push(dot.label);
-    written.push([font, text, (dot.label[0] + dot.label[2]) / 2, (dot.label[1] + dot.label[3]) / 2 + 1]);
+    written.push(...lines.map((line, at) => [font, line, dot.label[0] + across, dot.label[1] + 2.5 + (at + 0.5) * (size + 1)]));
   }
   Object.assign(context, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 3, strokeStyle: theme.page, fillStyle: theme.text });
   for (const [font, own] of Map.groupBy(written, ([font]) => font)) {
@@ -183,6 +189,14 @@ function label(context, dots, ringed, { width, height, theme }) {
       context.fillText(...placed);
     }
   }
+}
+
+/** A long name is broken at the space nearest its middle. */
+function linesOf(name, longest) {
+  const offCentre = ({ index }) => Math.abs(index - name.length / 2);
+  const [space] = name.length > SHORT_LINE ? [...name.matchAll(/ /g)].sort((one, other) => offCentre(one) - offCentre(other)) : [];
+  const lines = space ? [name.slice(0, space.index), name.slice(space.index + 1)] : [name];
+  return lines.map((line) => (line.length > longest ? `${[...line].slice(0, longest - 1).join("")}…` : line));
 }
 
 function widthOf(context, font, text) {

@@ -21,6 +21,8 @@ export function setViews(given) {
   followHistory();
 }
 
+export const hasRoomForPanel = () => room.matches;
+
 /** `subject` is plain data, since the browser stores it. */
 export async function openView(view, subject = null) {
   if (!panel.contains(document.activeElement)) opener = document.activeElement;

@@ -11,7 +11,7 @@ const LIMITS = {
 };
 const WEB_PAGE = /<(?:!doctype html|html)\b[^]*>/i;
 
-export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+export const count = (number, noun, plural = `${noun}s`) => `${number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
 export const duration = (seconds) => (seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`);
 export const spoken = (name) => name.replaceAll("_", " ");
 export const statusName = (status) => STATUSES[status] ?? spoken(status);

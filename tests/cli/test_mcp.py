@@ -41,7 +41,7 @@ def url(example_index):
 async def finds_the_leader(read, write):
     async with ClientSession(read, write) as session:
         assert (await session.initialize()).serverInfo.name == "graphcrew"
-        assert len((await session.list_tools()).tools) == 11
+        assert len((await session.list_tools()).tools) == 14
         reply = await session.call_tool("local_search", {"query": "Who leads Project Undertow?"})
     return "Maren Okafor" in reply.structuredContent["answer"]
 

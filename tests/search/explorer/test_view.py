@@ -5,7 +5,7 @@ from graphcrew.filters import Filters
 from graphcrew.search.explorer.view import view_map
 
 FILES = {
-    "lab/2031-01-05.md": "The engineer Zoë Brandt trained Omar Haddad. Years later, Zoë Brandt thanked Priya Nair.",
+    "lab/2031-01-05.md": "The engineer Zoë Brandt trained Omar Haddad. In time, Zoë Brandt met Priya Nair.",
     "lab/2031-02-05.md": "Last spring Omar Haddad founded Larkspur Labs with Zoë Brandt.",
     "lab/2031-03-05.md": "In May, Larkspur Labs hired Priya Nair. By June, Omar Haddad had met Zoë Brandt.",
     "light/2020-01-05.md": "The keeper Hamish Muir wrote to Isla Drever.",
