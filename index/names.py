@@ -93,7 +93,10 @@ class NameCounts:
         self._lower_case: dict[int, Counter[str]] = {1: Counter(), -1: Counter()}
 
     def count(self, mentions: Sequence[Mention], text: str, sign: int) -> None:
-        """Add a passage, or with a `sign` of -1 take it away."""
+        """Add a passage, or with a `sign` of -1 take it away.
+
+        Stored counts are undone by this same code, so a change to what it counts needs a new format.
+        """
         self._lower_case[sign].update(set(_LOWER_CASE_WORD.findall(text)))
         for key, (_, uses) in _links(mentions).items():
             self._changes[key]["passages"] += sign
@@ -107,6 +110,8 @@ class NameCounts:
                 counts["sure"] += sign * sure
             if inside:
                 counts["inside"] += sign * inside
+                if spelling.isupper():
+                    counts["shouted"] += sign * inside
             if alone:
                 counts["alone"] += sign * alone
             if common:
@@ -322,9 +327,8 @@ def _usual_spelling(counts: Counts) -> str:
     spellings = _labelled(counts, _SPELLING)
     if len(spellings) == 1:
         return next(iter(spellings))
-    usual = _best(spellings)
-    if usual.isupper() and " " not in usual and (len(usual) <= 3 or is_ordinary(usual)):  # US, VACUUM
-        return usual
+    if 2 * counts.get("shouted", 0) > counts.get("inside", 0):  # Even in mid-sentence, as US and VACUUM are.
+        return _best({each: count for each, count in spellings.items() if each.isupper()})
     return _best({each: count for each, count in spellings.items() if not each.isupper()} or spellings)
 
 
@@ -334,9 +338,9 @@ def _listing(counts: Counts, in_lower_case: int, title: str, verdict: str | None
     if "passages" not in counts or (_is_common(counts, in_lower_case, title) and not is_place):
         return 0
     is_marked = "sure" in counts or ("inside" in counts and ("title" in counts or "subject" in counts))
-    # "The Senate" is a name where there is no "senate".
-    is_noun = in_lower_case or " " in title or not is_ordinary(title)
-    if is_noun and counts.get("common", 0) > _COMMON * counts.get("inside", 0):
+    # "The Senate" is a name where there is no "senate": that alone weighs no more than its uses.
+    share = _COMMON if in_lower_case or " " in title else 1
+    if counts.get("common", 0) > share * counts.get("inside", 0):
         return ONLY_LINKS * is_marked
     if not is_marked:
         return int(bool(verdict) and verdict != "CONCEPT")

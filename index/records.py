@@ -87,7 +87,7 @@ class Mention(NamedTuple):
     sure: int = 0  # Uses whose capitals cannot be put down to a heading, a label or a sentence's start.
     inside: int = 0  # Uses in mid-sentence.
     alone: int = 0  # Uses as a whole line or sentence.
-    common: int = 0  # Uses that only a common noun has.
+    common: int = 0  # Uses that are a common noun's, each weighed by how surely.
     alias_of: int = 0  # The name that the text says it stands for.
     short_for: int = 0  # The one fuller name in its document.
     # The rest says which of several things of one name is meant: see `namesakes.py`.

@@ -22,6 +22,7 @@ _MARKUP = re.compile(r"[*`\[<\\~]|(?<!\w)_[^\W_]")
 _TAG = re.compile(r"</?(?:a|b|br|code|em|i|img|p|span|strong|sub|sup)\b[^<>]{0,300}>")
 _BAR = re.compile(r"(?<!\\)\|")
 _RULE = re.compile(r"[ \t]*\r?\n\|[ :|-]*-[ :|-]*(?:\r?\n|\Z)")
+_FIGURE = re.compile(r"[^\w]*\d[\d\W]*")
 _ENDED = re.compile(r"[.!?。！？][\"”’')\]*_]*$")
 
 Rank = tuple[float, ...]
@@ -105,6 +106,7 @@ class Statements:
         run = self._all[place if first is None else first : place + 1]
         text = " ".join(map(self._written, run))
         is_fragment = sentence.columns is None and not _ENDED.search(self._text, sentence.start, sentence.end)
+        is_fragment &= sentence.is_short
         if not heading and (first is None or is_fragment or sentence.columns == []):
             trail = [*self._headings, sentence.heading]
             trail = list(dict.fromkeys(filter(None, map(_plain, trail))))
@@ -144,16 +146,23 @@ class Statements:
 
 
 def _sentences(text: str) -> Iterator[_Sentence]:
-    heading, columns, last = "", list[str](), 0
+    heading, columns, last, was_row = "", list[str](), 0, False
     for start, end in sentence_spans(text):
         own, is_heading, is_row = text[start:end], text.endswith("# ", 0, start), text[start] == "|"
-        if not is_row or "\n\n" in text[last:start]:
-            columns = []
-        if is_row and _RULE.match(text, end):
+        is_first = is_row and (not was_row or "\n\n" in text[last:start])
+        columns, was_row = [] if is_first else columns, is_row
+        if is_row and (_RULE.match(text, end) or (is_first and _heads_figures(text, start, end))):
             columns, is_heading = _cells(own), True
         said = " ".join(words(_plain(own) if "](" in own else own))
         yield _Sentence(start, end, f" {said} ", is_heading, heading, columns if is_row else None)
         heading, last = own if is_heading and not is_row else heading, end
+
+
+def _heads_figures(text: str, start: int, end: int) -> bool:
+    """A sheet marks no header. A first row of words is one if the next has a figure under any of them."""
+    first, second = _cells(text[start:end]), _cells(text[end:].lstrip().partition("\n")[0])
+    is_words = all(cell and not _FIGURE.fullmatch(cell) for cell in first)
+    return is_words and len(first) == len(second) > 1 and any(map(_FIGURE.fullmatch, second))
 
 
 def _cells(row: str) -> list[str]:

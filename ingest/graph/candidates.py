@@ -11,6 +11,7 @@ from ...models.encoders.vocabulary import is_ordinary
 
 MAX_NAME_CHARS = 100
 _SHOUTED_WORDS = 6
+_MAYBE, _SURELY = 1, 10
 _ACRONYM = re.compile(r"[*_]{0,2} ?\([\"“]?(?:the )?[\"“]?([A-Z]{2,8})[\"”]?\)")
 _BETWEEN_NAMES = re.compile(r",? (?:(?:and|for|on|in|to|at|of|für|und)(?: the)? )?|['’]s? ")
 _COMPANY_ENDINGS = frozenset({"Company", "Corporation", "Group", "Holdings", "Limited"})
@@ -38,8 +39,13 @@ _DETERMINER = (
     r"|(?:dies|jed|jen|all|solch|welch)e[mnrs]?|[aiv]o?m|zu[mr]|beim|ins|ohne|durch|auf|unter|wegen"
 )
 _BEFORE_A_NOUN = re.compile(rf"\b(?i:{_DETERMINER}) (?:[a-zäöüß]+e[mnrs]? ){{0,3}}$")
+# A name of one word follows a preposition of place or company, a verb, a title, or no word at all.
+_BEFORE_A_NAME = re.compile(
+    r"(?:^|[^\w ] ?|\b(?:in|nach|aus|von|bei|mit|und|oder|dass|Herrn?|Frau|\w+te?) )$"
+)
 _NOUN_ENDING = re.compile(r"(?:ung|heit|keit|schaft|tion|tät|nis|ende|recht|zeit|fall)(?:e?[ns]|e|se)?$")
 _PROPER_ADJECTIVE = re.compile(r"\S+(?:sch|lich|ig|al|nt|ai)e[mnrs]? [A-ZÄÖÜ]")
+_LONGEST_GERMAN_NAME = 12  # A longer word is a compound.
 _NUMBERED = re.compile(r"\.?\s\d{1,3}[a-z]?\b")
 
 
@@ -52,7 +58,7 @@ class Candidate(NamedTuple):
     uses: int = 0  # 1 where the text uses it, and 0 for a name that is only inferred.
     inside: bool = False  # In mid-sentence.
     alone: bool = False  # As the whole sentence.
-    common: bool = False  # As only a common noun is used.
+    common: int = 0  # How surely it is used as a common noun.
     placed: bool = False  # After "in", as a place is.
 
 
@@ -103,7 +109,7 @@ def sentence_candidates(
             uses=1,
             inside=inside,
             alone=alone,
-            common=_is_term(sentence, end - len(name), end),
+            common=_as_term(sentence, end - len(name), end),
             placed=placed,
         )
 
@@ -132,29 +138,36 @@ def _with_long_forms(
     return joined, acronyms
 
 
-def _is_term(sentence: str, start: int, end: int) -> bool:
-    """Whether English words are used here as a common noun is."""
-    if not (article := _ARTICLE.search(sentence, max(start - 5, 0), start)):
-        return False
+def _as_term(sentence: str, start: int, end: int) -> int:
+    """How surely English words are used here as a common noun is."""
     parts = sentence[start:end].split()
-    if article["the"] and len(parts) > 1:
-        return False
-    if parts[0].isupper() or not all(map(is_ordinary, parts[-1:] if article["any"] else parts)):
-        return False
+    if parts[0].isupper():
+        return 0
+    article = _ARTICLE.search(sentence, max(start - 5, 0), start)
+    if not article or (article["the"] and len(parts) > 1):
+        return 0
+    if not all(map(is_ordinary, parts[-1:] if article["any"] else parts)):
+        return 0
     after = _ENDS_A_PHRASE.match(sentence, end)
-    return bool(after and (not after["word"] or after["word"] in STOP_WORDS))
+    return _MAYBE * bool(after and (not after["word"] or after["word"] in STOP_WORDS))
 
 
 def _foreign(sentence: str, start: int, end: int, opens: bool, language: str) -> Iterator[Candidate]:
     """With no dictionary of the language, a sentence's first capital says nothing."""
     first, _, rest = (name := sentence[start:end]).partition(" ")
-    if opens and not first.isupper() and is_stop_word(first.lower(), language):
+    if not first.isupper() and is_stop_word(first.lower(), language):
         if not rest[:1].isupper():
             return
         name, start, opens = rest, end - len(rest), False
     is_code = _has_inner_capital(name)
     common = language == "de" and not is_code and _is_german_noun(sentence, start, end)
-    yield Candidate(name, is_code or not opens, uses=1, inside=not opens, common=common)
+    # In a list, nothing shows whether a German noun is a name.
+    is_listed = (
+        language == "de" and " " not in name and sentence.endswith((", ", " und ", " oder "), 0, start)
+    )
+    yield Candidate(
+        name, is_code or not (opens or is_listed), uses=1, inside=not opens, common=_SURELY * common
+    )
 
 
 def _is_german_noun(sentence: str, start: int, end: int) -> bool:
@@ -163,6 +176,10 @@ def _is_german_noun(sentence: str, start: int, end: int) -> bool:
         return True
     if _PROPER_ADJECTIVE.match(name):  # "die Europäische Union"
         return False
+    if " " not in name and not _BEFORE_A_NAME.search(sentence[max(start - 30, 0) : start]):
+        return True
+    if max(map(len, name.replace("-", " ").split())) > _LONGEST_GERMAN_NAME:
+        return True
     is_phrase = " der " in name and " von der " not in name and " van der " not in name
     has_article = _BEFORE_A_NOUN.search(sentence, max(start - 80, 0), start)
     return bool(is_phrase or has_article or any(map(_NOUN_ENDING.search, name.split())))

@@ -6,6 +6,7 @@ would reach, and most changes leave it standing.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,9 @@ from ...index.snapshot import Index
 from ...index.store import Store, read_value, write_value
 from ...index.writer import writing
 from ...language.sentences import sentence_spans
+from ...models.encoders.static import embed
 from ...models.encoders.tagger import KINDS, NOT_A_NAME, Snippet, Tagger
+from ...models.encoders.transformer import Floats
 from ...models.encoders.vocabulary import is_ordinary
 from .people import tell_people_apart
 
@@ -28,7 +31,7 @@ from .people import tell_people_apart
 MOST_JUDGED = 5_000
 
 STAGE = "Typing entities"
-_VERSION = 1  # Raise it when the same model would give other verdicts.
+_VERSION = 2  # Raise it when the same model would give other verdicts.
 _NAMES_AT_ONCE = 100
 _SNIPPETS, _PASSAGES_READ, _PASSAGES_TRIED = 3, 8, 200
 _PROMINENT = 30  # A name in so many passages gets two more.
@@ -39,11 +42,25 @@ _CONTEXT_CHARS = 90
 _PROSE_WORDS = 4
 _NOISE = re.compile(r"\]\([^()\s]*\)?|<?https?://\S+|[*`#\[\]]+|\\(?=\W)|[\ud800-\udfff]")
 _PROJECT = re.compile(r"Project (\S+)")
+_LETTERED = re.compile(r"[A-Z]\. (?![A-Z]\.)")
+_THINGS = (
+    "agreement",
+    "terms",
+    "policy",
+    "guidelines",
+    "law",
+    "notice",
+    "report",
+    "plan",
+    "product",
+    "software",
+)
+_ALIKE = 0.6
 _LOWER_CASE_WORD = re.compile(r"\b[a-z]{2,}\b")
 # Models of news give "Danish" and "Buddhists" the label that they give to the names of things.
 _ADJECTIVE = re.compile(r"(?:\w+[ -])?[A-Z][a-z]*(?:ans?|[nmu]ese|is[hs]|nch|tch|[qld]i|ai|ists?|erns?|ims?)")
-_BEFORE_A_THING = re.compile(r"\b(?:on|with|for|from|to|us(?:e[sd]?|ing)|runs?|install) $")
-_AFTER_A_THING = re.compile(r"[.,;:)]| \d| (?:is|has|and|or|for|to|in|on|as)\b|$")
+_BEFORE_A_NOUN = re.compile(r"\b(?:on|with|for|from|to|us(?:e[sd]?|ing)|runs?|install) $")
+_AFTER_A_NOUN = re.compile(r"[.,;:)]| \d| (?:is|has|and|or|for|to|in|on|as)\b|$")
 
 
 class _Sample(NamedTuple):
@@ -148,15 +165,30 @@ def _verdict(sample: _Sample, likelihoods: list[float]) -> str:
         kind = "CONCEPT"
     if kind == "ORGANIZATION" and is_english and name.isupper() and len(name) > _LONGEST_ACRONYM:
         return "CONCEPT"  # A keyword, such as ALTER TABLE.
-    if kind == "CONCEPT" and _ADJECTIVE.fullmatch(name) and not any(map(_is_thing, sample.snippets)):
+    if kind != "PERSON" and _LETTERED.match(name):  # "B. Account Terms"
+        return NOT_A_NAME
+    if kind == "ORGANIZATION" and _names_a_thing(name):
+        return "CONCEPT"
+    if kind == "CONCEPT" and _ADJECTIVE.fullmatch(name) and not any(map(_is_noun, sample.snippets)):
         return NOT_A_NAME
     return NOT_A_NAME if kind == "PERSON" and " & " in name else kind
 
 
-def _is_thing(snippet: Snippet) -> bool:
+def _names_a_thing(name: str) -> bool:
+    """Such models take any title for an organisation, even one whose main word is "Policy" or "Products"."""
+    head = name.partition(" of ")[0].split()[-1].lower()
+    return " " in name and float((_things() @ embed([head])[0]).max()) > _ALIKE
+
+
+@cache
+def _things() -> Floats:
+    return embed(_THINGS)
+
+
+def _is_noun(snippet: Snippet) -> bool:
     """As in "It runs on Debian.", where no adjective could stand."""
     text, start, end = snippet
-    return bool(_BEFORE_A_THING.search(text, 0, start) and _AFTER_A_THING.match(text, end))
+    return bool(_BEFORE_A_NOUN.search(text, 0, start) and _AFTER_A_NOUN.match(text, end))
 
 
 def _snippets(index: Index, tagger: Tagger, spelling: str, keys: list[int]) -> list[Snippet]:

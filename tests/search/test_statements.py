@@ -10,6 +10,8 @@ from support.names import library_of
     ("text", "fact"),
     [
         ("| Name | Desk |\n|---|---|\n| Ivo Brandt | 4 |\n| Maren Holt | 13 |", "Name: Maren Holt; Desk: 13"),
+        ("| Name | Desk |\n| Ivo Brandt | 4 |\n| Maren Holt | 13 |", "Name: Maren Holt; Desk: 13"),
+        ("# Pairs\n\n| Ada King | Ivo Brandt |\n| Maren Holt | Oda Lund |", "Pairs: Maren Holt; Oda Lund"),
         ("We hired [**Maren Holt**](https://x.example/a_b) for `ops`.", "We hired Maren Holt for ops."),
         (
             "Ada King joined in May. Maren Holt is her mentor.",
