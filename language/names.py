@@ -51,6 +51,7 @@ _MARKED_NAME = re.compile(
 _IDENTIFIER = re.compile(
     r"(?<![\w/\\.@%=?&#-])[A-Za-z][A-Za-z0-9]{0,30}+(?:_[A-Za-z0-9]{1,30}+){1,7}+(?![\w/@]|\.\w)"
 )
+_CLAUSE = re.compile(r"\(?(?:\d{1,3}[a-z]?|[a-z]{1,4})\)")
 _PIECE = re.compile(r"\S+")
 
 
@@ -78,6 +79,8 @@ def name_spans(text: str) -> list[tuple[int, int]]:
 def opens_sentence(text: str, start: int) -> bool:
     """Whether a word at `start` would have a capital even if it were no name."""
     before = text[max(0, start - 12) : start].rstrip(" \t*_\"'“‘([`")
+    if before.endswith(")") and start < 12:
+        return bool(_CLAUSE.fullmatch(before))
     return not before or before[-1] in ".!?:|#>•-–—+\r\n\ufe0f" or unicodedata.category(before[-1]) == "So"
 
 
