@@ -7,9 +7,9 @@ from ..evidence import Cited
 from .markers import MARKER, blank_code
 
 NAMING_THEMES = (
-    "Groups of related passages follow. Their labels are only frequent words, so do not repeat them: name "
-    "each theme that you report in your own words, in bold at its start, like **Name:**. Leave out any "
-    "group that does not bear on the question."
+    "Groups of similar passages follow. Their labels are only frequent words, so do not repeat them. Find "
+    "the themes that answer the question, within or across the groups, and name each in your own words, in "
+    "bold at its start, like **Name:**. Leave out what does not bear on the question."
 )
 
 _NAME = re.compile(

@@ -63,6 +63,7 @@ async def map_batches(
     context = result.context.model_copy(deep=True)
     for theme in context.themes:
         theme.passage_ids = [id_ for id_ in theme.passage_ids if id_ in kept]
+        theme.documents = len({kept[id_].document for id_ in theme.passage_ids})
     context.themes = [theme for theme in context.themes if theme.passage_ids]
     context.failures += failures
     sources = [kept[source.passage_id] for source in result.sources if source.passage_id in kept]

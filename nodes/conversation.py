@@ -17,7 +17,7 @@ from ..language.tokens import count_tokens
 from .writer import Assignment
 
 _THEME_LINE_TOKENS = 30
-_THEME_ADVICE_TOKENS = 60
+_THEME_ADVICE_TOKENS = 70
 _COVERAGE_TOKENS = 25
 _FRAME_TOKENS = 100  # Around the results of one round.
 

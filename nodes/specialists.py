@@ -16,13 +16,16 @@ ABOUT_ENTITIES = (
     "Answer with the specific facts asked for: names, roles, dates, figures and how things are related. "
     "Lead with the direct answer, and be brief."
 )
-ABOUT_THEMES = (
-    "Answer with the big picture: the themes and patterns across the documents, the most widespread first, "
-    "each with an example. Say where the documents disagree."
+_IN_FULL = (
+    "Give each distinct aspect that the passages bear out a paragraph, the weightiest first, with several "
+    "particulars (who, what, a few words quoted) and what they show. Follow one long document or a series "
+    "from its start to how it ends; line and page numbers give the order. Say where the documents disagree, "
+    "and close with what it all comes to."
 )
+ABOUT_THEMES = f"Give the big picture in a sentence or two, and then its themes in full. {_IN_FULL}"
 ABOUT_BOTH = (
     "Write one answer that joins the particular facts with the themes across the documents. Lead with the "
-    "direct answer, say each thing once, and make it as long as the question needs."
+    f"direct answer, and say each thing once. A narrow question needs no more. For a broad one: {_IN_FULL}"
 )
 
 

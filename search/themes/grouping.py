@@ -1,4 +1,4 @@
-"""Dividing a pool of passages into themes, and finding the terms that set each apart."""
+"""Dividing the candidates into themes, and finding the terms that set each apart."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from ...index.arrays import Array, find, top
 from ...index.snapshot import Index
 from ...ingest.graph.communities import NOWHERE
 from .communities import Communities
-from .selection import Pool
+from .selection import Candidates
 from .subject import unit
 
 MOST_COMMUNITIES = 12
@@ -16,6 +16,7 @@ MOST_COMMUNITIES = 12
 SHARED_TERMS = 1.5
 SAME_COMMUNITY = 0.15
 SAME_DOCUMENT = 0.3
+SAME_PART = 0.6  # Of a long work, falling off with the distance.
 
 _CLOSE = 0.5
 _MOST_TO_CLUSTER = 400
@@ -24,13 +25,13 @@ _MOST_DISTINCTIVE = 150
 
 @dataclass(frozen=True)
 class Group:
-    """`members` are places in the pool. `community` is set when the theme is one community."""
+    """`members` are places among the candidates. `community` is set when the theme is one community."""
 
     members: Array
     community: int | None = None
 
 
-def group_by_theme(index: Index, pool: Pool, level: int | None, wanted: int) -> list[Group]:
+def group_by_theme(index: Index, candidates: Candidates, level: int | None, wanted: int) -> list[Group]:
     """Themes, the one with the most relevance first.
 
     At a given level, each is one community; a level past the deepest means the deepest. With no level,
@@ -38,21 +39,21 @@ def group_by_theme(index: Index, pool: Pool, level: int | None, wanted: int) -> 
     Other communities know only names, so they are joined and split by what their passages say.
     """
     communities = Communities(index)
-    homes = communities.homes(pool.rows)
+    homes = communities.homes(candidates.rows)
     if level is None and len(communities.reported[0]):
         level = min(range(len(homes)), key=lambda depth: abs(len(np.unique(homes[depth])) - wanted))
     home = homes[min(level or 0, len(homes) - 1)]
     if level is None or (home == NOWHERE).all():
         labels = np.full(len(home), NOWHERE)
-        best = top(pool.relevance, _MOST_TO_CLUSTER)
-        labels[best] = _ward(_main_axes(_likeness(index, pool, best, homes[:, best]), wanted), wanted)
-        groups = [Group(members) for members in _members(pool, labels)]
+        best = top(candidates.relevance, _MOST_TO_CLUSTER)
+        labels[best] = _ward(_main_axes(_likeness(index, candidates, best, homes[:, best]), wanted), wanted)
+        groups = [Group(members) for members in _members(candidates, labels)]
     else:
         known, place = np.unique(home, return_inverse=True)
-        weight = np.bincount(place, pool.weight) * (known != NOWHERE)
+        weight = np.bincount(place, candidates.weight) * (known != NOWHERE)
         chosen = np.sort(known[top(weight, min(MOST_COMMUNITIES, int(np.count_nonzero(weight))))])
-        groups = list(map(Group, _members(pool, find(chosen, home)), chosen.tolist()))
-    return sorted(groups, key=lambda group: -float(pool.weight[group.members].sum()))
+        groups = list(map(Group, _members(candidates, find(chosen, home)), chosen.tolist()))
+    return sorted(groups, key=lambda group: -float(candidates.weight[group.members].sum()))
 
 
 def distinctive_terms(index: Index, rows: Array) -> dict[int, float]:
@@ -75,8 +76,8 @@ def _term_counts(index: Index, rows: Array) -> tuple[Array, Array]:
     return known, counts
 
 
-def _likeness(index: Index, pool: Pool, places: Array, homes: Array) -> Array:
-    rows, vectors = pool.rows[places], pool.vectors[places]
+def _likeness(index: Index, candidates: Candidates, places: Array, homes: Array) -> Array:
+    rows, vectors = candidates.rows[places], candidates.vectors[places]
     known, counts = _term_counts(index, rows)
     shared = np.count_nonzero(counts, axis=0) > 1
     rarity = index.lexicon.rarity(index.lexicon.frequencies(known[shared])).astype(np.float32)
@@ -86,6 +87,8 @@ def _likeness(index: Index, pool: Pool, places: Array, homes: Array) -> Array:
     # Near copies, such as overlapping parts of one talk, would each make a theme of their own.
     likeness = np.minimum(likeness + SAME_COMMUNITY * together, _CLOSE)
     documents = index.document_numbers[rows]
+    positions = candidates.positions[places]
+    likeness += SAME_PART * np.nan_to_num(np.exp(-abs(positions - positions[:, None])))
     return np.asarray(likeness + SAME_DOCUMENT * (documents == documents[:, None]), np.float32)
 
 
@@ -112,9 +115,9 @@ def _ward(points: Array, wanted: int) -> Array:
     return labels
 
 
-def _members(pool: Pool, labels: Array) -> list[Array]:
+def _members(candidates: Candidates, labels: Array) -> list[Array]:
     """The places with each label, in order of label. A passage with none joins the nearest."""
     known = np.unique(labels[labels >= 0])
-    centres = unit(np.array([pool.vectors[labels == label].sum(axis=0) for label in known]))
-    labels = np.where(labels >= 0, labels, known[(pool.vectors @ centres.T).argmax(axis=1)])
+    centres = unit(np.array([candidates.vectors[labels == label].sum(axis=0) for label in known]))
+    labels = np.where(labels >= 0, labels, known[(candidates.vectors @ centres.T).argmax(axis=1)])
     return [np.flatnonzero(labels == label) for label in known]

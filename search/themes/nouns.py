@@ -9,9 +9,11 @@ from functools import lru_cache
 from ...language.names import HONORIFICS
 from ...language.sentences import sentence_spans
 from ...language.terms import is_unspaced, terms, words
+from ...models.encoders.static import salience
 
 _LONGEST_PHRASE = 3
 _LONGEST_WORD = 24
+_FILLER = 8.5  # Above the salience of words such as "really", "thing" and "stuff".
 
 # Who speaks in a transcript, or a field's label: it recurs without being what the text is about.
 _LABEL = re.compile(r"(?m)^[\W\d]{0,6}(?:[A-Z][\w.'’-]{0,20}+ ?){1,5}(?:\([^()\n]{0,80}\))?\**:")
@@ -19,28 +21,11 @@ _LABEL = re.compile(r"(?m)^[\W\d]{0,6}(?:[A-Z][\w.'’-]{0,20}+ ?){1,5}(?:\([^()
 _ASIDE = re.compile(
     r"[(\[][A-Za-z]{2,20}+\.?[)\]]|\b(?:sort|kind) of\b|\b(?:[A-Z]{2,20}+[ -]?){2,4}:|\b[\w.]{1,40}+@[\w.]++"
 )
+_WEEKDAY = re.compile("(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?")
 _NO_NOUN_ENDS = ("ed", "ly", "est", "ful", "ous", "ical", "ible")
 _PIECE = re.compile(r"\w++(?>(?:[-'’&/.]\w++)*)\+*|[^\w ]")
 _IDEOGRAPHS = re.compile("(?P<katakana>[\u30a1-\u30fc]{3,})|[^\u3041-\u30ff]{2,}")
 # fmt: off
-# Words that name nothing in particular, whatever the subject.
-_VAGUE = frozenset({
-    "thing", "things", "something", "anything", "everything", "nothing", "someone", "everyone", "people",
-    "folks", "stuff", "lot", "lots", "bunch", "bit", "kind", "kinds", "sort", "sorts", "type", "types", "way",
-    "ways", "one", "ones", "few", "us", "yourself", "ourselves", "today", "ago", "time", "times", "sense",
-    "fact", "term", "terms", "example", "like", "really", "actually", "whatever", "without", "yes", "yeah",
-    "okay", "oh", "thanks", "thank", "welcome", "interesting", "important", "new", "overview", "versus",
-    "next", "getting", "better", "little", "handful", "talking", "first", "last", "even", "else",
-    "somebody", "possible", "whole", "great", "amazing", "down", "aside", "obviously", "feel", "maybe", "big",
-    "favorite", "favourite", "different", "fun", "remarkable", "rather", "once", "awesome", "pleasure",
-    *(f"{day}day{s}" for day in ("mon", "tues", "wednes", "thurs", "fri", "satur", "sun") for s in ("", "s")),
-})
-# Nouns that fit any subject. Alone they name nothing, but "payment system" does.
-_GENERAL = frozenset(terms(
-    "approach area aspect audience case change conversation episode experience guest head idea issue level "
-    "notion part perspective point problem question range rate role show situation source system topic "
-    "understanding view work world year answer element field goal impact mind moment opportunity place"
-))
 _BEFORE_A_NOUN = frozenset({
     "the", "a", "an", "of", "in", "on", "for", "with", "about", "from", "by", "into", "at", "between",
     "through", "our", "their", "its", "your", "my", "his", "these", "those", "#",
@@ -71,10 +56,6 @@ class Phrase:
     def noun(self) -> float:
         """From 0 to 1, how surely it is a noun."""
         return min(2 * len(self.as_noun) / (len(self.spellings) + 1), 1)
-
-
-def is_general(key: Key) -> bool:
-    return _GENERAL.issuperset(key)
 
 
 def speakers_in(texts: Iterable[str]) -> set[str]:
@@ -116,8 +97,7 @@ def _phrases(text: str) -> Iterator[tuple[Key, str, bool]]:
         for end in range(1, len(run) + 1):
             named = run[end - 1][0].isupper() and (end > 1 or opener.isalpha())
             closes = end == len(run) and not run[-1].endswith(_NO_NOUN_ENDS)
-            # In "a clever way", the noun is the vague word that ends the run.
-            is_noun = closes and (named or (opener.lower() in _BEFORE_A_NOUN and piece.lower() not in _VAGUE))
+            is_noun = closes and (named or opener.lower() in _BEFORE_A_NOUN)
             key: Key = ()
             for start in reversed(range(max(end - _LONGEST_PHRASE, 0), end)):
                 key = _key(run[start]) + key
@@ -131,8 +111,9 @@ def _phrases(text: str) -> Iterator[tuple[Key, str, bool]]:
 def _key(word: str) -> Key:
     """A word's terms, or none if it has no place in a name."""
     plain = 1 < len(word) <= _LONGEST_WORD and word[0].isalpha() and not re.search("['’_]", word)
-    telling = word.lower() not in _VAGUE and word.lower() not in HONORIFICS
-    return tuple(terms(word)) if plain and telling and not is_unspaced(word) else ()
+    if not plain or is_unspaced(word) or word.lower() in HONORIFICS or _WEEKDAY.fullmatch(word):
+        return ()
+    return tuple(terms(word)) if salience(word.lower()) > _FILLER else ()
 
 
 def _unspaced_parts(text: str) -> Iterator[str]:

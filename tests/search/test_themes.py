@@ -9,7 +9,7 @@ from graphcrew.library import open_library
 from graphcrew.search.themes.overview import global_search
 from graphcrew.settings import Settings
 from support.files import write_files
-from support.places import EXAMPLE_DOCS, shared_data
+from support.places import shared_data
 
 TOPICS = {
     "flood": ("Ana Reyes", "River Board", "flood rainfall drainage levee sandbags pumps culvert storm"),
@@ -132,20 +132,15 @@ def test_an_overview_can_be_asked_for_in_another_language(index, question):
     assert {topic_of(source) for source in result.sources} == set(TOPICS)
 
 
-def test_a_theme_counts_the_documents_that_mention_it_and_stated_priorities_lead(example_index):
+def test_a_theme_counts_the_documents_that_it_gives_and_stated_priorities_lead(example_index):
     index = open_library(Settings.load(index=example_index)).current()
-    mentioning = [
-        path for path in EXAMPLE_DOCS.rglob("*.md") if "Project Undertow" in path.read_text("utf-8")
-    ]
 
     result = global_search(index, "What are the main themes in these documents?")
-    themes = result.context.themes
+    themes, documents = result.context.themes, {one.passage_id: one.document for one in result.sources}
 
-    assert (
-        next(one for one in themes if one.name.startswith("Project Undertow")).documents
-        >= len(mentioning)
-        > 2
-    )
+    assert [one.documents for one in themes] == [
+        len(set(map(documents.get, one.passage_ids))) for one in themes
+    ]
     leading = {id_ for theme in themes[:3] for id_ in theme.passage_ids}
     assert any("three priorities" in one.text for one in result.sources if one.passage_id in leading)
 
@@ -242,3 +237,62 @@ def test_a_heading_that_many_pages_have_names_no_theme(tmp_path):
 
     names = [theme.name for theme in result.context.themes]
     assert names[0].startswith("Flood guide") and not any("Description" in name for name in names)
+
+
+LICENCE = """
+You may copy and redistribute this electronic work under the terms of the Open Shelf License, provided that
+the copyright notice and these terms are retained in all copies and derivative works. The work is provided
+as is, without warranty of any kind, and the copyright holders are not liable for damages. Clause {n}.
+"""
+ENDING = "At last she sailed home, and was never lonely again."
+
+
+@pytest.fixture(scope="module")
+def book(tmp_path_factory):
+    """Sixty chapters, of which the first twenty say the most of storms, and then a licence."""
+    chapters = [f"{minutes(n)} {'The storm raged. ' * (3 if n < 20 else 1)}Day {n} ended." for n in range(60)]
+    text = "\n\n".join([*chapters, ENDING, *(LICENCE.format(n=n) for n in range(20))])
+    return index_of(tmp_path_factory.mktemp("book"), {"book.txt": text})
+
+
+@pytest.mark.parametrize("question", ["What are the main themes?", "What is said of storms and work?"])
+def test_evidence_spans_a_book_to_its_ending_and_leaves_out_its_licence(book, question):
+    sources = global_search(book, question, max_tokens=4000).sources
+
+    rows = [book.passage_row(source.passage_id) for source in sources]
+    last = next(row for row in range(book.passage_count) if ENDING in book.passage(row).text)
+    assert max(rows) in (last - 1, last)
+    assert {6 * row // (last + 1) for row in rows} == set(range(6))
+
+
+@pytest.mark.parametrize("question", ["What does the licence allow?", "What is said of Open Shelf?"])
+def test_a_licence_is_found_when_it_is_asked_about(book, question):
+    assert "Open Shelf" in global_search(book, question).sources[0].text
+
+
+def test_a_folder_of_nothing_but_licences_has_themes(tmp_path):
+    assert global_search(index_of(tmp_path, {"LICENSE.txt": LICENCE}), "What are the main themes?").sources
+
+
+def test_no_theme_rests_on_empty_sections_or_a_bibliography(tmp_path):
+    def page(n):
+        cited = f"Reyes, A. ({1990 + n}). Flood, school and clinic budgets compared. Town Studies {n}, 1-20."
+        return f"## News\n\nNo news this week.\n\n## Report\n\n{minutes(n)}\n\n## References\n\n{cited}"
+
+    index = index_of(tmp_path, {f"{n}.md": f"# Week {n}\n\n{page(n)}" for n in range(12)})
+
+    titles = {source.title for source in global_search(index, "What are the main themes?").sources}
+
+    assert {title.rpartition(" > ")[2] for title in titles} == {"Report"}
+
+
+def test_an_excerpt_is_whole_sentences_and_starts_on_the_line_that_it_gives(tmp_path):
+    long = f"The levee {'held against the water and ' * 22}broke at dawn."
+    lines = ["# Log", "", *(f"- Nothing happened on day {n}." for n in range(40))]
+    lines[30] = f"- {long}"
+    index = index_of(tmp_path, {"log.md": "\n".join(lines)})
+
+    source = global_search(index, "the levee", max_tokens=800).sources[0]
+
+    assert long in source.text and source.text.endswith(".")
+    assert source.location.endswith(f"line {lines.index(source.text.splitlines()[0]) + 1}")
