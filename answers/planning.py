@@ -34,7 +34,12 @@ def plan_without_model(question: str, settings: Settings, local: SearchResult | 
 
 
 def parts_by_route(question: str, settings: Settings) -> dict[str, str]:
-    """The clauses of each kind, if the question has separate parts of more than one kind."""
+    """The clauses of each kind, if the question has separate parts of more than one kind.
+
+    A clause that points back, as "and what caused it?" does, is not separate.
+    """
+    if any(map(PRONOUN.search, clauses(question)[1:])):
+        return {}
     clauses_of: dict[str, list[str]] = {}
     parts = sub_questions(question)
     for part in parts if len(parts) > 1 else ():

@@ -117,6 +117,12 @@ async def test_both_is_one_answer_from_both_searches(serve, ask):
     assert (result.steps[1].metadata["search_type"], len(server.requests)) == ("both", 2)
 
 
+async def test_a_clause_that_points_back_is_no_separate_part(serve, ask):
+    serve(researcher(router="both"))
+    result = await ask("handoff", "Who leads Project Undertow, and what are its main themes?")
+    assert result.path == ["Router", "GeneralExpert"]
+
+
 async def test_two_separate_parts_go_to_an_expert_each(serve, ask):
     server = serve(researcher(router="both"))
     result = await ask("handoff", "Who leads Project Undertow, and what are the main themes?")
