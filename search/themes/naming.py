@@ -74,8 +74,8 @@ class Namer:
         for path in sorted((path for path in shared if shared[path] >= enough), key=len, reverse=True):
             parts = _TITLE_PARTS.split(path[-1])
             own = " - ".join(part for part in parts if not is_everywhere(self._index, part))
-            if 0 < len(own) <= LONGEST_NAME and (own,) not in self._used and not self._recurs(path):
-                self._used.add((own,))
+            if 0 < len(own) <= LONGEST_NAME and (own.lower(),) not in self._used and not self._recurs(path):
+                self._used.add((own.lower(),))
                 return own
         return ""
 
