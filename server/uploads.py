@@ -17,6 +17,8 @@ from pydantic import BaseModel, Field
 
 from ..access.principal import Forbidden, current_rights, current_user
 from ..errors import GraphcrewError, InputError
+from ..index.stored import stored_files
+from ..ingest.listing import Choice, list_files
 from ..library import Library
 
 # Not the top of the folder: that may be the working directory, whose settings and modules get loaded.
@@ -225,6 +227,11 @@ class Uploads:
         """Servers that share the folder take turns too."""
         if self._folder.is_symlink() or self._receipts.is_symlink():
             raise GraphcrewError(f"{FOLDER}/ is a link that may lead out of the folder. Make it a folder.")
+        if self._seems_unmounted():
+            raise GraphcrewError(
+                "The folder of documents is gone, or as empty as an unmounted one. Mount it again. "
+                "If it was emptied on purpose, put any visible file in it."
+            )
         try:
             self._receipts.mkdir(parents=True, exist_ok=True)
             with FileLock(self._receipts / ".lock"):
@@ -233,6 +240,15 @@ class Uploads:
             raise GraphcrewError(
                 f"{FOLDER}/ cannot be written to: {error.strerror}. Check its disk and its permissions."
             ) from error
+
+    def _seems_unmounted(self) -> bool:
+        """With uploads/ in it, it would pass for emptied on purpose, and its documents would be deleted."""
+        source = self._folder.parent
+        if self._folder.exists() or (source.is_dir() and "" not in list_files(source, Choice()).unseen):
+            return False
+        prefix = self._library.name_of(self._folder).removesuffix(FOLDER)
+        with self._library.store.database.reading() as connection:
+            return any(name.startswith(prefix) for name in stored_files(connection))
 
 
 def _is_plain(name: str) -> bool:

@@ -128,6 +128,16 @@ async def test_a_refused_upload_or_removal_leaves_the_folder_as_it_was(folder):
         assert (await client.delete("/api/documents/uploads/edited.md")).status_code == 404
 
 
+async def test_an_upload_to_an_unmounted_share_costs_the_index_nothing(folder):
+    async with serving(docs=folder, allow_uploads=True) as client:
+        folder.rename(folder.with_name("away"))
+        gone = await upload(client, "ferry.md")
+        folder.mkdir()
+        for reply in (gone, await upload(client, "ferry.md")):
+            assert "unmounted" in reply.json()["detail"]
+        assert ((await client.get("/api/documents")).json()["total"], list(folder.iterdir())) == (3, [])
+
+
 async def test_uploads_need_the_flag_the_token_the_servers_own_page_and_a_real_folder(folder, tmp_path):
     async with serving(docs=folder) as client:
         assert "--allow-uploads" in (await upload(client, "a.md")).json()["detail"]
