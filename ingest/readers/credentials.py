@@ -64,13 +64,31 @@ _SURE = (
     r"|(?:api|auth|access|account|client|private|secret|service|encryption|signing)[ _-]?key"
     r"|(?:client|api|app) ?secret|(?:api|auth|access|refresh|bot)[ _-]?token"
 )
-_NAME = re.compile(rf"(?:(?P<sure>{_SURE})|secret|token|pwd|bearer)\Z", re.I)
+_NAME = re.compile(rf"(?:(?P<sure>{_SURE})|secret|token|pwd|bearer|\bpass)\Z", re.I)
 _END_OF_A_NAME = re.compile(r"pass(?:wor[dt]|wd|phrase|e)?|kennwort|contraseña|pwd|secret|key|token|bearer")
 _VALUE = re.compile(
     r"""[*"'`\]]{0,3}[ \t]{0,40}(?P<sign>:=|=>|[:=|>]|(?:for [^\n:=]{1,40} )?is:? |(?<=earer ))"""
     r"\*{0,2}[ \t]*"
     r"""(?:(?P<quote>["'`“‘]|\*\*)(?P<quoted>[^\n]{1,200}?)(?:(?P=quote)|[”’])"""
     r"""|(?P<bare>[^\s|]{1,2000})(?P<more>(?: [^\s|#]{1,40}){0,10}))"""
+)
+# Settings that put the value apart from its name: in a field of its own, or in a block of YAML.
+_VALUE_APART = re.compile(
+    r"""(?:["']?[;,]?\s{1,40}(?:\w{1,20} )?["']?value["']?[:=] ?["']?|: [>|][+-]?\n {1,40})"""
+    r"""([^\n"';]{1,200})""",
+    re.I,
+)
+# Looser forms, which prose has too, count only before a value with capitals, small letters and digits.
+_VALUE_NEARBY = re.compile(
+    r"""(?:(?:(?:[_-][A-Za-z]{1,12}){0,2}["']?| for [^\n:=]{1,40}) ?[:=]\s{0,40}|\t| - """
+    r"""|(?i:(?<=[_-]password)|(?<=[_-]key)|(?<=[_-]token)) )["'`]?"""
+    r"""([^\s"'`;,()\[\]{}<>/]{8,200})(?<!\.)(?![^\s"'`;,.)])"""
+)
+_IN_A_COMMAND = re.compile(
+    r"(?:IDENTIFIED BY|identified by(?= '[^' ]*';)|PASSWORD) '([^'\s]{1,200})'"
+    r"|Authorization\W{1,4}Basic ([A-Za-z0-9+/]{12,2000}=*)"
+    r"""|curl [^\n]{0,200}?(?<= )(?:-u|--user) ["']?[^\s:]{1,100}:([^\s"']{1,200})"""
+    r"|(?:密码|密碼|パスワード) ?[:：] ?((?=[!-~]{0,40}\d)[!-~]{4,200})"
 )
 _END_OF_A_FIELD = re.compile(r"; |;$|;\w[\w ]*=|&\w+=|</|[\"'`]")
 _PLACEHOLDER = re.compile(
@@ -174,6 +192,9 @@ def _by_format(text: str) -> Iterator[_Span]:
             if line[1]:
                 yield line.span(1)
     yield from (found.span(1) for found in _IN_AN_ADDRESS.finditer(text) if _is_given(found[1]))
+    for found in _IN_A_COMMAND.finditer(text):
+        if found.lastindex and _is_given(found[found.lastindex]):
+            yield found.span(found.lastindex)
     for word in _LONG_WORD.finditer(text):
         start, end = word.start(), min(word.end(), word.start() + _LONGEST_TOKEN)
         if word[0].islower() and not re.search("xox|-us|gh._|gl|_live", word[0]):
@@ -199,11 +220,19 @@ def _by_name(text: str, is_settings: bool) -> Iterator[_Span]:
     seen = 0
     # Only this capital is longer in lower case, which would move every place after it.
     for ending in _END_OF_A_NAME.finditer(text.replace("İ", "I").lower()):
-        if ending.start() < seen or not (value := _VALUE.match(text, ending.end())):
+        if ending.start() < seen:
             continue
         if not (name := _NAME.search(text, max(0, ending.start() - 12), ending.end())):
             continue
         is_sure = bool(name["sure"]) or (is_settings and name[0].lower() in ("secret", "pwd"))
+        if is_sure and (apart := _VALUE_APART.match(text, ending.end())):
+            yield from [apart.span(1)] if _is_given(apart[1]) else []
+            continue
+        nearby = _VALUE_NEARBY.match(text, ending.end())
+        if nearby and (is_sure or (is_settings and name[0] == "pass")) and _is_mixed(nearby[1]):
+            yield nearby.span(1)
+        if not (value := _VALUE.match(text, ending.end())):
+            continue
         is_assigned = value["sign"] in (":", "=", ":=", "=>")
         if value["quoted"]:
             start, secret = value.start("quoted"), value["quoted"]
@@ -247,6 +276,10 @@ def _is_given(value: str) -> bool:
 def _is_no_word(value: str) -> bool:
     is_figure = _FIGURE.fullmatch(value) and not (value.isdecimal() and len(value) > 3)
     return bool(_NO_WORD.fullmatch(value)) and not is_figure and _is_given(value)
+
+
+def _is_mixed(value: str) -> bool:
+    return all(re.search(kind, value) for kind in (r"[A-Z]", r"[a-z]", r"\d")) and _is_given(value)
 
 
 def _is_random(value: str) -> bool:
