@@ -13,7 +13,8 @@ from ..clients.tool_server import ToolServer
 from ..errors import InputError
 from ..evidence import Cited
 from ..language.tokens import clip_to_tokens, count_tokens
-from .asking import ask, prompt_tokens, room
+from ..models.chat.calling import prompt_tokens
+from .asking import ask, room
 from .checks import check_count, check_model_given
 from .delegation import MemberTool
 from .member import Member, everyone

@@ -10,9 +10,9 @@ from ..answers.prompts import NO_EVIDENCE
 from ..errors import InputError
 from ..evidence import Usage
 from ..language.tokens import count_tokens
-from ..models.chat.calling import prompt_tokens as prompt_tokens
+from ..models.chat.calling import prompt_tokens
 from ..models.chat.replies import Reply, ending_of, parse, why_unfinished
-from ..models.chat.tool_calls import ToolSpec as ToolSpec
+from ..models.chat.tool_calls import ToolSpec
 from .budget import REPLY_TOKENS, BoundReached
 from .step import Step, StepTaker
 

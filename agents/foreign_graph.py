@@ -16,7 +16,7 @@ from pydantic_core import to_jsonable_python
 from ..errors import GraphcrewError, InputError
 from ..evidence import Cited, Usage
 from ..language.tokens import count_tokens
-from .asking import prompt_tokens
+from ..models.chat.calling import prompt_tokens
 from .budget import BoundReached
 from .crew import Graph, NestedCrew, members_of, run_inside
 from .langchain_documents import Retrieved, as_passages, documents_in, with_handler

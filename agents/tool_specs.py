@@ -6,7 +6,7 @@ from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from ..filters import Filters
-from .asking import ToolSpec
+from ..models.chat.tool_calls import ToolSpec
 
 # We set most of these ourselves, and a small model does better with fewer choices. `where` is an object with
 # no fixed fields, which not every provider's schemas allow.

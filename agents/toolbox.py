@@ -22,8 +22,9 @@ from ..clients.tool_server import ToolServer
 from ..errors import InputError, UnreachableError, root_cause
 from ..evidence import COMPUTED, Passage, SearchContext, SearchResult
 from ..language.tokens import count_tokens
+from ..models.chat.calling import prompt_tokens
+from ..models.chat.tool_calls import ToolSpec
 from ..state import Dumped
-from .asking import ToolSpec, prompt_tokens
 from .budget import BoundReached
 from .checks import unknown
 from .crew import Graph
