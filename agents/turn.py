@@ -12,7 +12,7 @@ from langgraph.types import Overwrite
 
 from ..answers.numbering import Numbering, without_markers
 from ..answers.policy import NO_MODEL_NOTICE
-from ..answers.question_kinds import survey_kind
+from ..answers.sampling import lists_or_counts
 from ..errors import InputError
 from ..evidence import COMPUTED, MAX_QUESTION_CHARS, Cited, Usage
 from ..state import Dumped, State, Status, Turn, Update, WorkflowStep, own_steps
@@ -108,9 +108,10 @@ def finish_turn(state: State, answer_from: str | None, headings: Mapping[str, st
     notes = []
     if state["parent_id"] is None:
         notes = [f"Missing from this answer. {s.agent_name}: {s.error}" for s in short if s.kind != "routing"]
-        if any(step.quoted for step in last):
+        if is_quoted := any(step.quoted for step in last):
             notes.append(NO_MODEL_NOTICE)
-        if _lists_from_a_sample(state, body, all_steps):
+        is_sample = body.citations and _is_from_a_sample(state, body, all_steps)
+        if is_sample and lists_or_counts(state["question"], body, not is_quoted):
             notes.insert(0, SAMPLE_NOTICE)
     answer = body.model_copy(update={"text": "\n\n".join(filter(None, [body.text, *notes]))})
     update = outcome(answer, all_steps)
@@ -134,14 +135,12 @@ def finish_turn(state: State, answer_from: str | None, headings: Mapping[str, st
     }
 
 
-def _lists_from_a_sample(state: State, answer: Cited, steps: Sequence[WorkflowStep]) -> bool:
-    """Whether a question about every document was answered from searches. A survey says so for itself."""
+def _is_from_a_sample(state: State, answer: Cited, steps: Sequence[WorkflowStep]) -> bool:
+    """Whether searches gave it, and left passages out. A survey that was too costly says so for itself."""
     is_counted = any(citation.passage_id.startswith(COMPUTED) for citation in answer.citations)
     is_whole = any(result.context.complete for result in findings_of(state))
-    is_searched = bool(answer.citations) and any(step.metadata.get("searches") for step in steps)
-    if is_counted or is_whole or state.get("estimate") or not is_searched:
-        return False
-    return survey_kind(state["question"]) == "table"
+    is_searched = any(step.metadata.get("searches") for step in steps)
+    return is_searched and not (is_counted or is_whole or state.get("estimate"))
 
 
 def notices_of(steps: Sequence[WorkflowStep]) -> list[str]:

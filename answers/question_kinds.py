@@ -19,7 +19,7 @@ SurveyKind = Literal["table", "summary", "comparison", "timeline"]
 
 _CLASSES = {
     "DOCUMENT": "document file report letter paper memo email message minutes meeting agreement invoice "
-    "story policy study interview review ticket lease transcript article version draft",
+    "story policy study interview review ticket lease transcript article version draft contract proposal",
     "SUMMARY": "summarize summary overview abstract outline synopsis gist plot",
     "COMPARE": "compare differ difference diff",
     "CHANGE": "change changed",

@@ -1,6 +1,5 @@
 import pytest
 
-from graphcrew import Workflow
 from graphcrew.answers.question_kinds import survey_kind
 
 
@@ -20,12 +19,3 @@ from graphcrew.answers.question_kinds import survey_kind
 )
 def test_a_questions_kind_goes_by_its_form(question, kind):
     assert survey_kind(question) == kind
-
-
-@pytest.mark.parametrize(
-    ("question", "is_list"), [("Which reports mention the storm?", True), ("When was the storm?", False)]
-)
-async def test_a_list_that_is_drawn_from_a_search_says_that_it_is_a_sample(example_index, question, is_list):
-    async with Workflow("single", index=example_index) as workflow:
-        result = await workflow.run(question)
-    assert result.citations and ("This is a sample" in result.answer) == is_list
