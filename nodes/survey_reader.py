@@ -145,7 +145,9 @@ async def _fill(batch: Batch, group: Group) -> None:
         )
         return
     for document, passages in documents.items():
-        windows = windows_of(passages, window_tokens(columns, step.settings.context_tokens))
+        # Or a later part would add "the Buyer" to a list that has her name.
+        with_opening = batch.survey.plan.kind == "table" and any(each.type == "list" for each in columns)
+        windows = windows_of(passages, window_tokens(columns, step.settings.context_tokens), with_opening)
         parts: dict[str, dict[int, Cell]] = {column.name: {} for column in columns}
         for place in await _likeliest_first(step, windows, columns):
             (cells,) = await _ask_twice(step, [windows[place]], columns)
@@ -161,7 +163,7 @@ async def _fill(batch: Batch, group: Group) -> None:
 async def _keep(batch: Batch, cells: Sequence[tuple[Listed, Column, Cell]]) -> None:
     for document, column, cell in cells:
         batch.cells[document.name][column.name] = cell
-    await batch.cache.keep_cells(each for each in cells if each[2].status != "not_read")
+    await batch.cache.keep_cells(cells)
 
 
 async def _likeliest_first(step: Step, windows: Sequence[Window], columns: Sequence[Column]) -> list[int]:

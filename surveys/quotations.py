@@ -31,7 +31,7 @@ def quoted_cell(question: str, passages: Sequence[Passage], reranker: Reranker) 
         *map(_cited, best.values()),
         *(cite(p, p.text) for p in passages if p.passage_id not in best),
     ]
-    return Cell(status="quoted" if citations else "not_read", citations=numbered(citations))
+    return Cell(status="quoted", citations=numbered(citations))
 
 
 def likeliest_first(question: str, rows: Sequence[Row], reranker: Reranker) -> list[Row]:
