@@ -19,7 +19,7 @@ from ..table import Estimate
 from .follow_up import standalone_question
 from .survey_plans import plan_for
 from .survey_sources import fetch, listed_in, named_files, whole_pages
-from .survey_store import Cache
+from .survey_store import Cache, forget_deleted
 
 SURVEY = "survey"
 
@@ -50,6 +50,7 @@ class SurveyPlanner(Role):
         question = await standalone_question(step) if is_first else step.state["question"]
         unasked = bool(self._search_route) and not (scope.columns or scope.dry_run)
         step.update["next"] = []
+        await forget_deleted(step)
         named = await named_files(step, question)
         plan = await plan_for(step, Cache(step, self), question, named, unasked)
         if plan.kind == "lookup":

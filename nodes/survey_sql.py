@@ -1,6 +1,7 @@
 """A question about a spreadsheet's rows. The model writes a query, and never reads the rows."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from pydantic import BaseModel
@@ -12,7 +13,8 @@ from ..evidence import Passage
 from ..language.tokens import clip_to_tokens
 from ..state import Dumped
 from ..surveys.quotes import cite
-from ..table import Cell, Column, Row, Table
+from ..surveys.values import plain_number
+from ..table import Cell, Column, Row, Table, Value
 from .survey_sources import call, pages
 
 MOST_ROWS = 5_000
@@ -96,11 +98,17 @@ def _described(table: Dumped) -> str:
     return f"Table {table['table']}, of {table['table_rows']} rows: {columns}\n{table['sources'][0]['text']}"
 
 
+def _stored(value: object) -> Value:
+    if type(value) is int:
+        return plain_number(Decimal(value))
+    return value if isinstance(value, bool | float | None) else str(value)
+
+
 def _cells(names: Sequence[str], values: Sequence[object], source: Passage, place: int) -> dict[str, Cell]:
     """The row's last cell cites its line of the result, which comes after the heading."""
     cells = {
         name: Cell(
-            value=value if isinstance(value, bool | int | float | None) else str(value),
+            value=_stored(value),
             status="not_stated" if value is None else "found",
         )
         for name, value in zip(names, values, strict=True)

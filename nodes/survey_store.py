@@ -7,12 +7,15 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from ..access.principal import permitted
 from ..agents.member import Member
 from ..agents.step import Step
+from ..filters import Filters
 from ..state import Dumped
 from ..surveys.cell_file import CellFile
 from ..surveys.reading import Listed
 from ..table import Cell, Column, Row
+from .survey_sources import missing
 
 if TYPE_CHECKING:
     from ..index.cells import Cells
@@ -31,7 +34,7 @@ class Cache:
         services, settings = step.scope.services, step.settings
         library = services.knowledge.library
         self._stores: list[Cells | CellFile] = [library.cells] if library else []
-        self._stores.append(CellFile(settings.home))
+        self._stores.append(_cell_file(step))
         self._notices, self._is_kept = step.notices, is_kept
         model: Any = agent.chosen_model(services)
         if model is None:
@@ -41,7 +44,7 @@ class Cache:
         self._whose = [_FORMAT, model, agent.chosen_instructions(settings)]
 
     def key(self, about: object) -> str:
-        return hashlib.sha256(json.dumps([self._whose, about], default=str).encode()).hexdigest()[:32]
+        return _hashed([self._whose, about])
 
     async def cells(
         self, documents: Sequence[Listed], columns: Sequence[Column]
@@ -83,6 +86,24 @@ class Cache:
                     self._notices.append(
                         f"The cells were not cached, so they will be paid for again. {error}"
                     )
+
+
+async def forget_deleted(step: Step) -> None:
+    """Delete the cells in `home` whose document has left the index."""
+    file = _cell_file(step)
+    with suppress(OSError):
+        if gone := await missing(step, sorted(await asyncio.to_thread(file.documents))):
+            await asyncio.to_thread(file.delete, gone)
+
+
+def _cell_file(step: Step) -> CellFile:
+    settings = step.settings
+    origin = [settings.mcp_url, settings.index, settings.sources, permitted(Filters()).model_dump()]
+    return CellFile(settings.home, _hashed(origin))
+
+
+def _hashed(about: object) -> str:
+    return hashlib.sha256(json.dumps(about, default=str).encode()).hexdigest()[:32]
 
 
 def keep_rows(step: Step, start: int, rows: Sequence[Row]) -> None:

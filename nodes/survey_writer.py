@@ -101,7 +101,8 @@ class SurveyWriter(Role):
         if found.table and not (found.table.rows or found.errors) and survey.plan.kind == "timeline":
             step.status = "no_evidence"
         if survey.bound:
-            raise BoundReached(survey.bound, work=answer(""))
+            problem = f"Stopped at {survey.bound}. {step.error or ''} Ask again: only the rest is paid for."
+            raise BoundReached(survey.bound, "partial", answer(""), problem)
         if step.model is None or not (survey.explained and found.notes):
             return answer("")
         try:
@@ -185,7 +186,10 @@ def _summary(step: Step, rows: list[Row]) -> Findings:
         each for c in cells if isinstance(c.value, list) for each in zip(c.value, c.citations, strict=False)
     ]
     if not points:
-        return Findings(facts=["The model gave no point with a quote that is in the text."])
+        step.fall_short(
+            ["The model gave no point with a quote that is in the text. Name a stronger --model."]
+        )
+        return Findings()
     return Findings(notes=[_note(step, point, citation) for point, citation in points], task=_SUMMARIZE)
 
 

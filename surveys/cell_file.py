@@ -9,21 +9,25 @@ from pathlib import Path
 from typing import Any
 
 FILE = "cells-1.sqlite"  # The number is its format. It is only a cache, so a new format starts empty.
-# Nothing here is told that a document was deleted, so its cells are kept for a time only.
+# Only a survey finds out that a document was deleted, and there may never be another.
 KEPT_SECONDS = 30 * 24 * 3600
 
 _SCHEMA = """
+    PRAGMA secure_delete = ON;
     CREATE TABLE IF NOT EXISTS cells
-        (document TEXT, key TEXT, value TEXT, at REAL, PRIMARY KEY (document, key));
+        (document TEXT, key TEXT, value TEXT, at REAL, origin TEXT, PRIMARY KEY (document, key));
     CREATE INDEX IF NOT EXISTS by_age ON cells (at);
 """
 
 
 class CellFile:
-    """As `index.cells.Cells`. Where it cannot be read or written, its methods raise `OSError`."""
+    """As `index.cells.Cells`. Where it cannot be read or written, its methods raise `OSError`.
 
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / FILE
+    `origin` stands for an index as one set of rights sees it, since one file serves them all.
+    """
+
+    def __init__(self, folder: Path, origin: str) -> None:
+        self._path, self._origin = folder / FILE, origin
 
     def get(self, keys: Iterable[tuple[str, str]]) -> dict[tuple[str, str], Any]:
         if not self._path.exists():
@@ -35,8 +39,20 @@ class CellFile:
     def put(self, rows: Iterable[tuple[str, str, Any]]) -> None:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self._connection() as connection:
-            values = ((document, key, json.dumps(value), time.time()) for document, key, value in rows)
-            connection.executemany("INSERT OR REPLACE INTO cells VALUES (?, ?, ?, ?)", values)
+            values = ((name, key, json.dumps(value), time.time(), self._origin) for name, key, value in rows)
+            connection.executemany("INSERT OR REPLACE INTO cells VALUES (?, ?, ?, ?, ?)", values)
+
+    def documents(self) -> set[str]:
+        if not self._path.exists():
+            return set()
+        with self._connection() as connection:
+            sql = "SELECT DISTINCT document FROM cells WHERE origin = ?"
+            return {name for (name,) in connection.execute(sql, [self._origin])}
+
+    def delete(self, documents: Iterable[str]) -> None:
+        with self._connection() as connection:
+            sql = "DELETE FROM cells WHERE document = ? AND origin = ?"
+            connection.executemany(sql, ((name, self._origin) for name in documents))
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:

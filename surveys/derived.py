@@ -8,6 +8,7 @@ from ..language.dates import dates_in
 from ..table import Cell, Column, Row, Table
 from .changes import Change, Side
 from .quotes import cite
+from .report import sentence_of
 from .values import period
 
 _DATED = re.compile(r"(\d{4}(?:-\d\d){0,2}|\w{1,12}): ?(.+)")
@@ -60,7 +61,7 @@ def changes_table(first: str, second: str, changes: Sequence[Change], sources: S
 def _events(document: str, cell: Cell) -> Iterator[Row]:
     if cell.status == "quoted":
         for citation in cell.citations:
-            dates = dates_in(citation.quote)
+            dates = dates_in(sentence_of(citation))  # The figures of a link's address are no date.
             yield _row(document, dates[0].period if dates else None, Cell(status="quoted"), citation)
     for at, item in enumerate(cell.value if isinstance(cell.value, list) else []):
         match = _DATED.fullmatch(item)

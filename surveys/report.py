@@ -7,6 +7,7 @@ from itertools import groupby
 from ..answers.markers import disarm
 from ..answers.numbering import Numbering
 from ..answers.statements import plain, statements_of
+from ..answers.tables import cells_of
 from ..evidence import Citation, Cited
 from ..table import Cell, Coverage, Row, Table, counted
 from .values import shown
@@ -51,6 +52,8 @@ def sentence_of(citation: Citation) -> str:
     if text.startswith("|"):  # A table's row is shown with its columns' names.
         at = citation.text.find(citation.quote)
         text = next((one.text for one in statements_of(citation.passage()) if one.start == at), text)
+    if text.startswith("|"):  # It is a heading, or its columns have no names.
+        text = "; ".join(cell.replace("\\|", "|") for cell in cells_of(text) if cell.strip("-: "))
     return text
 
 
@@ -118,7 +121,7 @@ def _document(row: Row, report: Report, is_named: bool) -> str:
 
 def _cell(cell: Cell, report: Report) -> str:
     if cell.status == "quoted":
-        return report.quotation(cell.citations[0])
+        return report.quotation(cell.citations[0]) if cell.citations else "no passage"
     if cell.value is None:
         return cell.status.replace("_", " ") + report.mark(cell.citations)
     value = literal(shown(cell.value, cell.unit)) + report.mark(cell.citations)

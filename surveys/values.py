@@ -77,4 +77,5 @@ def _number(text: str) -> tuple[int | float, str]:
 
 
 def plain_number(exact: Decimal) -> int | float:
-    return int(exact) if exact == math.floor(exact) else float(exact)
+    """A checkpoint holds no integer of over 64 bits."""
+    return int(exact) if exact == math.floor(exact) and abs(exact) < 2**63 else float(exact)

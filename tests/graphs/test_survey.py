@@ -1,5 +1,6 @@
 import datetime
 from typing import Literal
+from unittest.mock import patch
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
@@ -9,7 +10,10 @@ from graphcrew import InputError, KnowledgeBase, Workflow
 from graphcrew.events import RowsRead, SurveyStarted
 from graphcrew.graphs import reading as reading_graph
 from graphcrew.graphs.survey import build
+from graphcrew.index.cells import Cells
 from graphcrew.nodes.survey_planner import confirmation
+from graphcrew.surveys import cell_file
+from support.research import researcher
 from support.scripted import Reply
 from support.surveying import (
     COLUMNS,
@@ -142,6 +146,82 @@ async def test_cells_are_cached_in_home_where_the_index_cannot_be_written(docs, 
     assert len(server.requests) == 2 and results[0].table == results[1].table
 
 
+async def test_cells_in_home_go_with_their_document_and_no_others_do(docs, tmp_path, serve):
+    server, home = serve(surveyor()), tmp_path / "caller"
+    other = write_documents(tmp_path / "other", {"barn.md": "# Barn\n\nRent: 77 EUR"})
+
+    async def survey(folder, **scope):
+        async with Workflow("survey", docs=folder, model="scripted", home=home) as workflow:
+            with patch.object(Cells, "put", side_effect=OSError("read-only")):
+                await workflow.run(columns=COLUMNS, **scope)
+        return (home / cell_file.FILE).read_bytes()
+
+    await survey(other)
+    assert b"1,250.50 EUR" in await survey(docs)
+    (docs / "flats/oak.md").unlink()
+    server.requests.clear()
+
+    assert b"1,250.50 EUR" not in await survey(docs, documents="shops/")
+    await survey(docs)
+    await survey(other)
+    assert not server.requests
+
+
+async def test_later_parts_are_shown_the_opening_when_a_list_is_asked_for(tmp_path, serve):
+    docs = write_documents(tmp_path / "docs", {"a.md": f"# Lease\n\nTenants: Ada\n\n{FILLER}\n\n{FILLER}"})
+    server, settings = serve(surveyor()), {"context_tokens": 3_200}
+
+    result = await run(docs, columns=["tenants:list=Who are the tenants?"], settings=settings)
+
+    assert len(server.requests) > 1 and all("Tenants: Ada" in each.last for each in server.requests)
+    assert cells(result, "tenants") == {"a.md": (["Ada"], "found")}
+
+
+async def test_a_summary_that_has_no_checked_point_is_partial(docs, serve):
+    write_documents(docs, {"long.md": f"# Garden\n\n{FILLER}"})
+    serve(surveyor(SurveyPlan={"kind": "summary"}))
+
+    result = await run(docs, "Summarize long.md", settings={"context_tokens": 1_400})
+
+    assert result.status == "partial" and "no point with a quote" in result.answer
+
+
+async def test_with_no_model_a_row_has_no_bars_and_a_link_is_no_date(tmp_path):
+    notes = {
+        "2031-05-02.md": "The bridge was agreed in [#1650](https://example.org/issues/1650).",
+        "tolls.md": "| | |\n|---|---|\n| Heavy lorries | banned | at night |",
+    }
+    docs = write_documents(tmp_path / "docs", notes)
+
+    listed = await run(docs, "Which documents mention lorries?", model=None)
+    dated = await run(docs, "How did the bridge develop?", model=None)
+
+    assert "“Heavy lorries; banned; at night”" in listed.answer and "|" not in listed.answer
+    assert "not_read" not in {status for _, status in cells(listed, "answer").values()}
+    assert "**2031-05-02** (its document's date)" in dated.answer
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [("single", None), ("handoff", "scripted"), ("sequential", "scripted"), ("concurrent", "scripted")],
+)
+async def test_a_count_that_is_drawn_from_a_search_says_so(example_index, serve, name, model):
+    serve(researcher())
+
+    async with Workflow(name, index=example_index, model=model) as workflow:
+        counted = await workflow.run("How many projects does Maren Okafor lead?")
+        looked_up = await workflow.run("Who leads Project Undertow?")
+
+    assert "This is a sample" in counted.answer and "sample" not in looked_up.answer
+
+
+async def test_a_number_of_twenty_digits_does_not_fail_the_run(docs, serve):
+    write_documents(docs, {"shops/ash.md": "# Ash Square\n\nRent: 50000000000000000000"})
+    serve(surveyor())
+
+    assert cells(await run(docs, columns=COLUMNS), "rent")["shops/ash.md"] == (5e19, "found")
+
+
 async def test_an_invented_quote_gets_one_retry_and_is_then_neither_yes_nor_no(docs, serve):
     def inventing(request):
         reply = reading(request)
@@ -239,11 +319,8 @@ async def test_a_budget_ends_the_reading_and_keeps_the_rows_so_far(docs, serve):
 
     result = await run(docs, columns=COLUMNS, max_model_calls=1)
 
-    assert (result.status, result.stop_reason, len(server.requests)) == (
-        "limit_reached",
-        "max_model_calls",
-        1,
-    )
+    assert (result.status, result.stop_reason, len(server.requests)) == ("partial", "max_model_calls", 1)
+    assert "Stopped at max_model_calls. Not read: " in result.answer
     assert (result.coverage.read, result.coverage.skipped) == (2, 2)
     assert sorted(status for _, status in cells(result, "rent").values()) == ["found"] * 2 + ["not_read"] * 2
 
