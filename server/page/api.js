@@ -45,7 +45,9 @@ async function* events(path, options) {
 
 const json = async (path, options) => (await request(path, options)).json();
 const get = (path, query) => json(query ? `${path}?${new URLSearchParams(query)}` : path);
-const posting = (body) => ({ method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+// With no document ticked, all are meant. The server refuses an empty list rather than guess that.
+const chosen = (body) => (body.documents?.length ? body : { ...body, documents: undefined });
+const posting = (body) => ({ method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(chosen(body)) });
 const part = encodeURIComponent;
 
 export const api = {
