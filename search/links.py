@@ -11,7 +11,7 @@ from tantivy import Query
 from ..index import words
 from ..index.arrays import Array, Ragged, best_of_each, find
 from ..index.keys import pair_keys, term_keys
-from ..index.names import Name
+from ..index.names import UNTYPED, Name
 from ..index.snapshot import Index
 from ..language.names import name_key
 from ..language.terms import terms
@@ -27,6 +27,8 @@ _LINKS_OF_A_PASSAGE = 40
 _USES_AS_A_WORD = 3
 # Nearness falls by a factor of e over this many terms.
 _NEAR_TERMS = 5
+# A name that no model has judged is mostly a person's or a place's, so it gets most of that weight.
+_PERSON_ODDS = {"PERSON": 1, UNTYPED: 0.8}
 
 
 class Links(NamedTuple):
@@ -79,7 +81,7 @@ def links_from(index: Index, coverage: Coverage, sources: Array, at_hand: Array)
         rare=rarity**2,
         near_question=[way.nearness for way in ways],
         asked=np.isin(node, coverage.named_entities),
-        person=[way.name.type.upper() == "PERSON" for way in ways],
+        person=[_PERSON_ODDS.get(way.name.type.upper(), 0) for way in ways],
         place=[way.name.type.upper() == "GEO" for way in ways],
         also_a_word=np.log(np.maximum(uses / spread, 1)),
         inside_a_name=[bool(way.is_inside_a_name) for way in ways],
