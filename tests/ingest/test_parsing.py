@@ -3,9 +3,10 @@
 import subprocess
 from pathlib import Path
 
-from graphcrew.ingest import parallel_analysis, parsing, updating
+from graphcrew.ingest import listing, parallel_analysis, parsing, updating
 from graphcrew.ingest.build import build_index
 from graphcrew.ingest.workers import Workers
+from graphcrew.library import open_library
 from graphcrew.settings import Settings
 from support.files import pdf, write_files
 from support.graphrag_model import graphrag_model
@@ -45,16 +46,22 @@ def test_a_long_pdf_is_shared_among_workers_and_reads_the_same(monkeypatch):
     assert (calls.count("_join_pages"), calls.count("_encoded")) == (1, 1)
 
 
-def test_a_reader_that_crashes_loses_only_its_file(monkeypatch):
+def test_a_reader_that_crashes_loses_only_its_file_and_is_retried_only_by_indexing(monkeypatch):
     crash = "import os, sys; sys.setprofile(lambda at, *_: at.f_code.co_name == 'read_contents' and "
     crash += "at.f_locals['name'] == 'Mull.md' and os._exit(139))"
     monkeypatch.syspath_prepend(write_files(Path("site"), {"sitecustomize.py": crash}))
     monkeypatch.setattr(parsing, "_BYTES_FOR_A_WORKER", 1)
     monkeypatch.setattr(parsing, "_MOST_WORKERS", 1)
-    summary = build_index(Settings.load(docs=write_files(Path("docs"), FILES)))
+    monkeypatch.setattr(listing, "_SETTLED_NS", 0)
+    settings = Settings.load(docs=write_files(Path("docs"), FILES))
+    summary = build_index(settings)
     (skipped,) = summary.skipped
     assert (summary.documents, skipped.path) == (2, "Mull.md")
     assert "crashed" in skipped.reason
+    # A watching server would otherwise run the reader at every look.
+    assert not open_library(settings).refresh().written
+    Path("site/sitecustomize.py").write_text("")
+    assert build_index(settings).documents == 3
 
 
 def test_a_model_built_index_is_read_again_only_on_request(monkeypatch):
