@@ -10,10 +10,8 @@ from ..models.chat.factory import check_model
 from ..models.chat.providers import check_embedding_name, read_name
 from ..settings import Settings
 from .cache import PaidCache
-from .costs import BuildReport, Estimate, Failure, TokenLimitError
+from .costs import BuildReport, Estimate
 from .tables import Tables
-
-__all__ = ["BuildReport", "Estimate", "Failure", "TokenLimitError", "build_standard", "estimate"]
 
 
 def estimate(documents: Sequence[Document], settings: Settings, cache_folder: Path) -> Estimate:
