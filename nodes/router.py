@@ -19,7 +19,7 @@ from ..surveys.reading import SPREADSHEETS
 from .follow_up import standalone_question
 from .specialists import GENERAL_EXPERT, Specialist, has_separate_parts
 from .survey_planner import SURVEY, SurveyPlanner
-from .survey_sources import whole_targets
+from .survey_sources import absent_targets, named_files, whole_targets
 
 BOTH = "both"
 _WHOLE = (
@@ -94,7 +94,9 @@ async def _survey(step: Step, question: str) -> str | None:
     """A summary or a comparison is a survey only where it is clear of which documents."""
     kind = await in_model_thread(partial(survey_kind, question))
     if kind in ("summary", "comparison"):
-        return SURVEY if await whole_targets(step, question, 1 + (kind == "comparison")) else None
+        targets = await whole_targets(step, question, 1 + (kind == "comparison"))
+        is_clear = targets or await absent_targets(question, await named_files(step, question))
+        return SURVEY if is_clear else None
     if kind == "table":
         best = next(iter((await try_search(step, question)).sources), None)
         # The expert lists a spreadsheet's rows by SQL, and quotes a list that one passage holds.

@@ -15,10 +15,11 @@ from ..filters import MAX_CONDITIONS
 from ..surveys.file_names import as_pattern, matching
 from ..surveys.plan import Survey, columns_for
 from ..surveys.reading import Listed, cost_of, work_left
+from ..surveys.report import literal
 from ..table import Estimate
 from .follow_up import standalone_question
 from .survey_plans import plan_for
-from .survey_sources import fetch, listed_in, named_files, whole_pages
+from .survey_sources import absent_targets, fetch, listed_in, named_files, whole_pages
 from .survey_store import Cache, forget_deleted
 
 SURVEY = "survey"
@@ -52,6 +53,9 @@ class SurveyPlanner(Role):
         step.update["next"] = []
         await forget_deleted(step)
         named = await named_files(step, question)
+        if not scope.columns and (absent := await absent_targets(question, named)):
+            step.status = "no_evidence"
+            return Cited(text=f"No document in scope is named {literal(' or '.join(absent))}.")
         plan = await plan_for(step, Cache(step, self), question, named, unasked)
         if plan.kind == "lookup":
             return self._search_instead(step, question, "One search will do.")

@@ -5,9 +5,11 @@ from functools import partial
 
 from ..agents.step import Step
 from ..agents.tool_runs import within_scope
+from ..answers.question_kinds import survey_kind
 from ..evidence import Passage
+from ..models.encoders.transformer import in_model_thread
 from ..state import Dumped
-from ..surveys.file_names import labels_in, named_in
+from ..surveys.file_names import labels_in, named_in, unknown_in
 from ..surveys.reading import Listed
 
 _PAGE = 1_000
@@ -72,6 +74,14 @@ async def named_files(step: Step, question: str) -> list[str]:
             if not (left := left - 1):
                 break
     return named_in(question, dict.fromkeys(names))
+
+
+async def absent_targets(question: str, named: Sequence[str]) -> list[str]:
+    """The files to summarize or compare that are not there. Two unknown names may be a look-up's subjects."""
+    if not (unknown := unknown_in(question, named)):
+        return []
+    kind = await in_model_thread(partial(survey_kind, question))
+    return unknown if (kind, len(named)) in (("summary", 0), ("comparison", 1)) else []
 
 
 async def whole_targets(step: Step, question: str, count: int) -> list[str]:

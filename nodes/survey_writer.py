@@ -101,7 +101,7 @@ class SurveyWriter(Role):
         if found.table and not (found.table.rows or found.errors) and survey.plan.kind == "timeline":
             step.status = "no_evidence"
         if survey.bound:
-            problem = f"Stopped at {survey.bound}. {step.error or ''} Ask again: only the rest is paid for."
+            problem = f"Stopped at {survey.bound}. {step.error or ''} Ask again: filled cells are cached."
             raise BoundReached(survey.bound, "partial", answer(""), problem)
         if step.model is None or not (survey.explained and found.notes):
             return answer("")

@@ -9,6 +9,8 @@ _MOST_TRIED = 8
 # A word with a suffix, or with a hyphen, underscore or digit that sets it apart from plain words.
 _LABEL = re.compile(r"\w[\w./-]*\w")
 _MARK = re.compile(r"\.[A-Za-z]\w{0,4}$|[^\W\d].*[\d_-]|[\d_-].*[^\W\d]")
+# Other suffixes are as likely to end a product's name or an address, as in Node.js.
+_DOCUMENT = re.compile(r"\.(?:md|txt|pdf|docx?|odt|rtf|pptx?|epub|eml|msg|xlsx?|csv)$", re.IGNORECASE)
 
 
 def labels_in(question: str) -> list[str]:
@@ -17,6 +19,12 @@ def labels_in(question: str) -> list[str]:
         word for word in _LABEL.findall(question) if len(word) < 300 and _MARK.search(word)
     )
     return sorted(labels, key=lambda label: "." not in label)[:_MOST_TRIED]
+
+
+def unknown_in(question: str, named: Sequence[str]) -> list[str]:
+    """The words that are plainly documents' names, and the end of none of `named`."""
+    labels = filter(_DOCUMENT.search, labels_in(question))
+    return [each for each in labels if not any(_folded(name).endswith(_folded(each)) for name in named)]
 
 
 def named_in(question: str, names: Iterable[str]) -> list[str]:

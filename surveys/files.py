@@ -19,7 +19,9 @@ SUFFIXES = (".csv", ".xlsx")
 
 _LARGEST_FILE = 10**6
 _CELL_CHARS = 32_767  # Excel's limit.
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+# Where the comma is the decimal sign, Excel splits a CSV file's lines at semicolons, in quotes or not.
+_FORMULA = re.compile(r"^(?=\s*[=+\-@＝＋－＠]|[\t\r])|(?<=[;\n])(?=\"*[=+\-@＝＋－＠])")
+_FIRST_DAY = "1900-01-01"  # Excel has no earlier date.
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -89,15 +91,14 @@ def _value(cell: Cell, column: Column) -> Any:
     if cell.status == "unverified" and value is not None:
         return f"unverified: {shown(value)}"
     if column.type == "date" and isinstance(value, str) and len(value) == len("YYYY-MM-DD"):
-        return datetime.date.fromisoformat(value)
+        return datetime.date.fromisoformat(value) if value >= _FIRST_DAY else value
     return value if type(value) in (int, float) else shown(value)
 
 
 def _csv(lines: list[list[Any]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(
-        [f"'{each}" if isinstance(each, str) and _FORMULA.match(each) else each for each in line]
-        for line in lines
+        [_FORMULA.sub("'", each) if isinstance(each, str) else each for each in line] for line in lines
     )
     return text.getvalue().encode("utf-8-sig", errors="replace")  # Excel needs the mark to read UTF-8.
 

@@ -222,6 +222,19 @@ async def test_a_number_of_twenty_digits_does_not_fail_the_run(docs, serve):
     assert cells(await run(docs, columns=COLUMNS), "rent")["shops/ash.md"] == (5e19, "found")
 
 
+@pytest.mark.parametrize("model", [None, "scripted"])
+@pytest.mark.parametrize("question", ["Summarize fir.md", "What changed between elm.md and fir.md?"])
+async def test_other_documents_do_not_stand_in_for_a_named_one_that_is_not_there(
+    docs, serve, question, model
+):
+    server = serve(surveyor())
+
+    result = await run(docs, question, "handoff", model)
+
+    assert (result.status, result.answer) == ("no_evidence", "No document in scope is named fir.md.")
+    assert not readings(server)
+
+
 async def test_an_invented_quote_gets_one_retry_and_is_then_neither_yes_nor_no(docs, serve):
     def inventing(request):
         reply = reading(request)
