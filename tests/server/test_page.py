@@ -143,7 +143,8 @@ def test_an_entity_has_sourced_facts_and_all_its_passages_and_back_retraces_the_
         panel.get_by_role("button", name="Project Undertow", exact=True).click()
         panel.locator(".mentions").wait_for()
         assert f"in {panel.locator('.mentions li').count()} passages" in panel.inner_text()
-        assert panel.locator(".mentions li").count() > 5 and "heat pumps" not in panel.inner_text()
+        assert panel.locator(".mentions li").count() > 5
+        assert "drying shed" in panel.locator(".statements li", has_text="It will switch").inner_text()
         assert all(name.endswith(".md") for name in panel.locator("small .link").all_inner_texts())
         panel.locator(".statements li", has_text=FACT).get_by_role("button").click()
         assert panel.locator("mark").inner_text() == f"{FACT}."

@@ -8,6 +8,7 @@ import pytest
 
 from support.browser import PHONE, WIDE, chromium, has_focus, is_in_view, visiting
 from support.files import write_files
+from support.firefox import ENTER, firefox
 from support.places import EXAMPLE_DOCS
 from support.serving import PATIENCE, served
 
@@ -228,3 +229,15 @@ def test_it_works_on_a_phone_behind_an_mcp_server_with_no_corrections(tab, addre
         page.get_by_role("link", name="Ask", exact=True).click()
         page.get_by_role("heading", name="Ask your documents").wait_for()
         assert all(map(is_in_view, page.locator("header > :visible").all()))
+
+
+def test_it_draws_and_finds_in_firefox(address, tmp_path):
+    with firefox(tmp_path / "profile") as tab:
+        tab.go(f"{address}/#explore", WIDE["viewport"])
+        tab.text(".entities", "Maren Okafor")
+        tab.click("canvas")
+        tab.click(".seeking input")
+        tab.type(f"Hamish{ENTER}")
+        tab.text(".card", "Hamish Muir")
+        tab.click(".listing .tool")
+        assert LETTER in tab.text(".hop")
