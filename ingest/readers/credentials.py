@@ -192,9 +192,9 @@ def _by_format(text: str) -> Iterator[_Span]:
             if line[1]:
                 yield line.span(1)
     yield from (found.span(1) for found in _IN_AN_ADDRESS.finditer(text) if _is_given(found[1]))
-    for found in _IN_A_COMMAND.finditer(text):
-        if found.lastindex and _is_given(found[found.lastindex]):
-            yield found.span(found.lastindex)
+    for command in _IN_A_COMMAND.finditer(text):
+        if command.lastindex and _is_given(command[command.lastindex]):
+            yield command.span(command.lastindex)
     for word in _LONG_WORD.finditer(text):
         start, end = word.start(), min(word.end(), word.start() + _LONGEST_TOKEN)
         if word[0].islower() and not re.search("xox|-us|gh._|gl|_live", word[0]):
