@@ -4,7 +4,7 @@ from http import HTTPStatus
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field
 
 from ..agents.turn import MAX_TASK_CHARS
 from ..filters import Filters
@@ -31,12 +31,6 @@ class Scoped(Body):
     )
     since: str | int | None = Field(None, description="Only documents from this day, month or year on.")
     until: str | int | None = Field(None, description="Only documents up to this day, month or year.")
-
-    @field_validator("documents")
-    @classmethod
-    def _none_if_empty(cls, given: list[str] | str | None) -> list[str] | str | None:
-        """A form with nothing chosen sends an empty list."""
-        return None if given == [] else given
 
     @property
     def filters(self) -> Filters:

@@ -44,6 +44,8 @@ async def test_searches_and_runs_keep_to_their_scope(folder):
         for path in ("/api/search", "/api/runs"):
             wrong = await client.post(path, json=KILN | {"since": "soon"})
             assert wrong.status_code == 422 and "not a date" in wrong.json()["detail"]
+            none = await client.post(path, json=KILN | {"documents": []})
+            assert none.status_code == 422 and "documents is empty" in none.json()["detail"]
         unverifiable = await client.post("/api/runs", json=KILN | {"verify": True})
         assert "needs a model" in " ".join(unverifiable.json()["notices"])
         assert (await client.post("/api/search", json={"query": " "})).status_code == 422
