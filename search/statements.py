@@ -113,6 +113,8 @@ class Statements:
             heading = " > ".join(dict.fromkeys(trail[:1] + trail[-1:]) if is_fragment else trail[-1:])
         if heading and not text.startswith(heading):
             text = f"{_clipped(heading, _MAX_CHARS // 2).rstrip(':.')}: {text}"
+        elif sentence.columns and (table := _plain(sentence.heading) or "".join(self._headings[1:][-1:])):
+            text = f"{text} ({_clipped(table, _MAX_CHARS // 2)})"
         return Statement(text, self._text[run[0].start : sentence.end])
 
     def _antecedent(self, place: int) -> int | None:

@@ -10,7 +10,10 @@ from support.names import library_of
     ("text", "fact"),
     [
         ("| Name | Desk |\n|---|---|\n| Ivo Brandt | 4 |\n| Maren Holt | 13 |", "Name: Maren Holt; Desk: 13"),
-        ("| Name | Desk |\n| Ivo Brandt | 4 |\n| Maren Holt | 13 |", "Name: Maren Holt; Desk: 13"),
+        (
+            "## 2031\n\n| Name | Desk |\n| Ivo Brandt | 4 |\n| Maren Holt | 13 |",
+            "Name: Maren Holt; Desk: 13 (2031)",
+        ),
         ("# Pairs\n\n| Ada King | Ivo Brandt |\n| Maren Holt | Oda Lund |", "Pairs: Maren Holt; Oda Lund"),
         ("We hired [**Maren Holt**](https://x.example/a_b) for `ops`.", "We hired Maren Holt for ops."),
         (

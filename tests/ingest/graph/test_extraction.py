@@ -97,7 +97,8 @@ def test_one_thing_is_one_entity_and_two_are_two(tmp_path, texts, expected):
 
 def test_german_nouns_are_no_entities(tmp_path):
     text = (
-        "(1) Dauert es, zahlt der Arbeitgeber vier Wochen lang nach Absatz 1 Satz 2 für den vollen Urlaub, wenn die Kündigung in Hamburg "
+        "(1) Dauert es, zahlt der Arbeitgeber vier Wochen lang nach Absatz 1 Satz 2 "
+        "für den vollen Urlaub, wenn die Kündigung in Hamburg "
         "eingeht. Das prüft die Europäische Kommission, und sie hört dazu Maren Holt an."
     )
     assert names_in(build(tmp_path / "index", [("", text)])) == {
