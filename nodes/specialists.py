@@ -81,7 +81,10 @@ async def has_separate_parts(step: Step, question: str) -> bool:
 ENTITY_EXPERT = Specialist(
     name="EntityExpert",
     route="entity",
-    description="Facts about particular people, projects, things or events, and how they are related.",
+    description=(
+        "Facts about particular people, projects, things or events, and how they are related; what a rule "
+        "says, and how to do something."
+    ),
     heading="Entity Details",
 )
 THEMES_EXPERT = Specialist(
