@@ -48,5 +48,5 @@ def regenerated(page: str) -> str:
 
 
 if __name__ == "__main__":
-    for path in Path(__file__).parent.glob("*.md"):
+    for path in Path(__file__).parent.rglob("*.md"):
         path.write_text(regenerated(path.read_text(encoding="utf-8")), encoding="utf-8")

@@ -11,7 +11,7 @@ import pytest
 from graphcrew.settings import Settings
 from support.places import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def read(path):
@@ -22,11 +22,12 @@ def test_generated_parts_of_the_manual_are_current(tmp_path):
     # In a process of its own: click keeps the help option from a command's first use, in whichever test.
     copy = shutil.copytree(ROOT / "docs", tmp_path / "docs")
     subprocess.run([sys.executable, copy / "generate.py"], check=True)
-    stale = [page.name for page in copy.glob("*.md") if read(page) != read(ROOT / "docs" / page.name)]
+    pages = [page.relative_to(copy) for page in copy.rglob("*.md")]
+    stale = [page for page in pages if read(copy / page) != read(ROOT / "docs" / page)]
     assert not stale, "run `python docs/generate.py`"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", read(page)):
         target = page.parent / path if path else page

@@ -40,7 +40,7 @@ def test_the_tables_of_methods_and_fields_are_whole():
 
 
 def test_the_manual_and_the_examples_import_only_public_names():
-    files = [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *(ROOT / "examples").rglob("*.py")]
+    files = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md"), *(ROOT / "examples").rglob("*.py")]
     for file in files:
         for module, names in re.findall(r"from (graphcrew[\w.]*) import ([\w, ]+)", file.read_text("utf-8")):
             assert re.fullmatch(r"graphcrew(\.events|\.graphs\.\w+)?", module), file
