@@ -180,7 +180,17 @@ def _within(chosen: _Group, queues: Sequence[Iterable[_Group]], limit: int) -> _
             last, theme = new.popitem()
             if chosen and len(new) < 2:
                 new = {}
-            elif not new and (kept := last.text[: -excess - 1].rsplit(" ", 1)[0]):
-                new = {replace(last, text=f"{kept}…"): theme}
+            elif not new and (kept := _shortened(last, excess)):
+                new = {replace(last, text=kept): theme}
         chosen = chosen | new
     return chosen
+
+
+def _shortened(one: Statement, excess: int) -> str:
+    """A long sentence keeps its end too, where a contract gives the amount or the exception."""
+    room = len(one.text) - excess - len(" … ")
+    if room < _SHORT_CHARS or one.is_row or "\n" in one.text:
+        kept = one.text[: -excess - 1].rsplit(" ", 1)[0]
+        return kept and f"{kept}…"
+    head, tail = one.text[: room - room // 3], one.text[-(room // 3) :]
+    return f"{head.rsplit(' ', 1)[0]} … {tail.split(' ', 1)[-1]}"

@@ -17,10 +17,10 @@ def newest_first(quoted: Sequence[Statement], best: Sequence[Statement]) -> list
     later = {one: _later(one, best) for one in quoted}
     ordered: list[Statement] = []
     for one, newer in later.items():
-        if newer is None:
-            ordered.append(one)
+        if newer is None or newer.text == one.text:
+            ordered.append(newer or one)
             continue
-        earlier = [other for other in later if later[other] is newer]
+        earlier = [other for other in later if later[other] is newer and other.text != newer.text]
         near = [other for other in earlier if other.score >= earlier[0].score - _NEARLY]
         recent = max(near, key=lambda other: (other.passage.date or "", other.passage.document))
         ordered += [newer, recent, *[one] * (one.passage in (recent.passage, earlier[0].passage))]
@@ -32,6 +32,8 @@ def _later(one: Statement, best: Sequence[Statement]) -> Statement | None:
     worth: dict[Statement, float] = {}
     for other in best:
         if other.passage.document == one.passage.earlier_than:
+            if other.text == one.text:  # It still holds.
+                return other
             shared = len(said & other.terms)
             if shared > 1 or other.score >= one.score - _NEARLY:
                 worth[other] = other.score + _SHARED_TERM * shared

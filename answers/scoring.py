@@ -22,6 +22,7 @@ _LONG_CHARS = 250
 _CHARS_PER_LOGIT = 50
 _MOST_FOR_LENGTH = 8
 _CLAUSE_ASKED = 15  # Clause 4.2 is the one that starts with that number, not one that mentions it.
+_IN_THE_CLAUSE = 3  # How far behind its best sentence the others are, at most.
 _LINKS = 2
 _LED_TO = 5
 _GAIN_OFF_THE_GRAPH = 2.0
@@ -46,10 +47,16 @@ def ranked(question: str, passages: Sequence[Passage], reranker: Reranker) -> li
     for one in late:
         for_length = min(max(len(one.text) - _LONG_CHARS, 0) / _CHARS_PER_LOGIT, _MOST_FOR_LENGTH)
         one.score = read.get(one, _UNREAD) - late[one] - for_length
-        if parts and one.passage in passages[:_HOPS]:
-            own = provisions_of(" > ".join(one.headings), f"{one.lead.text}\n{one.text}")
-            one.score += _CLAUSE_ASKED * bool(own & parts)
+    # A clause that is asked for is quoted whole, though its sentences may have no word of the question.
+    asked = [one for one in late if parts and one.passage in passages[:_HOPS] and parts & _numbers_of(one)]
+    most = max((one.score for one in asked), default=0)
+    for one in asked:
+        one.score = _CLAUSE_ASKED + max(one.score, most - _IN_THE_CLAUSE)
     return sorted(late, key=lambda one: -one.score)
+
+
+def _numbers_of(one: Statement) -> set[str]:
+    return provisions_of(" > ".join(one.headings), f"{one.lead.text}\n{one.line}")
 
 
 def second_steps(question: str, best: Sequence[Statement], reranker: Reranker) -> list[Statement]:

@@ -69,6 +69,11 @@ class Statement:
         """The parts of its passage that must be read together."""
         return [*self.lead.spans, (self.start, self.end)]
 
+    @property
+    def line(self) -> str:
+        """From the start of its paragraph or row, which has a clause's number, to its own end."""
+        return self.passage.text[self.passage.text.rfind("\n", 0, self.start) + 1 : self.end]
+
     @cached_property
     def terms(self) -> frozenset[str]:
         return frozenset(terms(self.text))

@@ -124,6 +124,13 @@ class Catalog:
         """One of `EDITION` for each document."""
         return np.asarray(self._columns[f"edition/{part}"])
 
+    @cached_property
+    def days(self) -> Array:
+        """Each document's date as a number that sorts as it does, or 0."""
+        dates = self._columns["distinct dates"]
+        numbers = [int(re.sub(r"\D", "", date).ljust(8, "0")) for date in dates.dictionary.to_pylist()]
+        return np.asarray(np.array(numbers, np.int64)[np.from_dlpack(dates.indices)])
+
     def sharing(self, part: str, number: int) -> Array:
         """The documents that have this one's part of `EDITION`, unless it has none."""
         keys, order = self._columns[f"sorted/{part}"]

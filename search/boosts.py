@@ -44,6 +44,7 @@ _ASKING_FOR = {
 }
 
 _WORD = re.compile(r"[^\W_]+")
+_GOES_ON = re.compile(r" (?:on|about|for|from|with|regarding)\b")
 _DAY_NUMBER = r"([0-3]?[0-9])(?:st|nd|rd|th)?"
 _MONTH_WORD = re.compile(
     rf"\b(?:{_DAY_NUMBER} (?:of )?)?({'|'.join(MONTHS)})\b(?: {_DAY_NUMBER}\b)?", re.IGNORECASE
@@ -81,7 +82,7 @@ def boosts_of(question: Question) -> Boosts:
     lexicon, catalog = index.lexicon, index.catalog
     log_odds, chosen = np.zeros(index.passage_count, np.float32), np.zeros(index.passage_count, np.int8)
     taken = np.zeros(len(query), bool)
-    asked, labels, place = list(query), [], 0
+    asked, labels, place = list(query), [], None
     for cue in _cues(question, query):
         span, documents = slice(*cue.span), _in_scope(index, cue.documents)
         if taken[span].any() or not len(documents):
@@ -106,12 +107,13 @@ def boosts_of(question: Question) -> Boosts:
         ):
             end = span.stop + 2 * query.startswith(("'s", "’s"), span.stop)
             # A model reads "Did it owe more?" better than "Did owe more?"
-            asked[span.start : end] = ["its" if end > span.stop else "it", *[""] * (end - span.start - 1)]
+            start = span.start - 4 * query.endswith(" the ", 0, span.start)
+            asked[start:end] = ["its" if end > span.stop else "it", *[""] * (end - start - 1)]
     rest = "".join(asked)
     rest = FISCAL_YEAR.sub(lambda year: _as_written(index, year), rest if terms(rest) else query)
     asides = _asides(index, query)
     log_odds[asides] -= _ASIDE
-    labels += [word for word in _WORD.findall(query) if word in WORDS_OF_TIME]
+    labels += [word for word in _WORD.findall(query) if word in WORDS_OF_TIME and word not in labels]
     return Boosts(question.reworded(rest), log_odds, chosen, labels, time_of(query, place), asides)
 
 
@@ -157,7 +159,9 @@ def _ordinal_cues(index: Index, query: str) -> Iterator[_Cue]:
         for last in reversed(following):
             name = query[following[0].start() : last.end()]
             if picked := list(_in_place(index, name, ordinal[0], place)):
-                yield _Cue(ordinal.span(), np.array(picked), _ORDINAL, place=place)
+                # "The latest policy on dogs" may be of another series than the one that is called "policy".
+                is_whole = not _GOES_ON.match(query, last.end())
+                yield _Cue(ordinal.span(), np.array(picked), _ORDINAL * is_whole, place=place)
                 break
 
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..index.arrays import Array
+from ..index.arrays import Array, top
 from ..index.snapshot import Index
 
 MOST_LISTED = 20
+_MOST_FOUND = 1_000
 # Scores that differ by less than this differ only by the words of their files' names and titles.
 _AS_GOOD = 0.5
 
@@ -41,7 +42,7 @@ def copies_of(index: Index, row: int) -> Array:
     same = np.flatnonzero(wordings == wordings[row])
     if len(same := same[index.lexicon.inside[same]]) < 2:
         return same[:0]
-    own = _file(index, row)
+    same, own = same[top(index.structures.keys[same], _MOST_FOUND)], _file(index, row)
     paths = index.catalog.values("path", index.document_numbers[same])
     return index.in_order(same[[path != own for path in paths]])
 

@@ -134,14 +134,17 @@ class _Judge:
             other
             for other in self.best
             if is_later(dates[other], dates[row])
-            and index.catalog.sizes[self.documents[other]] <= NOTE
             and self.documents[other] not in series
-            and not is_sibling(*index.passages([other, row]))
+            and (self.time.place == 0 or self._may_update(other, row))
         ]
         later.sort(key=lambda other: dates[other] or "", reverse=True)
         if row not in order.later and later and (found := self._answering(later, [row])[row]):
             order.put(found[0], row)
             order.later[row] = int(self.documents[found[0]])
+
+    def _may_update(self, note: int, row: int) -> bool:
+        is_short = self.index.catalog.sizes[self.documents[note]] <= NOTE
+        return bool(is_short) and not is_sibling(*self.index.passages([note, row]))
 
     def _counterparts(self, row: int, documents: Sequence[int]) -> list[int]:
         """In each document, the passage that is most like this one and the question."""
@@ -197,13 +200,15 @@ class _Judge:
         held = index.lexicon.repeats(np.array(every), np.array(list(asked), np.int64)) > 0
         logit, holds = dict(zip(every, logits, strict=True)), dict(zip(every, held, strict=True))
 
+        least = -np.inf if self.time.place == 0 else _ANSWERS
+
         def answers(rival: int, row: int) -> bool:
             lacks = holds[row] & ~holds[rival]
             return bool(
                 logit[rival] >= logit[row] - _AS_GOOD
                 and not (lacks & is_exact).any()
                 and rarity[lacks].sum() <= _MAY_LACK * rarity[holds[row]].sum()
-                and ((logit[rival] >= _ANSWERS and not self.time.until) or self._are_alike(row, rival))
+                and ((logit[rival] >= least and not self.time.until) or self._are_alike(row, rival))
                 and not self._is_chosen(row, rival)
             )
 

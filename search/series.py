@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..index.arrays import Array
+from ..index.arrays import Array, top
 from ..index.snapshot import Index
 from ..language.editions import PUT_ASIDE
+
+_AT_EACH_END = 100
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,11 @@ class Series:
 def series_of(index: Index, document: int) -> Series | None:
     """None unless it is known to be earlier or later than some other."""
     catalog = index.catalog
-    members = np.union1d(catalog.sharing("name", document), catalog.sharing("title", document))
+    named, titled = (catalog.sharing(part, document) for part in ("name", "title"))
+    names = catalog.edition("name")
+    members = np.append(named, titled[(names[titled] != names[document]) | (not len(named))])
     members = _of_one_folder(index, document, members[index.lexicon.inside[catalog.starts[members]]])
+    members = _shortlisted(index, document, members)
     if len(members) < 2:
         return None
     dates = dict(zip(members.tolist(), catalog.values("date", members), strict=True))
@@ -56,6 +61,18 @@ def is_later(date: str | None, other: str | None) -> bool:
     return bool(date and other and date[: len(other)] > other[: len(date)])
 
 
+def _shortlisted(index: Index, document: int, members: Array) -> Array:
+    """Of a very long series: its newest, its oldest, and those nearest to this one."""
+    if len(members) <= 3 * _AT_EACH_END:
+        return members
+    catalog = index.catalog
+    days = catalog.days[members]
+    # Among equals the choice is by content, so it does not depend on the order of writing.
+    lots = index.structures.keys[catalog.starts[members]] / 2.0**65
+    ends = (days + catalog.edition("version")[members], -days, -abs(days - catalog.days[document]))
+    return np.union1d(members[np.concatenate([top(end + lots, _AT_EACH_END) for end in ends])], document)
+
+
 def _as_vague(date: str, among: set[str]) -> str:
     return next((date[:size] for size in (4, 7) if date[:size] in among), date)
 
@@ -64,6 +81,7 @@ def _of_one_folder(index: Index, document: int, members: Array) -> Array:
     """Two clients' folders may each have a "contract". A top archive serves the only folder that has one."""
     folders, stages = (index.catalog.edition(part) for part in ("folder", "stage"))
     in_archive = (folders[members] == 0) & (stages[members] == PUT_ASIDE)
-    if len(np.unique(folders[members[~in_archive]])) == 1:
+    others = folders[members[~in_archive]]
+    if len(others) and (others == others[0]).all():
         return members
     return np.asarray(members[folders[members] == folders[document]])

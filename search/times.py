@@ -12,12 +12,15 @@ from .series import Series, is_later
 
 # Places in a series, counted from the newest. -1 is the oldest.
 ORDINALS = {
-    **dict.fromkeys(("latest", "newest", "recent", "last", "current"), 0),
+    **dict.fromkeys(("latest", "newest", "recent", "last"), 0),
     **dict.fromkeys(("previous", "old", "older", "earlier", "former"), 1),
     **dict.fromkeys(("first", "original", "oldest", "earliest"), -1),
 }
 # No passage needs to have these to answer a question that does.
-WORDS_OF_TIME = frozenset({*ORDINALS, "now", "today", "currently", "previously", "formerly", "originally"})
+WORDS_OF_TIME = frozenset(
+    {*ORDINALS, "now", "today", "current", "currently", "previously", "formerly", "originally"}
+)
+_LATEST = re.compile(r"\b(?:latest|newest|most recent)\b")
 _ADVERB = re.compile(r"\b(previous|former|original)ly\b")
 
 
@@ -25,11 +28,11 @@ _ADVERB = re.compile(r"\b(previous|former|original)ly\b")
 class Time:
     until: str = ""  # The latest date in the question.
     version: int = 0
-    place: int = 0
+    place: int | None = None  # As `ORDINALS` counts, if it has one.
 
     @property
     def is_now(self) -> bool:
-        return self == Time()
+        return not (self.until or self.version or self.place)
 
     def preferred(self, index: Index, series: Series) -> list[int]:
         """The documents that may lead, the most fitting first."""
@@ -43,14 +46,17 @@ class Time:
                 for each, date in zip(documents, dates, strict=True)
                 if date and not is_later(date, self.until)
             ]
-        if self.place < 0:
+        if self.place == -1:
             return documents[::-1]
-        return [each for each in documents if series.ranks[each] <= series.ranks[documents[0]] - self.place]
+        return [
+            each for each in documents if series.ranks[each] <= series.ranks[documents[0]] - (self.place or 0)
+        ]
 
 
-def time_of(question: str, place: int = 0) -> Time:
+def time_of(question: str, place: int | None) -> Time:
     """`place` is that of a document that it names by an ordinal."""
     periods = [mention.period for mention in dates_in(question)]
     periods += [f"20{match['year']}"[-4:] for match in FISCAL_YEAR.finditer(question)]
     adverb = _ADVERB.search(folded := fold(question))
+    place = 0 if place is None and _LATEST.search(folded) else place
     return Time(max(periods, default=""), version_in(folded), ORDINALS[adverb[1]] if adverb else place)

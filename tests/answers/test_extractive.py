@@ -323,3 +323,23 @@ def test_an_order_is_quoted_without_its_neighbours_but_with_the_prose_on_it():
     prose = "Order 10007 came on Monday. The status of the order is lost. Order 10008 has the status open."
     text = answer("Status of order 10007?", prose).text
     assert "lost" in text and "10008" not in text
+
+
+def test_a_clause_is_quoted_with_the_sentences_after_its_number():
+    text = answer(
+        "What does clause 7.1 say?", "7.1 Doors. Lock up at ten.\n\n7.2 Keys. This clause says so."
+    ).text
+    assert "Lock up at ten." in text and "7.2" not in text
+
+
+def test_a_sentence_that_is_too_long_keeps_its_end():
+    sentence = f"The carrier is not liable for {'fog, ice, strikes, ' * 60}and pays at most 300 crowns."
+    text = answer("What is the carrier liable for?", sentence).text
+    assert text.startswith("The carrier is not liable") and text.endswith("300 crowns. [1]")
+    assert " … " in text and len(text) <= 880
+
+
+def test_an_earlier_passage_is_not_quoted_for_a_sentence_that_still_holds():
+    old = {"text": "Dogs travel free. Cats pay 2.", "earlier_than": "1.md"}
+    cited = answer("Do dogs travel free?", old, "Cats pay 3. Dogs travel free.")
+    assert "Earlier" not in cited.text and [each.document for each in cited.citations] == ["1.md"]

@@ -1,5 +1,7 @@
 """What is true now: versions, instalments, later notes and copies."""
 
+from datetime import date, timedelta
+
 import pytest
 
 from graphcrew.answers.context import origin
@@ -61,6 +63,8 @@ def answer(index, question):
         ("When was the queue 52 barges long?", "log/lock-2031-03-12.md"),
         ("How long was the queue in the first lock report?", "log/lock-2031-03-01.md"),
         ("What does the last lock report say?", "log/lock-2031-03-21.md"),
+        ("What is the latest policy on the tunnel toll?", "fees/tolls.md"),
+        ("What is the latest premium?", "Gannet/cover-2031.md"),
         ("What is the tunnel toll?", "fees/tolls.md"),
         ("What did Brask Nordic pay for rope?", "invoice-2031-01-05.md"),
     ],
@@ -113,3 +117,11 @@ def test_no_copy_or_version_outside_the_scope_shows(index):
         sources = local_search(index, question, filters=scope).sources
         assert not any(each.earlier_than for each in sources)
         assert {name for each in sources for name in each.copies} == {"spare/4/pump.md"}
+
+
+def test_the_newest_of_a_long_series_leads_though_it_is_worded_otherwise(index_of):
+    days = [date(2030, 1, 1) + timedelta(n) for n in range(650)]
+    files = {f"gauge-{day}.md": f"# Gauge\n\nThe river level is {n} cm." for n, day in enumerate(days)}
+    files[f"gauge-{days[-1]}.md"] = "# Gauge\n\nAfter the rain, 999 cm is the level of the river."
+    first, second = local_search(index_of(files), "What is the river level?", 2).sources
+    assert "999" in first.text and second.earlier_than == first.document
