@@ -43,7 +43,7 @@ class Catalog:
     def order(self) -> Array:
         """The documents by the names of their files, whenever each was written. A file's rows keep theirs."""
         paths = self.column("path")
-        starts = run_starts(np.from_dlpack(pc.dictionary_encode(paths).indices))
+        starts = run_starts(_places(pc.dictionary_encode(paths)))
         runs = Ragged(np.append(starts, len(self)), np.arange(len(self)))
         return np.asarray(runs.take(np.from_dlpack(pc.sort_indices(paths.take(starts))))[1])
 
@@ -85,7 +85,7 @@ class Catalog:
         """The documents whose dates begin as a regular expression does."""
         dates = self._columns["distinct dates"]
         matching = np.array([bool(re.match(pattern, date)) for date in dates.dictionary.to_pylist()], bool)
-        return np.flatnonzero(matching[np.from_dlpack(dates.indices)])
+        return np.flatnonzero(matching[_places(dates)])
 
     def info(self, number: int) -> DocumentInfo:
         (block, own), fields = self._place(number), dict[str, Any]()
@@ -129,7 +129,7 @@ class Catalog:
         """Each document's date as a number that sorts as it does, or 0."""
         dates = self._columns["distinct dates"]
         numbers = [int(re.sub(r"\D", "", date).ljust(8, "0")) for date in dates.dictionary.to_pylist()]
-        return np.asarray(np.array(numbers, np.int64)[np.from_dlpack(dates.indices)])
+        return np.asarray(np.array(numbers, np.int64)[_places(dates)])
 
     def sharing(self, part: str, number: int) -> Array:
         """The documents that have this one's part of `EDITION`, unless it has none."""
@@ -182,7 +182,12 @@ class _Columns(Mapping[str, Any]):
         if column != "field_keys":
             return whole
         encoded = pc.dictionary_encode(whole)
-        return encoded.dictionary if name == "keys" else np.from_dlpack(encoded.indices)
+        return encoded.dictionary if name == "keys" else _places(encoded)
+
+
+def _places(encoded: pa.DictionaryArray) -> Array:
+    """Not by `np.asarray`, for which Arrow imports pandas."""
+    return np.from_dlpack(encoded.indices)
 
 
 def _selected(columns: _Columns, filters: Filters) -> Array:

@@ -117,7 +117,9 @@ def _ranked(
 
 def _shares(index: Index, order: Order, chances: dict[int, float]) -> dict[int, float]:
     """What speaks for an earlier passage speaks for the one that has the newer word."""
-    shares = chances | {row: max(chances.get(row, 0), chances[other]) for row, other in order.beside.items()}
+    shares = dict(chances)
+    for row, other in order.beside.items():
+        shares[row] = max(shares.get(row, 0), shares[other])
     leaders = {int(index.document_numbers[row]): row for row in reversed(order.rows)}
     for document in set(order.later.values()) & leaders.keys():
         earlier = sum(chances.get(row, 0) for row, later in order.later.items() if later == document)

@@ -75,8 +75,10 @@ class _Judge:
                 self._version(row, series)
             elif series and is_first:
                 self._instalments(row, series)
-        for row in self.best[:_CHECKED_FOR_NOTES] if self.time.is_now else ():
-            series = known[int(self.documents[row])]
+        # A note on a rule that was since rewritten is no news.
+        current = [row for row in self.order.rows[:_CHECKED_FOR_NOTES] if row not in self.order.later]
+        for row in current if self.time.is_now else ():
+            series = known.get(int(self.documents[row]))
             self._notes(row, series.ranks if series else {})
         return self.order
 
@@ -166,12 +168,12 @@ class _Judge:
 
     def _is_same_rule(self, row: int, other: int) -> bool:
         pair = np.array([row, other])
-        headings = {
-            tuple(term for term in terms(unit.title.rpartition(" > ")[2]) if not term.isdigit())
-            for unit in self.index.units(pair)
-        }
+        titles = [unit.title for unit in self.index.units(pair)]
+        headings = {tuple(filter(str.isalpha, terms(title.rpartition(" > ")[2]))) for title in titles}
+        # All of a long text with no headings is under its title.
+        is_section = " > " in titles[0] or self.index.catalog.sizes[self.documents[row]] <= NOTE
         one, two = self.index.analyses(pair).vectors
-        return len(headings) == 1 or one @ two >= _SAME_RULE
+        return bool((is_section and len(headings) == 1) or one @ two >= _SAME_RULE)
 
     def _is_chosen(self, row: int, over: int) -> bool:
         return bool(self.boosts.log_odds[row] - self.boosts.log_odds[over] >= _CHOSEN)

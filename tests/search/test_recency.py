@@ -125,3 +125,10 @@ def test_the_newest_of_a_long_series_leads_though_it_is_worded_otherwise(index_o
     files[f"gauge-{days[-1]}.md"] = "# Gauge\n\nAfter the rain, 999 cm is the level of the river."
     first, second = local_search(index_of(files), "What is the river level?", 2).sources
     assert "999" in first.text and second.earlier_than == first.document
+
+
+def test_a_note_on_a_rule_that_was_since_rewritten_does_not_lead(index_of):
+    rule = "# Yard rules\n\n## Rule 2: Storage\n\nA dinghy may be stored for {} weeks."
+    note = "# Change to the yard rules\n\nIn Rule 2, 3 weeks becomes 5 weeks."
+    index = index_of({"yard-2021.md": rule.format(3), "note-2025.md": note, "yard-2030.md": rule.format(9)})
+    assert "9 weeks" in answer(index, "How long may a dinghy be stored?").split("\n\n")[0]
