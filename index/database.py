@@ -1,5 +1,6 @@
 """Connections and transactions, alike for every database that can hold the record."""
 
+import shlex
 import threading
 import weakref
 from abc import ABC, abstractmethod
@@ -17,6 +18,11 @@ _MOST_IDLE = 8
 
 class DamagedIndexError(InputError):
     """The record cannot be read as it is. The message has the command that repairs it."""
+
+    @classmethod
+    def of(cls, place: object, cause: str) -> "DamagedIndexError":
+        command = shlex.join(["graphcrew", "index", "--index", str(place)])
+        return cls(f"The index in {place} is damaged ({cause}). Repair it: {command}")
 
 
 class Connection(ABC):
@@ -37,8 +43,11 @@ class Connection(ABC):
         """Gives whether it was had. The lock of a process that dies is freed."""
 
     @abstractmethod
-    def erase_deleted(self) -> bool:
-        """Clear what was deleted from the database's own files. False if a reader still needs it."""
+    def erase_deleted(self) -> None:
+        """Clear what was deleted from the database's own files, now or once no reader needs it."""
+
+    @abstractmethod
+    def end_reading(self) -> None: ...
 
     @abstractmethod
     def problems(self) -> list[str]:
@@ -120,11 +129,12 @@ class Database(ABC):
         return connection
 
     def release(self, connection: Connection) -> None:
-        with suppress(GraphcrewError), self._lock:
-            connection.rows("ROLLBACK")
-            if len(self._idle) < _MOST_IDLE:
-                self._idle.append(connection)
-                return
+        with suppress(GraphcrewError):
+            connection.end_reading()
+            with self._lock:
+                if len(self._idle) < _MOST_IDLE:
+                    self._idle.append(connection)
+                    return
         connection.close()
 
     @contextmanager

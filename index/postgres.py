@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import psycopg
+from psycopg import errors
 
 from ..errors import GraphcrewError, InputError
 from ..settings import DatabaseUrl
-from .database import Connection, Database, Row
+from .database import Connection, DamagedIndexError, Database, Row
 from .keys import text_key
 from .schema import TABLES, statements
 
@@ -25,6 +26,7 @@ _TYPES = {
     "WITHOUT ROWID": "",
 }
 _CONNECT_SECONDS = 10
+_DAMAGE = (errors.DataCorrupted, errors.IndexCorrupted, errors.UndefinedTable, errors.UndefinedColumn)
 
 
 class PostgresDatabase(Database):
@@ -101,7 +103,8 @@ class _Connection(Connection):
                 copy.write_row(_storable(row))
 
     def begin(self, write: bool) -> None:
-        self.rows("BEGIN" if write else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        # Whatever the server's default, a writer must see what was committed while it waited for its turn.
+        self.rows(f"BEGIN ISOLATION LEVEL {'READ COMMITTED' if write else 'REPEATABLE READ READ ONLY'}")
         if write:
             self.rows("SELECT pg_advisory_xact_lock(?)", text_key(SCHEMA))
 
@@ -117,8 +120,11 @@ class _Connection(Connection):
                 if is_held:
                     self.rows("SELECT pg_advisory_unlock(?)", key)
 
-    def erase_deleted(self) -> bool:
-        return True  # The server's own vacuum does.
+    def end_reading(self) -> None:
+        self.rows("ROLLBACK")
+
+    def erase_deleted(self) -> None:
+        """The server's own vacuum does."""
 
     def problems(self) -> list[str]:
         return []
@@ -132,6 +138,8 @@ class _Connection(Connection):
             yield
         except psycopg.Error as error:
             cause = self._url.without_password(str(error).partition("\n")[0].strip())
+            if isinstance(error, _DAMAGE):
+                raise DamagedIndexError.of(self._url, cause) from None
             raise GraphcrewError(
                 f"Could not use the index in {self._url}: {cause}. What it held is unchanged. "
                 "Check the server, and the URL's user and password."
@@ -143,5 +151,11 @@ def _translated(sql: str) -> Any:
 
 
 def _storable(values: Sequence[Any]) -> list[Any]:
-    """PostgreSQL's text cannot hold a NUL."""
-    return [value.replace("\0", " ") if isinstance(value, str) else value for value in values]
+    return list(map(_without_nul, values))
+
+
+def _without_nul(value: Any) -> Any:
+    """PostgreSQL's text cannot hold one."""
+    if isinstance(value, str):
+        return value.replace("\0", " ")
+    return _storable(value) if isinstance(value, list) and value and isinstance(value[0], str) else value

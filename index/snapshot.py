@@ -1,8 +1,10 @@
 """One state of an index, open for one search."""
 
-from collections import OrderedDict
+import weakref
 from collections.abc import Iterable, Iterator
 from copy import copy
+from functools import lru_cache, partial
+from typing import cast
 
 import numpy as np
 
@@ -93,14 +95,11 @@ class Index:
         return next((int(row) for row in rows if self.lexicon.inside[row]), None)
 
     def _scope(self, filters: Filters | None) -> Scope:
-        scopes: OrderedDict[Filters | None, Scope] = self.structures.memo.setdefault("scopes", OrderedDict())
-        if (scope := scopes.pop(filters, None)) is None:
-            chosen = self.catalog.select(filters)
-            scope = Scope(self.structures, None if chosen is None else np.repeat(chosen, self.catalog.sizes))
-        scopes[filters] = scope
-        if len(scopes) > _REMEMBERED_SCOPES:
-            scopes.popitem(last=False)
-        return scope
+        if (scope_of := self.structures.memo.get("scopes")) is None:
+            # Threads share the cache. It is the structures' own, so it must not keep them alive.
+            scope_of = lru_cache(_REMEMBERED_SCOPES)(partial(_scope, weakref.proxy(self.structures)))
+            scope_of = self.structures.memo.setdefault("scopes", scope_of)
+        return cast(Scope, scope_of(filters))
 
     def _in(self, scope: Scope) -> "Index":
         if scope.passage_count == self.lexicon.passage_count:
@@ -112,3 +111,8 @@ class Index:
     def _enter(self, scope: Scope) -> None:
         self.lexicon = Lexicon(self.reader, scope)
         self.graph = EntityGraph(self.reader, self.lexicon)
+
+
+def _scope(structures: Structures, filters: Filters | None) -> Scope:
+    chosen = structures.catalog.select(filters)
+    return Scope(structures, None if chosen is None else np.repeat(chosen, structures.catalog.sizes))

@@ -3,7 +3,6 @@
 import json
 import os
 import secrets
-import shlex
 import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,14 +20,12 @@ UPDATE_LOCK = "graphcrew-index"
 _BUSY_SECONDS = 3600
 _ERASE_MILLISECONDS = 200
 _WRITERS_CACHE_KIB = 256 * 1024
+_KEPT_LOG_BYTES = 64 * 2**20  # While a server is open, the log would stay as large as the largest change.
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def damaged(path: Path, cause: str) -> DamagedIndexError:
-    return DamagedIndexError(
-        f"The index in {path.parent} is damaged ({path.name}: {cause}). "
-        f"Repair it: graphcrew index --index {shlex.quote(str(path.parent))}"
-    )
+    return DamagedIndexError.of(path.parent, f"{path.name}: {cause}")
 
 
 class SqliteDatabase(Database):
@@ -75,9 +72,10 @@ class SqliteDatabase(Database):
         aside, had_one = self.path.with_name(f"damaged-{secrets.token_hex(4)}.sqlite"), self.path.exists()
         if had_one:
             shutil.copyfile(self.path, aside)
-        with suppress(FileNotFoundError):
-            Path(f"{self.path}-wal").replace(f"{aside}-wal") if had_one else Path(f"{self.path}-wal").unlink()
-        Path(f"{self.path}-shm").unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                shutil.copyfile(f"{self.path}-wal", f"{aside}-wal")
+        for suffix in ("-wal", "-shm"):
+            Path(f"{self.path}{suffix}").unlink(missing_ok=True)
         draft.replace(self.path)
         return str(aside) if had_one else ""
 
@@ -85,6 +83,7 @@ class SqliteDatabase(Database):
 class _Connection(Connection):
     def __init__(self, path: Path, mode: str) -> None:
         self._path, self.mode, self.file = path, mode, _identity(path)
+        self._unerased = path.with_name(".unerased")
         with self._explained():
             self._raw = sqlite3.connect(
                 f"{path.as_uri()}?{mode}",
@@ -107,6 +106,7 @@ class _Connection(Connection):
     def begin(self, write: bool) -> None:
         if write:
             self.rows("PRAGMA secure_delete = ON")  # Or deleted text would linger in free pages.
+            self.rows(f"PRAGMA journal_size_limit = {_KEPT_LOG_BYTES}")
             self.rows(f"PRAGMA cache_size = -{_WRITERS_CACHE_KIB}")
         self.rows("BEGIN IMMEDIATE" if write else "BEGIN")
 
@@ -115,12 +115,25 @@ class _Connection(Connection):
         with file_lock(self._path.parent / f"{name}.lock", wait) as is_held:
             yield is_held
 
-    def erase_deleted(self) -> bool:
-        self.rows(f"PRAGMA busy_timeout = {_ERASE_MILLISECONDS}")
-        try:
-            return not self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
-        finally:
-            self.rows(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+    def end_reading(self) -> None:
+        self.rows("ROLLBACK")
+        if self.mode == "mode=rw" and self._unerased.exists():
+            self._erase(milliseconds=0)
+
+    def erase_deleted(self) -> None:
+        self._erase(_ERASE_MILLISECONDS)
+
+    def _erase(self, milliseconds: int) -> None:
+        """Old pages stay in the file and its log while any process reads them. The last to end erases them."""
+        with suppress(GraphcrewError, OSError):  # The change itself is committed.
+            self._unerased.touch()
+            self.rows(f"PRAGMA busy_timeout = {milliseconds}")
+            try:
+                is_busy = self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
+            finally:
+                self.rows(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+            # Another process may have removed it meanwhile, for an earlier change.
+            self._unerased.touch() if is_busy else self._unerased.unlink()
 
     def problems(self) -> list[str]:
         return [" ".join(line.split()) for (line,) in self.rows("PRAGMA quick_check(1)") if line != "ok"]

@@ -141,11 +141,7 @@ class Store:
             raise self.damaged("its state cannot be read") from None
 
     def damaged(self, cause: str) -> DamagedIndexError:
-        if self.is_folder:
-            return damaged(self.local / FILE, cause)
-        return DamagedIndexError(
-            f"The index in {self} is damaged ({cause}). Repair it: graphcrew index --index '{self}'"
-        )
+        return damaged(self.local / FILE, cause) if self.is_folder else DamagedIndexError.of(self, cause)
 
     def refuse_if_not_ours(self) -> None:
         # In this order, so that another writer's first files aren't taken for a user's.

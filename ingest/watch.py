@@ -61,14 +61,12 @@ def _watch(library: Library, on_notice: Callable[[str], None], stop: threading.E
     while not stop.wait(pause):
         began, pause = time.monotonic(), usual
         try:
-            summary = library.refresh(unless_stopped)
+            summary, lines = library.refresh(unless_stopped), library.notices
         except _StoppedError:
             return
         except Exception as error:
             # The old index still answers, and a folder that is gone or a full disk may come right.
             summary, lines = None, [f"Could not update the index: {error}"]
-        else:
-            lines = library.notices
         if summary and summary.written:
             on_notice(f"Updated the index: {summary.changes or 'no file changed'}.")
         else:
