@@ -127,6 +127,9 @@ class _Connection(Connection):
         """The server's own vacuum does."""
 
     def problems(self) -> list[str]:
+        """It checks its pages as it reads them, and a table that it cannot read raises an error."""
+        for table in TABLES:
+            self.rows(f"SELECT count(*) FROM {table}")
         return []
 
     def close(self) -> None:

@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import sqlite3
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 
 from ..errors import GraphcrewError
 from .database import Connection, DamagedIndexError, Database, Row
-from .schema import statements
+from .schema import TABLES, statements
 
 FILE = "record.sqlite"
 UPDATE_LOCK = "graphcrew-index"
@@ -124,7 +125,7 @@ class _Connection(Connection):
         self._erase(_ERASE_MILLISECONDS)
 
     def _erase(self, milliseconds: int) -> None:
-        """Old pages stay in the file and its log while any process reads them. The last to end erases them."""
+        """Old pages stay in the file and its log while they are read. The last reader erases them."""
         with suppress(GraphcrewError, OSError):  # The change itself is committed.
             self._unerased.touch()
             self.rows(f"PRAGMA busy_timeout = {milliseconds}")
@@ -136,7 +137,14 @@ class _Connection(Connection):
             self._unerased.touch() if is_busy else self._unerased.unlink()
 
     def problems(self) -> list[str]:
-        return [" ".join(line.split()) for (line,) in self.rows("PRAGMA quick_check(1)") if line != "ok"]
+        found = [" ".join(line.split()) for (line,) in self.rows("PRAGMA integrity_check(1)") if line != "ok"]
+        # SQLite does not look inside values. Text that a search could not decode raises an error here.
+        for table in () if found else TABLES:
+            texts = self.rows("SELECT name FROM pragma_table_info(?) WHERE type = 'TEXT'", table)
+            with self._explained():
+                columns = ", ".join(name for (name,) in texts)
+                deque(self._raw.execute(f"SELECT {columns or 1} FROM {table} LIMIT {-1 if texts else 1}"), 0)
+        return found
 
     def close(self) -> None:
         self._raw.close()

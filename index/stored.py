@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from .corrections import stored_corrections
 from .database import Connection, Row
 from .records import Document, File, TextUnit
+from .schema import BLOCK
 from .store import Store, read_value
 from .writer import document_digest
 
@@ -80,8 +81,13 @@ def check(store: Store) -> None:
         for problem in connection.problems():
             raise store.damaged(problem[:100])
         stored_corrections(connection)
-        if sum(1 for _ in stored_documents(store, connection)) != store.meta(connection).documents:
+        meta = store.meta(connection)
+        if sum(1 for _ in stored_documents(store, connection)) != meta.documents:
             raise store.damaged("documents are missing")
+        # The search structures are made from these.
+        logged = f"SELECT count(*) FROM analyses WHERE number / {BLOCK} IN (SELECT block FROM changes)"
+        if connection.rows(logged)[0][0] != meta.passages:
+            raise store.damaged("passages are missing")
 
 
 def _file(row: Row) -> File:

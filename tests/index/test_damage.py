@@ -94,6 +94,20 @@ def test_a_damaged_record_is_set_aside_and_what_is_whole_is_kept(place, sources)
     assert (tables_of(place), opened(place).check()) == (tables, [])
 
 
+@pytest.mark.parametrize("damage", ["DELETE FROM analyses", "DELETE FROM changes", "DROP TABLE mentions"])
+def test_indexing_repairs_what_only_a_search_would_read(place, damage):
+    run(built(place), damage)
+    assert "Repaired the damaged record" in index(place=place)
+    assert best(opened(place), "Who cooks?") == MEMO
+
+
+@pytest.mark.parametrize("column", ["names SET title", "files SET tag", "changes SET mark"])
+def test_indexing_repairs_text_that_cannot_be_decoded(column):
+    run(built(), f"UPDATE {column} = CAST(x'8181' AS TEXT)")
+    assert "Repaired the damaged record" in index("docs")
+    assert best(opened(), "What does Ivo Brandt do?") == MEMO
+
+
 def test_added_documents_are_never_dropped_in_silence(place):
     run(built(place), "DELETE FROM passages WHERE document = 'memo'", "DELETE FROM parsed")
     assert "Add them again: memo." in index("docs", place=place)
