@@ -29,7 +29,6 @@ from .readers.formats import suffix_of
 from .updating import Parsed, decoded, put_all
 
 _GENERATIONS = "generation-" + "[0-9a-f]" * 16
-_OLD_PARTS = (_GENERATIONS, "vectors-1", "output")
 
 
 def in_todays_format(store: Store, progress: Progress, copy_if_read_only: bool = True) -> Store:
@@ -41,9 +40,19 @@ def in_todays_format(store: Store, progress: Progress, copy_if_read_only: bool =
     with store.locked(progress):
         if not store.is_built():
             _migrate(store.local, store, progress)
-        for path in [path for pattern in _OLD_PARTS for path in store.local.glob(pattern)]:
-            path.unlink() if path.is_symlink() else shutil.rmtree(path)
+        _remove_old_parts(store.local)
     return store
+
+
+def _remove_old_parts(index: Path) -> None:
+    """The generations go last, since they are the sign that anything is left."""
+    output = index / "output"
+    if output.is_symlink():
+        output.unlink()
+    elif (output / "sources.json").exists():  # Copying the index made the link a folder.
+        shutil.rmtree(output)
+    for path in [*index.glob("vectors-1"), *index.glob(_GENERATIONS)]:
+        shutil.rmtree(path)
 
 
 @contextmanager
@@ -68,13 +77,8 @@ def rehearsal_of(store: Store) -> Iterator[tuple[Store, list[str]]]:
 def _copied(store: Store, progress: Progress) -> Store:
     old = _Generation(store.local)
     name = hashlib.sha256(bytes(store.local)).hexdigest()[:16]
-    home = (
-        store.home
-        if os.access(
-            next(filter(Path.exists, [store.home.resolve(), *store.home.resolve().parents])), os.W_OK
-        )
-        else _temporary_home()
-    )
+    nearest = next(filter(os.path.exists, [store.home.resolve(), *store.home.resolve().parents]))
+    home = store.home if os.access(nearest, os.W_OK) else _temporary_home()
     copy = Store(home / "migrated" / f"{name}-{old.folder.name}", home)
     copy.model_cache = store.model_cache
     with copy.locked(progress):
