@@ -21,9 +21,10 @@ from .index.store import Store, last_built
 from .index.stored import check, skipped_files, stored_file
 from .index.vectors import fill_vectors, missing_vectors
 from .ingest import roots
-from .ingest.build import IndexSummary, index_command, level_communities, refresh_index, store_for
+from .ingest.build import index_command, level_communities, refresh_index, store_for
 from .ingest.migration import in_todays_format
 from .ingest.sources import Skipped
+from .ingest.summary import IndexSummary
 from .microsoft_graphrag.adoption import adopt_foreign, foreign_store
 from .models.encoders import hub
 from .models.encoders.embedder import load_embedder
@@ -230,7 +231,7 @@ class Library:
                 "folder (or to none)."
             ]
         judge_names(self.store, self.current, tagger, told, most or MOST_JUDGED)
-        self._level_communities(told, always=True)
+        level_communities(self.store, told, always=True)
         return []
 
     @property
@@ -243,7 +244,7 @@ class Library:
         from .ingest.graph.correcting import correct
 
         correction = correct(self.store, self.current, action, name, to, documents)
-        self._level_communities(no_progress, always=self.current().passage_count <= _QUICKLY_CLUSTERED)
+        level_communities(self.store, no_progress, self.current().passage_count <= _QUICKLY_CLUSTERED)
         return correction
 
     def undo_correction(self, number: int | None = None) -> Correction:
@@ -251,12 +252,8 @@ class Library:
         from .ingest.graph.correcting import undo
 
         correction = undo(self.store, self.current, number)
-        self._level_communities(no_progress, always=self.current().passage_count <= _QUICKLY_CLUSTERED)
+        level_communities(self.store, no_progress, self.current().passage_count <= _QUICKLY_CLUSTERED)
         return correction
-
-    def _level_communities(self, progress: Progress, always: bool) -> None:
-        with self.store.locked(progress):
-            level_communities(self.store, progress, always)
 
     def prepare_question(self, query: str, filters: Filters | None = None) -> tuple[Reranker, list[str]]:
         """Its reranker, and any notices. A question in another language first gets its vectors."""

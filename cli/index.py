@@ -11,8 +11,8 @@ from .progress import progress_bar
 from .terminal import plain, print_json, tell_of_tracing
 
 if TYPE_CHECKING:
-    from ..ingest.build import IndexSummary
     from ..ingest.sources import Skipped
+    from ..ingest.summary import IndexSummary
 
 _NAMES_FOR_EACH_REASON = 10
 

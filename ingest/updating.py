@@ -153,6 +153,7 @@ def apply_changes(
     check: Callable[[Writer], None],
 ) -> None:
     """`check` sees the last transaction, and may refuse it. Hold the store's lock."""
+    unread = list(unread)
     with store.database.reading() as connection:
         meta = store.meta(connection)
         moved = list(renamed_files(connection, found, unread))

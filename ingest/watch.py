@@ -10,7 +10,7 @@ from typing import Protocol
 from ..addresses import Source
 from ..errors import InputError
 from ..index.records import Progress
-from .build import IndexSummary
+from .summary import IndexSummary
 
 # Looking costs a `stat` a file, and works on the network drives and mounts that send no events.
 _SECONDS_BETWEEN_LOOKS = 1.0

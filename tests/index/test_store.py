@@ -1,9 +1,11 @@
 """Whatever happens to a writer or a database, readers have whole documents and nothing is lost."""
 
+import gc
 import json
 import os
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,8 +14,9 @@ import pytest
 from graphcrew import Runs, Workflow
 from graphcrew.errors import GraphcrewError, InputError
 from graphcrew.index.stored import check
+from graphcrew.index.writer import writing
 from graphcrew.ingest import updating
-from graphcrew.ingest.build import build_index
+from graphcrew.ingest.build import build_index, mend_index, store_for
 from graphcrew.library import open_library
 from graphcrew.search.local import local_search
 from graphcrew.settings import Settings
@@ -129,6 +132,52 @@ def test_a_search_under_way_keeps_its_state_and_every_other_machine_sees_the_cha
     build(place, NEW)
     assert list(map(answer, libraries)) == [NEW, NEW]
     assert local_search(under_way, "Who steers?").sources[0].text == OLD
+
+
+def test_deleted_text_leaves_the_files_when_the_last_search_of_it_ends():
+    def holding():
+        files = filter(Path.is_file, Path("index").rglob("*"))
+        return [path.name for path in files if b"Maren Holt" in path.read_bytes()]
+
+    build("index", OLD)
+    library = opened("index")
+    gc.disable()  # An idle server never collects.
+    try:
+        under_way = library.current()
+        assert local_search(under_way, "What does Maren Holt steer?").sources
+        build("index", NEW)
+        assert (answer(library), bool(holding())) == (NEW, True)
+        del under_way
+        assert holding() == []
+    finally:
+        gc.enable()
+
+
+def test_a_writer_that_waited_sees_the_other_whatever_the_servers_default_isolation(index_server):
+    def add_one(library):
+        with writing(library.store) as writer:
+            writer.meta.relationships += 1
+
+    url = f"{index_server.new_database()}?options=-c%20default_transaction_isolation%3Dserializable"
+    before, library = build(url, OLD).relationships, opened(url)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add_one, [library] * 12))
+    assert library.store.meta().relationships == before + 12
+
+
+def test_a_second_indexer_with_no_sources_waits_for_a_build_under_way(place):
+    waiting, second = threading.Event(), []
+
+    def join(stage, done, total):
+        if stage == "Reading files" and not second:
+            settings = Settings.load(index=place)
+            second.append(pool.submit(mend_index, store_for(settings), settings, lambda *_: waiting.set()))
+            second[0].add_done_callback(lambda _: waiting.set())
+            waiting.wait()
+
+    with ThreadPoolExecutor(1) as pool:
+        build(place, OLD, progress=join)
+    assert second[0].result().documents == 1
 
 
 @pytest.mark.parametrize("largest_file", [0, 40_000])
