@@ -163,17 +163,24 @@ def apply_changes(
     gone = {*found.changes.removed, *found.changes.renamed}
     replaced = gone | {file.name for file in unread}
     others = [file for file in others if file.added or file.name not in replaced]
-    done, total, passages = 0, len(unread), meta.passages
+    done, written, total, passages = 0, 0, len(unread), meta.passages
+    takes_turns = sum(file.size for file in unread) > _LEAST_BATCH_BYTES
+
+    def tell(stage: str, count: int) -> None:
+        """Stages that take turns are told as one, or the time left would be reckoned anew at each."""
+        progress(*(("Indexing files", (done + written) // 2) if takes_turns else (stage, count)), total)
 
     def count_one() -> None:
         nonlocal done
         done += 1
-        progress("Reading files", done, total)
+        tell("Reading files", done)
 
-    def count_written(before: int, written: int) -> None:
-        progress("Finding names", before + written, total)
+    def count_written(before: int, count: int) -> None:
+        nonlocal written
+        written = before + count
+        tell("Finding names", written)
 
-    progress("Reading files", 0, total)
+    tell("Reading files", 0)
     is_first = True
     while is_first or unread:
         batch = _next_batch(unread, max(_LEAST_BATCH_BYTES, passages * _BATCH_BYTES_FOR_A_PASSAGE))
