@@ -48,6 +48,8 @@ class _Held:
 
 
 class _Part(NamedTuple):
+    """`values` must not refer to the `Coverage`: that cycle would keep the index's transaction open."""
+
     values: Callable[[_Held], Any]
     features: dict[str, float]
 
@@ -208,13 +210,11 @@ class Coverage:
     def _parts_of_name(self, name: Named) -> Iterator[_Part]:
         keys = self._index.graph.keys([name.entity])[name.entity]
         subjects = sum(self._lexicon.holding("subjects", key) for key in keys)
-        telling, columns = (
-            self.rarity(name.passages) * name.certainty**0.5,
-            self._pair_columns(term_keys(name.terms)),
-        )
+        telling, rarity = self.rarity(name.passages) * name.certainty**0.5, self.rarity(subjects)
+        columns = self._pair_columns(term_keys(name.terms))
 
         def how_far(held: _Held) -> Array:
-            return np.asarray(np.nan_to_num(held.about(keys)) * self.rarity(subjects))
+            return np.asarray(np.nan_to_num(held.about(keys)) * rarity)
 
         def mentions(held: _Held) -> Array:
             about = held.about(keys)
