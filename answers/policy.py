@@ -34,6 +34,12 @@ _ECHOED_REFUSAL = re.compile(
     r"(?:(?!\b(?:but|however|only|than)\b)[^.;\n]){0,200}\.?",
     re.IGNORECASE,
 )
+# It often repeats the question, whose words are in a passage too, and the check would then cite that.
+_OWN_REFUSAL = re.compile(
+    r"(?:[^.,\n]{0,20}, (?:but )?)?I(?: (?:do not|don['’]t|cannot|can['’]t) (?:know|tell|say|find|answer)"
+    r"|(?: am|['’]m) not sure)\b(?:(?!\b(?:but|however|only|than)\b)[^.,;:\n]){0,200}\.?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,8 @@ def read_reply(
         return "declined" if has_our_word else "empty"
     if has_our_word:
         return cited if cites else "declined"
+    if not cites and _OWN_REFUSAL.fullmatch(text) and not any(text in each.text for each in passages):
+        return "declined"
     return "declined" if not cited.citations and _ECHOED_REFUSAL.fullmatch(text) else cited
 
 
