@@ -39,7 +39,9 @@ def signals(question: str, quoted: Sequence[Statement], result: SearchResult, re
     own = " ".join(one.text for one in (best.link, best) if one)
     # Shared words are weighed by their rarity among the texts, so one text alone would have no weights.
     others = [] if reranker.reads(question) else [passage.text for passage in result.sources]
-    first = {one.passage.passage_id for one in quoted[:_FIRST_QUOTATIONS]}
+    first = {
+        each.passage.passage_id for one in quoted[:_FIRST_QUOTATIONS] for each in (one, one.link) if each
+    }
     chances = [passage.score for passage in result.sources if passage.passage_id in first]
     # Another engine's search may give no probabilities.
     is_scored = any(passage.score for passage in result.sources)
