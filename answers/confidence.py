@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..evidence import SearchResult
 from ..language.terms import terms
 from ..models.encoders.reranker import Reranker
-from ..settings import DEFAULT_RERANKER
+from ..settings import DEFAULT_RERANKER, MULTILINGUAL_RERANKER
 from .scoring import scores
 from .statements import Statement
 
@@ -24,6 +24,7 @@ BY_SHARED_WORDS = "none"
 # For each reranker, a weight for each signal, and the least sum that counts as an answer.
 CALIBRATIONS: dict[str, tuple[tuple[float, ...], float]] = {
     DEFAULT_RERANKER: ((0.052, 0.097, 1.768, -1.202), 0.198),
+    MULTILINGUAL_RERANKER: ((0.062, 0.102, 2.881, 0.023), 1.017),
     BY_SHARED_WORDS: ((0.023, 0.002, 2.727, -1.577), 0.847),
 }
 
