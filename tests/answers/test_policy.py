@@ -53,6 +53,8 @@ def test_a_reply_that_cites_a_passage_is_kept_whatever_it_says(reply, question):
         "NO EVIDENCE",
         "I don't know.",
         "Sorry, I have no idea how many characters it holds.",
+        "Sorry, I do not know how many characters the text field holds.",
+        "I'm not sure how many characters the text field can hold.",
         "Das weiß ich nicht.",
     ],
 )
@@ -65,6 +67,7 @@ def test_a_refusal_is_no_evidence(reply):
     "reply",
     [
         "The passages do not state a limit on lines, but the field holds 255 characters.",
+        "I cannot say how many lines it holds, but the field holds 255 characters.",
         "The documents do not allow more than 255 characters.",
         "The context field does not hold more than 300 characters.",
     ],
