@@ -5,6 +5,7 @@ import json
 import os
 import re
 import secrets
+import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -97,14 +98,18 @@ class Store:
 
     def exists(self) -> bool:
         """Whether the place is ours, even if its first build never finished."""
-        return is_index_folder(self.local) if self.is_folder else self.database.has_tables()
+        if not self.is_folder:
+            return self.database.has_tables()
+        with self._entering():
+            return is_index_folder(self.local)
 
     def is_unused(self) -> bool:
         if not self.is_folder:
             return not self.exists()
-        if not self.local.is_dir():
-            return not self.local.exists()
-        return all(path.name.startswith(".") for path in self.local.iterdir())
+        with self._entering():
+            if not self.local.is_dir():
+                return not self.local.exists()
+            return all(path.name.startswith(".") for path in self.local.iterdir())
 
     def is_built(self) -> bool:
         """Whether it has a record of today's format, though that may be damaged."""
@@ -179,6 +184,16 @@ class Store:
         else:
             with closing(self.database.connect()) as own, own.lock(UPDATE_LOCK, wait) as is_held:
                 yield is_held
+
+    @contextmanager
+    def _entering(self) -> Iterator[None]:
+        try:
+            yield
+        except PermissionError:
+            raise InputError(
+                f"This user may not read the index in {self}. An index is private to its owner, who can "
+                f"share it: chmod -R a+rX {shlex.quote(str(self))}"
+            ) from None
 
     def _in_home(self) -> Path:
         return self.home.resolve() / "replicas" / hashlib.sha256(os.fsencode(str(self))).hexdigest()[:16]

@@ -253,6 +253,22 @@ def test_a_read_only_index_opens_and_is_left_as_it_is(monkeypatch):
     assert before == {path: path.stat().st_mtime_ns for path in Path("index").rglob("*")}
 
 
+def test_another_users_private_index_is_refused_with_the_fix(monkeypatch):
+    def refusing(real):
+        def call(path, *arguments, **options):
+            if path.parent.name == "index":
+                raise PermissionError(13, "Permission denied")
+            return real(path, *arguments, **options)
+
+        return call
+
+    build("index", OLD)
+    monkeypatch.setattr(Path, "exists", refusing(Path.exists))
+    for use in (opened, build):
+        with pytest.raises(InputError, match="chmod -R a"):
+            use("index")
+
+
 def test_an_index_of_a_newer_format_is_neither_read_nor_replaced():
     build("index", OLD)
     Path("index/graphcrew-index.json").write_text(json.dumps({"format": 99}))
