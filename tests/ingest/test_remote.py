@@ -14,6 +14,9 @@ import pytest
 from graphcrew.addresses import as_source
 from graphcrew.errors import GraphcrewError, InputError
 from graphcrew.ingest.roots import list_sources, read_source
+from graphcrew.library import open_library
+from graphcrew.settings import Settings
+from support.commands import graphcrew_json
 from support.forked import PATIENCE
 from support.places import free_port, require
 
@@ -90,6 +93,21 @@ def test_a_bucket_s_changes_are_found_by_its_tags(bucket, tmp_path):
     sources = [f"s3://{name}/docs2", f"{url}/a.md", tmp_path / "x.md"]
     read = {file.name: read_source(file.name, sources) for file in listed(*sources).files}
     assert read == {"a.md": b"Uno", "docs2/x.md": b"X", "x.md": b"Here"}
+
+
+def test_a_bucket_is_indexed_searched_served_and_followed(bucket):
+    system, name = bucket
+    system.pipe({f"{name}/docs/crew.md": b"Maren Holt steers.", f"{name}/docs/old.md": b"Ivo Brandt cooks."})
+    assert graphcrew_json("index", f"s3://{name}/docs")["documents"] == 2
+    assert graphcrew_json("ask", "Who steers?")["citations"][0]["document"] == "crew.md"
+    library = open_library(Settings.load())
+    assert library.original("crew.md")[1] == b"Maren Holt steers."
+    system.pipe(f"{name}/docs/crew.md", b"Laura Fenn steers.")
+    system.rm(f"{name}/docs/old.md")
+    with pytest.raises(InputError, match="has changed"):
+        library.original("crew.md")
+    assert str(library.refresh().changes) == "1 edited, 1 removed"
+    assert library.original("crew.md")[1] == b"Laura Fenn steers."
 
 
 def test_a_listing_that_is_cut_short_or_refused_is_an_error_with_no_key_in_it(bucket, monkeypatch):
