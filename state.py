@@ -90,7 +90,7 @@ class StepMetadata(TypedDict, total=False):
     searches: list[SearchTrace]
     follow_up_searches: list[str]
     search_rounds: int  # How often its writer searched again.
-    failed_verification: list[str]  # The sentences that the writer was asked to mend.
+    failed_verification: list[str]  # The sentences that the writer was asked to revise.
 
     parallel: bool
     retries: int

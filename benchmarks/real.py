@@ -102,7 +102,7 @@ async def main(given, work):
 
 if __name__ == "__main__":
     parser = arguments(__doc__)
-    parser.add_argument("--folders", nargs="+", choices=FOLDERS, default=FOLDERS)
+    parser.add_argument("--folders", nargs="+", default=FOLDERS, help="of DATA/real")
     parser.add_argument("--workflow", default="handoff")
     parser.add_argument("--model", help="a chat model to write the answers")
     parser.add_argument("--work", type=Path, help="keep the indexes and their vectors in this folder")

@@ -14,13 +14,18 @@ SELF_CONTAINED = (
     "answers",
     "answers_citations",
     "scale",
-    "updates",
+    "faults",
+    "languages",
+    "entities",
+    "explorer",
+    "queries",
+    "rights",
     "against_graphrag",
     "latency",
     "load",
     "peers",
 )
-WITHOUT_DATA = ("load",)
+WITHOUT_DATA = ("load", "queries")
 
 
 def main():

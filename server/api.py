@@ -45,7 +45,7 @@ class RunRequest(Scoped):
     workflow: str | None = Field(None, description="A name from /api/workflows. Default: its `default`.")
     thread_id: str | None = Field(None, description="Follow up on this thread, or start it.")
     thorough: bool = Field(False, description="For a broad question, read many more passages.")
-    verify: bool = Field(False, description="Have the model check each sentence, and mend those that fail.")
+    verify: bool = Field(False, description="Have the model check each sentence, and revise those that fail.")
     columns: list[Column | str] | None = Field(
         None, description="A survey's. With them, `query` is optional."
     )
