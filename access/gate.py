@@ -69,7 +69,9 @@ class Gate:
 
     def _reader(self, user: User) -> Callable[[str, Collection[str]], Awaitable[None]]:
         async def note_read(tool: str, documents: Collection[str]) -> None:
-            self.audit.record(user.name, "read", tool=tool, documents=sorted({*documents} - {ANY_DOCUMENT}))
+            if tool:
+                named = sorted({*documents} - {ANY_DOCUMENT})
+                self.audit.record(user.name, "read", tool=tool, documents=named)
 
         return note_read
 

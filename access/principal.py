@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -30,6 +31,8 @@ _NAME_THEIR_SOURCES = (
     "search_documents",
     "compare_documents",
 )
+# Their keys are a document's fields, a table's columns or a question's words, so they may be anything.
+_KEYED_BY_DATA = ("fields", "rows", "context")
 _REMEMBERED_RIGHTS, _REMEMBERED_FILES = 64, 10_000
 
 
@@ -64,7 +67,8 @@ class User(BaseModel):
 @dataclass(frozen=True)
 class Principal:
     user: User
-    note_read: Callable[[str, Collection[str]], Awaitable[None]]  # By which tool, and which documents.
+    # By which tool, or none, and which documents.
+    note_read: Callable[[str, Collection[str]], Awaitable[None]]
 
 
 _principal = ContextVar[Principal | None]("graphcrew_principal", default=None)
@@ -103,8 +107,15 @@ def require_admin(action: str) -> None:
 async def note_result(tool: str, result: dict[str, Any]) -> None:
     """Record what a tool gave the principal, before anyone sees it."""
     if principal := _principal.get():
-        unnamed = set() if tool in _NAME_THEIR_SOURCES else {ANY_DOCUMENT}
+        near_matches = result.get("context", {}).get("unknown_names", {}).values()
+        unnamed = set() if tool in _NAME_THEIR_SOURCES and not any(near_matches) else {ANY_DOCUMENT}
         await principal.note_read(tool, documents_in(result) | unnamed)
+
+
+async def note_influence(documents: Collection[str]) -> None:
+    """Record that a run's text may stem from these documents, though no tool's result gave them."""
+    if principal := _principal.get():
+        await principal.note_read("", documents)
 
 
 def documents_in(value: Any) -> set[str]:
@@ -113,10 +124,20 @@ def documents_in(value: Any) -> set[str]:
         return set().union(*map(documents_in, value))
     if not isinstance(value, dict) or str(value.get("passage_id")).startswith("computed-"):
         return set()
-    name = value.get("name") if "date_source" in value else value.get("document")
-    # A document's own fields may have any names.
-    inner = documents_in([each for key, each in value.items() if key != "fields"])
-    return inner | {name} if isinstance(name, str) else inner
+    names = [value.get("name") if "date_source" in value else value.get("document")]
+    if "passage_id" in value:
+        names += [value.get("earlier_than"), *value.get("copies", ())]
+    inner = documents_in([each for key, each in value.items() if key not in _KEYED_BY_DATA])
+    return inner | {name for name in names if isinstance(name, str)}
+
+
+def may_read_all(rights: Rights | None, documents: Collection[str]) -> bool:
+    if rights is None:
+        return True
+    files = [possible_files(document) for document in documents]
+    every = [file for own in files for file in own]
+    allowed = set(compress(every, allows(rights, every)))
+    return not any(map(allowed.isdisjoint, files))
 
 
 def possible_files(document: str) -> list[str]:

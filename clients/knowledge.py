@@ -11,7 +11,15 @@ from mcp import ClientSession, types
 from mcp.server.fastmcp import FastMCP
 from mcp.shared.memory import create_connected_server_and_client_session
 
-from ..access.principal import Forbidden, current_rights, current_user, note_result, permitted
+from ..access.principal import (
+    ANY_DOCUMENT,
+    Forbidden,
+    current_rights,
+    current_user,
+    note_influence,
+    note_result,
+    permitted,
+)
 from ..errors import GraphcrewError, InputError
 from ..evidence import SearchResult, SearchType
 from ..filters import Filters
@@ -197,6 +205,8 @@ async def checked(tool: str, result: types.CallToolResult) -> types.CallToolResu
     """A graphcrew server's result, if it has kept to the rights that were sent."""
     if current_rights() and RIGHTS_KEPT not in (result.meta or {}):
         raise Forbidden("The MCP server is too old to keep to a user's rights. Upgrade its graphcrew.")
-    if not result.isError:
+    if result.isError:  # It may suggest a document's name, or quote a table's cell.
+        await note_influence([ANY_DOCUMENT])
+    else:
         await note_result(tool, result.structuredContent or {})
     return result

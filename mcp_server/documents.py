@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from ..access.principal import allows, possible_files
+from ..access.principal import may_read_all
 from ..errors import InputError
 from ..filters import Filters, Permitted
 from ..library import Library
@@ -59,13 +59,14 @@ def document_tools(library: Library) -> list[Callable[..., Any]]:
             index, fate = library.current(), library.fate(document)
             # Nor may a user learn that there was a document under a name that they could not read.
             rights = filters.rights if isinstance(filters, Permitted) else ()
-            if fate.state == "renamed" and all(any(allows(r, possible_files(document))) for r in rights):
+            if fate.state == "renamed" and all(may_read_all(each, [document]) for each in rights):
                 # An error here would give away a new name that is out of scope.
                 with suppress(InputError):
                     part = contents.read_document(
                         index, fate.name, section, page, offset, limit, filters=filters
                     )
-                    return part.model_copy(update={"renamed_from": document})
+                    if part.document.name == fate.name:  # Not another folder's file of that name.
+                        return part.model_copy(update={"renamed_from": document})
             return contents.read_document(index, document, section, page, offset, limit, filters=filters)
 
         return await asyncio.to_thread(read)

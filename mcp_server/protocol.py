@@ -4,7 +4,6 @@ import inspect
 import logging
 from collections.abc import Callable, Iterable
 from importlib.metadata import version
-from itertools import compress
 from typing import Any
 
 from mcp.server.fastmcp import FastMCP
@@ -14,7 +13,7 @@ from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import TypeAdapter, ValidationError
 
-from ..access.principal import acting_as, allows, current_rights, documents_in, note_result, possible_files
+from ..access.principal import acting_as, current_rights, documents_in, may_read_all, note_result
 from ..errors import GraphcrewError, InputError, root_cause
 from ..evidence import SearchResult
 from ..filters import Rights
@@ -90,7 +89,8 @@ class ToolServer(FastMCP):
             notices = (reply.context if isinstance(reply, SearchResult) else reply).notices
             notices.append(f"{name} ignored {', '.join(unknown[:10])}. Its arguments: {', '.join(known)}.")
         structured = reply.model_dump(mode="json")
-        if not all(_keeps_to(each, structured) for each in rights):
+        # A tool that forgot its filters fails, where it would have leaked.
+        if not all(may_read_all(each, documents_in(structured)) for each in rights):
             return _explained(
                 name, PermissionError("The result names a document that the user may not read.")
             )
@@ -99,14 +99,6 @@ class ToolServer(FastMCP):
             content=[TextContent(type="text", text=reply.model_dump_json())],
             structuredContent=structured,
         )
-
-
-def _keeps_to(rights: Rights, result: dict[str, Any]) -> bool:
-    """A tool that forgot its filters fails, where it would have leaked."""
-    files = {document: possible_files(document) for document in documents_in(result)}
-    every = [file for own in files.values() for file in own]
-    allowed = set(compress(every, allows(rights, every)))
-    return not any(map(allowed.isdisjoint, files.values()))
 
 
 def _tool(function: Callable[..., Any]) -> Tool:

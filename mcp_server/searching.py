@@ -24,6 +24,8 @@ LOCAL_PASSAGES = 8
 MAX_PASSAGES = 1000
 MAX_EVIDENCE_TOKENS = 500_000
 
+_WEAKER = "The search was weaker than usual. An admin who asks the same is told why."
+
 
 class Searcher:
     def __init__(self, library: Library, settings: Settings) -> None:
@@ -88,7 +90,9 @@ class Searcher:
         result = local_search(
             index, query, limit or LOCAL_PASSAGES, filters=filters, vectors=vectors, reranker=reranker
         )
-        result.context.notices += filter(None, [*notices, vectors.failure])
+        if notices := list(filter(None, [*notices, vectors.failure])):
+            # They give the index's path, and tell of all its documents.
+            result.context.notices += [_WEAKER] if isinstance(filters, Permitted) else notices
         if max_tokens:
             fitted = fit(result.sources, max_tokens)
             result.context.complete &= fitted == result.sources

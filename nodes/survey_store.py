@@ -3,11 +3,11 @@
 import asyncio
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from ..access.principal import permitted
+from ..access.principal import current_rights, may_read_all, note_influence, permitted
 from ..agents.member import Member
 from ..agents.step import Step
 from ..filters import Filters
@@ -49,9 +49,15 @@ class Cache:
     async def cells(
         self, documents: Sequence[Listed], columns: Sequence[Column]
     ) -> dict[str, dict[str, Cell]]:
-        """By document and column. Those of a document's earlier text are left out."""
+        """By document and column. Those of a document's earlier text are left out.
+
+        So are those read beside a document that the user may not read, since a model may mix the two up.
+        """
         keys = {column.name: self.key(column.model_dump()) for column in columns}
         found = await self.get([(each.name, key) for each in documents for key in keys.values()])
+        beside = {key: entry.get("read_with", ()) for key, entry in found.items()}
+        found = {key: entry for key, entry in found.items() if may_read_all(current_rights(), beside[key])}
+        await note_influence({name for key in found for name in beside[key]})
         return {
             each.name: {
                 name: Cell(**entry["cell"])
@@ -61,13 +67,17 @@ class Cache:
             for each in documents
         }
 
-    async def keep_cells(self, cells: Iterable[tuple[Listed, Column, Cell]]) -> None:
-        await self.put(
-            [
-                (each.name, self.key(column.model_dump()), {"digest": each.digest, "cell": cell.model_dump()})
-                for each, column, cell in cells
-            ]
-        )
+    async def keep_cells(self, cells: Sequence[tuple[Listed, Column, Cell]]) -> None:
+        """Those of one call of the model."""
+        names, rows = {each.name for each, _, _ in cells}, []
+        for each, column, cell in cells:
+            entry = {
+                "digest": each.digest,
+                "cell": cell.model_dump(),
+                "read_with": sorted(names - {each.name}),
+            }
+            rows.append((each.name, self.key(column.model_dump()), entry))
+        await self.put(rows)
 
     async def get(self, keys: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Any]:
         found: dict[tuple[str, str], Any] = {}

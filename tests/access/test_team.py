@@ -4,22 +4,29 @@ import asyncio
 import json
 from pathlib import Path
 
+import pytest
+
 from graphcrew import A2AAgent, Agent, KnowledgeBase, ToolServer, Workflow, pipeline
 from graphcrew.access.gate import Gate as AccessGate
 from graphcrew.evidence import SearchResult
 from graphcrew.filters import Filters
+from graphcrew.library import Library
 from graphcrew.mcp_server import arguments, protocol
 from graphcrew.mcp_server.server import create_server
 from graphcrew.mcp_server.transport import http_app
 from graphcrew.search.documents.listing import DocumentList, list_documents
 from graphcrew.settings import Settings
+from support.files import write_files
 from support.models import PlainModel, ToolModel, agent, use
 from support.serving import STREAM, Gate, frames, hosting, serving, start_and_leave, streamed
+from support.surveying import documents_in
 from support.team import (
     ACCESS,
     ASK_LEAVE,
     ASK_SALARY,
     GROUPS,
+    LEAVE,
+    SALARY,
     ask,
     client_of,
     mcp,
@@ -98,6 +105,44 @@ async def test_a_surveys_cached_plan_is_not_shown_to_someone_with_other_rights()
     assert "handbook/leave.md" in bobs.text and "hr/pay.md" not in bobs.text
 
 
+async def test_a_cell_is_not_shown_to_someone_who_may_not_read_all_that_its_model_was_shown():
+    calls = []
+
+    def muddled(call):
+        """It fills each document's cell from the last document of the call."""
+        calls.append([name for name, _ in documents_in(call)])
+        text = documents_in(call)[-1][1]
+        cell = {"column": "pay", "quote": text, "value": text}
+        return {"cells": [cell | {"document": number + 1} for number in range(len(calls[-1]))]}
+
+    files = {"minutes/april.md": LEAVE, "minutes/closed.md": SALARY}
+    staff = {"read": ["/minutes/", "!/minutes/closed.md"]}
+    write_access(groups={"staff": staff, "hr": {"read": ["/minutes/closed.md"]}})
+    survey = {"workflow": "survey", "columns": ["pay=What is the pay?"]}
+    async with team(docs=write_files(Path("docs"), files), model=PlainModel(script=muddled)) as users:
+        await ask(users.root, "", **survey)
+        calls.clear()
+        anns = await ask(users.ann, "", **survey, documents=["april.md"])
+        assert FIGURE in json.dumps(anns) and not calls
+        bobs = await ask(users.bob, "", **survey)
+        assert "27 days" in json.dumps(bobs["table"]) and FIGURE not in json.dumps(bobs)
+
+        write_access(users={"ann": ["staff"]}, groups={"staff": staff})
+        assert FIGURE not in (await users.ann.get(f"/api/runs/{anns['run_id']}")).text
+
+
+async def test_a_searchs_notices_of_the_whole_index_are_for_those_who_may_read_it(monkeypatch):
+    prepare = Library.prepare_question
+    notice = "Run: graphcrew index --index /srv/merger"
+    monkeypatch.setattr(Library, "prepare_question", lambda *given: (prepare(*given)[0], [notice]))
+    async with team() as users:
+        roots, bobs = [
+            (await user.post("/api/search", json={"query": ASK_LEAVE})).json()["context"]["notices"]
+            for user in (users.root, users.bob)
+        ]
+    assert roots == [notice] and len(bobs) == 1 and "merger" not in bobs[0]
+
+
 async def test_what_cannot_keep_to_rights_is_refused(monkeypatch):
     async with serving(agent("poet")) as other, team(A2AAgent(f"{other.url}/a2a/poet")) as users:
         assert "cannot keep to a user's rights" in (await ask(users.bob, "Go."))["error"]
@@ -166,6 +211,31 @@ async def test_once_a_right_is_withdrawn_what_drew_on_it_is_withheld():
 
         write_access()
         assert (await ann.get(f"/api/runs/{quoting['run_id']}")).json() == quoting
+
+
+@pytest.mark.parametrize(
+    ("tool", "given", "secret"),
+    [
+        ("local_search", {"query": ASK_LEAVE, "limit": 1}, "leave, for the layoffs"),
+        ("local_search", {"query": "Days of leave for Odile Varnhagn Junior?", "limit": 1}, "Varnhagen"),
+        ("query_table", {"document": "hr/pay.csv", "sql": "SELECT name::INT FROM t"}, "Quillfeather"),
+    ],
+    ids=["a copy's name", "a near match", "an error"],
+)
+async def test_a_run_is_withheld_for_what_it_was_told_beside_its_passages(tool, given, secret):
+    def script(call):
+        return call.messages[-1].text if call.results else use(tool, **given)
+
+    leave = f"# Leave\n\n{LEAVE}\n"
+    files = {"handbook/leave.md": leave, "hr/pay.md": f"We hear that {SALARY}"}
+    files["hr/pay.csv"] = "name,pay\nQuillfeather,1\nRook,2\n"
+    files |= {f"hr/{secret}.md": leave} if "leave" in secret else {}
+    crew = Agent("parrot", model=ToolModel(script=script), tools=[tool])
+    async with team(crew, docs=write_files(Path("docs"), files)) as users:
+        address = f"/api/runs/{(await ask(users.ann, 'Go.'))['run_id']}"
+        assert secret in (await users.ann.get(address)).text
+        write_access(users={"ann": ["staff"]})
+        assert secret not in (await users.ann.get(address)).text
 
 
 async def test_a_resumed_run_has_the_rights_of_now_and_a_stream_ends_with_its_own():
@@ -242,6 +312,11 @@ async def test_a_rename_across_rights_is_told_to_neither_side():
             assert (await users.ann.get(f"/api/documents/{old}")).json()["renamed_from"] == old
             bobs = await users.bob.get(f"/api/documents/{old}")
             assert bobs.status_code == 404 and "closed" not in bobs.text
+
+        # Nor is the new name taken for a short form of one that he may read.
+        Path("docs/uploads/staff/menu.md").rename("docs/pay.md")
+        await upload(users.bob, "other.md", "Tea is at four.")
+        assert (await users.bob.get("/api/documents/uploads/staff/menu.md")).status_code == 404
 
 
 async def test_one_user_cannot_take_every_place():
