@@ -1,6 +1,7 @@
 """Making a damaged record again from what can still be read of it."""
 
-from collections.abc import Callable, Iterator
+import json
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar
@@ -8,7 +9,7 @@ from typing import TypeVar
 from ..errors import GraphcrewError
 from ..index.corrections import insert_correction, last_correction, stored_corrections
 from ..index.database import Connection, DamagedIndexError
-from ..index.records import File, Origin, Progress
+from ..index.records import Document, File, Origin, Progress
 from ..index.store import Store, adopt_draft, drafting
 from ..index.stored import check, numbers_of, parsed_contents, stored_documents, stored_files
 from ..index.writer import Writer, writing
@@ -19,6 +20,7 @@ from .updating import Parsed, decoded, put
 T = TypeVar("T")
 
 _NAMES_SHOWN = 10
+_ADDED_WHOLE = "SELECT number FROM documents WHERE file = ''"
 
 
 def recover(store: Store, progress: Progress) -> list[str]:
@@ -56,7 +58,7 @@ class _Salvage:
             lambda own: [*stored_files(own, added=True).values(), *stored_files(own).values()]
         )
         files = {file: self._file(file) for file in map(_hashable, listed or [])}
-        whole = list(filter(None, files.values())) if listed is not None else list(self._unlisted())
+        whole = list(filter(None, files.values())) if listed is not None else self._unlisted()
         is_complete = listed is not None and len(whole) == len(files) and not (old and old.unfinished)
         tables = self._read(stored_tables) if is_complete else None
         if tables:
@@ -108,25 +110,41 @@ class _Salvage:
         numbers = self._read(lambda own: numbers_of(own, file))
         contents = self._read(lambda own: parsed_contents(own, file))
         if numbers:
-            select = "SELECT embedder, key, vector FROM vectors WHERE number >= ? AND number < ?"
-            vectors = self._read(lambda own: own.rows(select, numbers.start, numbers.stop)) or []
-            sizes = self._writer.meta.embedders
-            self._writer.keep_vectors(row for row in vectors if len(row[2]) == 2 * sizes.get(row[0], -1))
-            documents = self._read(lambda own: list(stored_documents(self._store, own, numbers)))
+            self._keep_vectors(numbers)
+            documents = self._documents(numbers)
             if documents and sum(len(document.units) for document in documents) == len(numbers):
                 return Parsed(file, documents, contents)
         if contents:
             return parsed_from(file, contents) if file.added else decoded(file, contents)
         return None
 
-    def _unlisted(self) -> Iterator[Parsed]:
-        """The documents that were added, found among the others."""
-        for (number,) in (
-            self._read(lambda own: own.rows("SELECT number FROM documents WHERE file = ''")) or []
-        ):
-            one = range(number, number + 1)
-            for document in self._read(lambda own: list(stored_documents(self._store, own, one))) or []:  # noqa: B023
-                yield Parsed(File(document.name, True, document.name), [document], None)
+    def _unlisted(self) -> list[Parsed]:
+        """With no list of files: from what was parsed or given, and else from added documents' passages."""
+        self._keep_vectors(range(2**62))
+        files = {}
+        for name, added in self._read(lambda own: own.rows("SELECT name, added FROM parsed")) or []:
+            # Having no digest, a source's file is read again by the next update.
+            file = File(name, bool(added))
+            if contents := self._read(partial(parsed_contents, file=file)):
+                files[name, file.added] = (
+                    parsed_from(file._replace(digest=_source_of(name, contents)), contents)
+                    if added
+                    else decoded(file, contents)
+                )
+        for (number,) in self._read(lambda own: own.rows(_ADDED_WHOLE)) or []:
+            for document in self._documents(range(number, number + 1)):
+                file = File(document.name, True, document.name)
+                files.setdefault((file.name, True), Parsed(file, [document], None))
+        return sorted(files.values(), key=lambda parsed: not parsed.file.added)
+
+    def _documents(self, numbers: range) -> list[Document]:
+        return self._read(lambda own: list(stored_documents(self._store, own, numbers))) or []
+
+    def _keep_vectors(self, numbers: range) -> None:
+        select = "SELECT embedder, key, vector FROM vectors WHERE number >= ? AND number < ?"
+        vectors = self._read(lambda own: own.rows(select, numbers.start, numbers.stop)) or []
+        sizes = self._writer.meta.embedders
+        self._writer.keep_vectors(row for row in vectors if len(row[2]) == 2 * sizes.get(row[0], -1))
 
     def _read(self, read: Callable[[Connection], T]) -> T | None:
         """None for whatever is damaged, which may fail in any way."""
@@ -136,6 +154,12 @@ class _Salvage:
         ):
             return read(own)
         return None
+
+
+def _source_of(name: str, contents: bytes) -> str:
+    """The name under which added texts were given. A row's own is SOURCE#ROW."""
+    rows = {row for _, _, _, row, *_ in json.loads(contents)}
+    return name.removesuffix(f"#{rows.pop()}") if len(rows) == 1 and None not in rows else name
 
 
 def _hashable(file: File) -> File:
