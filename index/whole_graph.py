@@ -8,6 +8,11 @@ from .arrays import Array, Ragged, find, run_starts
 from .database import Connection
 from .names import LINK
 
+_PASSAGES_AT_ONCE = 10_000
+_RELATION = np.dtype([("number", "i8"), ("source", "i8"), ("target", "i8"), ("weight", "f8")])
+# Two places are packed into one integer, so that pairs sort and compare as numbers do.
+_HALF, _LOW = 32, 0xFFFFFFFF
+
 
 class WholeGraph(NamedTuple):
     """Entities are known by their places in `keys`, which is sorted. Relationships begin at `source`."""
@@ -20,68 +25,70 @@ class WholeGraph(NamedTuple):
     shown_in: Ragged  # The numbers of each relationship's passages, the surest first.
 
 
+class _Names(NamedTuple):
+    """The keys of the listed names, sorted, and the place of each one's entity."""
+
+    keys: Array
+    entities: Array
+
+    def __call__(self, keys: Array) -> Array:
+        """The place of each name's entity, or -1."""
+        places = find(self.keys, keys)
+        found = np.full(len(keys), -1, np.int32)
+        found[places >= 0] = self.entities[places[places >= 0]]
+        return found
+
+
 def whole_graph(connection: Connection, numbers: Array | None = None) -> WholeGraph:
     """What the passages with these numbers show, or all, in whatever order they were written."""
-    names = _table(connection, "key, entity", "names", "listed = 1")
-    keys = np.unique(names["entity"])
-    place_of_name = np.append(find(keys, names["entity"]), -1).astype(np.int32)
+    pages = [np.array(page, np.int64) for page in connection.pages("key, entity", "names", "listed = 1")]
+    name_keys, owners = np.concatenate([np.zeros((0, 2), np.int64), *pages]).T.copy()
+    keys, places = np.unique(owners, return_inverse=True)
+    passages, contents, entities, holders = _mentions(connection, _Names(name_keys, places), numbers)
 
-    def places(name_keys: Array) -> Array:
-        return np.asarray(place_of_name[find(names["key"], name_keys)])
-
-    parts = []
-    for page in connection.pages("number, key, links", "analyses"):
-        own = np.array([row[:2] for row in page], np.int64)
-        links = Ragged.of_sizes(
-            [len(row[2]) // LINK.itemsize for row in page],
-            np.frombuffer(b"".join(row[2] for row in page), LINK),
-        )
-        entities = places(links.values["key"])
-        kept = (entities >= 0) & (numbers is None or np.isin(own[:, 0], numbers)[links.owners])
-        parts.append((own, entities[kept], own[links.owners[kept], 0]))
-    if not parts:
-        parts = [(np.zeros((0, 2), np.int64), np.zeros(0, np.int32), np.zeros(0, np.int64))]
-    passages, entities, holders = map(np.concatenate, zip(*parts, strict=True))
-    by_content = np.argsort(passages[:, 1])
+    # Ties are broken by content, since passages' numbers tell only when they were written.
+    by_content = np.argsort(contents)
     rank = np.argsort(by_content)
-    pairs = np.unique(entities.astype(np.int64) << 32 | rank[find(passages[:, 0], holders)])
-    shown = np.unique(pairs >> 32)
-    place_of_name[:-1] = find(shown, place_of_name[:-1])
-    held = Ragged.of_sizes(np.bincount(find(shown, pairs >> 32)), passages[by_content[pairs & 0xFFFFFFFF], 0])
+    pairs = np.unique(entities.astype(np.int64) << _HALF | rank[find(passages, holders)])
+    shown, sizes = np.unique(pairs >> _HALF, return_counts=True)
+    held = Ragged.of_sizes(sizes, passages[by_content[pairs & _LOW]])
 
-    ends = []
-    for start in passages[::_PASSAGES_AT_ONCE, 0].tolist():
-        stop = passages[min(passages[:, 0].searchsorted(start) + _PASSAGES_AT_ONCE, len(passages)) - 1, 0]
-        select = "SELECT number, source, target, weight FROM relationships WHERE number >= ? AND number <= ?"
-        rows = np.array(connection.rows(select, start, int(stop)), _RELATION)
-        one, other = places(rows["source"]), places(rows["target"])
-        kept = (
-            (one >= 0) & (other >= 0) & (one != other) & (numbers is None or np.isin(rows["number"], numbers))
-        )
-        ends.append((one[kept], other[kept], rows["weight"][kept], rows["number"][kept]))
-    none = np.zeros(0, np.int64)
-    source, target, weight, number = map(np.concatenate, zip(*ends, (none, none, none, none), strict=True))
-    pair = np.minimum(source, target) << 32 | np.maximum(source, target)
-    order = np.lexsort((rank[find(passages[:, 0], number)], -weight, pair))
+    names = _Names(name_keys, find(shown, places))
+    source, target, weight, number = _relations(connection, names, passages, numbers)
+    pair = np.minimum(source, target) << _HALF | np.maximum(source, target)
+    order = np.lexsort((rank[find(passages, number)], -weight, pair))
     starts = run_starts(pair[order])
     sums = np.add.reduceat(weight[order], starts).round(4) if len(starts) else np.zeros(0)
-    best = order[starts]
-    return WholeGraph(
-        keys[shown],
-        held,
-        source[best],
-        target[best],
-        sums,
-        Ragged(np.append(starts, len(order)), number[order]),
-    )
+    best, shown_in = order[starts], Ragged(np.append(starts, len(order)), number[order])
+    return WholeGraph(keys[shown], held, source[best], target[best], sums, shown_in)
 
 
-_PASSAGES_AT_ONCE = 10_000
-_RELATION = np.dtype([("number", "i8"), ("source", "i8"), ("target", "i8"), ("weight", "f8")])
+def _mentions(connection: Connection, entity_of: _Names, wanted: Array | None) -> tuple[Array, ...]:
+    """Every passage's number and key; then each mention's entity, and its passage's number."""
+    none = np.zeros(0, np.int64)
+    parts = [(none, none, none.astype(np.int32), none)]
+    for page in connection.pages("number, key, links", "analyses"):
+        numbers, contents = np.array([row[:2] for row in page], np.int64).T
+        links = np.frombuffer(b"".join(row[2] for row in page), LINK)
+        holders = np.repeat(numbers, [len(row[2]) // LINK.itemsize for row in page])
+        entities = entity_of(links["key"])
+        kept = (entities >= 0) & (wanted is None or np.isin(holders, wanted))
+        parts.append((numbers, contents, entities[kept], holders[kept]))
+    return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _table(connection: Connection, columns: str, table: str, condition: str) -> dict[str, Array]:
-    names = columns.split(", ")
-    pages = [np.array(page, np.int64) for page in connection.pages(columns, table, condition)]
-    whole = np.concatenate([np.zeros((0, len(names)), np.int64), *pages])
-    return {name: np.ascontiguousarray(column) for name, column in zip(names, whole.T, strict=True)}
+def _relations(
+    connection: Connection, entity_of: _Names, passages: Array, wanted: Array | None
+) -> tuple[Array, ...]:
+    """For each time that a passage relates two entities: both, the weight, and the passage's number."""
+    select = "SELECT number, source, target, weight FROM relationships WHERE number >= ? AND number <= ?"
+    none = np.zeros(0, np.int64)
+    parts = [(none, none, none, none)]
+    for start in range(0, len(passages), _PASSAGES_AT_ONCE):
+        some = passages[start : start + _PASSAGES_AT_ONCE]
+        rows = np.array(connection.rows(select, int(some[0]), int(some[-1])), _RELATION)
+        source, target = entity_of(rows["source"]), entity_of(rows["target"])
+        kept = (source >= 0) & (target >= 0) & (source != target)
+        kept &= wanted is None or np.isin(rows["number"], wanted)
+        parts.append((source[kept], target[kept], rows["weight"][kept], rows["number"][kept]))
+    return tuple(map(np.concatenate, zip(*parts, strict=True)))

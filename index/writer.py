@@ -152,7 +152,7 @@ class Writer:
         meta.entities += self.names.resolve(described_only=meta.origin.method != "fast")
         if self._deleted:
             connection.rows("DELETE FROM cells WHERE document IN ?", list(self._deleted))
-            connection.rows("DELETE FROM renames WHERE new NOT IN (SELECT name FROM files)")
+            connection.rows("DELETE FROM renames WHERE NOT EXISTS (SELECT 1 FROM files WHERE name = new)")
         meta.mark = secrets.token_hex(8)
         if self.written or self.has_deleted or self.has_changed_graph:
             meta.content_mark = meta.mark

@@ -20,6 +20,8 @@ def update_communities(store: Store) -> None:
         graph, done = whole_graph(connection), store.meta(connection).unclustered
     levels = communities_of(graph)
     with writing(store) as writer:
+        if writer.meta.origin.method != "fast":  # A model built it meanwhile.
+            return
         put_communities(writer, graph.keys, levels)
         writer.meta.relationships = len(graph.source)
         writer.meta.unclustered -= done
