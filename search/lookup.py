@@ -8,6 +8,7 @@ from ..errors import InputError
 from ..evidence import Passage
 from ..filters import Filters
 from ..index import entity_graph
+from ..index.names import UNTYPED
 from ..index.snapshot import Index
 from .chains import shortest_chain
 from .facts import entity_description, entity_facts, entity_passages, relationship_evidence
@@ -96,16 +97,17 @@ def list_entities(
     entities = [entity for entity, kind, _ in census if wanted in ("", kind.casefold())]
     if search.strip():
         entities = list(filter(entities_named(index, search).__contains__, entities))
+    types = Counter(kind for _, kind, _ in census)
+    untyped = f"{types[UNTYPED]:,} entities have no type yet, and are listed only when no type is given."
     return EntityList(
         entities=sorted(
             (_entity(index, entity) for entity in entities[:limit]),
             key=lambda each: (-each.mentions, each.name),
         ),
         total=len(entities),
-        types=dict(
-            sorted(Counter(kind for _, kind, _ in census).items(), key=lambda pair: (-pair[1], pair[0]))
-        ),
-        notices=index.catalog.notices(filters),
+        types=dict(sorted(types.items(), key=lambda pair: (-pair[1], pair[0]))),
+        notices=index.catalog.notices(filters)
+        + [untyped] * (wanted not in ("", "untyped") and UNTYPED in types),
     )
 
 

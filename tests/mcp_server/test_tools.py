@@ -118,7 +118,9 @@ async def test_a_refused_key_is_named_but_not_shown(example_index):
 
 async def test_a_client_walks_from_a_list_to_an_entity_a_path_and_a_passage(server):
     people = await call(server, "list_entities", entity_type="person", limit=50)
-    assert "Ingrid Halloran" in [entity["name"] for entity in people["entities"]]
+    assert not people["entities"] and "no type yet" in people["notices"][0]
+    everyone = await call(server, "list_entities", limit=50)
+    assert "Ingrid Halloran" in [entity["name"] for entity in everyone["entities"]]
 
     profile = await call(server, "get_entity", entity_name="maren okafor")
     path = await call(server, "find_path", source="Maren Okafor", target="Project Undertow")

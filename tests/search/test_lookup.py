@@ -36,7 +36,7 @@ def test_entities_are_listed_by_type_the_most_mentioned_first():
     assert list_entities(index, "spaceship").model_dump() == {
         "entities": [],
         "total": 0,
-        "notices": [],
+        "notices": people.notices,
         "types": people.types,
     }
 
