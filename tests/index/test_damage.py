@@ -108,6 +108,15 @@ def test_indexing_repairs_text_that_cannot_be_decoded(column):
     assert best(opened(), "What does Ivo Brandt do?") == MEMO
 
 
+def test_added_rows_outlive_the_list_of_files(place):
+    store = built(place)
+    opened(place).add_documents([("crew.csv", MEMO, {"row": 1}), ("crew.csv", CREW, {"row": 2})])
+    tables = tables_of(place)
+    run(store, "DROP TABLE files")
+    assert "Repaired the damaged record" in index(place=place)
+    assert (tables_of(place), opened(place).delete("crew.csv")) == (tables, ["crew.csv"])
+
+
 def test_added_documents_are_never_dropped_in_silence(place):
     run(built(place), "DELETE FROM passages WHERE document = 'memo'", "DELETE FROM parsed")
     assert "Add them again: memo." in index("docs", place=place)
