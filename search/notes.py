@@ -14,6 +14,7 @@ from ..index.snapshot import Index
 from ..language.dates import dates_in
 from ..language.identifiers import provisions_cited, provisions_of
 from ..language.sentences import sentence_spans
+from ..language.stemming import terms_in
 from ..language.terms import terms
 from .series import is_later
 
@@ -37,6 +38,7 @@ def notes_changing(index: Index, row: int) -> list[int]:
         return []
     shared, found = _shared_phrases(index, rule, others), []
     numbers = provisions_of(rule.title, rule.text)
+    language = catalog.value("language", index.document_numbers[row])
     is_note = catalog.sizes[index.document_numbers[others]] <= NOTE
     checked = top(np.array(list(map(len, shared))) + is_note, _MOST_CHECKED)
     for at, other in zip(checked, index.passages(others[checked]), strict=True):
@@ -45,7 +47,10 @@ def notes_changing(index: Index, row: int) -> list[int]:
         if not (cites or (shared[at] and is_note[at] and not (cited and numbers))):
             continue
         differing = list(_with_other_figures(rule.text, other.text))
-        points = _names_its_document(other, rule), bool(shared[at])
+        points = _names_its_document(other, rule, language), bool(shared[at])
+        # A longer work that numbers its own sections means those, unless it names the rule's document.
+        if not (is_note[at] or points[0]) and provisions_of(other.title, other.text):
+            continue
         if not is_later(other.date, rule.date):
             changes = cites and bool(differing) and any(points)
         elif cites:
@@ -109,9 +114,9 @@ def _pairs(text: str) -> set[int]:
     return set(pair_keys(term_keys(terms(text))).tolist())
 
 
-def _names_its_document(other: Passage, rule: Passage) -> bool:
-    title = {term for term in terms(_title(rule)) if not term.isdigit()}
-    return bool(title) and 2 * len(title.intersection(terms(f"{other.title} {other.text}"))) > len(title)
+def _names_its_document(other: Passage, rule: Passage, language: str) -> bool:
+    title = {term for term in terms_in(_title(rule), language) if not term.isdigit()}
+    return 2 * len(title.intersection(terms_in(f"{other.title} {other.text}", language))) > len(title)
 
 
 def _shared_phrases(index: Index, rule: Passage, rows: Array) -> list[set[int]]:
