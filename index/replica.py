@@ -64,6 +64,8 @@ class Replica:
                 index = self._opened(
                     lambda connection, meta: self._levelled(connection, meta, progress, thorough)
                 )
+        except GraphcrewError:
+            raise
         except (OSError, ValueError) as error:  # tantivy raises every failure as a ValueError.
             raise GraphcrewError(
                 f"Could not write the search structures in {self._folder}: {error}. The index is whole. "
