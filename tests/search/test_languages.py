@@ -152,3 +152,22 @@ def test_an_index_that_is_set_to_english_never_takes_the_multilingual_models(mod
     kept = open_library(Settings.load(index="index"))
     assert kept.prepare_question(SPANISH_QUESTION)[0].name == models["reranker"][0]
     assert embedded_by(kept, models["embedder"][1]) == 0
+
+
+def test_a_later_statute_with_a_section_of_the_same_number_amends_nothing():
+    def statute(title, date, third):
+        filler = "Die Behörde wird von dem Land bestimmt, und sie ist für alle zuständig, die dort wohnen."
+        parts = [f"## § {n} Teil\n\n{third if n == 3 else filler * 6}" for n in range(1, 7)]
+        return f"---\ndate: {date}\n---\n# {title}\n\n" + "\n\n".join(parts)
+
+    files = {
+        "hafen.md": statute("Gesetz über den Hafen", "2020-01-01", "Die Liegezeit beträgt nur 24 Stunden."),
+        "wald.md": statute(
+            "Gesetz über den Wald",
+            "2030-01-01",
+            "Ein Feuer nach § 3 beträgt nur 24 Meter und brennt 2 Stunden.",
+        ),
+    }
+    sources = local_search(opened(files).current(), "Wie viele Stunden beträgt die Liegezeit?").sources
+    assert sources[0].document == "hafen.md"
+    assert not any(passage.amends or passage.earlier_than for passage in sources)
