@@ -21,10 +21,10 @@ from .index.store import Store, last_built
 from .index.stored import check, skipped_files, stored_file
 from .index.vectors import fill_vectors, missing_vectors
 from .ingest import roots
-from .ingest.build import index_command, level_communities, refresh_index, store_for
-from .ingest.migration import in_todays_format
 from .ingest.sources import Skipped
-from .ingest.summary import IndexSummary
+from .lifecycle.build import index_command, level_communities, refresh_index, store_for
+from .lifecycle.migration import in_todays_format
+from .lifecycle.summary import IndexSummary
 from .microsoft_graphrag.adoption import adopt_foreign, foreign_store
 from .models.encoders import hub
 from .models.encoders.embedder import load_embedder

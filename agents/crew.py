@@ -13,8 +13,7 @@ from .budget import BoundReached
 from .member import Member
 from .run_context import ENCLOSING_STEP_KEY
 from .step import Step
-from .subgraphs import Graph as Graph
-from .subgraphs import run_whole
+from .subgraphs import Graph, run_whole
 from .turn import last_outputs
 
 MAX_MEMBERS = 256

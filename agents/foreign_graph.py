@@ -18,10 +18,11 @@ from ..evidence import Cited, Usage
 from ..language.tokens import count_tokens
 from ..models.chat.calling import prompt_tokens
 from .budget import BoundReached
-from .crew import Graph, NestedCrew, members_of, run_inside
+from .crew import NestedCrew, members_of, run_inside
 from .langchain_documents import Retrieved, as_passages, documents_in, with_handler
 from .member import Member
 from .step import Step, current_step
+from .subgraphs import Graph
 from .turn import cited_in
 
 

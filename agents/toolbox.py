@@ -27,7 +27,6 @@ from ..models.chat.tool_calls import ToolSpec
 from ..state import Dumped
 from .budget import BoundReached
 from .checks import unknown
-from .crew import Graph
 from .delegation import calling
 from .foreign_graph import graph_as_member
 from .langchain_documents import RETRIEVED, RetrieverTool, call_tool, warn_of_injected
@@ -35,6 +34,7 @@ from .member import Member
 from .run_context import OpenIndex
 from .services import Model
 from .step import Step, describe
+from .subgraphs import Graph
 from .tool_runs import SEARCH_TOOLS, theme_list, use_knowledge
 from .tool_specs import knowledge_spec
 

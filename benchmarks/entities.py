@@ -9,8 +9,8 @@ from pathlib import Path
 from harness import arguments, print_table, read_rows
 
 from graphcrew.index.whole_graph import whole_graph
-from graphcrew.ingest.build import build_index
 from graphcrew.library import Library
+from graphcrew.lifecycle.build import build_index
 from graphcrew.search.lookup import list_entities
 from graphcrew.settings import Settings
 

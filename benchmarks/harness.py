@@ -54,8 +54,8 @@ def graphcrew(*args, home):
 
 def indexed(docs, **options):
     """The library of these documents with every vector made, as `graphcrew index` leaves it."""
-    from graphcrew.ingest.build import build_index
     from graphcrew.library import open_library
+    from graphcrew.lifecycle.build import build_index
     from graphcrew.settings import Settings
 
     build_index(Settings.load(docs=docs, **options))

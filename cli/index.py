@@ -12,7 +12,7 @@ from .terminal import plain, print_json, tell_of_tracing
 
 if TYPE_CHECKING:
     from ..ingest.sources import Skipped
-    from ..ingest.summary import IndexSummary
+    from ..lifecycle.summary import IndexSummary
 
 _NAMES_FOR_EACH_REASON = 10
 
@@ -49,8 +49,8 @@ def command(
     """
     from ..errors import InputError
     from ..index.store import Store
-    from ..ingest.build import build_index, mend_index, store_for
     from ..library import Library, existing_store
+    from ..lifecycle.build import build_index, mend_index, store_for
     from ..settings import Settings
 
     settings = Settings.load(**flags)

@@ -30,8 +30,8 @@ def command(port: int, host: str, stdio: bool, access: str | None, **flags: Any)
 
     from ..access.gate import Gate
     from ..access.unmatched import files_of, unmatched
-    from ..ingest.watch import watching
     from ..library import open_library
+    from ..lifecycle.watch import watching
     from ..mcp_server.guard import require_token
     from ..mcp_server.server import create_server
     from ..mcp_server.transport import address_of, http_app, listen, serve

@@ -38,7 +38,7 @@ def _remembering(context: click.Context, option: click.Parameter, docs: tuple[st
     def remember() -> None:
         from ..errors import GraphcrewError
         from ..index.store import remember_last_built
-        from ..ingest.build import store_for
+        from ..lifecycle.build import store_for
         from ..settings import Settings
 
         with suppress(GraphcrewError):

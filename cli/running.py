@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import click
 
-from ..agents.crew import Graph
+from ..agents.subgraphs import Graph
 from ..agents.turn import MAX_TASK_CHARS, check_query
 from ..events import Event, RunCompleted, RunStarted
 from ..filters import Filters

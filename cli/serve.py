@@ -46,7 +46,7 @@ def command(port: int, host: str, crews: tuple[str, ...], access: str | None, **
 
 async def _serve(host: str, port: int, crew_files: tuple[str, ...], flags: dict[str, Any]) -> None:
     from ..graphs.crew_file import load_crew
-    from ..ingest.watch import watching
+    from ..lifecycle.watch import watching
     from ..mcp_server.transport import address_of, listen, serve
     from ..server.app import create_app
     from ..server.dispatcher import Dispatcher

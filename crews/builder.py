@@ -9,11 +9,11 @@ from langgraph.types import Checkpointer
 
 from ..agents.briefs import work_done, work_so_far
 from ..agents.checks import check_count, unknown
-from ..agents.crew import Graph
 from ..agents.foreign_graph import ChatGraph
 from ..agents.member import Member
 from ..agents.node import Branch
 from ..agents.step import Task
+from ..agents.subgraphs import Graph
 from ..errors import InputError
 from ..state import State, Stop, WorkflowType
 from .conditions import ENDS, Condition, Fork, declared_returns

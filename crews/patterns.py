@@ -7,8 +7,8 @@ from langgraph.types import Checkpointer
 
 from ..agents.briefs import all_outputs, the_last_output
 from ..agents.checks import check_count
-from ..agents.crew import Graph
 from ..agents.node import Branch
+from ..agents.subgraphs import Graph
 from ..state import WorkflowType
 from .wiring import FINISH_TURN, START_TURN, MemberLike, Wiring, as_member, as_members
 

@@ -6,8 +6,8 @@ from functools import partial
 from langgraph.types import Checkpointer
 
 from ..agents.checks import check_model_given
-from ..agents.crew import Graph
 from ..agents.services import Model
+from ..agents.subgraphs import Graph
 from ..agents.swarm_router import FINISH, Bounds, SwarmRouter
 from ..state import State, WorkflowType
 from .wiring import FINISH_TURN, START_TURN, MemberLike, Wiring, as_members, name_among, unused

@@ -12,11 +12,12 @@ from langgraph.types import Checkpointer
 
 from ..agents.briefs import the_request
 from ..agents.checks import unknown
-from ..agents.crew import MAX_MEMBERS, Crew, Graph
+from ..agents.crew import MAX_MEMBERS, Crew
 from ..agents.foreign_graph import graph_as_member
 from ..agents.member import Member
 from ..agents.node import Branch, Brief, MemberNode
 from ..agents.step import Timeout
+from ..agents.subgraphs import Graph
 from ..agents.turn import finish_turn, start_turn
 from ..errors import InputError
 from ..state import Context, Input, State, Stop, Update, WorkflowType

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ..errors import InputError
 
 if TYPE_CHECKING:
-    from ..agents.crew import Graph
+    from ..agents.subgraphs import Graph
 
 WORKFLOWS = ("single", "sequential", "concurrent", "handoff", "swarm", "survey")
 DEFAULT_WORKFLOW = "handoff"

@@ -3,8 +3,8 @@
 from langgraph.types import Checkpointer
 
 from ..agents.briefs import all_outputs
-from ..agents.crew import Graph
 from ..agents.node import Branch
+from ..agents.subgraphs import Graph
 from ..crews.wiring import FINISH_TURN, START_TURN, Wiring
 from ..nodes.specialists import ENTITY_SEARCHER, THEMES_SEARCHER
 from ..nodes.synthesizer import AnswerSynthesizer

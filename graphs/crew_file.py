@@ -12,8 +12,9 @@ from langgraph.graph import START
 
 from ..agents.agent import Agent
 from ..agents.checks import check_seconds
-from ..agents.crew import Graph, NestedCrew
+from ..agents.crew import NestedCrew
 from ..agents.member import Member
+from ..agents.subgraphs import Graph
 from ..agents.toolbox import KNOWLEDGE_TOOLS, ToolLike
 from ..clients.tool_server import ToolServer
 from ..crews import located_yaml

@@ -4,8 +4,8 @@ from collections.abc import Hashable, Sequence
 
 from langgraph.types import Checkpointer
 
-from ..agents.crew import Graph
 from ..agents.node import Branch
+from ..agents.subgraphs import Graph
 from ..crews.wiring import FINISH_TURN, START_TURN, Wiring
 from ..nodes.router import Router
 from ..nodes.specialists import ENTITY_EXPERT, THEMES_EXPERT, Specialist

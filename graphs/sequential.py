@@ -3,7 +3,7 @@
 from langgraph.types import Checkpointer
 
 from ..agents.briefs import the_last_output
-from ..agents.crew import Graph
+from ..agents.subgraphs import Graph
 from ..crews.wiring import FINISH_TURN, START_TURN, Wiring
 from ..nodes.analyzer import QueryAnalyzer
 from ..nodes.report import ReportWriter

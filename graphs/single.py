@@ -2,7 +2,7 @@
 
 from langgraph.types import Checkpointer
 
-from ..agents.crew import Graph
+from ..agents.subgraphs import Graph
 from ..crews.wiring import FINISH_TURN, START_TURN, Wiring
 from ..nodes.captain import KnowledgeCaptain
 from ..state import WorkflowType

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 
 from langgraph.types import Checkpointer
 
-from ..agents.crew import Graph
+from ..agents.subgraphs import Graph
 from ..crews.wiring import FINISH_TURN, START_TURN, Wiring
 from ..nodes.survey_planner import SurveyPlanner
 from ..nodes.survey_writer import SurveyWriter

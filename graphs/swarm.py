@@ -2,7 +2,7 @@
 
 from langgraph.types import Checkpointer
 
-from ..agents.crew import Graph
+from ..agents.subgraphs import Graph
 from ..crews.swarm import swarm
 from ..nodes.newsroom import ANALYST, EDITOR, RESEARCHER, WRITER
 from .research import Researcher

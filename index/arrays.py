@@ -86,6 +86,12 @@ class Ragged:
         return pa.ListArray.from_arrays(self.offsets.astype(np.int32), items.take(self.values))
 
 
+def taken(items: pa.Array, places: Array) -> pa.Array:
+    """Arrow's own conversion of `places` would import pandas, which is slow to start."""
+    own = np.ascontiguousarray(places, np.int64)
+    return items.take(pa.Array.from_buffers(pa.int64(), len(own), [None, pa.py_buffer(own)]))
+
+
 def strings(items: Iterable[str]) -> pa.Array:
     return pa.array(list(items), pa.large_string())
 

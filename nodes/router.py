@@ -25,7 +25,8 @@ BOTH = "both"
 _WHOLE = (
     "Only if documents must be read one by one or whole: which or how many of the documents meet a test, "
     "something from each of them, a summary of one named document, what changed between two documents, or "
-    "a timeline of dated events, as for how a project developed. Not for how a theme or a character is treated."
+    "a timeline of dated events, as for how a project developed. "
+    "Not for how a theme or a character is treated."
 )
 _PAIR = ("entity", "themes")
 _SHARED_TERMS = 2

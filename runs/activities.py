@@ -10,9 +10,9 @@ from pathlib import Path
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
-from ..agents.crew import Graph
 from ..agents.services import Services
 from ..agents.step import describe, is_transient
+from ..agents.subgraphs import Graph
 from ..errors import InputError
 from ..settings import SOURCE_FIELDS
 from .claims import end_attempt, take_over

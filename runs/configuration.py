@@ -7,9 +7,10 @@ from urllib.parse import urlsplit
 from pydantic import ValidationError
 
 from ..agents.checks import check_count, unknown
-from ..agents.crew import Graph, NestedCrew, members_of
+from ..agents.crew import NestedCrew, members_of
 from ..agents.member import Member
 from ..agents.services import Services
+from ..agents.subgraphs import Graph
 from ..agents.turn import check_query
 from ..answers.planning import MAX_SUB_QUESTIONS, Plan
 from ..errors import InputError

@@ -12,10 +12,11 @@ from langgraph.runtime import RunControl
 from langgraph.types import Command, Interrupt
 
 from ..agents.budget import Ledger
-from ..agents.crew import Graph, members_of
+from ..agents.crew import members_of
 from ..agents.run_context import SCOPE_KEY, Scope
 from ..agents.services import Services
 from ..agents.step import describe
+from ..agents.subgraphs import Graph
 from ..errors import GraphcrewError
 from ..events import Event
 from ..evidence import Usage

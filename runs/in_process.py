@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import AsyncGenerator
 from typing import Self
 
-from ..agents.crew import Graph
 from ..agents.services import Services
+from ..agents.subgraphs import Graph
 from ..events import Event, RunCompleted
 from ..state import Status
 from .claims import Claim

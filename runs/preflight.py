@@ -1,9 +1,10 @@
 """What a graph needs, checked before a run starts so that a mistake costs nothing."""
 
 from ..agents.asking import no_model
-from ..agents.crew import Graph, members_of
+from ..agents.crew import members_of
 from ..agents.member import everyone
 from ..agents.services import Services
+from ..agents.subgraphs import Graph
 from ..errors import InputError
 from ..graphs.catalog import WORKFLOWS, built_in
 from ..models.chat.factory import check_model

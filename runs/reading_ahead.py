@@ -10,10 +10,11 @@ from functools import partial
 from typing import Any
 
 from ..access.principal import Principal, acting_as
-from ..agents.crew import Graph, members_of
+from ..agents.crew import members_of
 from ..agents.run_context import Scope
 from ..agents.services import Services
 from ..agents.step import Step, Task
+from ..agents.subgraphs import Graph
 from ..evidence import Cited
 from ..graphs.reading import SurveyReader, batch_size
 from ..nodes.survey_store import Cache

@@ -15,7 +15,7 @@ from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.envconfig import ClientConfig
 from temporalio.service import RPCError
 
-from ..agents.crew import Graph
+from ..agents.subgraphs import Graph
 from ..errors import InputError, UnreachableError
 from ..events import Event
 from ..settings import Settings

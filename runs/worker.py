@@ -6,9 +6,9 @@ from datetime import timedelta
 from typing import Any, Self
 
 from ..agents.checks import check_count
-from ..agents.crew import Graph
 from ..agents.member import Member
 from ..agents.services import Model, Progress, Services
+from ..agents.subgraphs import Graph
 from ..errors import InputError
 from ..settings import Settings, export_tracing_variables
 from .extras import needing_extra

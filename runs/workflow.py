@@ -14,12 +14,13 @@ from pydantic import BaseModel
 
 from ..access.principal import current_user
 from ..agents.checks import unknown
-from ..agents.crew import Graph, members_of
+from ..agents.crew import members_of
 from ..agents.foreign_graph import is_chat, warn_of_unused
 from ..agents.langchain_documents import documents_in
 from ..agents.member import Member
 from ..agents.run_context import open_services
 from ..agents.services import Model, Progress, Services
+from ..agents.subgraphs import Graph
 from ..agents.turn import MAX_TASK_CHARS, check_query
 from ..answers.planning import Plan
 from ..clients.knowledge import KnowledgeClient

@@ -72,8 +72,8 @@ def links_from(index: Index, coverage: Coverage, sources: Array, at_hand: Array)
     is_word = np.array([len(keys) == 1 for keys in spelt], bool)
     uses = np.zeros(len(ways))
     uses[is_word] = index.lexicon.frequencies(last_term[is_word])
-    for way, is_only_a_name in zip(ways, is_word & (uses <= _USES_AS_A_WORD * spread), strict=True):
-        way.by_term = bool(way.name.listed and is_only_a_name)
+    for each, is_only_a_name in zip(ways, is_word & (uses <= _USES_AS_A_WORD * spread), strict=True):
+        each.by_term = bool(each.name.listed and is_only_a_name)
     spread = np.where([way.by_term for way in ways], np.maximum(spread, uses), spread)
     rarity = coverage.rarity(spread)
     leaving = features(

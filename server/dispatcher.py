@@ -14,8 +14,9 @@ from ..access.gate import Gate
 from ..access.principal import ANY_DOCUMENT, Forbidden, Principal, User, acting_as, current_user
 from ..access.unmatched import files_of, read_rules, unmatched
 from ..agents.checks import unknown
-from ..agents.crew import Graph, members_of
+from ..agents.crew import members_of
 from ..agents.member import Member, everyone
+from ..agents.subgraphs import Graph
 from ..clients.knowledge import KnowledgeClient
 from ..errors import GraphcrewError, InputError, UnreachableError
 from ..events import Event, RunCompleted, RunStarted

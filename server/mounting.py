@@ -6,8 +6,8 @@ from typing import Any
 
 from starlette.applications import Starlette
 
-from ..agents.crew import Graph
 from ..agents.member import Member
+from ..agents.subgraphs import Graph
 from ..errors import InputError
 from ..mcp_server.guard import Guard
 from .a2a_routes import a2a_routes

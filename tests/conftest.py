@@ -5,7 +5,7 @@ import pytest
 from huggingface_hub import try_to_load_from_cache
 from hypothesis import settings
 
-from graphcrew.ingest.build import build_index
+from graphcrew.lifecycle.build import build_index
 from graphcrew.settings import DEFAULT_EMBEDDER, DEFAULT_ENTITY_MODEL, DEFAULT_RERANKER, Settings
 from support.places import EXAMPLE_DOCS, NO_SKIPS, require
 

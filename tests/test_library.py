@@ -9,8 +9,8 @@ import pytest
 
 from graphcrew import KnowledgeBase
 from graphcrew.errors import InputError
-from graphcrew.ingest.build import build_index
 from graphcrew.library import open_library
+from graphcrew.lifecycle.build import build_index
 from graphcrew.microsoft_graphrag.export import export_tables
 from graphcrew.search.local import local_search
 from graphcrew.settings import Settings

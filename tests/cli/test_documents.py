@@ -27,4 +27,4 @@ def test_documents_are_listed_with_their_details_and_what_was_skipped():
     assert shown.splitlines()[1].split() == ["plan.md", "md", "2031-05-01", "1", "The", "plan"]
     assert "1 document of 2." in shown
     assert "a.zip: This kind of file is not read." in shown
-    assert "Dates run from 2031-04-09" in documents("--since", "2040").stderr
+    assert "No document matches the filter (since 2040)" in documents("--since", "2040").stderr

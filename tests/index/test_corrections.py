@@ -8,8 +8,8 @@ import pytest
 
 from graphcrew.errors import InputError
 from graphcrew.filters import Filters
-from graphcrew.ingest.build import build_index
 from graphcrew.library import Library
+from graphcrew.lifecycle.build import build_index
 from graphcrew.search.local import local_search
 from graphcrew.search.lookup import find_path, get_entity
 from support.files import write_files

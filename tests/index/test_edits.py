@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from graphcrew.filters import Filters
 from graphcrew.index import blocks, writer
-from graphcrew.ingest.build import build_index
 from graphcrew.library import open_library
+from graphcrew.lifecycle.build import build_index
 from graphcrew.search.documents.listing import list_documents
 from graphcrew.search.documents.matches import find_text
 from graphcrew.search.local import local_search

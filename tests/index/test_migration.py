@@ -9,8 +9,8 @@ from click.testing import CliRunner
 
 from graphcrew.cli.export import command as export
 from graphcrew.errors import InputError
-from graphcrew.ingest.build import build_index
 from graphcrew.library import open_library
+from graphcrew.lifecycle.build import build_index
 from graphcrew.microsoft_graphrag.tables import read_tables
 from graphcrew.search.local import local_search
 from graphcrew.search.lookup import find_path, get_entity, get_passage

@@ -16,8 +16,8 @@ from graphcrew.errors import GraphcrewError, InputError
 from graphcrew.index.stored import check
 from graphcrew.index.writer import writing
 from graphcrew.ingest import updating
-from graphcrew.ingest.build import build_index, mend_index, store_for
 from graphcrew.library import open_library
+from graphcrew.lifecycle.build import build_index, mend_index, store_for
 from graphcrew.search.local import local_search
 from graphcrew.settings import Settings
 from support.commands import graphcrew
@@ -42,7 +42,7 @@ def answer(library):
 
 WRITER = """
 import importlib, sys
-from graphcrew.ingest.build import build_index
+from graphcrew.lifecycle.build import build_index
 from graphcrew.settings import Settings
 from graphcrew.library import open_library
 

@@ -15,8 +15,8 @@ import pytest
 
 from graphcrew import GraphcrewError, Workflow
 from graphcrew.index import vectors
-from graphcrew.ingest.build import build_index
 from graphcrew.library import Library
+from graphcrew.lifecycle.build import build_index
 from graphcrew.settings import Settings
 
 

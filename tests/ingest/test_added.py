@@ -12,9 +12,9 @@ import pytest
 from graphcrew.errors import InputError
 from graphcrew.filters import Filters
 from graphcrew.index.stored import parsed_contents, stored_file
-from graphcrew.ingest import watch
-from graphcrew.ingest.build import build_index
 from graphcrew.library import open_library
+from graphcrew.lifecycle import watch
+from graphcrew.lifecycle.build import build_index
 from graphcrew.search.local import local_search
 from graphcrew.search.themes.overview import global_search
 from graphcrew.settings import Settings

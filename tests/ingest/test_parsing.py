@@ -4,9 +4,9 @@ import subprocess
 from pathlib import Path
 
 from graphcrew.ingest import listing, parallel_analysis, parsing, updating
-from graphcrew.ingest.build import build_index
 from graphcrew.ingest.workers import Workers
 from graphcrew.library import open_library
+from graphcrew.lifecycle.build import build_index
 from graphcrew.settings import Settings
 from support.files import pdf, write_files
 from support.graphrag_model import graphrag_model

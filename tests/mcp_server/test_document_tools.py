@@ -207,4 +207,5 @@ async def test_an_unknown_argument_and_an_empty_scope_are_named(client):
     assert any("ignored 'folder'" in line for line in result["context"]["notices"])
     listed = await client.call("list_documents", {"where": {"owner": "zed"}})
     assert listed["total"] == 0
-    assert "Values of owner: bo, cy, ann" in listed["notices"][0]
+    assert "No document matches" in listed["notices"][0]
+    assert "ann" not in listed["notices"][0]

@@ -9,8 +9,8 @@ import pytest
 
 from graphcrew.clients.knowledge import KnowledgeClient
 from graphcrew.errors import GraphcrewError, InputError, UnreachableError
-from graphcrew.ingest.build import build_index
 from graphcrew.library import open_library
+from graphcrew.lifecycle.build import build_index
 from graphcrew.microsoft_graphrag.engines import GraphRagEngines
 from graphcrew.settings import Settings
 from support.graphrag_model import graphrag_model, step_of

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from graphcrew.errors import GraphcrewError, InputError
-from graphcrew.ingest.build import build_index
 from graphcrew.library import open_library
+from graphcrew.lifecycle.build import build_index
 from graphcrew.search.local import local_search
 from graphcrew.settings import Settings
 from support.graphrag_model import graphrag_model, links, step_of, text_to_extract

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from graphcrew.ingest.build import build_index
+from graphcrew.lifecycle.build import build_index
 from graphcrew.settings import Settings
 from support.commands import graphcrew_json
 from support.graphrag_model import graphrag_model

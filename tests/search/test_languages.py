@@ -7,8 +7,8 @@ import pytest
 from graphcrew import InputError, KnowledgeBase, library
 from graphcrew.answers.followups import candidate_queries
 from graphcrew.index import vectors
-from graphcrew.ingest.build import build_index
 from graphcrew.library import Library, open_library
+from graphcrew.lifecycle.build import build_index
 from graphcrew.models.encoders import hub
 from graphcrew.models.encoders.embedder import load_embedder
 from graphcrew.search.local import local_search

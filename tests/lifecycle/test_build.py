@@ -8,8 +8,8 @@ import pytest
 
 from graphcrew.errors import InputError
 from graphcrew.ingest import listing, parsing
-from graphcrew.ingest.build import build_index
 from graphcrew.library import open_library
+from graphcrew.lifecycle.build import build_index
 from graphcrew.search.local import local_search
 from graphcrew.settings import Settings
 from support.files import write_files

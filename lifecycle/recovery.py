@@ -13,9 +13,9 @@ from ..index.records import Document, File, Origin, Progress
 from ..index.store import Store, adopt_draft, drafting
 from ..index.stored import check, numbers_of, parsed_contents, stored_documents, stored_files
 from ..index.writer import Writer, writing
-from .added import parsed_from
-from .graph import ANALYSIS_VERSION
-from .updating import Parsed, decoded, put
+from ..ingest.added import parsed_from
+from ..ingest.graph import ANALYSIS_VERSION
+from ..ingest.updating import Parsed, decoded, put
 
 T = TypeVar("T")
 

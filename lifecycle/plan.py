@@ -9,12 +9,12 @@ from ..index.records import File, Method, Origin, Progress
 from ..index.store import Meta, Store, is_index_folder, read_value
 from ..index.stored import skipped_files, stored_files
 from ..index.writer import Writer
+from ..ingest.graph import ANALYSIS_VERSION
+from ..ingest.listing import SourceFile
+from ..ingest.roots import list_sources
+from ..ingest.sources import compare
+from ..ingest.updating import Parsed, as_stored, is_outdated, parse, renamed_files, to_parse, unshadowed
 from ..settings import Settings
-from .graph import ANALYSIS_VERSION
-from .listing import SourceFile
-from .roots import list_sources
-from .sources import compare
-from .updating import Parsed, as_stored, is_outdated, parse, renamed_files, to_parse, unshadowed
 
 
 class Plan:

@@ -14,12 +14,12 @@ from ..index.records import Method, Origin, Progress, no_progress
 from ..index.store import Store, remember_last_built
 from ..index.stored import check
 from ..index.writer import writing
+from ..ingest.sources import Skipped
+from ..ingest.updating import Parsed, apply_changes, is_outdated, note_listing
 from ..settings import Settings
 from .migration import in_todays_format, rehearsal_of
 from .plan import Plan
-from .sources import Skipped
 from .summary import IndexSummary, summary_of
-from .updating import Parsed, apply_changes, is_outdated, note_listing
 
 
 def store_for(settings: Settings) -> Store:
@@ -134,13 +134,13 @@ def level_communities(store: Store, progress: Progress, always: bool = False) ->
         meta = store.meta()
         if not meta.unclustered or meta.origin.method != "fast":
             return False
-        from .graph.clustering import lags_far
+        from ..ingest.graph.clustering import lags_far
 
         return always or lags_far(meta)
 
     if not is_due() or not store.database.is_writable:
         return
-    from .graph.clustering import update_communities
+    from ..ingest.graph.clustering import update_communities
 
     # Two at once would each count the same changes as clustered. Only `always` waits for the other.
     with closing(store.database.connect()) as own, own.lock("communities", wait=always) as is_held:

@@ -24,9 +24,9 @@ from ..index.records import Document, File, Origin, Progress, TextUnit, no_progr
 from ..index.store import MANIFEST, Store, adopt_draft, drafting, write_value
 from ..index.stored import check
 from ..index.writer import writing
-from .graph import ANALYSIS_VERSION
-from .readers.formats import suffix_of
-from .updating import Parsed, decoded, put_all
+from ..ingest.graph import ANALYSIS_VERSION
+from ..ingest.readers.formats import suffix_of
+from ..ingest.updating import Parsed, decoded, put_all
 
 _GENERATIONS = "generation-" + "[0-9a-f]" * 16
 
@@ -99,8 +99,8 @@ def _temporary_home() -> Path:
 
 
 def _migrate(folder: Path, store: Store, progress: Progress) -> None:
+    from ..ingest.graph.clustering import update_communities
     from ..microsoft_graphrag.importing import put_model_built
-    from .graph.clustering import update_communities
 
     old = _Generation(folder)
     files = old.files()

@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from ..evidence import Usage
 from ..index.store import Meta, Store
 from ..index.stored import skipped_files
-from .sources import Changes, Skipped
+from ..ingest.sources import Changes, Skipped
 
 
 class IndexSummary(BaseModel):

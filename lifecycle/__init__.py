@@ -1,0 +1,1 @@
+"""Building, watching, migrating and mending an index."""
