@@ -1,13 +1,14 @@
-"""With no chat model, a few quoted rows of a table must not pass for all that have the value asked for."""
+"""With no chat model, the rows of a table that a question names: all of them, and no others."""
 
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any
 
 from ..errors import InputError
 from ..evidence import Citation, Cited, Passage
 from ..language.terms import terms
 from .markers import disarm
+from .statements import Statement
 from .tables import cells_of
 
 Query = Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
@@ -19,6 +20,25 @@ _MOST_TABLES = 4
 _COUNTS = "SELECT count_if(COLUMNS(*)::VARCHAR = {}) FROM t"
 _ORDINAL = re.compile(r"(?: \d{1,3}|: .*)$")  # What tells apart the tables of one sheet or section.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&]")
+
+
+def beside_the_point(question: str, best: Statement, statements: Sequence[Statement]) -> set[Statement]:
+    """If the question names the best row by its label: the rows beside it that it does not name.
+
+    A table's rows share its head, so a reranker finds them all nearly as good. The heads of the document's
+    tables count too, since each would bring all its rows along.
+    """
+    asked = set(terms(question))
+    label = set(terms(next(iter(_cells(best.text)), "")))
+    if not (best.is_row and label and label <= asked):
+        return set()
+    rows = [one for one in statements if one.is_row and one.passage.document == best.passage.document]
+    leads = {(one.passage.passage_id, span) for one in rows for span in one.lead.spans}
+    heads = {one for one in rows if (one.passage.passage_id, (one.start, one.end)) in leads}
+    beside = {
+        one for one in rows if one.lead.text == best.lead.text and asked & one.terms < asked & best.terms
+    }
+    return {one for one in heads | beside if not label <= one.terms}
 
 
 async def whole_list(question: str, quoted: Cited, query: Query) -> Cited | None:
