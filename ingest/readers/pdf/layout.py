@@ -8,6 +8,7 @@ import math
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby, pairwise
 
 from .cells import FIGURE, Cell, Line, join_wrapped, merged, reads_leftward, starts_small, text_of
@@ -36,9 +37,21 @@ def arrange(cells: list[Cell]) -> list[Line]:
     if len(lines) <= _MOST_LINES:
         lines = _downward(_rejoined(_runs(lines)))
     leftward = reads_leftward("".join(cell.text for cell in cells))
-    for line in lines:
+    for above, line in pairwise([[], *lines]):
+        line += _shared_cells(above, line)
         line.sort(key=lambda cell: cell.left, reverse=leftward)
     return lines
+
+
+def _shared_cells(above: Line, line: Line) -> Line:
+    """The cells that are merged over two rows. They stand midway between them, and come with the first."""
+    # A wrapped cell also ends under its row's baseline.
+    if not 1 < len(line) < len(above) or any(cell.depth for cell in above):
+        return []
+    top, bottom = min(cell.y for cell in above), line[0].y
+    shared = [cell for cell in above if abs(cell.y - (top + bottom) / 2) < 0.2 * (bottom - top)]
+    has_room = shared and all(any(map(cell.overlaps, line)) != (cell in shared) for cell in above)
+    return [replace(cell, y=bottom) for cell in shared] if has_room else []
 
 
 def _with_marks(cells: list[Cell]) -> list[Cell]:

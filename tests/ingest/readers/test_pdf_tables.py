@@ -164,6 +164,16 @@ def test_a_label_that_spans_rows_stands_in_the_first_of_them(align):
     assert lines_of(typeset(Table(rows, style=style))) == list(map(row, rows))
 
 
+def test_cells_that_stand_midway_between_two_rows_are_in_both():
+    page = cells([["Masts", "Decks", "Rig", "Knots"]])
+    for y, masts, decks, knots in [(170, "3", "2", ("11.5", "9.5")), (200, "4", "1", ("12.5", "8.5"))]:
+        page += [(50, y + 6, masts), (160, y + 6, decks)]
+        page += cells([["", "", "Gaff", knots[0]], ["", "", "Lug", knots[1]]], y=y, step=13)
+    assert lines_of(drawn(page))[2:] == [
+        *("| 3 | 2 | Lug | 9.5 |", "| 4 | 1 | Gaff | 12.5 |", "| 4 | 1 | Lug | 8.5 |")
+    ]
+
+
 def test_figures_that_wrap_in_a_centred_row_stay_in_it():
     rows = [["Port", "Effect", "Boats"], ["East", "0.45<br/>(0.02)", "12"], ["West", "0.31<br/>(0.04)", "9"]]
     expected = [row([text.replace("<br/>", " ") for text in each]) for each in rows]
