@@ -83,12 +83,15 @@ def show_run(run_id: str, follow: bool, as_json: bool) -> None:
     help="Changes to a paused run's plan; - reads standard input.",
 )
 @click.option("--edit", is_flag=True, help="Open a paused run's plan in your editor first.")
+@click.option("--pause", metavar="ID", help="Approve only this pause, and never a later one.")
 @options.source
 @options.model
 @options.budgets
 @options.temporal
 @options.as_json
-def resume_run(run_id: str, plan: IO[bytes] | None, edit: bool, as_json: bool, **flags: Any) -> None:
+def resume_run(
+    run_id: str, plan: IO[bytes] | None, edit: bool, pause: str | None, as_json: bool, **flags: Any
+) -> None:
     """Finish a run without repeating its finished steps, or approve a paused one.
 
     It keeps its own workflow, source, model and budgets, unless you give others.
@@ -98,7 +101,7 @@ def resume_run(run_id: str, plan: IO[bytes] | None, edit: bool, as_json: bool, *
     from .running import exit_status, print_result, show_and_exit
 
     async def look_up(runs: "Runs") -> Any:
-        return await runs.record(run_id), await runs.get(run_id)
+        return await runs.record_to_answer(run_id, pause), await runs.get(run_id)
 
     run, so_far = _with_runs(look_up)
     if run.result and not (plan or edit):
@@ -113,8 +116,12 @@ def resume_run(run_id: str, plan: IO[bytes] | None, edit: bool, as_json: bool, *
     edits = _read_plan(plan.read()) if plan else _edit_plan(so_far) if edit else None
     budgets = {name: flags.pop(name) for name in ("max_tokens", "max_model_calls")}
     settings = settings_of(run, Settings.load(), **flags)
+    # The run may move on while its plan is in the editor, or its index is opened.
     show_and_exit(
-        graph, lambda workflow: workflow.stream_resumed(run_id, edits, **budgets), as_json, settings=settings
+        graph,
+        lambda workflow: workflow.stream_resumed(run_id, edits, pause_id=run.pause_id or "", **budgets),
+        as_json,
+        settings=settings,
     )
 
 

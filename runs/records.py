@@ -114,7 +114,10 @@ class Run(RunSummary):
         )
 
     def check_pause(self, pause_id: str | None) -> None:
-        if pause_id not in (None, self.pause_id):
+        """An empty id is from whoever saw the run stopped, and so approves nothing."""
+        if pause_id == "" and self.status == "paused":
+            raise StalePause("The run has gone on, and now waits for approval. Look at it again.")
+        if pause_id and pause_id != self.pause_id:
             now = "waits at a later one" if self.status == "paused" else f"is {self.status}"
             raise StalePause(f"That pause has been answered already, and the run {now}. Look at it again.")
 

@@ -128,7 +128,8 @@ async function decide(work) {
   }
 }
 
-const resume = (turn, { run_id, pause_id }) => watch(turn, (signal) => api.resume(run_id, pause_id, signal));
+// Resuming a stopped run names no pause, by an empty id. With none at all, it would approve any that has come since.
+const resume = (turn, { run_id, pause_id }) => watch(turn, (signal) => api.resume(run_id, pause_id ?? "", signal));
 
 async function refuse(turn, { run_id, pause_id }) {
   const mine = thread;

@@ -90,6 +90,8 @@ async def test_a_plan_is_approved_from_a_file_or_an_editor(monkeypatch):
     # As Windows PowerShell saves it.
     Path("plan.json").write_text('{"sub_questions": ["What is the budget of Undertow?"]}', encoding="utf-16")
     await as_json("runs", "resume", run["run_id"], "--plan", "plan.json", exit_code=3)
+    code, _, again = await finished("runs", "resume", run["run_id"], "--pause", "1")
+    assert code == 2 and "answered already" in again
     monkeypatch.setenv("VISUAL", "sed -i.old s/budget/whole\\ budget/")
     result = await as_json("runs", "resume", run["run_id"], "--edit")
 

@@ -355,6 +355,18 @@ def test_a_second_tab_follows_the_first_and_cannot_pass_a_gate_that_it_has_not_s
         page.get_by_role("heading", name="And what does it cost?").wait_for()
 
 
+def test_a_stale_resume_button_approves_nothing(visit, api):
+    run_id = paused_twice(api)["run_id"]
+    api.post(f"/runs/{run_id}/refuse")
+    with visit(f"/#run={run_id}") as page:
+        page.get_by_role("button", name="Resume").wait_for()
+        page.evaluate("Object.defineProperty(document, 'hidden', { value: true, configurable: true })")
+        api.post(f"/runs/{run_id}/resume")
+        page.get_by_role("button", name="Resume").click()
+        page.get_by_role("button", name="Approve").wait_for()
+        assert api.get(f"/runs/{run_id}").json()["paused_before"] == ["KnowledgeSearcher"]
+
+
 def test_a_resumed_run_keeps_its_earlier_steps_on_a_reload(visit, api):
     query = "Tell me patiently, after a pause: who leads Project Undertow?"
     paused = run(api, query, pause_before=["EntityExpert"])
