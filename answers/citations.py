@@ -91,11 +91,17 @@ def claims_in(text: str) -> list[str]:
 
 
 def supported_share(cited: Cited) -> float:
-    """The share of sentences that are cited and not marked. A marker covers the rest of its line too."""
+    """The share of sentences that are cited and not marked.
+
+    A marker covers the rest of its line too and, in a table, the rows and the label above it.
+    """
     numbers, verdicts = {each.number for each in cited.citations}, []
     is_cited, later = False, len(cited.text)
     for start, end, own, claim in reversed(_sentences(cited.text)):
-        is_cited = (is_cited and "\n" not in cited.text[end:later]) or not numbers.isdisjoint(own)
+        line = cited.text[cited.text.rfind("\n", 0, start) + 1 : end]
+        heads_table = line.startswith(("|", "**")) and cited.text.startswith("|", later)
+        is_cited = is_cited and (heads_table or "\n" not in cited.text[end:later])
+        is_cited = is_cited or not numbers.isdisjoint(own)
         later = start
         if is_cited or not claim.text.endswith(":"):
             verdicts.append(is_cited and cited.text[start:end] not in cited.unsupported)

@@ -5,9 +5,11 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from ..agents.turn import SAMPLE_NOTICE
 from ..answers.citations import supported_share
 from ..answers.numbering import without_markers
 from ..answers.policy import NO_MODEL_NOTICE
+from ..answers.rows import SOME_ROWS
 from ..evidence import Cited
 from ..state import Dumped, WorkflowResult, WorkflowType
 from .questions import Question, route_of_tools
@@ -15,6 +17,9 @@ from .questions import Question, route_of_tools
 _ARTICLES = ("a", "an", "the")
 # Chinese and Japanese have no spaces, so each of their characters is a word.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]+")
+_NOTICE = re.compile("|".join(map(re.escape, (NO_MODEL_NOTICE, SAMPLE_NOTICE, SOME_ROWS))))
+# It would otherwise go with the punctuation, and 27.3 pass for 2.73.
+_DECIMAL_POINT = re.compile(r"(?<=\d)\.(?=\d)")
 _HEADING = re.compile(
     r"^(#+ .*|\*\*.+\*\* \([\d,]+ documents?\))$", re.MULTILINE
 )  # A report's, or a theme's.
@@ -63,7 +68,7 @@ def answer_of(result: WorkflowResult) -> Cited:
     """
     if has_failed(result) or result.status == "no_evidence":
         return Cited(text="")
-    text = _HEADING.sub("", result.answer.replace(NO_MODEL_NOTICE, "")).strip()
+    text = _HEADING.sub("", _NOTICE.sub("", result.answer)).strip()
     return Cited(text=text, citations=result.citations, unsupported=result.unsupported)
 
 
@@ -101,6 +106,7 @@ def gold_names(documents: Iterable[str]) -> set[str]:
 
 def _words(text: str) -> list[str]:
     folded = re.sub(r"['’]s\b|[-–—/]", " ", unicodedata.normalize("NFKC", text).casefold())
+    folded = _DECIMAL_POINT.sub("point", folded)
     words = _WORD.findall("".join(c for c in folded if unicodedata.category(c)[0] not in "PS"))
     return [word for word in words if word not in _ARTICLES] or words
 
