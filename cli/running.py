@@ -149,7 +149,8 @@ def _advise(result: WorkflowResult) -> None:
         case "running":
             _tell(f"The run is still going. Watch it with `graphcrew runs show --follow {run_id}`.")
         case "paused":
-            _tell(f"Paused before {', '.join(result.paused_before)}. Approve it with {resume}.")
+            approve = f"`graphcrew runs resume {run_id} --pause {result.pause_id}`"
+            _tell(f"Paused before {', '.join(result.paused_before)}. Approve it with {approve}.")
             _tell(f"Refuse it with `graphcrew runs cancel {run_id}`.")
             if result.plan:
                 _tell("To change this plan first, add --edit or --plan FILE.json.")

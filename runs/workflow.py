@@ -204,7 +204,8 @@ class Workflow:
             events = self._opened.rejoin(run)
         else:
             check_fits(run, self.graph)
-            run.pause.approve(plan)
+            if run.status == "paused":  # One that was cancelled at its pause asks again.
+                run.pause.approve(plan)
             if run.principal:
                 run.principal = current_user() or run.principal
             kept = run.config.model_dump(include={*RunOptions.__annotations__, "filters"})
