@@ -43,13 +43,14 @@ def notes_changing(index: Index, row: int) -> list[int]:
     checked = top(np.array(list(map(len, shared))) + is_note, _MOST_CHECKED)
     for at, other in zip(checked, index.passages(others[checked]), strict=True):
         cited = provisions_cited(f"{other.title}\n{other.text}")
+        cited -= set() if is_note[at] else provisions_of(other.title, "")
         cites = not cited.isdisjoint(numbers)
         if not (cites or (shared[at] and is_note[at] and not (cited and numbers))):
             continue
         differing = list(_with_other_figures(rule.text, other.text))
-        points = _names_its_document(other, rule, language), bool(shared[at])
-        # A longer work that numbers its own sections means those, unless it names the rule's document.
-        if not (is_note[at] or points[0]) and provisions_of(other.title, other.text):
+        points = _names_its_document(f"{other.title} {other.text}", rule, language), bool(shared[at])
+        # A longer work means its own sections, or only refers to the rule, unless it is titled after it.
+        if not (is_note[at] or _names_its_document(_title(other), rule, language)):
             continue
         if not is_later(other.date, rule.date):
             changes = cites and bool(differing) and any(points)
@@ -114,9 +115,9 @@ def _pairs(text: str) -> set[int]:
     return set(pair_keys(term_keys(terms(text))).tolist())
 
 
-def _names_its_document(other: Passage, rule: Passage, language: str) -> bool:
+def _names_its_document(text: str, rule: Passage, language: str) -> bool:
     title = {term for term in terms_in(_title(rule), language) if not term.isdigit()}
-    return 2 * len(title.intersection(terms_in(f"{other.title} {other.text}", language))) > len(title)
+    return 2 * len(title.intersection(terms_in(text, language))) > len(title)
 
 
 def _shared_phrases(index: Index, rule: Passage, rows: Array) -> list[set[int]]:

@@ -132,3 +132,14 @@ def test_a_note_on_a_rule_that_was_since_rewritten_does_not_lead(index_of):
     note = "# Change to the yard rules\n\nIn Rule 2, 3 weeks becomes 5 weeks."
     index = index_of({"yard-2021.md": rule.format(3), "note-2025.md": note, "yard-2030.md": rule.format(9)})
     assert "9 weeks" in answer(index, "How long may a dinghy be stored?").split("\n\n")[0]
+
+
+def test_a_later_statute_with_the_same_section_number_changes_nothing(index_of):
+    def statute(name, subject, days):
+        filler = "".join(f"## Section {n} Part\n\nText of part {n}.\n\n" for n in range(5, 10))
+        rule = f"A {subject} permit lapses under section 4 after {days} days."
+        return f"# {name}\n\n## Section 4 Permits\n\n{rule}\n\n{filler}"
+
+    files = {"eels-2020.md": statute("Eel Act", "fyke", 30), "peat-2030.md": statute("Peat Law", "spade", 90)}
+    first = local_search(index_of(files), "When does a fyke permit lapse?").sources[0]
+    assert (first.document, first.earlier_than) == ("eels-2020.md", None)
