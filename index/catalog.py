@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from ..evidence import DocumentInfo
 from ..filters import Filters
-from .arrays import Array, Ragged, run_starts
+from .arrays import Array, Ragged, run_starts, taken
 from .blocks import TEXTS, Block
 
 _REMEMBERED_FILTERS = 32
@@ -45,7 +45,7 @@ class Catalog:
         paths = self.column("path")
         starts = run_starts(_places(pc.dictionary_encode(paths)))
         runs = Ragged(np.append(starts, len(self)), np.arange(len(self)))
-        return np.asarray(runs.take(np.from_dlpack(pc.sort_indices(paths.take(starts))))[1])
+        return np.asarray(runs.take(np.from_dlpack(pc.sort_indices(taken(paths, starts))))[1])
 
     def value(self, column: str, number: int) -> str:
         block, place = self._place(number)
