@@ -14,6 +14,7 @@ from .confidence import Signals, absent_words, is_confident, signals, unknown_na
 from .layout import lay_out
 from .planning import sub_questions
 from .recency import newest_first
+from .rows import beside_the_point
 from .scoring import ranked, second_hops, second_steps
 from .statements import Statement, plain
 
@@ -105,9 +106,10 @@ def evidence(question: str, results: Sequence[SearchResult], reranker: Reranker)
         *second_hops(question, first, steps + best, passages),
         *(one for one in others if one.score >= least),
     ]
+    spare = beside_the_point(question, first, best)
     groups = [
         dict.fromkeys([one.link, one] if one.link else _with_neighbours(one, best), "")
-        for one in newest_first(quoted, best)
+        for one in newest_first([one for one in quoted if one not in spare], best)
     ]
     return Evidence(groups, signals(question, list(dict.fromkeys(quoted)), results[0], reranker))
 

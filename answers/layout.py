@@ -82,9 +82,13 @@ def _table(label: str, rows: list[Statement], number: int) -> str:
     lines = rows[0].lead.text.splitlines()
     above = [line for line in lines if not line.startswith("|")]
     head = [cells_of(line) for line in lines if line.startswith("|")]
-    body = [cells_of(one.text) for one in rows]
-    for cells in body:
-        cells[-1] = f"{cells[-1]} [{number}]".lstrip()
+    body: list[list[str]] = []
+    for before, one in zip([None, *rows], rows, strict=False):
+        cells = cells_of(one.text)
+        # A row with no label would seem to share that of whichever row is shown above it.
+        if before and not cells[0] and one.passage.text[before.end : one.start].strip():
+            body.append(["…"] * len(cells))
+        body.append([*cells[:-1], f"{cells[-1]} [{number}]".lstrip()])
     if rows[0].passage.document.lower().endswith(".pdf"):
         widths = set(map(len, body))
         above += [" · ".join(filter(None, cells)) for cells in head if {len(cells)} != widths]

@@ -43,6 +43,18 @@ def test_a_quotation_keeps_its_meaning(written, quoted):
     assert answer("What dose?", written).text == f"{quoted} [1]"
 
 
+def test_a_row_with_no_label_is_set_apart_from_one_that_was_not_above_it():
+    rows = ["| North | oars | 4 |", "| | sails | 5 |", "| South | masts | 6 |", "| | oars | 7 |"]
+    text = answer("How many oars?", "\n".join(["| Yard | Item | Count |", *rows])).text
+    assert text.endswith("| North | oars | 4 [1] |\n| … | … | … |\n| | oars | 7 [1] |")
+
+
+def test_the_rows_that_a_question_names_come_without_their_neighbours():
+    sheet = "| | Sales | Trading profit |\n| Oars | 41 | 4 |\n| Sails | 52 | 5 |\n| Masts | 63 | 6 |"
+    text = answer("What were the sales of Masts and Oars?", sheet).text
+    assert text.endswith("| Oars | 41 | 4 [1] |\n| Masts | 63 | 6 [1] |")
+
+
 def test_a_row_has_its_heading_and_its_column_names():
     table = "| Ship | Captain |\n|---|---|\n| Heron | Ada Okoro |\n| **Tern** | Bo Lindgren |"
     cited = answer("Who is the captain of the Tern?", table, title="Fleet")
