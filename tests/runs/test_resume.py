@@ -207,6 +207,13 @@ async def test_an_approval_outlasts_a_failure_of_its_step():
         assert [(await workflow.resume(run_id)).status for _ in range(2)] == ["failed", "completed"]
 
 
+async def test_a_run_that_was_cancelled_at_its_pause_asks_again():
+    async with Workflow(agent("a", "Done.")) as workflow:
+        run_id = (await workflow.run("Go", pause_before="a")).run_id
+        await workflow.runs.cancel(run_id)
+        assert [(await workflow.resume(run_id)).status for _ in range(2)] == ["paused", "completed"]
+
+
 async def test_a_later_turn_leaves_an_unfinished_one_alone(store):
     talker = agent("talker", "First.", ValueError("down"), "Third.", "Second.")
     async with Workflow(talker) as workflow:
