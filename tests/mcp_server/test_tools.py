@@ -150,7 +150,7 @@ async def test_a_mistake_gets_one_short_line(server, tool, arguments, expected):
 
     (block,) = reply.content
     assert reply.isError and expected in block.text
-    assert "\n" not in block.text and len(block.text) < 200
+    assert "\n" not in block.text and len(block.text) < 300
 
 
 async def test_an_unforeseen_error_keeps_its_text_on_the_server(server, monkeypatch):

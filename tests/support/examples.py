@@ -18,7 +18,7 @@ PRINTED = {
         "- leader: Maren Okafor [1]",
         "- budget in pounds: 6400000 [1]",
         "- turbine supplier: Corrigan Marine [1]",
-        "[1] projects/tidal-power.md, Plan, line 5",
+        "[1] projects/tidal-power.md, Plan, line 7",
     ],
 }
 

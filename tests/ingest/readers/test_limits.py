@@ -25,7 +25,7 @@ PLENTY = Budget(60, 10**9)
 
 def problems(name, data):
     Path(name).write_bytes(data)
-    ((_, read),) = parsing.read_files([SourceFile(name, name, len(data), "")])
+    ((_, read),) = parsing.read_files([SourceFile(name, name, len(data), "")], {})
     assert len(read.digest) == 64
     return " ".join(json.loads(read.encoded)[1])
 
@@ -58,7 +58,7 @@ def test_text_out_of_all_proportion_to_its_file_is_refused(monkeypatch):
 def test_files_that_wait_are_not_fetched_once_reading_is_stopped(monkeypatch):
     fetched = []
     monkeypatch.setattr(SourceFile, "read", lambda file: fetched.append(file) or nested_forms(2))
-    with closing(parsing.read_files([SourceFile(f"{n}.pdf", "", 1, "") for n in range(500)])) as reads:
+    with closing(parsing.read_files([SourceFile(f"{n}.pdf", "", 1, "") for n in range(500)], {})) as reads:
         next(reads)
     assert len(fetched) < 500
 
