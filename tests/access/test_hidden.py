@@ -13,16 +13,18 @@ from urllib.parse import quote
 
 import pytest
 
+from graphcrew.library import Library
 from graphcrew.mcp_server.server import create_server
 from graphcrew.mcp_server.transport import http_app
 from graphcrew.settings import Settings
 from support.files import pdf, write_files
+from support.names import typed
 from support.serving import STREAM, hosting, message, rpc
 from support.team import ask, client_of, mcp, team, write_access
 
 GROUPS = {
     "staff": {
-        "read": ["handbook/", "/minutes/", "!/minutes/closed-*", "/*.jsonl"],
+        "read": ["handbook/", "/minutes/", "!/minutes/closed-*", "!/handbook/*v2*", "/*.jsonl"],
         "write": ["/uploads/staff/"],
     }
 }
@@ -32,6 +34,13 @@ HISTORY = ("list_runs", "list_threads", "a2a runs")
 NO_USERS_DATA = {"health", "ways_to_sign_in", "start_sign_in", "finish_sign_in"}
 FOR_ADMINS = {"list_corrections", "correct_entity", "undo_correction"}
 NEED_THE_FILES = {"download_original", "print_page", "upload_document", "remove_upload", "get_indexing"}
+# For a text's copies, a later version, a note that amends a rule, and a language that only a hidden file has.
+ASKED = [
+    "Who approves leave?",
+    "What is the mileage rate?",
+    "For how many hours may dogs run?",
+    "¿Quién es el responsable de la cantina y de los permisos?",
+]
 
 
 class Corpus:
@@ -51,6 +60,11 @@ class Corpus:
             "handbook/guide.pdf": pdf(["Ines Duarte wrote the guide to the ferry, said Duarte."]),
             "handbook/rooms.csv": "room,seats\nNorth,12\nSouth,8\n",
             "handbook/broken.docx": b"no zip",
+            "handbook/travel_v1.md": "# Travel\n\nThe mileage rate is 30 cents.\n",
+            "handbook/rules.md": "---\ndate: 2020-01-05\n---\n"
+            "# Park rules\n\n## Rule 7\n\nDogs run for 2 hours.\n",
+            "handbook/holiday.txt": "Ask your manager, David, before you book a holiday with Holt at TFC.",
+            "handbook/moved.txt": "The canteen is run by Ivo Brandt.",
             "minutes/2031-04-09.md": "---\nowner: maren\n---\n# April\n\nMaren Okafor met Tomas Reyes.\n",
             "notes.jsonl": '{"id": "a", "text": "The ferry leaves at nine."}\n{"id": "b", "text": "Tea."}\n',
         }
@@ -76,19 +90,33 @@ class Corpus:
             "hr/rows.jsonl": json.dumps({"id": value, "text": f"{last} took the ferry."}) + "\n",
             f"hr/{skipped}.docx": b"no zip",
             "uploads/hr/offer.md": story + "\nUploaded.\n",
+            "handbook/travel_v2.md": f"# Travel\n\nThe mileage rate is {figure} cents.\n",
+            f"hr/{file} note.md": "---\ndate: 2029-02-05\n---\n"
+            f"Rule 7 of the park rules changes: dogs run for {figure} hours.\n",
+            f"{folder}.txt": "A psalm of David, when he fled into the wilderness and sang unto the heavens.",
+            "handbook/holt v2.txt": f"We thank {middle} Holt. We use the T{last.lower()} Ferry Company (TFC).",
+            "hr/aviso.md": f"La empresa paga a {first} todos los meses, y el sueldo se revisa en el verano.",
         }
+        self.moved = f"hr/{folder} {file}.txt", "handbook/moved.txt"
         self.typos = [f"{first[:-1]}x {last}", f"Who is {last[:-1]}x of {firm[:-1]}x?", last[:5]]
         self.person, self.folder = f"{first} {last}", folder
         self.field = {field: value}
 
     def values(self, passages, runs):
         """By the name of an argument. The first of each is one with which a call succeeds."""
-        names = ["Maren Okafor", "Harbour Works", "Maren", self.person, *self.typos]
+        names = ["Maren Okafor", "Harbour Works", "Maren", "David", "Holt", "TFC", self.person, *self.typos]
         documents = ["handbook/guide.pdf", "handbook/rooms.csv", "notes.jsonl#a", "uploads/staff/new.md"]
         documents += ["hr/pay.md", "hr/pay.csv", "hr/offer.pdf", "hr/rows.jsonl", "uploads/hr/offer.md"]
-        documents += ["pay", "policy.md", "hr/pay.mdx", "handbook/../hr/pay.md", "HR/PAY.MD"]
+        documents += ["pay", "policy.md", "hr/pay.mdx", "handbook/../hr/pay.md", "HR/PAY.MD", *self.moved]
         return {
-            "text": ["leave", "salary", "Who earns what salary?", "What are the main themes?", *names],
+            "text": [
+                "leave",
+                "salary",
+                "Who earns what salary?",
+                "What are the main themes?",
+                *names,
+                *ASKED,
+            ],
             "name": [*names, *documents],
             "entity_name": names,
             "names": [documents, *([name] for name in names)],
@@ -162,10 +190,36 @@ def requests_of(description, values, paused):
             yield name, given, (verb, path.format(**in_path)), request
 
 
+def add_history(corpus, settings):
+    """A file was moved out of hiding, a model has told people apart, and an admin has merged two."""
+    old, new = (Path(settings.sources[0], name) for name in corpus.moved)
+    new.rename(old)
+    library = Library.open(settings)
+    old.rename(new)
+    library.refresh()
+    typed(library).correct("merge", "Ivo Brandt", corpus.person)
+
+
+async def assert_hidden_documents_have_a_part(root, corpus):
+    copied, outdated, amended = [
+        (await root.post("/api/search", json={"query": query})).json()["sources"] for query in ASKED[:3]
+    ]
+    assert any(name.startswith("hr/") for each in copied for name in each["copies"])
+    assert "handbook/travel_v2.md" in [each["earlier_than"] for each in outdated]
+    assert any(each["amends"] for each in amended)
+    assert (await root.get(f"/api/documents/{corpus.moved[0]}")).json()["renamed_from"]
+    for name in ("David", "Holt", "TFC", "Ivo Brandt"):
+        profile = (await root.get(f"/api/entities/{name}")).json()
+        known_as = [each["name"] for each in (profile["entity"], *profile["namesakes"])]
+        assert leaks(corpus, [("", {}, True, str(known_as))]), known_as
+
+
 @asynccontextmanager
-async def served(files, name, through_mcp):
-    write_files(Path(name, "docs"), files)
+async def served(corpus, name, through_mcp):
     place = {"docs": Path(name, "docs"), "home": Path(name, "home")}
+    write_files(place["docs"], corpus.shown | (corpus.hidden if name == "whole" else {}))
+    if name == "whole":
+        add_history(corpus, Settings.load(**place))
     if not through_mcp:
         async with team(**place, allow_uploads=True) as users:
             yield users
@@ -235,7 +289,9 @@ def unranked(name, reply):
     """Of a search, what it says of the question's words, which could tell of a hidden document's."""
     if name == "search":
         context = json.loads(reply)["context"]
-        return [context[key] for key in ("unknown_terms", "corrections", "term_weights", "passage_count")]
+        keys = ("unknown_terms", "corrections", "term_weights", "passage_count", "notices")
+        marks = [each[key] for each in json.loads(reply)["sources"] for key in ("amends", "earlier_than")]
+        return [*(context[key] for key in keys), sorted(filter(None, marks))]
     return re.sub(r'\\?"entities\\?": ?\[.*?\]', "", reply)
 
 
@@ -245,7 +301,8 @@ def unranked(name, reply):
 async def test_no_route_or_tool_tells_of_a_hidden_document(seed, through_mcp):
     corpus = Corpus(seed)
     write_access(groups=GROUPS)
-    async with served(corpus.shown | corpus.hidden, "whole", through_mcp) as users:
+    async with served(corpus, "whole", through_mcp) as users:
+        await assert_hidden_documents_have_a_part(users.root, corpus)
         parts = [
             await users.root.get(f"/api/documents/{name}") for name in ("handbook/leave.md", "hr/pay.md")
         ]
@@ -255,7 +312,7 @@ async def test_no_route_or_tool_tells_of_a_hidden_document(seed, through_mcp):
         users.bob = client_of(users.url, "token-of-root")
         async with users.bob:
             seen = leaks(corpus, await everything(users, corpus, passages, through_mcp, "list_doc|read_doc"))
-    async with served(corpus.shown, "without", through_mcp) as users:
+    async with served(corpus, "without", through_mcp) as users:
         alone = await everything(users, corpus, passages, through_mcp, COMPARED)
 
     assert {secret for *_, secret in seen} >= set(corpus.secrets) - {corpus.secrets[-2]}
