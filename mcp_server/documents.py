@@ -56,7 +56,8 @@ def document_tools(library: Library) -> list[Callable[..., Any]]:
         """Read a document in order: its outline and start, a `section` by its heading, or a `page`."""
 
         def read() -> contents.DocumentPart:
-            index, fate = library.current(), library.fate(document)
+            # Within the scope, or a passage's entities would have names that only other documents give.
+            index, fate = library.current().within(filters), library.fate(document)
             # Nor may a user learn that there was a document under a name that they could not read.
             rights = filters.rights if isinstance(filters, Permitted) else ()
             if fate.state == "renamed" and all(may_read_all(each, [document]) for each in rights):
