@@ -4,6 +4,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ..language.detection import ENGLISH
+from .arrays import Array
+from .lexicon import Scope
 from .structures import Structures
 
 _TELLING_SHARE = 0.1
@@ -12,26 +14,36 @@ _TELLING_SHARE = 0.1
 def language_shares(structures: Structures) -> dict[str, float]:
     """Each one's share of the passages, the largest first. Text of no known language counts as English."""
     if "languages" not in structures.memo:
-        catalog, counts = structures.catalog, dict[str, float]()
-        languages = pc.dictionary_encode(catalog.column("language"))
-        # Not by `np.asarray`, for which Arrow imports pandas.
-        sizes = np.bincount(np.from_dlpack(languages.indices), catalog.sizes)
-        for language, size in zip(languages.dictionary.to_pylist(), sizes.tolist(), strict=True):
-            counts[language or ENGLISH] = counts.get(language or ENGLISH, 0) + size
+        counts = _sizes(structures, structures.catalog.sizes)
         ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
         structures.memo["languages"] = {name: size / structures.passage_count for name, size in ranked}
     return dict(structures.memo["languages"])
 
 
-def usual_languages(structures: Structures) -> tuple[str, ...]:
-    """Those in which its users are likely to ask, the likeliest first."""
+def languages_in(structures: Structures, scope: Scope) -> frozenset[str]:
+    if "languages" not in scope.memo:
+        counts = _sizes(structures, scope.inside[structures.catalog.starts[:-1]])
+        scope.memo["languages"] = frozenset(name for name, count in counts.items() if count)
+    return frozenset(scope.memo["languages"])
+
+
+def usual_languages(structures: Structures, scope: Scope) -> tuple[str, ...]:
+    """Those in which its users are likely to ask, the likeliest first: of them, any that the scope has."""
     shares = language_shares(structures)
-    return tuple(name for at, name in enumerate(shares) if not at or shares[name] >= _TELLING_SHARE) or (
-        ENGLISH,
-    )
+    usual = [name for at, name in enumerate(shares) if not at or shares[name] >= _TELLING_SHARE]
+    return tuple(filter(languages_in(structures, scope).__contains__, usual)) or tuple(usual) or (ENGLISH,)
 
 
 def is_multilingual(structures: Structures) -> bool:
     """Whether enough of it is not English to call for the multilingual models."""
     others = sum(share for language, share in language_shares(structures).items() if language != ENGLISH)
     return round(others, 9) >= _TELLING_SHARE
+
+
+def _sizes(structures: Structures, of_documents: Array) -> dict[str, float]:
+    languages, counts = pc.dictionary_encode(structures.catalog.column("language")), dict[str, float]()
+    # Not by `np.asarray`, for which Arrow imports pandas.
+    sizes = np.bincount(np.from_dlpack(languages.indices), of_documents)
+    for language, size in zip(languages.dictionary.to_pylist(), sizes.tolist(), strict=True):
+        counts[language or ENGLISH] = counts.get(language or ENGLISH, 0) + size
+    return counts

@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..evidence import MAX_QUESTION_CHARS, SearchContext
 from ..index.keys import term_key, term_keys
-from ..index.languages import is_multilingual, language_shares, usual_languages
+from ..index.languages import is_multilingual, languages_in, usual_languages
 from ..index.snapshot import Index
 from ..language.detection import CAPITALISED_NOUNS, ENGLISH, question_language
 from ..language.names import FISCAL_YEAR, name_key, name_spans, opens_sentence
@@ -75,9 +75,9 @@ class Question:
     @cached_property
     def language(self) -> str:
         """In doubt, the documents'. Foreign words that the documents use too are a name or a quotation."""
-        index, usual = self.index, usual_languages(self.index.structures)
+        index, usual = self.index, usual_languages(self.index.structures, self.index.lexicon.scope)
         detected = question_language(self.text, usual)
-        if detected in language_shares(index.structures):
+        if detected in languages_in(index.structures, index.lexicon.scope):
             return detected
         return detected if detected and not all(map(index.lexicon.frequency, terms(self.text))) else usual[0]
 
@@ -90,13 +90,15 @@ class Question:
     @property
     def _is_foreign(self) -> bool:
         """Whether no document is in its language. Then a word that none holds is no typo, and no bad sign."""
-        return self.language not in language_shares(self.index.structures)
+        return self.language not in languages_in(self.index.structures, self.index.lexicon.scope)
 
     @property
     def trust_in_words(self) -> float:
         """What its words and paths count for beside its vector. In a rare language, few words can match."""
         trust = 1.0 if self.language == ENGLISH else _TRUST_OUTSIDE_ENGLISH
-        if self.terms and self.language not in usual_languages(self.index.structures):
+        if self.terms and self.language not in usual_languages(
+            self.index.structures, self.index.lexicon.scope
+        ):
             trust *= float(np.mean(self.index.lexicon.frequencies(term.key for term in self.terms) > 0))
         return trust
 
