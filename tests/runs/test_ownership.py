@@ -27,6 +27,24 @@ async def test_a_released_store_opens_and_its_runs_are_the_admins():
             assert (await users.root.get(f"/api/runs/{run_id}")).is_success
 
 
+@pytest.mark.slow
+async def test_a_released_postgresql_store_opens_and_its_runs_go_on(postgres):
+    import psycopg
+
+    # A dump of what the first release wrote. Never make it again.
+    with psycopg.connect(postgres) as connection:
+        connection.execute(Path(__file__).with_name("format-1-postgres.sql").read_text(encoding="utf-8"))
+    async with team() as users:
+        assert (await users.ann.get("/api/threads")).json() == []
+        assert (await users.ann.get("/api/runs/done")).status_code == 404
+        listed = {run["run_id"]: run["status"] for run in (await users.root.get("/api/runs")).json()}
+        assert listed == {"done": "completed", "waits": "paused"}
+        assert FIGURE in (await users.root.get("/api/runs/done")).json()["citations"][0]["quote"]
+        assert "agent_completed" in (await users.root.get("/api/runs/done/events")).text
+        assert "27 days" in (await users.root.post("/api/runs/waits/resume")).json()["answer"]
+        assert (await ask(users.ann, ASK_SALARY, thread_id="pay"))["status"] == "completed"
+
+
 async def test_a_store_is_brought_up_from_format_1_and_keeps_users_runs(store, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(database, "FORMAT", 1)
