@@ -94,7 +94,7 @@ class Corpus:
             f"hr/{file} note.md": "---\ndate: 2029-02-05\n---\n"
             f"Rule 7 of the park rules changes: dogs run for {figure} hours.\n",
             f"{folder}.txt": "A psalm of David, when he fled into the wilderness and sang unto the heavens.",
-            "handbook/holt v2.txt": f"We thank {middle} Holt. We use the T{last.lower()} Ferry Company (TFC).",
+            "handbook/holt v2.txt": f"We thank {middle} Holt. We use T{last.lower()} Ferry Company (TFC).",
             "hr/aviso.md": f"La empresa paga a {first} todos los meses, y el sueldo se revisa en el verano.",
         }
         self.moved = f"hr/{folder} {file}.txt", "handbook/moved.txt"
@@ -107,7 +107,8 @@ class Corpus:
         names = ["Maren Okafor", "Harbour Works", "Maren", "David", "Holt", "TFC", self.person, *self.typos]
         documents = ["handbook/guide.pdf", "handbook/rooms.csv", "notes.jsonl#a", "uploads/staff/new.md"]
         documents += ["hr/pay.md", "hr/pay.csv", "hr/offer.pdf", "hr/rows.jsonl", "uploads/hr/offer.md"]
-        documents += ["pay", "policy.md", "hr/pay.mdx", "handbook/../hr/pay.md", "HR/PAY.MD", *self.moved]
+        documents += ["pay", "policy.md", "hr/pay.mdx", "handbook/../hr/pay.md", "HR/PAY.MD"]
+        documents += ["handbook/holiday.txt", *self.moved]
         return {
             "text": [
                 "leave",
@@ -190,14 +191,15 @@ def requests_of(description, values, paused):
             yield name, given, (verb, path.format(**in_path)), request
 
 
-def add_history(corpus, settings):
-    """A file was moved out of hiding, a model has told people apart, and an admin has merged two."""
+def add_history(corpus, settings, with_hidden):
+    """A file came later, out of hiding. A model has told people apart, and an admin has merged two."""
     old, new = (Path(settings.sources[0], name) for name in corpus.moved)
-    new.rename(old)
+    old = new.rename(old if with_hidden else "outside.txt")
     library = Library.open(settings)
     old.rename(new)
     library.refresh()
-    typed(library).correct("merge", "Ivo Brandt", corpus.person)
+    if with_hidden:
+        typed(library).correct("merge", "Ivo Brandt", corpus.person)
 
 
 async def assert_hidden_documents_have_a_part(root, corpus):
@@ -218,8 +220,7 @@ async def assert_hidden_documents_have_a_part(root, corpus):
 async def served(corpus, name, through_mcp):
     place = {"docs": Path(name, "docs"), "home": Path(name, "home")}
     write_files(place["docs"], corpus.shown | (corpus.hidden if name == "whole" else {}))
-    if name == "whole":
-        add_history(corpus, Settings.load(**place))
+    add_history(corpus, Settings.load(**place), name == "whole")
     if not through_mcp:
         async with team(**place, allow_uploads=True) as users:
             yield users
