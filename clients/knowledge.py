@@ -72,7 +72,7 @@ class KnowledgeClient:
     async def notices_within(self, scope: Filters) -> list[str]:
         """The same, telling of no file outside the scope or the user's rights."""
         if self.library is None or not (scope := permitted(scope)):
-            return self.notices
+            return await asyncio.to_thread(lambda: self.notices)
         return await asyncio.to_thread(_notices_within, self.library, scope)
 
     async def connect(self) -> None:
