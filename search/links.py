@@ -28,7 +28,7 @@ _USES_AS_A_WORD = 3
 # Nearness falls by a factor of e over this many terms.
 _NEAR_TERMS = 5
 # A name that no model has judged is mostly a person's or a place's, so it gets most of that weight.
-_PERSON_ODDS = {"PERSON": 1, UNTYPED: 0.8}
+_UNTYPED_AS_PERSON = 0.8
 
 
 class Links(NamedTuple):
@@ -81,7 +81,7 @@ def links_from(index: Index, coverage: Coverage, sources: Array, at_hand: Array)
         rare=rarity**2,
         near_question=[way.nearness for way in ways],
         asked=np.isin(node, coverage.named_entities),
-        person=[_PERSON_ODDS.get(way.name.type.upper(), 0) for way in ways],
+        person=[_as_person(way.name) for way in ways],
         place=[way.name.type.upper() == "GEO" for way in ways],
         also_a_word=np.log(np.maximum(uses / spread, 1)),
         inside_a_name=[bool(way.is_inside_a_name) for way in ways],
@@ -115,6 +115,13 @@ def links_from(index: Index, coverage: Coverage, sources: Array, at_hand: Array)
     way = way[best]
     found = leaving[way] + features(len(way), **{name: values[best] for name, values in arriving.items()})
     return Links(sources[source[way]], rows[place[best]], node[way], found)
+
+
+def _as_person(name: Name) -> float:
+    if name.type != UNTYPED:
+        return name.type.upper() == "PERSON"
+    is_code = "_" in name.title or name.title.isupper()
+    return _UNTYPED_AS_PERSON * bool(name.listed and not is_code)
 
 
 def _ways(index: Index, coverage: Coverage, sources: Array) -> list[_Way]:
