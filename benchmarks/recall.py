@@ -7,6 +7,7 @@ from statistics import mean
 from harness import print_table, stemmed_bm25
 from recall_sets import MULTI_HOP, ONE_PASSAGE, REPORTED, Set, row_id, set_arguments
 
+from graphcrew.index.languages import is_multilingual
 from graphcrew.models.encoders.reranker import load_reranker
 from graphcrew.search.local import local_search
 
@@ -33,7 +34,10 @@ def measure(one, first, with_vectors):
         return [[row_id(passage.document) for passage in result.sources] for result in results]
 
     systems = [
-        rankings(vectors=library.vectors, reranker=load_reranker(library.settings)),
+        rankings(
+            vectors=library.vectors,
+            reranker=load_reranker(library.settings, is_multilingual(index.structures)),
+        ),
         rankings(vectors=library.vectors),
         rankings(),
         stemmed_bm25(one.rows())([question["question"] for question in questions], K),
