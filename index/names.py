@@ -29,6 +29,7 @@ ONLY_LINKS = 2
 
 _LINK = struct.Struct("<qeB")
 _LOWER_CASE_WORD = re.compile(r"(?<![\w@/.-])[^\W\d_A-Z][^\W\d_]+\b")
+_ACRONYM = re.compile(r"(?:[A-Z]\.?){2,5}")
 _NAMES_AT_ONCE = 5_000
 # The first character of a count's label says what follows it.
 _SPELLING, _ALIAS_OF, _SHORT_FOR, _NAMESAKE, _RULING = "=", ">", "<", "~", "!"
@@ -36,6 +37,7 @@ _SPELLING, _ALIAS_OF, _SHORT_FOR, _NAMESAKE, _RULING = "=", ">", "<", "~", "!"
 _COMMON = 0.1
 # A title over this many passages for each that uses it is that of a document, and not of a thing.
 _HEADING = 10
+_SPELT_OUT = 3
 
 Counts = dict[str, int]
 
@@ -240,9 +242,13 @@ def _target(counts: Counts) -> int:
     if _ALIAS_OF in marks:
         targets = _labelled(counts, _ALIAS_OF)
         return int(*targets) if len(targets) == 1 and "title" not in counts else 0
-    if _SHORT_FOR in marks and _NAMESAKE not in marks and "passages" not in counts:
-        targets = _labelled(counts, _SHORT_FOR)
-        return int(*targets) if len(targets) == 1 else 0
+    if _SHORT_FOR in marks and _NAMESAKE not in marks and len(targets := _labelled(counts, _SHORT_FOR)) == 1:
+        # Where an acronym is often spelt out, and always alike, it means that in the other documents too.
+        spelt_out, left = sum(targets.values()), counts.get("passages", 0)
+        is_settled = spelt_out >= _SPELT_OUT and left <= _SPELT_OUT * spelt_out and "title" not in counts
+        return (
+            int(*targets) if not left or (is_settled and _ACRONYM.fullmatch(_usual_spelling(counts))) else 0
+        )
     return 0
 
 
@@ -311,15 +317,16 @@ def _rank(counts: Counts, in_lower_case: int, name: Name) -> int:
         counts.get("passages") != counts.get("implied") or "sure" in counts or "given away" in counts
     ):
         return 0
-    if not name.listed and "sure" not in counts and (in_lower_case or _is_plain_english(name.spelling)):
+    if not name.listed and "sure" not in counts and (in_lower_case or is_plain_english(name.spelling)):
         return 0
     if _is_common(counts, in_lower_case, name.spelling) and not name.spelling.isupper():
         return 0
     return counts.get("passages", 0) + counts.get("given away", 0)
 
 
-def _is_plain_english(name: str) -> bool:
-    return all(map(is_ordinary, name.split()))
+def is_plain_english(name: str) -> bool:
+    """Whether all its words are ordinary ones."""
+    return len(name) > 2 and all(len(word) < 3 or is_ordinary(word) for word in name.split())
 
 
 def _usual_spelling(counts: Counts) -> str:
@@ -340,18 +347,24 @@ def _listing(counts: Counts, in_lower_case: int, title: str, verdict: str | None
     is_marked = "sure" in counts or ("inside" in counts and ("title" in counts or "subject" in counts))
     # "The Senate" is a name where there is no "senate": that alone weighs no more than its uses.
     share = _COMMON if in_lower_case or " " in title else 1
+    if verdict == "GEO" and " " in title:  # Some contracts define even "United States".
+        share = 0.5
     if counts.get("common", 0) > share * counts.get("inside", 0):
         return ONLY_LINKS * is_marked
+    written = counts["passages"] - counts.get("implied", 0)
+    is_heading = counts["passages"] > _HEADING * max(written, 1) and verdict not in ("PERSON", "GEO")
     if not is_marked:
-        return int(bool(verdict) and verdict != "CONCEPT")
-    is_heading = counts["passages"] > _HEADING * max(counts["passages"] - counts.get("implied", 0), 1)
+        is_label = is_heading or (0 < written <= counts.get("alone", 0) and verdict != "PERSON")
+        return int(bool(verdict) and verdict != "CONCEPT" and not is_label)
+    # Such as the symbol "Dn". It takes a model to say that "Li" is somebody.
+    is_symbol = len(title) == 2 and title.isalpha() and title.istitle() and not verdict
     is_word = (
         verdict == "CONCEPT"
         and title.isalpha()
         and title.istitle()
         and 4 * in_lower_case > counts.get("inside", 0)
     )
-    return ONLY_LINKS if verdict == "" or is_word or (is_heading and verdict not in ("PERSON", "GEO")) else 1
+    return ONLY_LINKS if verdict == "" or is_word or is_heading or is_symbol else 1
 
 
 def _is_common(counts: Counts, in_lower_case: int, title: str) -> bool:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +19,9 @@ from ...models.encoders.static import embed
 from ...models.encoders.vocabulary import is_ordinary
 from .candidates import Candidate, initials, sentence_candidates
 from .subjects import OUTER_TITLE, TITLE, subject_candidates
+from .usage import Sentence, common_terms, join_cut_names
 
 _PASSAGES_AT_ONCE = 500
-_NO_MENTION = Mention(0, "")
 _NO_MENTION = Mention(0, "")
 
 
@@ -68,7 +68,7 @@ def _analyses(document: Document, language: str, meanings: Iterator[bytes]) -> I
     """What a short name stands for is decided over a stretch of passages, so that memory is bounded."""
     for start in range(0, len(document.units), 4 * _PASSAGES_AT_ONCE):
         units = document.units[start : start + 4 * _PASSAGES_AT_ONCE]
-        found = [_candidates(unit, language) for unit in units]
+        found = _candidates(units, language)
         full_names = _FullNames(found)
         stems = DocumentStems((f"{unit.title} {unit.text}" for unit in units), language)
         used = {key_of_name(each.spelling) for own in found for each in own.candidates() if each.sure}
@@ -83,14 +83,25 @@ def _analyses(document: Document, language: str, meanings: Iterator[bytes]) -> I
             )
 
 
-def _candidates(unit: TextUnit, language: str) -> _Found:
-    text, sentences, opening = unit.text, [], ""
+def _candidates(units: Sequence[TextUnit], language: str) -> list[_Found]:
+    passages, is_english = [list(_sentences(unit.text)) for unit in units], language in ("", "en")
+    if is_english:
+        join_cut_names([sentence for own in passages for sentence in own])
+    found = []
+    for unit, own in zip(units, passages, strict=True):
+        opening = next((each.text for each in own if not each.is_heading), "")
+        sentences = [list(sentence_candidates(*each, language)) for each in own if each.spans]
+        found.append(_Found(sentences, list(subject_candidates(unit.title, opening))))
+    sentences = [sentence for own in found for sentence in own.sentences]
+    if is_english and (common := common_terms("\n".join(unit.text for unit in units), chain(*sentences))):
+        for sentence in sentences:
+            sentence[:] = [each.as_term() if each.spelling in common else each for each in sentence]
+    return found
+
+
+def _sentences(text: str) -> Iterator[Sentence]:
     for start, end in sentence_spans(text):
-        sentence, heading = text[start:end], text[max(0, start - 2) : start] == "# "
-        if spans := name_spans(sentence):
-            sentences.append(list(sentence_candidates(sentence, spans, heading, language)))
-        opening = opening or ("" if heading else sentence)
-    return _Found(sentences, list(subject_candidates(unit.title, opening)))
+        yield Sentence(text[start:end], name_spans(text[start:end]), text[max(0, start - 2) : start] == "# ")
 
 
 class _FullNames:
@@ -114,13 +125,13 @@ class _FullNames:
     def short_names(self, own: _Found) -> dict[int, int]:
         """For a name such as "Dr. King" or "UN", the only full name nearby that it fits."""
         written = [each.spelling for each in own.candidates() if each.uses]
-        if not (short := [name for name in written if _as_short_form(name) in self._in_document]):
+        # An acronym is kept apart from the word that it spells. A surname may be shouted.
+        forms = [(key, key) for key in map(key_of_name, written)]
+        forms += [(key, ~key) for key in map(key_of_name, filter(str.isupper, written))]
+        if not (short := [(key, form) for key, form in forms if form in self._in_document]):
             return {}
         owners = self._owners(own.candidates())
-        nearby = {
-            key_of_name(name): owners.get(_as_short_form(name)) or self._in_document[_as_short_form(name)]
-            for name in short
-        }
+        nearby = {key: owners.get(form) or self._in_document[form] for key, form in short}
         return {key: min(names) for key, names in nearby.items() if len(names) == 1 and key not in names}
 
     def _owners(self, candidates: Iterable[Candidate]) -> dict[int, set[int]]:
@@ -138,16 +149,16 @@ def _short_forms(name: str) -> tuple[int, ...]:
     has_title = parts[0].rstrip(".").lower() in HONORIFICS
     if len(parts) < 2 + has_title:
         return ()
-    forms = [] if has_title or name.isupper() else [initials(name)]
+    acronym = "" if has_title or parts[0].isupper() else initials(name)
+    forms = [~key_of_name(acronym)] * (len(acronym) > 1)
     is_plain = len(parts) <= 3 + has_title and all(part[0].isupper() for part in parts)
-    if is_plain and (has_title or not (is_ordinary(parts[0]) or is_ordinary(parts[-1]))):
-        forms.append(parts[-1])
-    return tuple(_as_short_form(form) for form in forms if len(form) > 1)
-
-
-def _as_short_form(name: str) -> int:
-    """An acronym is kept apart from the word that it spells."""
-    return ~key_of_name(name) if name.isupper() else key_of_name(name)
+    if (
+        is_plain
+        and len(parts[-1]) > 1
+        and (has_title or not (is_ordinary(parts[0]) or is_ordinary(parts[-1])))
+    ):
+        forms.append(key_of_name(parts[-1]))
+    return tuple(forms)
 
 
 def _mentions(found: _Found, short_for: dict[int, int]) -> list[Mention]:

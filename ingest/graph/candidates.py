@@ -61,13 +61,22 @@ class Candidate(NamedTuple):
     common: int = 0  # How surely it is used as a common noun.
     placed: bool = False  # After "in", as a place is.
 
+    @property
+    def is_marked(self) -> bool:
+        """Whether the text gives it capitals here that it need not have."""
+        return bool(self.uses) and (self.sure or self.inside)
+
+    def as_term(self) -> "Candidate":
+        """A lone word needs more weight, since "the Senate" alone counts against a name too."""
+        return self._replace(common=_MAYBE * (1 if " " in self.spelling else 2)) if self.is_marked else self
+
 
 def sentence_candidates(
     sentence: str, spans: list[tuple[int, int]], heading: bool, language: str
 ) -> Iterator[Candidate]:
     if sentence.isupper() and sentence.count(" ") >= _SHOUTED_WORDS:
         return
-    spans, acronyms = _with_long_forms(sentence, spans) if "(" in sentence else (spans, {})
+    spans, acronyms = with_long_forms(sentence, spans) if "(" in sentence else (spans, {})
     for start, end in spans:
         name = sentence[start:end]
         if len(name) > MAX_NAME_CHARS:
@@ -118,7 +127,7 @@ def initials(name: str) -> str:
     return "".join(word[0] for word in name.replace("-", " ").split() if word[0].isupper())
 
 
-def _with_long_forms(
+def with_long_forms(
     sentence: str, spans: list[tuple[int, int]]
 ) -> tuple[list[tuple[int, int]], dict[int, str]]:
     """The spans, with one for "Food and Drug Administration (FDA)"; and the acronym after each such one."""

@@ -31,18 +31,21 @@ from .people import tell_people_apart
 MOST_JUDGED = 5_000
 
 STAGE = "Typing entities"
-_VERSION = 2  # Raise it when the same model would give other verdicts.
+_VERSION = 3  # Raise it when the same model would give other verdicts.
 _NAMES_AT_ONCE = 100
 _SNIPPETS, _PASSAGES_READ, _PASSAGES_TRIED = 3, 8, 200
 _PROMINENT = 30  # A name in so many passages gets two more.
 # One sentence is little to go by, so the model must then be surer.
 _LONE_DOUBT, _LONE_LEAST = 0.15, 0.6
 _LONGEST_ACRONYM = 4
+_SURER = 1.5  # News has few products, so its models lean to organisations.
 _CONTEXT_CHARS = 90
 _PROSE_WORDS = 4
 _NOISE = re.compile(r"\]\([^()\s]*\)?|<?https?://\S+|[*`#\[\]]+|\\(?=\W)|[\ud800-\udfff]")
 _PROJECT = re.compile(r"Project (\S+)")
 _LETTERED = re.compile(r"[A-Z]\. (?![A-Z]\.)")
+_NUMBER = re.compile(r",? \(?\d")
+_CLAUSE = re.compile(r"\d+\.\d")
 _THINGS = (
     "agreement",
     "terms",
@@ -58,7 +61,9 @@ _THINGS = (
 _ALIKE = 0.6
 _LOWER_CASE_WORD = re.compile(r"\b[a-z]{2,}\b")
 # Models of news give "Danish" and "Buddhists" the label that they give to the names of things.
-_ADJECTIVE = re.compile(r"(?:\w+[ -])?[A-Z][a-z]*(?:ans?|[nmu]ese|is[hs]|nch|tch|[qld]i|ai|ists?|erns?|ims?)")
+_ADJECTIVE = re.compile(
+    r"(?:\w+[ -])?[A-Z][a-z]*(?:ans?|[nmu]ese|is[hs]|nch|tch|[qld]i|ai|ists?|erns?|ims?|onal)"
+)
 _BEFORE_A_NOUN = re.compile(r"\b(?:on|with|for|from|to|us(?:e[sd]?|ing)|runs?|install) $")
 _AFTER_A_NOUN = re.compile(r"[.,;:)]| \d| (?:is|has|and|or|for|to|in|on|as)\b|$")
 
@@ -152,6 +157,8 @@ def _verdict(sample: _Sample, likelihoods: list[float]) -> str:
     odds, name = dict(zip(KINDS, likelihoods, strict=True)), sample.spelling
     doubt = odds.pop(NOT_A_NAME)
     kind = max(odds, key=odds.__getitem__)
+    if kind == "ORGANIZATION" and odds[kind] < _SURER * odds["CONCEPT"] and not name.isupper():
+        odds["CONCEPT"], kind = odds["CONCEPT"] + odds[kind], "CONCEPT"
     is_english = all(map(is_ordinary, name.split()))
     if (project := _PROJECT.fullmatch(name)) and (doubt < 0.5 or not is_ordinary(project[1])):
         return "PROJECT"
@@ -159,7 +166,7 @@ def _verdict(sample: _Sample, likelihoods: list[float]) -> str:
         return NOT_A_NAME
     if doubt > 0.5:
         # It knows few products. A word that English lacks, with a capital in mid-sentence, is a name.
-        is_inside = any(not any(_is_fragment(snippet)) for snippet in sample.snippets)
+        is_inside = 3 * sum(not any(_is_fragment(each)) for each in sample.snippets) > len(sample.snippets)
         if not (is_inside and (name.isupper() or not is_english) and len(name) > 2):
             return NOT_A_NAME
         kind = "CONCEPT"
@@ -167,11 +174,23 @@ def _verdict(sample: _Sample, likelihoods: list[float]) -> str:
         return "CONCEPT"  # A keyword, such as ALTER TABLE.
     if kind != "PERSON" and _LETTERED.match(name):  # "B. Account Terms"
         return NOT_A_NAME
+    if kind not in ("PERSON", "GEO") and _is_label(sample, doubt):
+        return NOT_A_NAME
     if kind == "ORGANIZATION" and _names_a_thing(name):
         return "CONCEPT"
     if kind == "CONCEPT" and _ADJECTIVE.fullmatch(name) and not any(map(_is_noun, sample.snippets)):
         return NOT_A_NAME
     return NOT_A_NAME if kind == "PERSON" and " & " in name else kind
+
+
+def _is_label(sample: _Sample, doubt: float) -> bool:
+    """As in "Exhibit 10.1", the heading "8.3 No Waiver" and the citation "Baron & Beresford (2014)"."""
+    snippets = sample.snippets
+    if all(_NUMBER.match(text, end) for text, _, end in snippets):
+        return doubt > _LONE_DOUBT or " & " in sample.spelling
+    return 2 * sum(_is_fragment(each)[0] and bool(_CLAUSE.match(each.text)) for each in snippets) > len(
+        snippets
+    )
 
 
 def _names_a_thing(name: str) -> bool:
@@ -221,6 +240,9 @@ def _snippets(index: Index, tagger: Tagger, spelling: str, keys: list[int]) -> l
 
 def _uses(text: str, spelling: str) -> Iterator[Snippet]:
     name = re.compile(rf"(?<![^\W_]){re.escape(spelling)}(?![^\W_])")
+    # "Google Calendar" says nothing of what Google is.
+    by_itself = re.compile(rf"{name.pattern}(?! [A-Z][a-z])")
+    name = by_itself if by_itself.search(text) else name
     for start, end in sentence_spans(text):
         if use := name.search(text, start, end):
             before, after = (

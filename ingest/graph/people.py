@@ -1,5 +1,6 @@
 """Whom a lone given name or surname means in each document, once a model has said who is a person."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -57,17 +58,17 @@ class _People:
     def __init__(self, index: Index) -> None:
         self._index = index
         select = (
-            "SELECT names.key, spelling, counts, verdict, entity, type, listed "
+            "SELECT names.key, spelling, counts, verdict, entity, type, listed, candidate "
             "FROM judgements JOIN names ON names.key = judgements.key ORDER BY names.key"
         )
         judged = index.reader.connection.rows(select)
         self._names = {row[0] for row in judged if row[3]}
-        self._lone = [row[:5] for row in judged if " " not in name_key(row[1])]
+        self._lone = [(*row[:5], row[7]) for row in judged if " " not in name_key(row[1])]
         self._uses: dict[int, dict[str, _Uses]] = {}
         # For a first or last word, each person who has it: the key of that full name, and the entity.
         self._owners: dict[int, dict[int, int]] = defaultdict(dict)
         self._surnames: set[tuple[int, int]] = set()
-        for key, spelling, _, _, entity, kind, listed in judged:
+        for key, spelling, _, _, entity, kind, listed, _ in judged:
             first, *rest = name_key(spelling).split()
             if rest and listed and kind == "PERSON":
                 for word in (first, rest[-1]):
@@ -76,12 +77,12 @@ class _People:
 
     def changes(self) -> Iterator[tuple[int, Array, dict[str, Meaning]]]:
         """Each name that has or had a meaning of its own somewhere: its rows, and its meaning by document."""
-        for key, spelling, counts, verdict, entity in self._lone:
+        for key, spelling, counts, verdict, entity, passages in self._lone:
             earlier = namesakes_in(counts)
             is_person = verdict == "PERSON"
-            may_be = (
-                key in self._owners and verdict != "GEO" and not (spelling.isupper() or is_ordinary(spelling))
-            )
+            # A speaker's label in minutes looks to the model like the place that opens a news report.
+            is_place = verdict == "GEO" and 2 * json.loads(counts).get("inside", 0) >= passages
+            may_be = key in self._owners and not (is_place or spelling.isupper() or is_ordinary(spelling))
             if not (earlier or is_person or may_be):
                 continue
             rows = self._index.lexicon.best(words.one_of("names", [key, *earlier]), self._index.passage_count)

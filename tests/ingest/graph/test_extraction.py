@@ -89,10 +89,50 @@ def names_in(index):
         (["We like Tromvik. We saw Aquapark Tromvik."], {"Tromvik", "Aquapark Tromvik"}),
         (["We left Brask Azura. We sued Brask."], {"Brask Azura", "Brask"}),
         (["It binds an Eligible Worker, who has a Stripe account."], {"Stripe"}),
+        (
+            ["We ask the Food and Drug Office (FDO). We fear the Food and Drug Office."],
+            {"Food and Drug Office"},
+        ),
+        (
+            ["We ask the Health and Safety Board, and we fear the Health and Safety Board."],
+            {"Health and Safety Board"},
+        ),
+        (["We like Norway and New Zealand. We saw Norway and New Zealand."], {"Norway", "New Zealand"}),
+        (
+            ["We joined the Baltic Ferry League. We like the BFL."] * 3 + ["We left the BFL."],
+            {"Baltic Ferry League"},
+        ),
+        (
+            ["We joined the Baltic Ferry League. We like the BFL.", "We left the BFL."],
+            {"Baltic Ferry League", "BFL"},
+        ),
+        (["We pay TARNCO for it. It ships F.O.B. TARNCO today."], {"TARNCO", "F.O.B. TARNCO"}),
     ],
 )
 def test_one_thing_is_one_entity_and_two_are_two(tmp_path, texts, expected):
     assert names_in(build(tmp_path / "index", [("", text) for text in texts])) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("“End User” or “You” means whoever signs. We bill End User in Norway.", {"Norway"}),
+        ('We got a license from Tarnco Ltd. ("Licensor"). It binds Licensor.', {"Tarnco Ltd."}),
+        ("We list Token Patterns, and test one Token Pattern in Norway.", {"Norway"}),
+        ("We report Base Pay in Norway, where base pay is high.", {"Norway"}),
+        ("It is in Part II and in Part III, under Title IX.", {"Title IX"}),
+        ('We are Best Boat Co. ("Best Boat"). You pay Best Boat.', {"Best Boat"}),
+        ("“Apple” means Apple Inc. and its heirs. You pay Apple.", {"Apple"}),
+        (
+            "“United States” means the United States of America.",
+            {"United States", "United States of America"},
+        ),
+        ("“Quillix” means the drug that we make. You sell Quillix.", {"Quillix"}),
+        ("We write Dn for it in Norway.", {"Norway"}),
+    ],
+)
+def test_a_documents_own_terms_are_no_entities_but_its_short_names_are(tmp_path, text, expected):
+    assert names_in(build(tmp_path / "index", [("", text)])) == expected
 
 
 def test_german_nouns_are_no_entities(tmp_path):

@@ -60,3 +60,22 @@ def test_only_names_whose_sentences_changed_are_judged_again_and_deleted_ones_ar
     assert listed(typed(library, tagger)) == {"Brask": ("ORGANIZATION", 1), "Tarn": ("GEO", 1)}
     assert tagger.asked == ["Tarn"]
     assert library.current().reader.connection.rows("SELECT count(*) FROM judgements") == [(2,)]
+
+
+def test_a_name_is_judged_by_itself_and_not_as_the_start_of_a_longer_one():
+    library = typed(library_of({"a.md": "We all live in Tarn Valley now. We still pay Tarn for it."}))
+    assert listed(library)["Tarn"][0] == "ORGANIZATION"
+
+
+def test_headings_and_citations_are_no_organisations():
+    text = "We pay Brask, as Oban & Quill (2014) advise.\n\n8.3 Set-off, Estoppel\n\n9.1 Notices, Estoppel"
+    assert listed(typed(library_of({"a.md": text}))).keys() == {"Brask"}
+
+
+def test_a_speaker_whom_the_model_takes_for_a_place_is_joined_to_the_full_name():
+    class Datelines(Tagger):
+        def _kind(self, text, start, end):
+            return "GEO" if text[end:].startswith(":") else super()._kind(text, start, end)
+
+    text = "We heard from Darshan Holt today.\n\nDarshan: we should ship it this week."
+    assert listed(typed(library_of({"a.md": text}), Datelines())).keys() == {"Darshan Holt"}
