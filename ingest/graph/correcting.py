@@ -82,7 +82,8 @@ def _apply(index: Index, writer: Writer, correction: Correction, sign: int) -> N
 def _checked(
     index: Index, number: int, action: Action, name: str, to: str, places: Sequence[str]
 ) -> Correction:
-    graph, entity = index.graph, _entity(index, name, is_exact=action != "split")
+    graph = index.graph
+    entity = (action == "retype" and _left_out(index, name)) or _entity(index, name, action != "split")
     title = graph.name(entity)
     if places and action != "split":
         raise InputError("Only a split takes documents. Leave them out.")
@@ -132,6 +133,18 @@ def _split(index: Index, number: int, name: str, entity: int, to: str, places: S
         raise InputError(f"{to!r} is a name of {title}. Give the other thing a name of its own.")
     aliases = sorted({each.spelling for each in own if key_of_name(each.spelling) != key})
     return Correction(number=number, action="split", name=spelling, to=to, aliases=aliases, documents=places)
+
+
+def _left_out(index: Index, name: str) -> int:
+    """A name that the documents have, but that the rules or the model took for none; or 0."""
+    graph, key = index.graph, key_of_name(name[: 2 * MAX_NAME_CHARS])
+    found = graph.names([key]).get(key)
+    if not found or not found.passages or graph.namesakes(name):
+        return 0
+    for each in stored_corrections(index.reader.connection):
+        if each.action == "hide" and key_of_name(each.name) == found.entity:
+            raise InputError(f"{each.name} is hidden. Undo that first: graphcrew entities undo {each.number}")
+    return found.entity
 
 
 def _entity(index: Index, name: str, is_exact: bool = True) -> int:

@@ -79,3 +79,13 @@ def test_a_speaker_whom_the_model_takes_for_a_place_is_joined_to_the_full_name()
 
     text = "We heard from Darshan Holt today.\n\nDarshan: we should ship it this week."
     assert listed(typed(library_of({"a.md": text}), Datelines())).keys() == {"Darshan Holt"}
+
+
+def test_a_name_that_was_left_out_is_brought_back_by_giving_it_a_type():
+    library = typed(library_of({"a.md": "“Base Pay” means wages. We owe Brask his Base Pay."}))
+    assert listed(library).keys() == {"Brask"}
+    library.correct("retype", "base pay", "term")
+    assert listed(library)["Base Pay"] == ("TERM", 1)
+    library.correct("hide", "Base Pay")
+    with pytest.raises(InputError, match=r"is hidden\. Undo that first: graphcrew entities undo 2"):
+        library.correct("retype", "Base Pay", "wage")
