@@ -34,7 +34,7 @@ _NAMES_AT_ONCE = 5_000
 # The first character of a count's label says what follows it.
 _SPELLING, _ALIAS_OF, _SHORT_FOR, _NAMESAKE, _RULING = "=", ">", "<", "~", "!"
 # A name that is used as a common noun this often is one.
-_COMMON, _COMMON_FOR_A_BODY = 0.1, 0.3
+_COMMON = 0.1
 # A title over this many passages for each that uses it is that of a document, and not of a thing.
 _HEADING = 10
 _SPELT_OUT = 3
@@ -347,8 +347,8 @@ def _listing(counts: Counts, in_lower_case: int, title: str, verdict: str | None
     is_marked = "sure" in counts or ("inside" in counts and ("title" in counts or "subject" in counts))
     # "The Senate" is a name where there is no "senate": that alone weighs no more than its uses.
     share = _COMMON if in_lower_case or " " in title else 1
-    if verdict in ("GEO", "ORGANIZATION") and " " in title:  # One document may write "technical committee".
-        share = _COMMON_FOR_A_BODY
+    if verdict == "GEO" and " " in title:  # Some contracts define even "United States".
+        share = 0.5
     if counts.get("common", 0) > share * counts.get("inside", 0):
         return ONLY_LINKS * is_marked
     written = counts["passages"] - counts.get("implied", 0)

@@ -152,7 +152,6 @@ def _short_forms(name: str) -> tuple[int, ...]:
     acronym = "" if has_title or parts[0].isupper() else initials(name)
     forms = [~key_of_name(acronym)] * (len(acronym) > 1)
     is_plain = len(parts) <= 3 + has_title and all(part[0].isupper() for part in parts)
-    is_plain &= name.isupper() or not parts[-1].isupper()  # "Debian GNU" has no surname.
     if (
         is_plain
         and len(parts[-1]) > 1

@@ -31,7 +31,7 @@ from .people import tell_people_apart
 MOST_JUDGED = 5_000
 
 STAGE = "Typing entities"
-_VERSION = 4  # Raise it when the same model would give other verdicts.
+_VERSION = 3  # Raise it when the same model would give other verdicts.
 _NAMES_AT_ONCE = 100
 _SNIPPETS, _PASSAGES_READ, _PASSAGES_TRIED = 3, 8, 200
 _PROMINENT = 30  # A name in so many passages gets two more.
@@ -65,7 +65,6 @@ _ADJECTIVE = re.compile(
     r"(?:\w+[ -])?[A-Z][a-z]*(?:ans?|[nmu]ese|is[hs]|nch|tch|[qld]i|ai|ists?|erns?|ims?|onal)"
 )
 _BEFORE_A_NOUN = re.compile(r"\b(?:on|with|for|from|to|us(?:e[sd]?|ing)|runs?|install) $")
-_AFTER_A_SUBJECT = re.compile(r"['’]s | (?:is|has|does|was)(?:n['’]t)? ")
 _AFTER_A_NOUN = re.compile(r"[.,;:)]| \d| (?:is|has|and|or|for|to|in|on|as)\b|$")
 
 
@@ -206,10 +205,9 @@ def _things() -> Floats:
 
 
 def _is_noun(snippet: Snippet) -> bool:
-    """As in "It runs on Debian." and "Debian has it", where no adjective could stand."""
+    """As in "It runs on Debian.", where no adjective could stand."""
     text, start, end = snippet
-    is_object = _BEFORE_A_NOUN.search(text, 0, start) and _AFTER_A_NOUN.match(text, end)
-    return bool(is_object or _AFTER_A_SUBJECT.match(text, end))
+    return bool(_BEFORE_A_NOUN.search(text, 0, start) and _AFTER_A_NOUN.match(text, end))
 
 
 def _snippets(index: Index, tagger: Tagger, spelling: str, keys: list[int]) -> list[Snippet]:
@@ -236,8 +234,6 @@ def _snippets(index: Index, tagger: Tagger, spelling: str, keys: list[int]) -> l
         )
     ]
     found = list(dict.fromkeys(each[3] for each in sorted(ranked, key=lambda each: each[:3])))
-    if _ADJECTIVE.fullmatch(spelling) and (as_noun := next(filter(_is_noun, found), None)):
-        found.sort(key=lambda each: each != as_noun)
     del found[_SNIPPETS + 2 * (len(rows) >= _PROMINENT) :]
     return found or [Snippet(spelling, 0, len(spelling))] * bool(read)
 

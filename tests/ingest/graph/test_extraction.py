@@ -106,7 +106,6 @@ def names_in(index):
             ["We joined the Baltic Ferry League. We like the BFL.", "We left the BFL."],
             {"Baltic Ferry League", "BFL"},
         ),
-        (["We use Tarnix QNU. We like QNU."], {"Tarnix QNU", "QNU"}),
         (["We pay TARNCO for it. It ships F.O.B. TARNCO today."], {"TARNCO", "F.O.B. TARNCO"}),
     ],
 )

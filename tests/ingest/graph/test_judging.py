@@ -89,15 +89,3 @@ def test_a_name_that_was_left_out_is_brought_back_by_giving_it_a_type():
     library.correct("hide", "Base Pay")
     with pytest.raises(InputError, match=r"is hidden\. Undo that first: graphcrew entities undo 2"):
         library.correct("retype", "Base Pay", "wage")
-
-
-def test_a_name_that_looks_like_an_adjective_is_kept_if_a_sentence_has_it_as_a_noun():
-    class Misc(Tagger):
-        def _kind(self, *snippet):
-            return "CONCEPT"
-
-    text = " ".join(
-        f"We like the {word} Tarnian tools and the {word} Danish ones." for word in ("old", "new", "big")
-    )
-    library = library_of({"a.md": f"{text} We hear that Tarnian has them all."})
-    assert listed(typed(library, Misc())).keys() == {"Tarnian"}
