@@ -23,7 +23,7 @@ class Signals(NamedTuple):
 BY_SHARED_WORDS = "none"
 # For each reranker, a weight for each signal, and the least sum that counts as an answer.
 CALIBRATIONS: dict[str, tuple[tuple[float, ...], float]] = {
-    DEFAULT_RERANKER: ((0.052, 0.097, 1.768, -1.202), 0.198),
+    DEFAULT_RERANKER: ((0.086, 0.098, 0.864, -0.881), -0.493),
     MULTILINGUAL_RERANKER: ((0.062, 0.102, 2.881, 0.023), 1.017),
     BY_SHARED_WORDS: ((0.023, 0.002, 2.727, -1.577), 0.847),
 }
