@@ -58,7 +58,9 @@ def render_result(result: WorkflowResult, in_conversation: bool = False) -> None
     if headline := _HEADLINES.get(result.status):
         console.print(Text(plain(headline.format(stop_reason=result.stop_reason)), "yellow"), "", sep="\n")
     if result.table and result.table.kind == "documents" and not result.citations:
-        console.print(*_grid(result, console.width), "", sep="\n")
+        # What goes to a file or a program keeps each name and value on one line.
+        width = console.width if console.is_terminal else 0
+        console.print(*_grid(result, width), "", sep="\n", soft_wrap=not console.is_terminal)
     if result.answer:
         console.print(_answer(result), soft_wrap=not console.is_terminal)
     if result.unsupported:
@@ -78,7 +80,7 @@ def render_result(result: WorkflowResult, in_conversation: bool = False) -> None
         )
     console.print("", _steps(result), sep="\n")
     if not in_conversation:
-        console.print(Text(f"Follow up with --thread {plain(result.thread_id)}", "dim"))
+        console.print(Text(f"Follow up with --thread {plain(result.thread_id)}", "dim"), soft_wrap=True)
 
 
 def _console() -> Console:
@@ -102,7 +104,7 @@ def _answer(result: WorkflowResult) -> Text:
 
 
 def _grid(result: WorkflowResult, width: int) -> list[RenderableType]:
-    """A survey's table, where the answer does not list it. With too many columns, a block for each row."""
+    """A survey's table, where the answer does not list it. With too little width, a block for each row."""
     assert result.table
     names, rows = [column.name for column in result.table.columns], result.table.rows[:_SHOWN_ROWS]
     more = len(result.table.rows) - len(rows)

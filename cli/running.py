@@ -13,6 +13,7 @@ import click
 
 from ..agents.subgraphs import Graph
 from ..agents.turn import MAX_TASK_CHARS, check_query
+from ..errors import GraphcrewError
 from ..events import Event, RunCompleted, RunStarted
 from ..filters import Filters
 from ..runs.workflow import RunOptions, Workflow
@@ -48,13 +49,24 @@ def show_and_exit(
     out: Path | None = None,
     **flags: Any,
 ) -> NoReturn:
+    faults: list[OSError] = []
+
+    def save(result: WorkflowResult) -> None:
+        """Before it is printed, since a reader such as `head` may end the command."""
+        try:
+            if out and result.table:
+                out.write_bytes(table_file(result, out.suffix))
+        except OSError as error:
+            faults.append(error)
+
     async def run() -> WorkflowResult:
         async with opened(graph, **flags) as workflow:
-            return await _see_through(workflow, start(workflow), as_json)
+            return await _see_through(workflow, start(workflow), as_json, save)
 
     result = asyncio.run(run())
+    if out and faults:
+        raise GraphcrewError(f"Could not save the table in {out}: {faults[0].strerror or faults[0]}.")
     if out and result.table:
-        out.write_bytes(table_file(result, out.suffix))
         _tell(f"Saved {counted(len(result.table.rows), 'row')} in {out}.")
     elif out:
         _tell(f"This run made no table, so {out} was not written.")
@@ -78,6 +90,7 @@ async def show(
     as_json: bool,
     in_conversation: bool = False,
     on_start: Callable[[RunStarted], None] = lambda event: None,
+    on_end: Callable[[WorkflowResult], None] = lambda result: None,
 ) -> WorkflowResult:
     """Follow a run to its end, and print it."""
     with SurveyWatch(with_bar=as_json or not sys.stdout.isatty()) as watch:
@@ -86,6 +99,8 @@ async def show(
             async for event in events:
                 if isinstance(event, RunStarted):
                     on_start(event)
+                elif isinstance(event, RunCompleted):
+                    on_end(event.result)
                 watch.note(event)
                 yield event
 
@@ -115,7 +130,9 @@ def exit_status(result: WorkflowResult) -> int:
     return _EXIT_STATUS.get(result.status, 1)
 
 
-async def _see_through(workflow: Workflow, events: AsyncGenerator[Event], as_json: bool) -> WorkflowResult:
+async def _see_through(
+    workflow: Workflow, events: AsyncGenerator[Event], as_json: bool, on_end: Callable[[WorkflowResult], None]
+) -> WorkflowResult:
     """As `show`, but Ctrl-C still gives the run's id and its steps so far."""
     run_ids = []
 
@@ -125,11 +142,12 @@ async def _see_through(workflow: Workflow, events: AsyncGenerator[Event], as_jso
             _tell(f"Run {started.run_id} is on Temporal. Ctrl-C leaves it running.")
 
     try:
-        return await show(events, as_json, on_start=on_start)
+        return await show(events, as_json, on_start=on_start, on_end=on_end)
     except asyncio.CancelledError:
         if not run_ids:
             raise
     result = await workflow.runs.get(run_ids[0])
+    on_end(result)
     print_result(result, as_json)
     return result
 
@@ -137,7 +155,7 @@ async def _see_through(workflow: Workflow, events: AsyncGenerator[Event], as_jso
 def _advise(result: WorkflowResult) -> None:
     """Its notices, and what to do about a run that has not reached its end."""
     for notice in result.notices:
-        if notice not in _told_on_opening:
+        if notice not in _told_on_opening and notice not in result.answer:
             _tell(notice)
     run_id = shlex.quote(result.run_id)
     resume = f"`graphcrew runs resume {run_id}`"

@@ -53,6 +53,21 @@ def test_extract_estimates_then_saves_a_table_with_no_live_formula(tmp_path, sou
     assert "f" not in {cell.data_type for cell in cells}
 
 
+def test_the_table_is_saved_though_nothing_reads_the_output(tmp_path, source):
+    unread, output = os.pipe()
+    os.close(unread)
+    with ScriptedServer(surveyor()) as server, os.fdopen(output) as stdout:
+        extract = [*GRAPHCREW, "extract", "--column", "rent=What is the rent?", "--out", "table.csv", *source]
+        done = subprocess.run(extract, env=os.environ | server.env, stdout=stdout, stderr=subprocess.PIPE)
+    assert "900" in (tmp_path / "table.csv").read_text() and b"Traceback" not in done.stderr
+
+
+def test_names_are_whole_when_the_output_is_no_terminal(tmp_path):
+    name = "leases/" + "a lease of the flat at the top of Elm Street " * 3 + "signed.md"
+    docs = write_documents(tmp_path / "docs", {name: "Rent: 900 EUR"})
+    assert name in graphcrew("extract", "--column", "rent=What is the rent?", "--docs", docs).stdout
+
+
 def test_a_wrong_destination_is_refused_before_anything_is_read(source):
     done = graphcrew("extract", "--column", "a=Why?", "--out", "table.pdf", *source)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1) and ".xlsx" in done.stderr
