@@ -138,8 +138,8 @@ class KnowledgeBase:
     def add_documents(self, documents: Iterable[Document]) -> list[str]:
         """Returns their names: each one's `source`, or else its id. It replaces any document of that name.
 
-        Those of one name in one call, such as a loader's pages, are the parts of one document. Further pages
-        or rows of a source, added later, join those that it has.
+        Those of one name in one call, such as a loader's pages, are the parts of one document, unless their
+        metadata differ. Further pages or rows of a source, added later, join those that it has.
         """
         given = [documents] if isinstance(documents, Document | str) else list(documents)
         for each in given:

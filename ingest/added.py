@@ -85,21 +85,29 @@ def delete_documents(store: Store, names: Collection[str], progress: Progress) -
 
 def parsed_from(file: File, contents: bytes) -> Parsed:
     """The documents of the parts that were stored under one name."""
-    parts, source = [_Part(*part) for part in json.loads(contents)], file.digest
+    parts, source = _counted_alike([_Part(*part) for part in json.loads(contents)]), file.digest
     # As one document, a filter on a field would give each of these the others' texts.
     runs = [list(run) for _, run in groupby(parts, lambda part: part.fields)]
     if file.name != source:
         row = file.name.removeprefix(f"{source}#")
         ids = [row, *(f"{row}~{number}" for number in range(2, len(runs) + 1))]
         return Parsed(file, [_document(source, *each) for each in zip(runs, ids, strict=True)], contents)
-    if len(runs) == 1 or any(part.page is not None for part in parts):
-        return Parsed(file, [_document(source, parts, None)], contents)
+    written = [part for part in parts if part.text.strip()] or parts
+    if all(part.fields == written[0].fields for part in written):
+        return Parsed(file, [_document(source, parts if len(runs) == 1 else written, None)], contents)
     rows = [
         _document(source, run, str(number))
         for number, run in enumerate(runs, 1)
         if any(part.text.strip() for part in run)
     ]
     return Parsed(file, rows, contents)
+
+
+def _counted_alike(parts: list[_Part]) -> list[_Part]:
+    """One page 0 tells that all the source's pages count from 0."""
+    if not any(part.page == 0 or part.first_page == 0 for part in parts):
+        return parts
+    return [part._replace(first_page=0) if part.first_page is None else part for part in parts]
 
 
 def _add(store: Store, writer: Writer, source: str, parts: list[_Part]) -> None:
@@ -129,8 +137,6 @@ def _stored_parts(store: Store, connection: Connection, source: str) -> list[_Pa
     if contents := parsed_contents(connection, file):
         return [_Part(*part) for part in json.loads(contents)]
     # A migrated index has only the passages, whose pages count from 1.
-    (document,) = as_stored(store, connection, file).documents
-    pages = groupby(document.units, lambda unit: unit.location.removeprefix("page "))
     return [
         _Part(
             "\n\n".join(unit.text for unit in units),
@@ -139,7 +145,8 @@ def _stored_parts(store: Store, connection: Connection, source: str) -> list[_Pa
             None,
             0,
         )
-        for page, units in pages
+        for document in as_stored(store, connection, file).documents
+        for page, units in groupby(document.units, lambda unit: unit.location.removeprefix("page "))
     ]
 
 
@@ -188,14 +195,11 @@ def _part(text: str, metadata: Mapping[str, Any]) -> _Part:
 
 
 def _document(name: str, parts: Sequence[_Part], row: str | None) -> Document:
-    first_page = 0 if any(part.page == 0 or part.first_page == 0 for part in parts) else 1
     excerpts: list[Excerpt] = []
     bodies: list[Body] = []
     problems: tuple[str, ...] = ()
     for number, part in enumerate(parts, 1):
-        page = (
-            part.page + 1 - first_page if isinstance(part.page, int) and part.first_page != 1 else part.page
-        )
+        page = part.page + 1 if isinstance(part.page, int) and part.first_page == 0 else part.page
         place = f"page {page}" if page is not None else f"part {number}" if len(parts) > 1 else ""
         found = read_contents("added.md", part.text.encode())
         problems += found.problems

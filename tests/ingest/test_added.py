@@ -91,6 +91,18 @@ def test_a_filter_gives_only_the_rows_that_meet_it(places):
         assert {passage.text for passage in found.sources} == expected
 
 
+@pytest.mark.parametrize("calls", [[[0, 1, 2]], [[2], [0], [1]]])
+def test_a_filter_gives_only_the_pages_that_meet_it(calls):
+    library = opened(True, index="new")
+    pages = [(CREW, "ann"), (MEMO, "bo"), ("Laura Fenn sings.", "ann")]
+    for numbers in calls:
+        library.add_documents([("a.pdf", pages[n][0], {"owner": pages[n][1], "page": n}) for n in numbers])
+    for filters, expected in [({"where": {"owner": "ann"}}, "13"), ({"documents": "a.pdf"}, "123")]:
+        found = local_search(library.current(), "Who cooks, steers or sings?", filters=Filters.of(**filters))
+        assert sorted(each.location for each in found.sources) == [f"page {n}" for n in expected]
+    assert (library.delete("a.pdf"), names(library)) == (["a.pdf"], [])
+
+
 def test_the_secrets_of_an_added_document_are_stored_nowhere():
     library = opened(True, index="new")
     metadata = {"password": "Otter7Weir", "title": "See postgresql://ann:Heron8Reed@db"}
