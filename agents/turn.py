@@ -11,7 +11,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.types import Overwrite
 
 from ..answers.numbering import Numbering, without_markers
-from ..answers.policy import NO_MODEL_NOTICE
+from ..answers.policy import NO_MODEL_NOTICE, with_undated
 from ..answers.sampling import lists_or_counts
 from ..errors import InputError
 from ..evidence import COMPUTED, MAX_QUESTION_CHARS, Cited, Usage
@@ -105,15 +105,17 @@ def finish_turn(state: State, answer_from: str | None, headings: Mapping[str, st
         status = "no_evidence"
 
     body = joined(last[:1] if status == "no_evidence" else last, headings)
-    notes = []
+    text, notes = body.text, []
     if state["parent_id"] is None:
+        if not (last and last[0].structured is not None):  # Its text is JSON.
+            text = with_undated(text, notices_of(all_steps))
         notes = [f"Missing from this answer. {s.agent_name}: {s.error}" for s in short if s.kind != "routing"]
         if is_quoted := any(step.quoted for step in last):
             notes.append(NO_MODEL_NOTICE)
         is_sample = body.citations and _is_from_a_sample(state, body, all_steps)
         if is_sample and lists_or_counts(state["question"], body, not is_quoted):
             notes.insert(0, SAMPLE_NOTICE)
-    answer = body.model_copy(update={"text": "\n\n".join(filter(None, [body.text, *notes]))})
+    answer = body.model_copy(update={"text": "\n\n".join(filter(None, [text, *notes]))})
     update = outcome(answer, all_steps)
     turn = Turn(question=state["question"][:HISTORY_CHARS], answer=without_markers(body)[:HISTORY_CHARS])
     if filters:

@@ -18,6 +18,8 @@ from .prompts import NO_EVIDENCE
 from .support import draws_on
 
 NOT_IN_DOCUMENTS = "The documents do not hold the answer."
+_NOT_IN_THOSE_SEARCHED = "The documents that were searched do not hold the answer."
+_UNDATED = " not searched. Drop the dates to include them."
 NO_MODEL_NOTICE = (
     "_No model wrote this: these are the closest passages. For a written answer, use `--model NAME`._"
 )
@@ -112,6 +114,20 @@ async def final_answer(
     if not await asyncio.to_thread(draws_on, read.text, passages, question):
         return _not_found(question, results)
     return Answer(read) if await quotations() else _not_found(question, results, _NOTHING_CLOSE)
+
+
+def undated_notice(count: int) -> str:
+    """For the documents that a filter by date has left out for having none."""
+    some = "1 document has no date, and was" if count == 1 else f"{count:,} documents have no date, and were"
+    return some + _UNDATED
+
+
+def with_undated(answer: str, notices: Sequence[str]) -> str:
+    """The answer with any `undated_notice` under it, since many readers are given its text alone."""
+    lines = [f"_{notice}_" for notice in notices if notice.endswith(_UNDATED)]
+    if not (answer and lines):
+        return answer
+    return "\n\n".join([answer.replace(NOT_IN_DOCUMENTS, _NOT_IN_THOSE_SEARCHED), lines[0]])
 
 
 def _under(line: str, cited: Cited) -> Cited:

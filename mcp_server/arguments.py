@@ -38,7 +38,10 @@ def scoped(tool: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]
 
     @functools.wraps(tool)
     async def call(**arguments: Any) -> Any:
-        filters = Filters.of(**{name: arguments.pop(name) or None for name in _SCOPE})
+        # A model fills what it has no use for with blanks. But no `documents` must never mean all of them.
+        documents = arguments.pop("documents")
+        others = {name: arguments.pop(name) or None for name in _SCOPE if name != "documents"}
+        filters = Filters.of(documents=documents, **others)
         if rights := call_rights.get():
             filters = Permitted(**filters.arguments(), rights=rights)
         return await tool(**arguments, filters=filters)

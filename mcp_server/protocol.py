@@ -27,12 +27,13 @@ RIGHTS = "graphcrew/rights"
 # Set in a result's `_meta` by a server that has kept to them.
 RIGHTS_KEPT = "graphcrew/rights-kept"
 
+_WRITING = ("map_entities",)  # Its `start_typing` stores the entity model's verdicts in the index.
 _MAYBE_RIGHTS = TypeAdapter[Rights | None](Rights | None)
 _log = logging.getLogger(__name__)
 
 
 class ToolServer(FastMCP):
-    """A server for read-only tools that return pydantic models with `notices`."""
+    """A server for tools that return pydantic models with `notices`."""
 
     def __init__(self, name: str, instructions: str, functions: Iterable[Callable[..., Any]]) -> None:
         self._tools = {function.__name__: _tool(function) for function in functions}
@@ -106,7 +107,12 @@ def _tool(function: Callable[..., Any]) -> Tool:
         function,
         title=function.__name__.replace("_", " ").capitalize(),
         description=inspect.getdoc(function),
-        annotations=ToolAnnotations(readOnlyHint=True, idempotentHint=True, openWorldHint=False),
+        annotations=ToolAnnotations(
+            readOnlyHint=function.__name__ not in _WRITING,
+            destructiveHint=False,
+            idempotentHint=True,
+            openWorldHint=False,
+        ),
     )
 
 

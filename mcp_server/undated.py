@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
+from ..answers.policy import undated_notice, with_undated
+from ..evidence import SearchResult
 from ..filters import Filters
 from ..library import Library
 
@@ -17,14 +19,9 @@ def noting_undated(library: Library, tool: Callable[..., Awaitable[Any]]) -> Cal
     async def call(*, filters: Filters, **arguments: Any) -> Any:
         reply = await tool(**arguments, filters=filters)
         if (filters.since or filters.until) and (count := await asyncio.to_thread(_count, library, filters)):
-            some = (
-                "1 document has no date, and was"
-                if count == 1
-                else f"{count:,} documents have no date, and were"
-            )
-            getattr(reply, "context", reply).notices.append(
-                f"{some} not searched. Drop the dates to include them."
-            )
+            getattr(reply, "context", reply).notices.append(undated_notice(count))
+            if isinstance(reply, SearchResult):
+                reply.answer = with_undated(reply.answer, reply.context.notices)
         return reply
 
     return call

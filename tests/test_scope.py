@@ -85,6 +85,27 @@ async def test_documents_with_no_date_are_counted_when_a_date_leaves_them_out(ba
     assert "1 document has no date" in str(in_folder.notices)
 
 
+@pytest.mark.parametrize("workflow", ["single", "handoff", "sequential", "concurrent", "survey"])
+@pytest.mark.parametrize("since", ["2030", "2099"])
+async def test_the_answer_itself_says_that_undated_documents_were_not_searched(base, workflow, since):
+    async with Workflow(workflow, docs=base) as opened:
+        result = await opened.run("When is tea?", since=since)
+        served = await opened.knowledge.call("local_search", {"query": "When is tea?", "since": since})
+    for answer in (result.answer, served["answer"]):
+        assert answer.count("2 documents have no date, and were not searched") == 1
+        assert "The documents do not hold" not in answer
+
+
+@pytest.mark.parametrize("nothing", [[], ""])
+async def test_an_empty_scope_is_refused_over_mcp_and_a_models_blank_keeps_the_scope(base, nothing):
+    async with Workflow("single", docs=base) as workflow:
+        with pytest.raises(InputError, match="is empty"):
+            await workflow.knowledge.call("local_search", {"query": QUESTION, "documents": nothing})
+    for scope, is_shown in (({}, True), ({"documents": "open/"}, False)):
+        (tool,) = base.as_tools(["list_documents"], **scope)
+        assert ("layoffs" in await tool.ainvoke({"documents": nothing})) == is_shown
+
+
 SCOPES = [{}, {"documents": ["open/"]}, {"documents": ["open/"]}, {"documents": ["open/", "more/"]}]
 
 

@@ -151,7 +151,7 @@ export class Turn {
     const isCut = result.status === "partial" && steps.some(({ metadata }) => metadata.truncated);
     const isSample = Boolean(result.estimate?.command);
     const headline = HEADLINES[result.status]?.(result);
-    const lines = result.notices.filter((line) => !headline?.includes(line));
+    const lines = result.notices.filter((line) => !headline?.includes(line) && !result.answer.includes(line));
     const ways = isSample ? { "Read every document": "survey" } : (WAYS_ON[result.status] ?? {});
     const buttons = Object.entries(ways).map(([label, way]) => action("button", label, () => this.#waysOn[way](result)));
     if (result.status === "paused") {

@@ -56,7 +56,8 @@ async def test_described_read_only_tools_need_only_the_query_or_name(server):
         "compare_documents": ["first", "second"],
     }
     for tool in tools:
-        assert len(tool.description) > 80 and tool.annotations.readOnlyHint and tool.outputSchema
+        assert len(tool.description) > 80 and tool.outputSchema
+        assert tool.annotations.readOnlyHint == ("start_typing" not in tool.inputSchema["properties"])
         assert all(argument["description"] for argument in tool.inputSchema["properties"].values())
         assert tool.inputSchema["properties"].keys() >= {"documents", "where", "since", "until"}
 
