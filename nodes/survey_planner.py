@@ -20,7 +20,7 @@ from ..table import Estimate
 from .follow_up import standalone_question
 from .survey_plans import plan_for
 from .survey_sources import absent_targets, fetch, listed_in, named_files, whole_pages
-from .survey_store import Cache, forget_deleted
+from .survey_store import Cache
 
 SURVEY = "survey"
 
@@ -51,7 +51,6 @@ class SurveyPlanner(Role):
         question = await standalone_question(step) if is_first else step.state["question"]
         unasked = bool(self._search_route) and not (scope.columns or scope.dry_run)
         step.update["next"] = []
-        await forget_deleted(step)
         named = await named_files(step, question)
         if not scope.columns and (absent := await absent_targets(question, named)):
             step.status = "no_evidence"

@@ -42,12 +42,13 @@ async def _by_model(
 ) -> SurveyPlan | None:
     """The plan is cached too. Asked again, a model would reword its columns, and miss their cells."""
     page = await call(step, "list_documents", limit=_SHOWN_DOCUMENTS)
-    if not page["documents"]:
+    first = list(await fetch(step, [each["name"] for each in page["documents"][:1]], passages=0))
+    if not first:
         return None
     # A plan may quote the documents that its model was shown, so it is only for the same rights.
     scope = permitted(step.scope.filters).model_dump()
-    key = (page["documents"][0]["name"], cache.key([question, named, scope]))
-    if stored := (await cache.get([key])).get(key):
+    key = (first[0], cache.key([question, named, scope]))
+    for stored in (await cache.get([key])).values():
         plan = SurveyPlan(**stored)
         if not await _fault(step, plan, named, unasked):
             return plan

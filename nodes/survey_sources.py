@@ -54,17 +54,6 @@ async def fetch(
     return found
 
 
-async def missing(step: Step, names: Sequence[str]) -> list[str]:
-    """Those that the index no longer has, in the run's scope or not. It only counts, and so reads none."""
-    if 0 < len(names) <= _PAGE:
-        past_the_end = {"names": list(names), "passages": 0, "offset": len(names)}
-        count = partial(step.scope.services.knowledge.call, "search_documents", past_the_end)
-        if (total := (await step.retrying(count))["total"]) in (0, len(names)):
-            return [] if total else list(names)
-    half = len(names) // 2
-    return [*await missing(step, names[:half]), *await missing(step, names[half:])] if names else []
-
-
 async def named_files(step: Step, question: str) -> list[str]:
     names: list[str] = []
     for label in labels_in(question):

@@ -5,20 +5,15 @@ import hashlib
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..access.principal import current_rights, may_read_all, note_influence, permitted
+from ..access.principal import current_rights, may_read_all, note_influence
 from ..agents.member import Member
 from ..agents.step import Step
-from ..filters import Filters
 from ..state import Dumped
 from ..surveys.cell_file import CellFile
 from ..surveys.reading import Listed
 from ..table import Cell, Column, Row
-from .survey_sources import missing
-
-if TYPE_CHECKING:
-    from ..index.cells import Cells
 
 _FORMAT = 1  # Raise it when the same model would now fill a cell differently.
 
@@ -27,14 +22,13 @@ class Cache:
     """One agent's entries. It is only ever asked about documents that the run's own listing gave.
 
     They are kept with the index, so they go with their document. Behind `mcp_url`, or where the index cannot
-    be written to, they are kept in `home`, beside the runs that hold the same quotes.
+    be written to, they are kept in `home`, where they can be read only while their document is there.
     """
 
     def __init__(self, step: Step, agent: Member, is_kept: bool = True) -> None:
         services, settings = step.scope.services, step.settings
         library = services.knowledge.library
-        self._stores: list[Cells | CellFile] = [library.cells] if library else []
-        self._stores.append(_cell_file(step))
+        self._in_index, self._in_home = library.cells if library else None, CellFile(settings.home)
         self._notices, self._is_kept = step.notices, is_kept
         model: Any = agent.chosen_model(services)
         if model is None:
@@ -54,7 +48,7 @@ class Cache:
         So are those read beside a document that the user may not read, since a model may mix the two up.
         """
         keys = {column.name: self.key(column.model_dump()) for column in columns}
-        found = await self.get([(each.name, key) for each in documents for key in keys.values()])
+        found = await self.get([(each, key) for each in documents for key in keys.values()])
         beside = {key: entry.get("read_with", ()) for key, entry in found.items()}
         found = {key: entry for key, entry in found.items() if may_read_all(current_rights(), beside[key])}
         await note_influence({name for key in found for name in beside[key]})
@@ -76,40 +70,32 @@ class Cache:
                 "cell": cell.model_dump(),
                 "read_with": sorted(names - {each.name}),
             }
-            rows.append((each.name, self.key(column.model_dump()), entry))
+            rows.append((each, self.key(column.model_dump()), entry))
         await self.put(rows)
 
-    async def get(self, keys: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Any]:
+    async def get(self, keys: Sequence[tuple[Listed, str]]) -> dict[tuple[str, str], Any]:
+        """By the document's name and the key."""
         found: dict[tuple[str, str], Any] = {}
-        for store in self._stores:
+        if self._in_index:
             with suppress(OSError):
-                found |= await asyncio.to_thread(store.get, keys)
+                found = await asyncio.to_thread(self._in_index.get, [(each.name, key) for each, key in keys])
+        with suppress(OSError):
+            found |= await asyncio.to_thread(self._in_home.get, keys)
         return found
 
-    async def put(self, rows: Sequence[tuple[str, str, Any]]) -> None:
-        for store in self._stores if rows and self._is_kept else ():
-            try:
-                await asyncio.to_thread(store.put, rows)
-                break
-            except OSError as error:
-                if store is self._stores[-1]:
-                    self._notices.append(
-                        f"The cells were not cached, so they will be paid for again. {error}"
-                    )
-
-
-async def forget_deleted(step: Step) -> None:
-    """Delete the cells in `home` whose document has left the index."""
-    file = _cell_file(step)
-    with suppress(OSError):
-        if gone := await missing(step, sorted(await asyncio.to_thread(file.documents))):
-            await asyncio.to_thread(file.delete, gone)
-
-
-def _cell_file(step: Step) -> CellFile:
-    settings = step.settings
-    origin = [settings.mcp_url, settings.index, settings.sources, permitted(Filters()).model_dump()]
-    return CellFile(settings.home, _hashed(origin))
+    async def put(self, rows: Sequence[tuple[Listed, str, Any]]) -> None:
+        if not (rows and self._is_kept):
+            return
+        if self._in_index:
+            with suppress(OSError):
+                await asyncio.to_thread(
+                    self._in_index.put, [(each.name, key, value) for each, key, value in rows]
+                )
+                return
+        try:
+            await asyncio.to_thread(self._in_home.put, rows)
+        except OSError as error:
+            self._notices.append(f"The cells were not cached, so they will be paid for again. {error}")
 
 
 def _hashed(about: object) -> str:

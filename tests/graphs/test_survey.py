@@ -146,25 +146,21 @@ async def test_cells_are_cached_in_home_where_the_index_cannot_be_written(docs, 
     assert len(server.requests) == 2 and results[0].table == results[1].table
 
 
-async def test_cells_in_home_go_with_their_document_and_no_others_do(docs, tmp_path, serve):
+async def test_cells_in_home_hold_nothing_that_could_outlive_their_document(docs, tmp_path, serve):
     server, home = serve(surveyor()), tmp_path / "caller"
-    other = write_documents(tmp_path / "other", {"barn.md": "# Barn\n\nRent: 77 EUR"})
 
-    async def survey(folder, **scope):
-        async with Workflow("survey", docs=folder, model="scripted", home=home) as workflow:
+    async def calls():
+        server.requests.clear()
+        async with Workflow("survey", docs=docs, model="scripted", home=home) as workflow:
             with patch.object(Cells, "put", side_effect=OSError("read-only")):
-                await workflow.run(columns=COLUMNS, **scope)
-        return (home / cell_file.FILE).read_bytes()
+                await workflow.run(WHICH)
+        return len(server.requests)
 
-    await survey(other)
-    assert b"1,250.50 EUR" in await survey(docs)
-    (docs / "flats/oak.md").unlink()
-    server.requests.clear()
-
-    assert b"1,250.50 EUR" not in await survey(docs, documents="shops/")
-    await survey(docs)
-    await survey(other)
-    assert not server.requests
+    assert (await calls(), await calls()) == (4, 1)
+    stored = (home / cell_file.FILE).read_bytes()
+    assert not any(text in stored for text in (b"1,250.50 EUR", b"oak.md", b"question"))
+    write_documents(docs, {"flats/oak.md": "# Oak\n\nRent: 77 EUR"})
+    assert await calls() == 2
 
 
 async def test_later_parts_are_shown_the_opening_when_a_list_is_asked_for(tmp_path, serve):
