@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from .dates import dates_in
 from .names import FISCAL_YEAR
+from .sections import SPELLED
 from .terms import UNSPACED, fold
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ _PROVISION = (
 _RELEASE = r"\b(?:version|release)\b"
 _NUMBER = re.compile(r"\d+(?:\.\d+)*[a-z]?")
 _ROMAN = re.compile(r"(?=[ivx])x{0,3}(?:ix|iv|v?i{0,3})")
-_PLACE = rf"(?:{_NUMBER.pattern}|{_ROMAN.pattern})(?!\w|[.,]\d)"
+_PLACE = rf"(?:1er|{_NUMBER.pattern}|{_ROMAN.pattern})(?!\w|[.,]\d)"
 # A short number is one when it follows what it numbers: "clause 4.2", "order 17".
 _NUMBERED = re.compile(
     rf"(?:(?P<part>{_PROVISION}|{_RELEASE})|\b(?:case|code|error|id|invoice|issue|item|no\.?|number|order|ticket))"
@@ -35,6 +36,7 @@ _OWN_HEADING = re.compile(
     r"(?:^|> )[#*\[ ]*(?:[a-z]\.[\d.]+ )?"
     rf"(?:(?:{_PROVISION}|{_RELEASE})\s?|v(?=\d)|(?=\d|[ivx]+\.))({_PLACE})"
 )
+_SPELLED_HEADING = re.compile(rf"(?:^|> )[#*\[ ]*(?:{_PROVISION}) ({'|'.join(SPELLED)})(?![\w-])")
 # "Section 4 applies" opens a line too, but goes on as a sentence.
 _OWN_LINE = re.compile(
     rf"^[#*|\[ -]*(?:(?:{_PROVISION})\s?|v?(?=\d+\.\d)|(?<=# ))({_PLACE})(?! (?-i:[a-z]))",
@@ -57,7 +59,9 @@ def identifiers_in(question: str) -> Iterator[tuple[str, str]]:
         token, before = fold(match[0]), question[max(match.start() - 12, 0) : match.start()]
         label = _NUMBERED.search(fold(before))
         is_roman = label and label["part"] and match[0].isupper() and _ROMAN.fullmatch(token)
-        label = label if is_roman or _NUMBER.fullmatch(token) else None
+        # Not after the other words, for "Is that rule one that holds?"
+        is_spelled = label and label["part"] == "chapter" and token in SPELLED
+        label = label if is_roman or is_spelled or _NUMBER.fullmatch(token) else None
         is_date = any(start < match.end() and match.start() < end for start, end in dated)
         if label or ((_IDENTIFIER.match(token) or _VERSION.fullmatch(token)) and not is_date):
             yield match[0], label[0] if label else ""
@@ -73,14 +77,14 @@ def part_number(typed: str, label: str) -> str | None:
 def spellings(number: str) -> list[str]:
     """The ways in which a document may write a part's number."""
     first, _, rest = number.partition(".")
-    roman = [each for each in _NUMERALS if _plain_number(each) == number]
-    return [number, f"v{number}", *roman, *([f"{first}.0{rest}"] if len(rest) == 1 else [])]
+    others = [each for each in (*_NUMERALS, *SPELLED, "1er", f"{number}o") if _plain_number(each) == number]
+    return [number, f"v{number}", *others, *([f"{first}.0{rest}"] if len(rest) == 1 else [])]
 
 
 def provisions_of(title: str, text: str) -> set[str]:
     """The numbers that open a passage's headings and lines. Other passages only refer to them."""
-    found = [*_OWN_HEADING.findall(fold(title)), *map(str.lower, _OWN_LINE.findall(text))]
-    return set(map(_plain_number, found))
+    found = [*_OWN_HEADING.findall(fold(title)), *_SPELLED_HEADING.findall(fold(title))]
+    return set(map(_plain_number, [*found, *map(str.lower, _OWN_LINE.findall(text))]))
 
 
 def provisions_cited(text: str) -> set[str]:
@@ -88,8 +92,10 @@ def provisions_cited(text: str) -> set[str]:
 
 
 def _plain_number(number: str) -> str:
-    """4.2 for 4.02, and 4 for IV."""
-    return str(_NUMERALS.index(number) + 1) if number in _NUMERALS else re.sub(r"\b0+(?=\d)", "", number)
+    """4.2 for 4.02, and 4 for IV, "four" and "4º", which is folded to "4o"."""
+    if number in _NUMERALS or number in SPELLED:
+        return str(SPELLED.get(number) or _NUMERALS.index(number) + 1)
+    return re.sub(r"\b0+(?=\d)|(?:er|o)$", "", number)
 
 
 def without_lookalikes(question: str, items: Sequence[T], text_of: Callable[[T], str]) -> list[T]:

@@ -1,6 +1,13 @@
-"""What papers call their parts."""
+"""What documents call their parts."""
 
 import re
+
+_NUMBERS = (
+    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen twenty"
+)
+# French law counts "Article premier", "Article 2".
+SPELLED = {word: number for number, word in enumerate(_NUMBERS.split(), 1)} | {"premier": 1}
 
 _ABSTRACT = re.compile(
     r"\W*(a ?b ?s ?t ?r ?a ?c ?t|r[ée]sum[ée]|resumen|resumo|zusammenfassung|sommario|аннотация|摘\s*要|要旨)"

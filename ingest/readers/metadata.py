@@ -32,14 +32,16 @@ _DATE_NAMES = (
 # What may stand before a document's own date: a word for it, and a weekday or the place of writing.
 _BEFORE_DATE = re.compile(
     rf"[\W_]*(?:(?P<label>{'|'.join(_DATE_NAMES[:-1])})(?: on| from| as of)?[\W_]+)?"
-    r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day,? |[^\W\d]+(?: [^\W\d]+)?,(?: den| le)? )?",
+    r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day,? "
+    r"|(?:fait [àa] )?[^\W\d]+(?: [^\W\d]+)?,(?: den| le| a| el| il)? )?",
     re.IGNORECASE,
 )
 # These date the document wherever they stand, as below its summary or at its foot.
 _IN_FORCE = re.compile(
     r"^[\W_]*(?:(?:version |policy )?effective(?: date| as of| from| on)?|date of last revision"
     r"|(?:this \w+ was )?last (?:updated|revised|modified|amended)|dated(?: as of)?|in force (?:from|since)"
-    r"|valid from|gültig (?:ab|seit)|in kraft (?:ab|seit)|zuletzt (?:aktualisiert|geändert)(?: am)?"
+    r"|commencement date|valid from|gültig (?:ab|seit)|in kraft (?:ab|seit)"
+    r"|zuletzt (?:aktualisiert|geändert)(?: am)?"
     r"|(?:date d.entrée )?en vigueur(?: depuis| à compter du)?|dernière mise à jour"
     r"|última (?:actualización|atualização)|fecha de entrada en vigor|vigente desde"
     r"|ultimo aggiornamento|in vigore dal|laatst bijgewerkt|geldig vanaf"

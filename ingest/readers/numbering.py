@@ -1,4 +1,4 @@
-"""The headings of a text that marks none: chapters, articles, clauses and a changelog's versions.
+"""The headings of a text that marks none: chapters, clauses, a changelog's versions and lines in capitals.
 
 A number alone proves nothing, as "Section 4" may be a reference and "3." a step. It counts only as one of a
 sequence with text under it, which also tells a section from its line in the table of contents.
@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from ...language.sections import SPELLED, is_bibliography
+from ...language.terms import STOP_WORDS
 from .decoding import numeral, one_line
 
 # From the outermost division inwards. Those with no word are `_ROMAN`, `_PLAIN` and `_DECIMAL`.
@@ -25,20 +27,16 @@ _DIVISIONS = (
 )
 _ANNEX, _ROMAN, _PLAIN, _DECIMAL = -1, 6, 8, 9
 _RANKS = {word: rank for rank, words in enumerate(_DIVISIONS) for word in words.split()}
-_SPELLED = (
-    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen twenty"
-)
 _HAN = ("", *"一二三四五六七八九")
 _VALUES = {
     **{numeral(number, "i"): number for number in range(1, 200)},
-    **{word: number for number, word in enumerate(_SPELLED.split(), 1)},
+    **SPELLED,
     **{(_HAN[n // 10] * (n >= 20) + "十") * (n >= 10) + _HAN[n % 10]: n for n in range(1, 100)},
 }
 _NUMBERED = re.compile(
     rf"(?<!\S)(?:(?P<word>(?![a-z])(?i:{'|'.join(map(re.escape, _RANKS))}))[^\S\n]*+)?"
-    rf"(?P<number>\d{{1,3}}(?:\.\d\d?|[a-z])?|[IVXLC]{{1,8}}|(?(word)(?i:{_SPELLED.replace(' ', '|')})|(?!)))"
-    r"(?P<mark>[.:]?)(?:(?!\S)|(?<=[.:])(?=[A-Z][a-z]))"
+    rf"(?P<number>\d{{1,3}}(?:\.\d\d?|[a-z])?|[IVXLC]{{1,8}}|(?(word)(?i:{'|'.join(SPELLED)})|(?!)))"
+    r"(?(word)(?:er|\.?[º°])?)(?P<mark>[.:]?)(?:(?<=\.)[-–—])?(?:(?!\S)|(?<=[.:])(?=[A-Z][a-z]))"
     r"|(?<!\S)[第제](?P<han>\d{1,3}|[一二三四五六七八九十]{1,3})(?P<unit>[卷編编部章장节節条條조])(?![^\s（(])"
 )
 _ANNEX_LINE = re.compile(
@@ -51,12 +49,16 @@ _VERSION_LINE = re.compile(
     r"(?![.\d]*\d).{0,60}$",
     re.MULTILINE,
 )
+_OWN_LINE = re.compile(r"(?:\A|(?<=\n\n))[^\S\n]*+([^\W\d_]{3}[\w &/,'’-]{0,50}?):?[^\S\n]*+$", re.MULTILINE)
+_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 _CAPTION = re.compile(r"[\s:–—-]*+(?P<words>[^\n]{1,90}?)(?P<end>[.:](?!\S)|[^\S\n]*(?:\n\s*\n|\n|\Z)|\s\s)")
 _CAPITALS = re.compile(r"[\s:–—-]*+(?P<words>(?:[A-Z][A-Z,;&/'-]++ ){1,10})")
 # What a sequence loses when it leaves out a number, or starts again. A heading with text under it gains 1.
 _GAP, _RESTART, _LATE_START = 0.6, 1.5, 1.0
 _LEAST_LETTERS = 25
 _WRAPPED_LINE = 45
+# Of the first words under a heading, so many are in lower case. Under a company that signs, they are not.
+_OPENING_WORDS, _PROSE = 10, 4
 
 
 class Heading(NamedTuple):
@@ -97,6 +99,32 @@ def numbered_headings(text: str) -> list[Heading]:
             level = parent.rank  # The heading of its own section was not found.
         headings.append(Heading(each.start, each.end, level + 2, one_line(text[each.start : each.end])))
     return [heading._replace(text=heading.text.rstrip(".:")) for heading in headings]
+
+
+def capital_headings(text: str) -> list[Heading]:
+    """Short lines in capitals with prose under them. A play's speakers come again, and headings do not."""
+    lines = [line for line in _OWN_LINE.finditer(text) if line[1].isupper()]
+    ends = [*(line.start() for line in lines[1:]), len(text)]
+    filled = [
+        Heading(*line.span(1), 2, one_line(line[1]))
+        for line, end in zip(lines, ends, strict=False)
+        if line.start() and sum(map(str.islower, text[line.end() : end].split()[:_OPENING_WORDS])) >= _PROSE
+    ]
+    is_outline = len(filled) > 1 and len({each.text for each in filled}) > 0.8 * len(filled)
+    return filled if is_outline else []
+
+
+def with_bibliography(text: str, headings: Sequence[Heading]) -> list[Heading]:
+    """A paper's "References" has no number, and would pass for the end of its last section."""
+    for line in _OWN_LINE.finditer(text):
+        is_last = all(each.end <= line.start(1) for each in headings[-1:])
+        if (
+            is_bibliography(line[1])
+            and is_last
+            and len(_YEAR.findall(text, line.end(), line.end() + 600)) > 1
+        ):
+            return [*headings, Heading(*line.span(1), 1, one_line(line[1]))]
+    return list(headings)
 
 
 def is_title(words: str) -> bool:
@@ -156,7 +184,8 @@ def _measure(text: str, candidates: Sequence[_Candidate]) -> None:
         own = text[each.end : min(following.start, each.end + 400)]
         length = _caption_length(own, each.rank)
         each.end, each.has_caption = each.end + length, length > 0
-        has_own = sum(map(str.isalpha, own[length:])) >= _LEAST_LETTERS and "...." not in own[:150]
+        is_long = sum(map(str.isalpha, own[length:])) >= _LEAST_LETTERS
+        has_own = (is_long or _is_sentence(own[length:])) and "...." not in own[:150]
         each.has_text = has_own or (following.rank > each.rank and following.has_text)
         following = each
 
@@ -167,6 +196,7 @@ def _caption_length(text: str, rank: int) -> int:
         is_below = "\n" in text[: match.start("words")]
         is_line = "\n" in end or not (end.strip() or text[match.end() :])
         is_prose = words[-1] in ",;?!\"”'。" or len(words.split()) > 12
+        is_prose |= rank == _DECIMAL and _is_sentence(text) and not text[match.end() :].strip()
         if is_below:
             is_caption = is_line and (is_title(words) or end.count("\n") > 1) and len(words) < 60
         elif is_line:
@@ -181,6 +211,13 @@ def _caption_length(text: str, rank: int) -> int:
     match = _CAPITALS.match(text)
     is_caption = match is not None and len(match["words"]) > 5 and not text[match.end() :][:40].isupper()
     return match.end() - 1 if match and is_caption and text[match.end() :][:1].isupper() else 0
+
+
+def _is_sentence(text: str) -> bool:
+    """A short clause, such as "Risk passes on unloading.", which "Risk of Loss." is not."""
+    words = text.split()
+    is_lower = (word.isalpha() and word.islower() and word not in STOP_WORDS for word in words)
+    return len(words) > 3 and words[-1].endswith(".") and any(is_lower)
 
 
 def _runs(candidates: Sequence[_Candidate]) -> list[list[_Candidate]]:

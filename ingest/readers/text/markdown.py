@@ -14,7 +14,7 @@ from ..contents import Body, Contents, Excerpt
 from ..decoding import LONGEST_LABEL, decode, one_line
 from ..grids import captions_among
 from ..metadata import date_of, front_matter_fields, opening_title, sole_top_heading, title_of
-from ..numbering import Heading, numbered_headings
+from ..numbering import Heading, capital_headings, numbered_headings, with_bibliography
 from ..passages import LARGEST, Span, pack, size, trim
 from .logs import read_log
 from .transcripts import transcript
@@ -100,9 +100,10 @@ def split_markdown(
     title = sole_top_heading(headings)
     if is_plain:
         title = title if blocks and blocks[0].kind != "text" else opening_title(text)
+        unmarked = numbered_headings(text) or ([] if headings else capital_headings(text))
         # A few lines of dashes, as for a signature, are no outline.
-        if len(numbered := numbered_headings(text)) > len(headings):
-            blocks = list(_cut_at(numbered, blocks, text))
+        if len(unmarked := with_bibliography(text, unmarked)) > len(headings):
+            blocks = list(_cut_at(unmarked, blocks, text))
             title = "" if blocks[0].kind == "heading" else title
     text = unwrapped(text, prose)
     excerpts: list[Excerpt] = []

@@ -22,6 +22,8 @@ _TURNS = (
 )
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s+([^<>]*)>")
 _MARKUP = re.compile(r"</?(?:[cibuv]|lang|ruby|font)\b[^<>]*>|<[\d:.]+>|\{\\[^{}]*\}")
+# A line that only tells of a sound, for those who cannot hear it.
+_SOUND = re.compile(r"(?:\[[^\[\]]{1,30}\]|[♪♫ ])+")
 _NAMED = re.compile(rf"({_NAME}): ")
 _NEW_VOICE = re.compile(r"(?:>>|[-–]) *(?!\d)")
 _LEAST_TURNS = 4
@@ -110,7 +112,7 @@ def _spoken(lines: Sequence[str]) -> Iterator[tuple[str | None, str]]:
                 speaker, words = "", words[mark.end() :]
             if not speaker and (named := _NAMED.match(words)) and _is_name(named[1]):
                 speaker, words = named[1], words[named.end() :]
-            if words:
+            if words and (speaker or not _SOUND.fullmatch(words)):
                 yield speaker and label(html.unescape(speaker)), words
 
 

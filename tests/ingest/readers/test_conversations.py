@@ -139,3 +139,7 @@ def test_without_the_list_of_users_a_stranger_keeps_their_id(users):
 def test_the_list_of_users_lies_beside_the_channels():
     names = ["slack/yard/2031-04-09.json", "yard/2031-04-09.json", "yard/plan.json"]
     assert list(map(companion_of, names)) == ["slack/users.json", "users.json", None]
+
+
+def test_a_sound_is_not_put_into_the_last_speakers_mouth():
+    assert text_of("a.srt", cues("Ann Lee: Cast off.", "[door slams]\n♪ ♪")) == "Ann Lee: Cast off."

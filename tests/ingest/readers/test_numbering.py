@@ -29,6 +29,9 @@ def with_text(*headings, gap="\n\n"):
         ["II", "III"],
         ["§ 3 Arbeitszeit der Arbeitnehmer", "§ 3a Ruhepausen", "§ 4 Ruhezeit"],
         ["Artículo 1. Objeto de la ley", "Artículo 2. Ámbito"],
+        ["Artículo 1º.- Objeto", "Artículo 2.- Ámbito"],
+        ["Article premier", "Article 2"],
+        ["Article 1er : Objet", "Article 2 : Siège"],
         ["第九章 潮汐", "第十章 港口", "第十一章 船"],
         ["1 Scope", "2 Mooring Fees", "3 Notices"],
         ["2.10.1 (2031-04-09)", "2.1.10 (2030-01-02)", "2.1.1 (2029-05-06)"],
@@ -57,6 +60,29 @@ def test_a_contracts_clauses_are_found_under_their_articles_even_with_no_line_en
         *("ARTICLE I BERTHS > 1.1 Grant", "ARTICLE I BERTHS > 1.2"),
         *("ARTICLE II PAYMENT > 2.1 Fees", "ARTICLE II PAYMENT > 2.2 Late Fees"),
     ]
+
+
+def test_a_short_clause_is_no_caption_and_has_its_own_number():
+    text = "1.1 Risk passes on unloading.\n1.2 Bills are due in 45 days.\n1.3 " + WORDS
+    assert outline(text) == ["1.1", "1.2", "1.3"]
+
+
+def test_lines_in_capitals_are_headings_unless_they_are_speakers_or_signatories():
+    assert outline("Read this.\n\n" + with_text("BERTHS", "FUEL AND WATER")) == [
+        "",
+        "BERTHS",
+        "FUEL AND WATER",
+    ]
+    assert outline(with_text("ANN", "OLAF", "ANN", "OLAF", gap="\n")) == [""]
+    assert outline(f"{WORDS}\n\nSKUA LTD\nBy: Ann Lee, Director\n\nTERN LLC\nBy: Olaf Berg, its manager") == [
+        ""
+    ]
+
+
+def test_a_plain_papers_references_are_a_section():
+    cited = "References\n[1] Lee, A. Tides. 2021.\n[2] Berg, O. Winds. 2019."
+    assert outline(with_text("1 Scope", "2 Method", "3 Results") + f"\n\n{cited}")[-1] == "References"
+    assert outline(f"{WORDS}\n\nReferences\nThey are given on request.") == [""]
 
 
 def test_a_table_of_contents_opens_no_section():
