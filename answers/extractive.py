@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from ..evidence import Cited, Passage, SearchResult, Theme
 from ..language.identifiers import without_lookalikes
+from ..language.sections import is_bibliography
 from ..language.terms import terms
 from ..models.encoders.reranker import Reranker
 from .confidence import Signals, absent_words, is_confident, signals, unknown_name
@@ -118,6 +119,9 @@ def _passages(question: str, results: Sequence[SearchResult]) -> list[Passage]:
     """Of files with one title, such as two folders' policy.md, only the one that the question names."""
     by_id = {passage.passage_id: passage for passage in _in_turns(result.sources for result in results)}
     found = list(by_id.values())[:PASSAGES_TO_QUOTE]
+    # The search puts a bibliography first only if it is asked for. Its titles would outscore any finding.
+    is_cited = [is_bibliography(passage.title.partition(" > ")[2].rpartition(" > ")[2]) for passage in found]
+    found = [passage for passage, own in zip(found, is_cited, strict=True) if is_cited[0] or not own]
     named = [set(terms(question)).intersection(terms(passage.document)) for passage in found]
     return [
         passage

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, groupby, takewhile, zip_longest
+from itertools import accumulate, dropwhile, groupby, takewhile, zip_longest
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
@@ -161,12 +161,19 @@ class _Splitter:
 
     def _paragraph(self, start: int, end: int, depth: int) -> None:
         """A caption or a footnote may stand right against the rows of a table."""
-        for are_rows, run in groupby(_sentences(self._text, start, end), lambda each: each.text[0] == "|"):
+        own = dropwhile(self._is_heading, _sentences(self._text, start, end))
+        for are_rows, run in groupby(own, lambda each: each.text[0] == "|"):
             sentences = list(run)
             if are_rows:
                 self._rows_with_no_header(sentences)
             elif sentences[-1].text not in self._title:
                 self._prose(sentences, depth)
+
+    def _is_heading(self, sentence: _Sentence) -> bool:
+        """Plain text does not mark the headings that open a passage, but its title has them."""
+        if self._found or "#" in self._text[: sentence.start]:
+            return False
+        return any(sentence.text.rstrip(".:") in heading for heading in self._title[1:])
 
     def _rows_with_no_header(self, rows: list[_Sentence]) -> None:
         """They hang from the rows above the first figure, or from the top one."""

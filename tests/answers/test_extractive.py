@@ -355,3 +355,10 @@ def test_an_earlier_passage_is_not_quoted_for_a_sentence_that_still_holds():
     old = {"text": "Dogs travel free. Cats pay 2.", "earlier_than": "1.md"}
     cited = answer("Do dogs travel free?", old, "Cats pay 3. Dogs travel free.")
     assert "Earlier" not in cited.text and [each.document for each in cited.citations] == ["1.md"]
+
+
+def test_a_bibliography_is_quoted_only_if_the_search_puts_it_first():
+    finding = {"title": "Ropes > Results", "text": "Drag doubles."}
+    cited = {"title": "Ropes > References", "text": "Lee, A. Tidal drag on mussel ropes."}
+    assert "Lee" not in answer("What is the tidal drag on mussel ropes?", finding, cited).text
+    assert "Lee" in answer("Which works on tidal drag are cited?", cited, finding).text

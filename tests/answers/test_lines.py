@@ -27,3 +27,12 @@ async def test_a_citation_gives_the_quotes_line_or_a_range_that_holds_it(name, t
         [citation] = (await workflow.run("Where does the zebra sleep?")).citations
     numbers = list(map(int, re.findall(r"\d+", citation.location)))
     assert (numbers[-1], len(numbers) == 1) == (len(text.splitlines()), is_exact)
+
+
+async def test_a_plain_texts_heading_labels_the_quotation_and_is_not_quoted(tmp_path):
+    (docs := tmp_path / "docs").mkdir()
+    clauses = "ARTICLE I\nRENT\n\nThe rent is nine crowns for each week.\n\nARTICLE II\nUSE\n\n"
+    (docs / "lease.txt").write_text(f"{clauses}The tenant may store only dry goods.")
+    async with Workflow("single", docs=docs, store=False) as workflow:
+        result = await workflow.run("What does Article 2 of the lease say?")
+    assert result.citations[0].parts == ["The tenant may store only dry goods."]
