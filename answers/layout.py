@@ -1,6 +1,7 @@
 """Chosen statements as Markdown, each with its `[n]` and the heading or header that it needs."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 
 from ..evidence import Cited
@@ -24,6 +25,10 @@ def lay_out(chosen: Mapping[Statement, str]) -> Cited:
     numbers = {id_: number for number, id_ in enumerate(used, 1)}
     later = {one.passage.earlier_than for one in shown} - {None}
     is_dated = bool(later) or len({one.passage.date for one in shown} - {None}) > 1
+    # Undated files of one title, such as a policy's versions, are told apart by their names alone.
+    titled = Counter(title for title, _ in {(one.passage.title, one.passage.document) for one in shown})
+    alike = [one.passage for one in shown if one.passage.title and titled[one.passage.title] > 1]
+    named = later | {passage.document for passage in alike if "#" not in passage.document}
     sections: dict[str, dict[tuple[str, ...], list[Statement]]] = {}
     for one in (one for own in used.values() for one in own):
         key = (one.passage.passage_id, one.lead.text, str(_is_bare_row(one)), *one.headings)
@@ -32,7 +37,7 @@ def lay_out(chosen: Mapping[Statement, str]) -> Cited:
     for theme, blocks in sections.items():
         written = []
         for (id_, *_), block in blocks.items():
-            label = _label(block[0], is_dated, later)
+            label = _label(block[0], is_dated, named)
             written.append(_block("" if id_ + label == above else label, block, numbers[id_]))
             above = id_ + label
         texts += [_listed(theme, written)] if theme else written
@@ -40,7 +45,7 @@ def lay_out(chosen: Mapping[Statement, str]) -> Cited:
     return Cited(text="\n\n".join(texts), citations=citations)
 
 
-def _label(first: Statement, is_dated: bool, later: set[str | None]) -> str:
+def _label(first: Statement, is_dated: bool, named: set[str | None]) -> str:
     """The title and the nearest heading, less what the quotation or the heading itself names."""
     parts = [h for h in dict.fromkeys(first.headings[:1] + first.headings[-1:]) if len(h) <= _LONG_TITLE]
     parts = [each for each in parts[1:] if each in first.passage.entities] or parts
@@ -51,7 +56,7 @@ def _label(first: Statement, is_dated: bool, later: set[str | None]) -> str:
     passage = first.passage
     if (is_dated or label) and (date := passage.date) and date not in label and not has_own_year:
         label = f"{label or passage.document} ({date})"
-    elif not passage.date and (passage.earlier_than or passage.document in later):
+    elif not passage.date and (passage.earlier_than or passage.document in named):
         label = f"{label} ({passage.document})" if label else passage.document  # Only its name tells which.
     label = f"Earlier, {label or passage.document}" if passage.earlier_than else label
     return label and f"**{label.replace('*', '').rstrip(':')}:** "

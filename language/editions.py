@@ -20,11 +20,16 @@ _DATE = re.compile(
 _AFTER_NUMBER = re.compile(r"(?<=\d)(?:[a-z]|st|nd|rd|th)(?![a-z0-9])")
 _MONTH_OR_DAY = re.compile(r"[0-3]\d")  # In folders such as 2031/04/09.
 # How people mark a file, or its folder, as put aside, unfinished or finished.
-_STAGES = {
-    **dict.fromkeys(("archive", "archived", "archiv", "old", "superseded", "obsolete", "backup", "bak"), -2),
-    **dict.fromkeys(("draft", "drafts", "entwurf"), -1),
-    **dict.fromkeys(("final", "new", "updated", "revised", "current", "latest"), 1),
+_MARKS = {
+    -2: "archive archives archived old previous superseded obsolete outdated deprecated backup bak "
+    "archiv alt veraltet ancien ancienne anciens antiguo antigua anterior obsoleto vecchio archivio oud",
+    -1: "draft drafts entwurf entwurfe brouillon borrador borradores bozza rascunho",
+    1: "final new updated revised current latest neu aktuell nouveau nouvelle finale definitif definitive "
+    "nuevo nueva definitivo definitiva actualizado vigente nuovo novo nieuw definitief",
 }
+_STAGES = {word: stage for stage, words in _MARKS.items() for word in words.split()}
+# These are marks at the start of a name too. The others may be part of it: "new starters", "old town survey".
+_OPENING_MARKS = ("draft", "entwurf", "brouillon", "borrador", "superseded", "obsolete", "updated", "revised")
 PUT_ASIDE = -2
 
 
@@ -47,8 +52,13 @@ def edition_of(path: str, title: str) -> Edition:
     name, title = _COPY.sub("", _SUFFIX.sub("", name)), _COPY.sub("", fold(_CAMEL.sub(" ", title)))
     version = next(filter(None, map(version_in, [name, title, *reversed(folders)])), 0)
     own, in_title, stages, places = _words(name), _words(title), [], []
+    # Any mark may open a name in capitals, or where the title leaves it out: "old_rota" headed "Rota".
+    opening = _WORD.findall(path.rpartition("/")[2])[:2]
+    is_shouted = [word.isupper() for word in opening] == [True, False]
+    is_marked = own[1:] == in_title or is_shouted
     for words in (own, in_title):
-        # A mark stands at the end of a name: "new starters" and "old town survey" have none.
+        if len(words) > 1 and words[0] in (_STAGES if is_marked else _OPENING_MARKS):
+            stages.append(_STAGES[words.pop(0)])
         while len(words) > 1 and words[-1] in _STAGES:
             stages.append(_STAGES[words.pop()])
     for folder in folders:

@@ -21,7 +21,7 @@ from ..models.encoders.vocabulary import is_ordinary
 from .file_names import file_names
 from .question import Named, Question
 from .series import series_of
-from .times import ORDINALS, WORDS_OF_TIME, Time, time_of
+from .times import ORDINALS, WORDS_OF_TIME, Time, follows_before, time_of
 
 # What a cue adds to the log odds of its documents' passages. They are set by their order, not fitted.
 _FILE, _ORDINAL, _DAY, _NAME, _MONTH, _HINT = 12.0, 8.0, 6.0, 4.0, 3.0, 1.0
@@ -144,7 +144,8 @@ def _cues(question: Question, query: str) -> Iterator[_Cue]:
         yield _Cue(span, documents, _FILE if has_suffix else _DAY if is_file else _NAME, is_label=True)
     for span, period in islice(_periods(query), _MOST_DATES):
         strength = (_HINT / 2, _MONTH, _DAY)[period.count("-") - (period[0] == ".")]
-        yield _Cue(span, index.catalog.dated(period), strength, is_label=strength > _HINT)
+        if not follows_before(query, span[0]):
+            yield _Cue(span, index.catalog.dated(period), strength, is_label=strength > _HINT)
     yield from _ordinal_cues(index, query)
     yield from _name_cues(question, query)
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import date, timedelta
 
 from ..index.snapshot import Index
 from ..language.dates import dates_in
@@ -21,6 +22,7 @@ WORDS_OF_TIME = frozenset(
     {*ORDINALS, "now", "today", "current", "currently", "previously", "formerly", "originally"}
 )
 _LATEST = re.compile(r"\b(?:latest|newest|most recent)\b")
+_BEFORE = re.compile(r"\b(?:before|prior to|vor|avant|antes del?|prima del)(?: the| dem| le)? $")
 _ADVERB = re.compile(r"\b(previous|former|original)ly\b")
 
 
@@ -43,8 +45,8 @@ class Time:
             dates = catalog.values("date", documents)
             return [
                 each
-                for each, date in zip(documents, dates, strict=True)
-                if date and not is_later(date, self.until)
+                for each, own in zip(documents, dates, strict=True)
+                if own and not is_later(own, self.until)
             ]
         if self.place == -1:
             return documents[::-1]
@@ -55,8 +57,20 @@ class Time:
 
 def time_of(question: str, place: int | None) -> Time:
     """`place` is that of a document that it names by an ordinal."""
-    periods = [mention.period for mention in dates_in(question)]
+    periods = [
+        _day_before(period) if follows_before(question, start) else period
+        for period, start, _ in dates_in(question)
+    ]
     periods += [f"20{match['year']}"[-4:] for match in FISCAL_YEAR.finditer(question)]
     adverb = _ADVERB.search(folded := fold(question))
     place = 0 if place is None and _LATEST.search(folded) else place
     return Time(max(periods, default=""), version_in(folded), ORDINALS[adverb[1]] if adverb else place)
+
+
+def follows_before(question: str, start: int) -> bool:
+    """Whether the date that starts there ends the time that is asked about, and is no part of it."""
+    return bool(_BEFORE.search(fold(question[:start])))
+
+
+def _day_before(period: str) -> str:
+    return str(date.fromisoformat(f"{period}-01-01"[:10]) - timedelta(1))

@@ -60,6 +60,7 @@ def answer(index, question):
         ("What is the wader subsidy in the previous boot policy?", "boots_v9.md"),
         ("How long is the queue of barges?", "log/lock-2031-03-20.md"),
         ("How long was the queue on 5 March 2031?", "log/lock-2031-03-05.md"),
+        ("How long was the queue before 5 March 2031?", "log/lock-2031-03-04.md"),
         ("When was the queue 52 barges long?", "log/lock-2031-03-12.md"),
         ("How long was the queue in the first lock report?", "log/lock-2031-03-01.md"),
         ("What does the last lock report say?", "log/lock-2031-03-21.md"),
@@ -78,6 +79,12 @@ def test_the_answer_dates_the_newest_and_shows_few_others_as_earlier(index):
     assert first == "**Lock report (2031-03-20):** The queue is 7 barges long. [1]"
     assert earlier[0] == "**Earlier, Lock report (2031-03-19):** The queue is 59 barges long. [2]"
     assert len(earlier) <= 2
+
+
+def test_undated_versions_are_named_when_the_question_asks_about_the_past(index):
+    assert "(boots_v1.md):** The wader subsidy is £30." in answer(
+        index, "What was the wader subsidy originally?"
+    )
 
 
 def test_a_rule_that_a_later_version_dropped_is_earlier_for_the_reader_and_the_writer(index):
