@@ -23,8 +23,9 @@ from .index.vectors import fill_vectors, missing_vectors
 from .ingest import roots
 from .ingest.sources import Skipped
 from .lifecycle.build import index_command, level_communities, refresh_index, store_for
+from .lifecycle.diagnosis import Diagnosis
 from .lifecycle.migration import in_todays_format
-from .lifecycle.summary import IndexSummary
+from .lifecycle.summary import IndexSummary, only_copy_notices
 from .microsoft_graphrag.adoption import adopt_foreign, foreign_store
 from .models.encoders import hub
 from .models.encoders.embedder import load_embedder
@@ -55,19 +56,23 @@ class Library:
     def __init__(self, store: Store, settings: Settings, progress: Progress | None = None) -> None:
         self.store, self.settings = store, settings
         self.vectors = Vectors(settings)
+        self.diagnosis = Diagnosis(store)
         self._replica = Replica(store)
         self._changing = threading.Lock()
         self._embedding = threading.Lock()
         self._too_long_at = ""  # The state of the documents whose multilingual vectors would take too long.
         self._notices: dict[str, list[str]] = {}
-        if not store.is_built() or not self._replica.current(progress or no_progress).meta.mark:
+        with self.diagnosis.naming_damage():
+            is_whole = store.is_built() and self._replica.current(progress or no_progress).meta.mark
+        if not is_whole:
             raise InputError(
                 f"The index in {store} is unfinished. To finish it: {index_command(settings, Origin())}"
             )
 
     def current(self) -> Index:
         """Call it once for each search: an `Index` stays as it is, whatever is written meanwhile."""
-        return self._replica.current()
+        with self.diagnosis.naming_damage():
+            return self._replica.current()
 
     @property
     def origin(self) -> Origin:
@@ -178,7 +183,7 @@ class Library:
         """Add each (name, text, metadata). Returns the names."""
         from .ingest.added import add_documents
 
-        with self._changing:
+        with self._changing, self.diagnosis.naming_damage():
             names = add_documents(self.store, documents, progress or no_progress)
             level_communities(self.store, progress or no_progress)
             self._fill_vectors(progress, _VECTOR_SECONDS)
@@ -189,12 +194,15 @@ class Library:
         from .ingest.added import delete_documents
 
         wanted = {names} if isinstance(names, str) else set(names)
-        with self._changing:
+        with self._changing, self.diagnosis.naming_damage():
             removed = delete_documents(self.store, wanted, progress or no_progress)
             level_communities(self.store, progress or no_progress)
             self._fill_vectors(progress, _VECTOR_SECONDS)
         if unknown := sorted(wanted.difference(removed)):
             warnings.warn(f"Not in the index, so not deleted: {', '.join(unknown)}.", stacklevel=3)
+        with self.store.database.reading() as connection:
+            for notice in only_copy_notices(connection):
+                warnings.warn(notice, stacklevel=3)
         return removed
 
     def prepare_search(self, progress: Progress | None, max_seconds: float | None) -> list[str]:

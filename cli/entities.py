@@ -187,6 +187,7 @@ def _opened(docs: Any, index: Any) -> "Library":
 
     with progress_bar() as progress:
         library = Library.open(Settings.load(docs=docs, index=index), progress)
+    click.get_current_context().with_resource(library.diagnosis.naming_damage())
     _tell(*library.warnings)
     return library
 

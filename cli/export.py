@@ -40,9 +40,12 @@ def command(folder: Path, form: str, as_json: bool, **flags: Any) -> None:
         click.echo(plain(notice), err=True)
     make_private(folder)
     index = library.current()
-    files = (
-        [export_graphml(index, folder)] if form == "graphml" else export_tables(library.store, index, folder)
-    )
+    with library.diagnosis.naming_damage():
+        files = (
+            [export_graphml(index, folder)]
+            if form == "graphml"
+            else export_tables(library.store, index, folder)
+        )
     if as_json:
         print_json({"format": form, "files": list(map(str, files))})
     else:

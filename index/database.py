@@ -5,7 +5,7 @@ import threading
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ from ..errors import GraphcrewError, InputError
 Row = tuple[Any, ...]
 _PAGE = 20_000
 _MOST_IDLE = 8
+# Ends the name of a record that was set aside, if it may hold something that its successor lacks.
+ONLY_COPY = "kept"
 
 
 class DamagedIndexError(InputError):
@@ -45,6 +47,18 @@ class Connection(ABC):
     @abstractmethod
     def erase_deleted(self) -> None:
         """Clear what was deleted from the database's own files, now or once no reader needs it."""
+
+    @abstractmethod
+    def discard_set_aside(self) -> None:
+        """Delete the records that were set aside, but for any `ONLY_COPY`."""
+
+    @abstractmethod
+    def only_copies(self) -> list[str]:
+        """Where those are."""
+
+    @abstractmethod
+    def is_not_of_type(self, column: str, kind: str) -> str:
+        """A condition in SQL. `kind` is a type as the schema writes it."""
 
     @abstractmethod
     def end_reading(self) -> None: ...
@@ -89,6 +103,7 @@ class Database(ABC):
     def __init__(self) -> None:
         self._idle: list[Connection] = []
         self._lock = threading.RLock()  # A reader may be collected, and so come back, at any moment.
+        self._thread = threading.local()
         weakref.finalize(self, _close_all, self._idle)
 
     @abstractmethod
@@ -101,7 +116,7 @@ class Database(ABC):
     def create_tables(self) -> None: ...
 
     @abstractmethod
-    def replace_with(self, draft: Path) -> str:
+    def replace_with(self, draft: Path, lacks_some: bool = False) -> str:
         """Make a SQLite file the record, at one stroke. Returns where any earlier record was set aside."""
 
     @property
@@ -110,6 +125,23 @@ class Database(ABC):
 
     def can_reuse(self, connection: Connection) -> bool:
         return True
+
+    @contextmanager
+    def locked(self, name: str, wait: bool) -> Iterator[bool]:
+        """While it is held, this thread's `writer` is the lock's own connection.
+
+        So if the lock is lost, as when the server restarts, nothing more can be written under it.
+        """
+        with closing(self.connect()) as own, own.lock(name, wait) as is_held:
+            self._thread.writer = own if is_held else None
+            try:
+                yield is_held
+            finally:
+                self._thread.writer = None
+
+    def writer(self) -> AbstractContextManager[Connection]:
+        own = getattr(self._thread, "writer", None)
+        return nullcontext(own) if own else closing(self.connect())
 
     def reader(self) -> Connection:
         """A connection that sees one state until it is given to `release`."""

@@ -13,11 +13,12 @@ from psycopg import errors
 
 from ..errors import GraphcrewError, InputError
 from ..settings import DatabaseUrl
-from .database import Connection, DamagedIndexError, Database, Row
+from .database import ONLY_COPY, Connection, DamagedIndexError, Database, Row
 from .keys import text_key
 from .schema import TABLES, statements
 
 SCHEMA = "graphcrew_index"
+_ASIDE = f"{SCHEMA}_damaged_"
 _TYPES = {
     "TEXT": 'TEXT COLLATE "C"',
     "INTEGER": "BIGINT",
@@ -50,12 +51,12 @@ class PostgresDatabase(Database):
             return connection.rows("SELECT to_regclass('meta')")[0][0] is not None
 
     def create_tables(self) -> None:
-        with closing(self.connect()) as connection, connection.transaction():
+        with self.writer() as connection, connection.transaction():
             _create_tables(connection)
 
-    def replace_with(self, draft: Path) -> str:
-        aside = f"{SCHEMA}_damaged_{secrets.token_hex(4)}"
-        with closing(self.connect()) as own, own.transaction(), closing(sqlite3.connect(draft)) as source:
+    def replace_with(self, draft: Path, lacks_some: bool = False) -> str:
+        aside = f"{_ASIDE}{secrets.token_hex(4)}" + f"_{ONLY_COPY}" * lacks_some
+        with self.writer() as own, own.transaction(), closing(sqlite3.connect(draft)) as source:
             own.rows(f"ALTER SCHEMA {SCHEMA} RENAME TO {aside}")
             _create_tables(own)
             for table in TABLES:
@@ -125,6 +126,23 @@ class _Connection(Connection):
 
     def erase_deleted(self) -> None:
         """The server's own vacuum does."""
+
+    def discard_set_aside(self) -> None:
+        with suppress(GraphcrewError):  # The change itself is committed, and the next one tries again.
+            for schema in self._set_aside(""):
+                with self.transaction():
+                    self.rows("SET LOCAL lock_timeout = '5s'")
+                    self.rows(f"DROP SCHEMA IF EXISTS {schema} CASCADE")
+
+    def only_copies(self) -> list[str]:
+        return [f"the schema {schema}" for schema in self._set_aside(f"_{ONLY_COPY}")]
+
+    def _set_aside(self, ending: str) -> list[str]:
+        select = "SELECT nspname::text FROM pg_namespace WHERE nspname ~ ? ORDER BY 1"
+        return [name for (name,) in self.rows(select, f"^{_ASIDE}[0-9a-f]{{8}}{ending}$")]
+
+    def is_not_of_type(self, column: str, kind: str) -> str:
+        return f"{column} IS NULL"
 
     def problems(self) -> list[str]:
         """It checks its pages as it reads them, and a table that it cannot read raises an error."""

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import GraphcrewError
-from .database import Connection, DamagedIndexError, Database, Row
+from .database import ONLY_COPY, Connection, DamagedIndexError, Database, Row
 from .schema import TABLES, statements
 
 FILE = "record.sqlite"
@@ -68,9 +68,10 @@ class SqliteDatabase(Database):
             connection.rows("PRAGMA journal_mode = WAL")
         self.replace_with(draft)
 
-    def replace_with(self, draft: Path) -> str:
+    def replace_with(self, draft: Path, lacks_some: bool = False) -> str:
         self.close()
-        aside, had_one = self.path.with_name(f"damaged-{secrets.token_hex(4)}.sqlite"), self.path.exists()
+        name = f"damaged-{secrets.token_hex(4)}" + f"-{ONLY_COPY}" * lacks_some
+        aside, had_one = self.path.with_name(f"{name}.sqlite"), self.path.exists()
         if had_one:
             shutil.copyfile(self.path, aside)
             with suppress(FileNotFoundError):
@@ -135,6 +136,17 @@ class _Connection(Connection):
                 self.rows(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
             # Another process may have removed it meanwhile, for an earlier change.
             self._unerased.touch() if is_busy else self._unerased.unlink()
+
+    def discard_set_aside(self) -> None:
+        for path in self._path.parent.glob("damaged-????????.sqlite*"):
+            with suppress(OSError):  # The change itself is committed, and the next one tries again.
+                path.unlink()
+
+    def only_copies(self) -> list[str]:
+        return sorted(map(str, self._path.parent.glob(f"damaged-????????-{ONLY_COPY}.sqlite")))
+
+    def is_not_of_type(self, column: str, kind: str) -> str:
+        return f"typeof({column}) != '{kind.lower()}'"
 
     def problems(self) -> list[str]:
         found = [" ".join(line.split()) for (line,) in self.rows("PRAGMA integrity_check(1)") if line != "ok"]

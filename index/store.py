@@ -8,7 +8,7 @@ import secrets
 import shlex
 import shutil
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -176,14 +176,10 @@ class Store:
                 "unchanged. Free some space, or choose another folder with --index DIR."
             ) from error
 
-    @contextmanager
-    def _lock(self, wait: bool) -> Iterator[bool]:
+    def _lock(self, wait: bool) -> AbstractContextManager[bool]:
         if self.is_folder:
-            with file_lock(self.local / f"{UPDATE_LOCK}.lock", wait) as is_held:
-                yield is_held
-        else:
-            with closing(self.database.connect()) as own, own.lock(UPDATE_LOCK, wait) as is_held:
-                yield is_held
+            return file_lock(self.local / f"{UPDATE_LOCK}.lock", wait)
+        return self.database.locked(UPDATE_LOCK, wait)
 
     @contextmanager
     def _entering(self) -> Iterator[None]:
@@ -220,11 +216,11 @@ def drafting(store: Store) -> Iterator[Store]:
         shutil.rmtree(draft.local, ignore_errors=True)
 
 
-def adopt_draft(store: Store, draft: Store) -> str:
+def adopt_draft(store: Store, draft: Store, lacks_some: bool = False) -> str:
     """Returns where any earlier record was set aside."""
     origin = draft.meta().origin
     draft.database.close()  # The last connection to close moves the log into the file.
-    aside = store.database.replace_with(draft.local / FILE)
+    aside = store.database.replace_with(draft.local / FILE, lacks_some)
     store.write_manifest(origin)
     return aside
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from .corrections import stored_corrections
 from .database import Connection, Row
+from .integrity import faults
 from .records import Document, File, TextUnit
 from .schema import BLOCK
 from .store import Store, read_value
@@ -80,8 +81,10 @@ def check(store: Store) -> None:
     with store.database.reading() as connection:
         for problem in connection.problems():
             raise store.damaged(problem[:100])
-        stored_corrections(connection)
         meta = store.meta(connection)
+        for fault in faults(connection, meta):
+            raise store.damaged(fault)
+        stored_corrections(connection)
         if sum(1 for _ in stored_documents(store, connection)) != meta.documents:
             raise store.damaged("documents are missing")
         # The search structures are made from these.

@@ -4,7 +4,7 @@ import json
 import secrets
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import cached_property
 from hashlib import blake2b
 from itertools import groupby
@@ -25,7 +25,7 @@ _ROWS_AT_ONCE = 2_000
 @contextmanager
 def writing(store: Store) -> Iterator["Writer"]:
     """Nothing is seen, or kept, unless the block ends without an error."""
-    with closing(store.database.connect()) as connection, transaction(store, connection) as writer:
+    with store.database.writer() as connection, transaction(store, connection) as writer:
         yield writer
 
 
@@ -35,6 +35,8 @@ def transaction(store: Store, connection: Connection) -> Iterator["Writer"]:
         writer = Writer(store, connection)
         yield writer
         writer.finish()
+    if writer.has_removed_text:
+        connection.discard_set_aside()
     if writer.has_deleted:
         connection.erase_deleted()
 
@@ -52,6 +54,11 @@ class Writer:
         # What was paid for on deleted documents is kept for any that come back in this transaction.
         self._spare_vectors: dict[int, list[tuple[str, bytes]]] = {}
         self._deleted: dict[str, str] = {}
+
+    @property
+    def has_removed_text(self) -> bool:
+        """Whether any document that it deleted was not written again as it was."""
+        return bool(self._deleted)
 
     def put(self, file: File, documents: Iterable[Analysed], parsed: bytes | None = None) -> None:
         """Write a file in place of any of its name."""
@@ -179,7 +186,7 @@ class Writer:
             waiting["passages"].append((number, unit.id, document.name, unit.title, unit.location, unit.text))
             # Rows that follow one another under one title are parts of one text, as a file's passages are.
             work = unit.title.partition(" > ")[0] if document.file not in ("", document.name) else ""
-            content = int.from_bytes(_hash(unit.id.encode(), terms, title_terms, links), signed=True)
+            content = analysis_key(unit.id, terms, title_terms, links)
             if splits:
                 mentions, relations = split_by_hand(Graph(mentions, relations), splits)
                 links, content = packed_links(mentions), content ^ tag_of(mentions)
@@ -239,6 +246,11 @@ def document_digest(document: Document) -> str:
     about = (document.name, document.title, document.date or "", json.dumps(document.fields))
     texts = [*about, *(text for unit in document.units for text in (unit.title, unit.location, unit.text))]
     return _hash("\n".join(texts).replace("\0", " ").encode()).hex()
+
+
+def analysis_key(passage_id: str, terms: bytes, title_terms: bytes, links: bytes) -> int:
+    """It depends on the passage's content alone, and so is the checksum of its analysis too."""
+    return int.from_bytes(_hash(passage_id.encode(), terms, title_terms, links), signed=True)
 
 
 def _hash(*parts: bytes) -> bytes:

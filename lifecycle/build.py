@@ -17,6 +17,7 @@ from ..index.writer import writing
 from ..ingest.sources import Skipped
 from ..ingest.updating import Parsed, apply_changes, is_outdated, note_listing
 from ..settings import Settings
+from .diagnosis import Diagnosis
 from .migration import in_todays_format, rehearsal_of
 from .plan import Plan
 from .summary import IndexSummary, summary_of
@@ -77,23 +78,26 @@ def refresh_index(
 
     A model-built index is left as it is, with its `changes` not `written`.
     """
-    progress, repairs = progress or no_progress, []
+    progress = progress or no_progress
     store.refuse_if_not_ours()
     try:
-        plan = Plan(store, settings, allow_empty)
+        with Diagnosis(store).naming_damage():
+            return _refresh(Plan(store, settings, allow_empty), progress)
     except DamagedIndexError:
         repairs = _repair_if_damaged(store, progress)
-        plan = Plan(store, settings, allow_empty)
+        return _with_repairs(_refresh(Plan(store, settings, allow_empty), progress), repairs)
+
+
+def _refresh(plan: Plan, progress: Progress) -> IndexSummary:
+    store, settings = plan.store, plan.settings
     # Newer readers or a newer analysis are no reason to refuse a read-only index.
     can_wait = plan.meta.mark and not plan.changes and not store.database.is_writable
     if settings.index and plan.meta.origin.sources not in ([], plan.origin.sources):
         _refuse_other_sources(plan)
-        summary = _summary(plan, written=False)
-    elif plan.is_current or plan.is_model_built or can_wait:
-        summary = _keep(plan, progress, level=False)
-    else:
-        summary = _write_fast(plan, progress, level=False)
-    return _with_repairs(summary, repairs)
+        return _summary(plan, written=False)
+    if plan.is_current or plan.is_model_built or can_wait:
+        return _keep(plan, progress, level=False)
+    return _write_fast(plan, progress, level=False)
 
 
 def mend_index(store: Store, settings: Settings, progress: Progress, dry_run: bool = False) -> IndexSummary:
@@ -277,8 +281,9 @@ def _estimate(plan: Plan, files: list[Parsed], announce: Callable[[str], None]) 
 
 
 def _summary(plan: Plan, written: bool) -> IndexSummary:
-    found = {"changes": plan.changes, "outdated": plan.is_outdated, "notices": plan.notices}
-    return summary_of(plan.store).model_copy(update={"written": written, **found})
+    summary = summary_of(plan.store)
+    found = {"changes": plan.changes, "outdated": plan.is_outdated, "notices": plan.notices + summary.notices}
+    return summary.model_copy(update={"written": written, **found})
 
 
 def _refuse_other_sources(plan: Plan) -> None:

@@ -9,6 +9,7 @@ from typing import TypeVar
 from ..errors import GraphcrewError
 from ..index.corrections import insert_correction, last_correction, stored_corrections
 from ..index.database import Connection, DamagedIndexError
+from ..index.integrity import is_sound_vector
 from ..index.records import Document, File, Origin, Progress
 from ..index.store import Store, adopt_draft, drafting
 from ..index.stored import check, numbers_of, parsed_contents, stored_documents, stored_files
@@ -35,10 +36,8 @@ def recover(store: Store, progress: Progress) -> list[str]:
         with drafting(store) as draft:
             with writing(draft) as writer:
                 lost = _Salvage(store, writer, progress).run()
-            aside = adopt_draft(store, draft)
-    kept = (
-        f" It is set aside in {aside}, which holds the documents' text: delete it when you no longer need it."
-    )
+            aside = adopt_draft(store, draft, lacks_some=bool(lost))
+    kept = f" It is set aside in {aside}{'' if lost else ' until a document is next edited or deleted'}."
     return [f"The index's record was damaged, and is made again.{kept if aside else ''}", *lost]
 
 
@@ -144,7 +143,7 @@ class _Salvage:
         select = "SELECT embedder, key, vector FROM vectors WHERE number >= ? AND number < ?"
         vectors = self._read(lambda own: own.rows(select, numbers.start, numbers.stop)) or []
         sizes = self._writer.meta.embedders
-        self._writer.keep_vectors(row for row in vectors if len(row[2]) == 2 * sizes.get(row[0], -1))
+        self._writer.keep_vectors(row for row in vectors if is_sound_vector(row[2], sizes.get(row[0])))
 
     def _read(self, read: Callable[[Connection], T]) -> T | None:
         """None for whatever is damaged, which may fail in any way."""

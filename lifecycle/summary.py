@@ -3,6 +3,7 @@
 from pydantic import BaseModel, Field
 
 from ..evidence import Usage
+from ..index.database import Connection
 from ..index.store import Meta, Store
 from ..index.stored import skipped_files
 from ..ingest.sources import Changes, Skipped
@@ -38,10 +39,11 @@ class IndexSummary(BaseModel):
 
 
 def summary_of(store: Store) -> IndexSummary:
-    meta, files, skipped = Meta(), 0, []
+    meta, files, skipped, notices = Meta(), 0, [], []
     if store.is_built():
         with store.database.reading() as connection:
             meta, skipped = store.meta(connection), skipped_files(connection)
+            notices = only_copy_notices(connection)
             ((files,),) = connection.rows("SELECT count(*) FROM files WHERE added = 0 AND name != ''")
     origin = meta.origin
     return IndexSummary(
@@ -49,7 +51,16 @@ def summary_of(store: Store) -> IndexSummary:
         source="".join(origin.sources[:1]),
         sources=list(map(str, origin.places)),
         files=files,
+        notices=notices,
         **origin.model_dump(include={"method", "include", "exclude"}),
         **meta.model_dump(include={"documents", "passages", "entities", "relationships", "communities"}),
         skipped=[Skipped(path=path, reason=reason) for path, reason in skipped],
     )
+
+
+def only_copy_notices(connection: Connection) -> list[str]:
+    return [
+        f"A damaged record is kept in {place}, for what could not be read of it. It holds every document "
+        "that it had, deleted ones too. Delete it once you have what you need."
+        for place in connection.only_copies()
+    ]

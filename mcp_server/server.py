@@ -1,6 +1,7 @@
 """The server, and its tools for search and the graph. A client's model chooses by their docstrings."""
 
 import asyncio
+import functools
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -63,7 +64,20 @@ def create_server(settings: Settings, library: Library | None = None) -> FastMCP
         + document_tools(library)
         + [map_tool(library)]
     )
-    return ToolServer("graphcrew", INSTRUCTIONS, (scoped(noting_undated(library, tool)) for tool in tools))
+    served = (scoped(_naming_damage(library, noting_undated(library, tool))) for tool in tools)
+    return ToolServer("graphcrew", INSTRUCTIONS, served)
+
+
+def _naming_damage(library: Library, tool: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(tool)
+    async def call(**arguments: Any) -> Any:
+        try:
+            return await tool(**arguments)
+        except Exception as error:
+            await asyncio.to_thread(library.diagnosis.blame_damage, error)
+            raise
+
+    return call
 
 
 def _search_tools(searcher: Searcher, settings: Settings) -> list[Callable[..., Any]]:

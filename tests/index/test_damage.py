@@ -2,17 +2,22 @@
 
 import os
 import shutil
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from langchain_core.documents import Document
 
+from graphcrew import KnowledgeBase
+from graphcrew.cli.export import command as export
 from graphcrew.cli.index import command
 from graphcrew.errors import InputError
+from graphcrew.index.database import DamagedIndexError
 from graphcrew.library import open_library
 from graphcrew.search.local import local_search
 from graphcrew.settings import Settings
+from support.encoders import write_model
 from support.files import write_files
 from support.graphrag_model import graphrag_model
 from support.indexes import tables_of
@@ -108,6 +113,81 @@ def test_indexing_repairs_text_that_cannot_be_decoded(column):
     assert best(opened(), "What does Ivo Brandt do?") == MEMO
 
 
+WELL_FORMED = [
+    "UPDATE vectors SET vector = substr(vector, 1, 6)",
+    "UPDATE vectors SET vector = (SELECT substr(meaning, 1, 64) FROM analyses LIMIT 1) WHERE number = 1",
+    "UPDATE vectors SET vector = NULL WHERE number = 1",
+    "UPDATE analyses SET meaning = substr(meaning, 1, 9) WHERE number = 1",
+    "UPDATE analyses SET terms = substr(terms, 1, 3)",
+    "UPDATE analyses SET terms = substr(terms, 1, 8)",
+    "UPDATE analyses SET links = substr(meaning, 1, 11)",
+    "UPDATE analyses SET links = NULL",
+    "UPDATE names SET counts = '{'",
+    "DELETE FROM names",
+    "UPDATE relationships SET source = 7",
+    "UPDATE mentions SET spelling = NULL",
+    "UPDATE files SET problems = '['",
+]
+
+
+@pytest.mark.parametrize(
+    "damage", [WELL_FORMED[0], *(pytest.param(each, marks=pytest.mark.slow) for each in WELL_FORMED[1:])]
+)
+def test_damage_that_the_database_cannot_see_is_named_and_repaired(place, damage, monkeypatch):
+    monkeypatch.setenv("GRAPHCREW_EMBEDDER", str(write_model(Path("model").resolve())))
+    store = built(place)
+    opened(place).add_documents([("pair", "Ivo Brandt works for Maren Holt.", {})])
+    tables, base = tables_of(place), KnowledgeBase(index=place)
+    run(store, damage)
+    shutil.rmtree(store.search_folder())
+
+    def tool(name, **arguments):
+        return lambda: base.as_tools(name)[0].invoke(arguments)
+
+    for use in (
+        tool("local_search", query="What does Ivo Brandt do?"),
+        tool("global_search", query="What are the themes?"),
+        tool("get_entity", entity_name="Ivo Brandt"),
+        tool("map_entities"),
+        lambda: opened(place),
+        lambda: CliRunner().invoke(
+            export, ["out", "--format", "graphrag", "--index", place], catch_exceptions=False
+        ),
+        lambda: base.add_documents([Document("Laura Fenn sings.", id="note")]),
+    ):
+        with suppress(DamagedIndexError):
+            use()
+    assert "Repaired the damaged record" in index(place=place)
+    assert (tables_of(place), opened(place).check()) == (tables, [])
+    assert best(opened(place), "Who cooks on Fridays?") == MEMO
+
+
+def set_aside(store):
+    if store.is_folder:
+        return list(store.local.glob("damaged-*"))
+    with store.database.reading() as connection:
+        return connection.rows("SELECT 1 FROM pg_namespace WHERE nspname ~ 'damaged'")
+
+
+def test_a_record_that_was_set_aside_goes_with_the_next_deleted_text(place):
+    run(store := built(place), "DELETE FROM analyses")
+    assert "until a document is next edited or deleted" in index(place=place)
+    opened(place).add_documents([("more", "More.", {})])
+    assert set_aside(store)
+    opened(place).delete("memo")
+    assert not set_aside(store)
+
+
+def test_one_that_holds_what_could_not_be_read_is_kept_and_never_forgotten(place):
+    run(store := built(place), "DELETE FROM passages WHERE document = 'memo'", "DELETE FROM parsed")
+    index(place=place)
+    with pytest.warns(UserWarning, match="deleted ones too"):
+        opened(place).delete("note")
+    assert set_aside(store)
+    assert all("deleted ones too" in index(*sources, place=place) for sources in ([], ["docs"]))
+
+
+@pytest.mark.filterwarnings("ignore:A damaged record is kept")
 def test_added_rows_outlive_the_list_of_files(place):
     store = built(place)
     opened(place).add_documents([("crew.csv", MEMO, {"row": 1}), ("crew.csv", CREW, {"row": 2})])

@@ -225,6 +225,26 @@ def test_a_restarted_database_loses_nothing_and_its_readers_go_on(index_server):
     check(library.store)
 
 
+def test_a_build_that_lost_its_lock_in_a_restart_writes_no_more(index_server, monkeypatch):
+    monkeypatch.setattr(updating, "_next_batch", lambda files, size: [files.pop(0)])
+    write_files(Path("docs"), {"a.md": "Tea is at four.", "crew.md": OLD})
+    url, waiting, parse = index_server.new_database(), [True], updating.parse
+
+    def parse_then_restart(batch, *rest):
+        parsed = list(parse(batch, *rest))
+        if batch[0].name == "crew.md" and waiting:
+            waiting.pop()
+            index_server.stop()
+            assert index_server.start()
+            build(url, NEW)
+        return iter(parsed)
+
+    monkeypatch.setattr(updating, "parse", parse_then_restart)
+    with pytest.raises(GraphcrewError, match="Check the server"):
+        build(url)
+    assert answer(opened(url)) == NEW
+
+
 @pytest.mark.parametrize("form", ["postgres:{}@127.0.0.1:{}/{}", "postgres@127.0.0.1:{1}/{2}?password={0}"])
 async def test_a_databases_password_is_never_shown_or_stored(index_server, form):
     name = index_server.new_database().rpartition("/")[2]
