@@ -5,7 +5,7 @@ import { action, el, isolated, save } from "./dom.js";
 import { library } from "./library.js";
 import { markdown } from "./markdown.js";
 import { openView } from "./panel.js";
-import { withoutCommand, withoutWebPage } from "./words.js";
+import { count, withoutCommand, withoutWebPage } from "./words.js";
 
 /** `passage` is a citation, or anything with a `passage_id`, a `document` and perhaps a `quote`. */
 export const showPassage = (passage) => openView("passage", passage);
@@ -34,6 +34,21 @@ export function remark(line) {
 }
 
 export const entityChip = (name) => el("button.chip.entity", { onclick: () => openView("entity", name) }, isolated(name));
+
+/** What a search found of a passage's place among others: a later word on it, and its copies. */
+export function relatives({ earlier_than, copies = [] }) {
+  const link = (name) => el("button.link", { onclick: () => openView("reader", { name }) }, isolated(name));
+  return [
+    earlier_than && el("p.warning", {}, "Earlier than ", link(earlier_than), ", which has the newer word on this."),
+    copies.length > 0 && el("p.dim", {}, "Also in ", copies.map((name, at) => [at > 0 && ", ", link(name)])),
+  ];
+}
+
+/** The same in a few words, for a list. */
+export const briefRelatives = ({ earlier_than, copies = [] }) => [
+  earlier_than && ["Earlier than ", isolated(earlier_than), " · "],
+  copies.length > 0 && `Also in ${count(copies.length, "other document")} · `,
+];
 
 /** `place` has the `offset` of the passage at which to open the document, and its `quotes`. */
 export const documentActions = (name, place) =>

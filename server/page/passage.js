@@ -2,7 +2,7 @@
 
 import { api } from "./api.js";
 import { el, isolated, section } from "./dom.js";
-import { documentActions, entityChip, passageLink } from "./links.js";
+import { documentActions, entityChip, passageLink, relatives } from "./links.js";
 import { outdatedPassage } from "./outdated.js";
 import { printedPage } from "./printed.js";
 import { passageText, quotesOf, revealQuote } from "./quoting.js";
@@ -36,6 +36,7 @@ async function content(cited, setTitle) {
   return [
     // A citation has the place of its quote, which may be well into the passage.
     el("p.dim", {}, isolated((quotes.length && cited.location) || passage.location), date && ` · ${date}`),
+    relatives(cited),
     documentActions(document, { offset, quotes }),
     printed ? [printed, section("Text", text)] : text,
     el("p.paging", {}, turnTo(previous_id, "← Previous passage"), turnTo(next_id, "Next passage →")),

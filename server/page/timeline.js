@@ -1,7 +1,7 @@
 // A run's steps from top to bottom, with those that ran at once side by side.
 
 import { el, fill, keepingFocus, prose } from "./dom.js";
-import { citedText, passageLink } from "./links.js";
+import { briefRelatives, citedText, passageLink } from "./links.js";
 import { count, duration, spoken, statusName, withoutWebPage } from "./words.js";
 
 /** A step keeps its card from one event to the next, so one that is open stays open. */
@@ -86,4 +86,9 @@ function fields(step) {
 }
 
 const found = (passage) =>
-  el("li", {}, passageLink(passage), el("span.dim", {}, passage.via ? ` linked through ${passage.via.entity}` : " matched the question"));
+  el(
+    "li",
+    {},
+    passageLink(passage),
+    el("span.dim", {}, " ", briefRelatives(passage), passage.via ? `linked through ${passage.via.entity}` : "matched the question"),
+  );

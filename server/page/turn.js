@@ -3,7 +3,7 @@
 import { action, el, fill, isolated, prose, section } from "./dom.js";
 import { exportAnswer } from "./export.js";
 import { cost, Grid } from "./grid.js";
-import { citedText, placeOf, remark, showPassage } from "./links.js";
+import { briefRelatives, citedText, placeOf, remark, showPassage } from "./links.js";
 import { markdown } from "./markdown.js";
 import { picture, themes } from "./picture.js";
 import { quotesOf, unmarked } from "./quoting.js";
@@ -239,6 +239,6 @@ const source = (citation) =>
       "button.source",
       { onclick: () => showPassage(citation) },
       el("span", {}, el("span.number", {}, String(citation.number)), placeOf(citation)),
-      prose("small", {}, citation.date && `${citation.date} · `, quotesOf(citation).map((quote) => unmarked(quote, citation)).join(" … ")),
+      prose("small", {}, citation.date && `${citation.date} · `, briefRelatives(citation), quotesOf(citation).map((quote) => unmarked(quote, citation)).join(" … ")),
     ),
   );

@@ -37,6 +37,9 @@ FILES = {
     "leases/a.md": "# Lease\n\nThe boathouse rent is 40 crowns.",
     "leases/b.md": "# Lease\n\nThe net loft costs 75 crowns.",
     **{f"years/y{n:03}/note.md": f"Note {n}." for n in range(110)},
+    "tolls_v1.md": "# Tolls\n\nThe tunnel toll is 8 crowns.",
+    "tolls_v2.md": "# Tolls\n\nThe tunnel toll is 12 crowns.",
+    "spare/tolls_v2.md": "# Tolls\n\nThe tunnel toll is 12 crowns.",
     "mill.md": "# Mill\n\nIt is old.\n\nIt is tall.\n\nThe millstone weighs two tons.",
     "long.md": "\n\n".join(f"# Chapter {n}\n\n{f'Word{n} follows on. ' * 40}" for n in range(30)),
 }
@@ -421,3 +424,14 @@ def test_each_user_sees_their_own_uploads_where_they_may_and_leaves_nothing_behi
 
         write_access(ann="ann's")
         page.locator("#login[open]", has_text="expired").wait_for()
+
+
+def test_a_passage_tells_of_the_later_word_on_it_and_of_its_copies(visit):
+    with visit() as page:
+        ask(page, "What is the tunnel toll?")
+        panel, sources = page.locator("#panel"), page.locator(".sources .source")
+        sources.filter(has_text="Also in 1 other document").click()
+        panel.get_by_role("button", name="spare/tolls_v2.md").wait_for()
+        sources.filter(has_text="Earlier than").click()
+        panel.locator(".warning").get_by_role("button", name="tolls_v2.md").click()
+        panel.locator(".reader").get_by_text("12 crowns").wait_for()
