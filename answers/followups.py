@@ -8,8 +8,16 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from ..evidence import SearchResult
 from ..language.dates import MONTHS
-from ..language.detection import CAPITALISED_NOUNS, question_language
+from ..language.detection import CAPITALISED_NOUNS, ENGLISH
+from ..language.follow_ups import (
+    conversation_language,
+    opening_of,
+    points_back,
+    points_to_a_person,
+    telling_words,
+)
 from ..language.identifiers import identifiers_in
+from ..language.stemming import terms_in
 from ..language.terms import STOP_WORDS, terms, words
 from ..language.tokens import clip_to_tokens
 from ..models.encoders.reranker import load_reranker
@@ -26,11 +34,8 @@ INSTRUCTIONS = (
 )
 _TURNS = 3
 _MOST_ADDED_CHARS = 300
-# "And in May?", "On what day?" and "Why not?" ask nothing by themselves.
-_ELLIPSIS = re.compile(r"(?:and|(?:what|how) about)\b|(?:\w+ )?(?:wh\w+|how)(?: \w+)?\W*$", re.IGNORECASE)
-_OPENING = re.compile(r"^(?:and |(?:what|how) about )+", re.IGNORECASE)
-PRONOUN = re.compile(r"\b(?:its?|s?he|hi[ms]|her|the[ym]|their|those)\b")
-_PERSON = re.compile(r"\b(?:s?he|hi[ms]|her)\b", re.IGNORECASE)
+# "On what day?" and "Why not?" ask nothing by themselves.
+_BARE = re.compile(r"(?:\w+ )?(?:wh\w+|how)(?: \w+)?\W*", re.IGNORECASE)
 _LABEL = re.compile(r"\*\*[^*\n]*:\*\*|^[#_].*", re.MULTILINE)
 _YEAR = re.compile(r"\b(?:FY ?)?(?:19|20)\d\d\b")
 _AFTER_THE = re.compile(r"\bthe (?=([\w -]{1,80}))")
@@ -64,34 +69,43 @@ def candidate_queries(question: str, earlier: Sequence[Turn]) -> list[str]:
     if not earlier:
         return [question]
     asked, answer = earlier[-1]
-    topic = _topic(asked)
-    if rewritten := _with_new_phrase(topic, question):
+    language = conversation_language(question, asked)
+    topic = _topic(asked, language)
+    if language == ENGLISH and (rewritten := _with_new_phrase(topic, question)):
         return [question, rewritten]
-    people = names_in(_LABEL.sub("", answer)) if _PERSON.search(question) else []
+    people = _names(_LABEL.sub("", answer), language) if points_to_a_person(question, language) else []
+    people.sort(key=lambda name: " " not in name)  # One word alone is as often a place.
     contexts = [next((name for name in people if name not in asked), "")]
-    if question_language(topic) in CAPITALISED_NOUNS:
-        contexts.append(topic)
-    elif names_in(question) or _is_fragment(question):
-        contexts.append(_without_replaced(topic, question))
+    if _names(question, language) or _is_fragment(question, language):
+        contexts.append(_without_replaced(topic, question, language))
     else:
-        contexts += [_subject(topic), topic]
+        contexts += [_subject(topic, language), topic]
     return [question, *dict.fromkeys(with_context(question, each) for each in contexts if terms(each))]
 
 
-def _topic(asked: str) -> str:
+def _names(text: str, language: str) -> list[str]:
+    """Where every noun has a capital, it takes two in a row to show a name."""
+    if language == ENGLISH:
+        return names_in(text)
+    names = [name for name in names_in(text) if len(telling_words(name, language)) == len(name.split())]
+    return [name for name in names if " " in name or language not in CAPITALISED_NOUNS]
+
+
+def _topic(asked: str, language: str) -> str:
     """What the last turn was about. It is never more than one question and a subject, on any long thread."""
     typed, _, context = asked.removesuffix(")").rpartition(" (")
     if not (typed and asked.endswith(")")):
         return asked
-    if _is_fragment(typed):
-        return f"{context} {_subject(typed)}"
-    subject = _subject(context)
+    if _is_fragment(typed, language):
+        return f"{context} {_subject(typed, language)}"
+    subject = _subject(context, language)
     return f"{typed} {subject}" if subject else context
 
 
-def _subject(question: str) -> str:
+def _subject(question: str, language: str) -> str:
     """Its names, identifiers and years, each with the rest of a phrase such as "the 2031 spring fair"."""
-    marks = [*names_in(question), *(typed for typed, _ in identifiers_in(question)), *_YEAR.findall(question)]
+    identifiers = [typed for typed, _ in identifiers_in(question)]
+    marks = [*_names(question, language), *identifiers, *_YEAR.findall(question)]
     phrases = [
         " ".join(takewhile(lambda word: word.lower() not in STOP_WORDS, phrase.split()))
         for phrase in _AFTER_THE.findall(question)
@@ -101,18 +115,18 @@ def _subject(question: str) -> str:
     return ", ".join(dict.fromkeys(parts))
 
 
-def _without_replaced(topic: str, question: str) -> str:
+def _without_replaced(topic: str, question: str, language: str) -> str:
     """A new name takes the place of the old ones, and a new year that of the old."""
-    for name in names_in(topic) if names_in(question) else ():
+    for name in _names(topic, language) if _names(question, language) else ():
         topic = topic.replace(name, "")
     return _YEAR.sub("", topic) if _YEAR.search(question) else topic
 
 
 def _with_new_phrase(topic: str, question: str) -> str | None:
     """After "What is the fee in A?", "And in B?" is "What is the fee in B?". Only a time replaces a time."""
-    phrase = _OPENING.sub("", question)
+    phrase = question.removeprefix(opening_of(question, ENGLISH))
     preposition = phrase.partition(" ")[0].lower()
-    if phrase == question or preposition not in _PREPOSITIONS or PRONOUN.search(phrase):
+    if phrase == question or preposition not in _PREPOSITIONS or points_back(phrase):
         return None
     before, found, old = topic.rpartition(f" {preposition} ")
     is_alike = _is_time(old) == _is_time(phrase) and bool(_YEAR.search(old)) == bool(_YEAR.search(phrase))
@@ -123,8 +137,13 @@ def _is_time(phrase: str) -> bool:
     return bool(_YEAR.search(phrase)) or any(word in MONTHS for word in words(phrase))
 
 
-def _is_fragment(question: str) -> bool:
-    return bool(_ELLIPSIS.match(question)) and not PRONOUN.search(question)
+def _is_fragment(question: str, language: str) -> bool:
+    return _is_elliptic(question, language) and not points_back(question, language)
+
+
+def _is_elliptic(question: str, language: str) -> bool:
+    asks_nothing = any(map(str.isalpha, question)) and not telling_words(question, language)
+    return bool(asks_nothing or opening_of(question, language) or _BARE.fullmatch(question))
 
 
 def choose_reading(question: str, results: Sequence[SearchResult], settings: Settings) -> SearchResult:
@@ -139,10 +158,14 @@ def choose_reading(question: str, results: Sequence[SearchResult], settings: Set
 
     typed, *others = found
     rival = max(others, key=lambda result: scores(result.query, [first_passage(result)], reranker))
-    if _ELLIPSIS.match(question):
+    language = conversation_language(question, others[-1].query.removeprefix(question))
+    if _is_elliptic(question, language):
         return rival
     own_score, rival_score = scores(question, [first_passage(typed), first_passage(rival)], reranker)
-    if PRONOUN.search(question):
+    # "¿Cuánto cuesta?" and "Who pays?" have no pronoun, but the last subject's passage has their one word.
+    asked = set(terms_in(question, language))
+    is_terse = len(asked) == 1 and asked.issubset(terms_in(rival.sources[0].text, language))
+    if is_terse or points_back(question, language):
         least = own_score - _SLACK_FOR_A_PRONOUN
     else:
         least = max(own_score - _SLACK * (first_passage(typed) != first_passage(rival)), _UNRELATED)

@@ -5,8 +5,9 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from ..evidence import SearchResult
+from ..language.follow_ups import points_back
 from ..settings import Settings
-from .followups import PRONOUN, with_context
+from .followups import with_context
 from .routing import clauses, route
 from .support import names_in
 
@@ -38,7 +39,7 @@ def parts_by_route(question: str, settings: Settings) -> dict[str, str]:
 
     A clause that points back, as "and what caused it?" does, is not separate.
     """
-    if any(map(PRONOUN.search, clauses(question)[1:])):
+    if any(map(points_back, clauses(question)[1:])):
         return {}
     clauses_of: dict[str, list[str]] = {}
     parts = sub_questions(question)
@@ -55,4 +56,4 @@ def sub_questions(question: str) -> list[str]:
     parts = [part for part in [*parts[:last], " ".join(parts[last:])] if part]
     first, *others = (part[0].upper() + part[1:].rstrip("?？.; ") + "?" for part in parts)
     subject = ", ".join(names_in(first)) or first
-    return [first, *(with_context(part, subject) if PRONOUN.search(part) else part for part in others)]
+    return [first, *(with_context(part, subject) if points_back(part) else part for part in others)]

@@ -24,7 +24,7 @@ _ASKING = {
     "el": "ποιος ποια ποιο τι πότε πού πώς γιατί πόσο πόσες πόσα πόσοι είναι ο η το",
     "es": "quién quiénes cuál cuáles cuándo dónde cómo cuánto cuánta cuántos cuántas",
     "fi": "milloin miten kuinka paljonko montako monta",
-    "fr": "quel quelle quels quelles quoi quand où comment pourquoi combien lequel laquelle",
+    "fr": "est quel quelle quels quelles quoi quand où comment pourquoi combien lequel laquelle",
     "hi": "कौन क्या कब कहाँ कैसे क्यों कितना कितने कितनी किस है हैं का की के में",
     "id": "siapa apa apakah kapan mana bagaimana mengapa berapa yang di",
     "it": "cosa quando quali qual",

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphcrew import Workflow
-from graphcrew.answers.followups import candidate_queries, read_rewrite
+from graphcrew.answers.followups import candidate_queries, choose_reading, read_rewrite
 from graphcrew.answers.planning import plan_without_model, sub_questions
 from graphcrew.answers.routing import route
 from graphcrew.evidence import Passage, SearchResult
@@ -56,6 +56,7 @@ def test_one_question_is_not_split(question):
 def test_each_clause_is_a_sub_question_that_has_its_subject():
     parts = sub_questions("Who leads Project Nova, and what does it cost?")
     assert parts == ["Who leads Project Nova?", "What does it cost? (Project Nova)"]
+    assert sub_questions("Who leads Project Nova, and who decided that?")[1].endswith("(Project Nova)")
     assert sub_questions("Who is Ada? Who is Bo? Who is Cy? Who is Di?")[2] == "Who is Cy? Who is Di?"
 
 
@@ -154,3 +155,37 @@ def test_a_reading_does_not_grow_along_a_thread(first):
     asked = last_reading(first, *turns)
     assert "cost" not in asked and "pays" not in asked
     assert "Nova" in asked or "parental leave" in asked
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "added"),
+    [
+        ("Wo findet die Herbstregatta statt?", "Wann ist das?", "Herbstregatta"),
+        ("Wie hoch ist der Beitrag für Erwachsene?", "Und für Kinder?", "Beitrag"),
+        ("Où a lieu le séminaire ?", "C'est quand ?", "séminaire"),
+        ("Quel est le prix du repas ?", "Et en 2022 ?", "repas"),
+        ("¿Dónde se celebra la feria?", "¿Cuándo termina?", "feria"),
+        ("Где пройдёт осенняя ярмарка?", "Когда?", "ярмарка"),
+        ("Wer leitet die Herbstregatta?", "Wo hat der Verein seinen Sitz?", ""),
+        ("Où a lieu le séminaire ?", "Y a-t-il un parking gratuit ?", ""),
+    ],
+)
+def test_a_follow_up_leans_on_the_last_turn_in_any_language(first, second, added):
+    """As typed, it finds a passage with all its words but the first. The last subject's has the longest."""
+    texts = [second.split(maxsplit=1)[-1], max(second.split(), key=len)]
+    readings = candidate_queries(second, [(first, "")])
+    results = [
+        SearchResult(
+            query=query,
+            search_type="local",
+            sources=[Passage(passage_id="p", document="a.md", location="", text=texts[query != second])],
+        )
+        for query in readings
+    ]
+    read = choose_reading(second, results, Settings(reranker="none")).query
+    assert added in read.removeprefix(second) if added else read == second
+
+
+def test_a_persons_pronoun_takes_the_person_in_the_last_answer():
+    turn = ("Wer organisiert das Sommerfest?", "Das Fest im Bootshaus organisiert Jana Vogt. [1]")
+    assert candidate_queries("Wie ist sie erreichbar?", [turn])[1].endswith("(Jana Vogt)")
