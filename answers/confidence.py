@@ -58,6 +58,9 @@ def signals(question: str, quoted: Sequence[Statement], result: SearchResult, re
 
 def is_confident(given: Signals, question: str, reranker: Reranker) -> bool:
     """A reranker that has no calibration of its own gets the default one's."""
+    # In a small folder some passage wins the search whatever is asked, so agreement alone would pass "hola".
+    if given.unknown == 1 and given.in_context < 0:
+        return False
     name = reranker.name if reranker.reads(question) else BY_SHARED_WORDS
     weights, least = CALIBRATIONS.get(name, CALIBRATIONS[DEFAULT_RERANKER])
     return sum(weight * signal for weight, signal in zip(weights, given, strict=True)) >= least

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from graphcrew import Workflow
 from graphcrew.answers.citations import supported_share
+from graphcrew.answers.confidence import Signals, is_confident
 from graphcrew.answers.extractive import extractive_answer
 from graphcrew.answers.markers import MARKER, blank_code
 from graphcrew.answers.numbering import Numbering
@@ -362,3 +363,8 @@ def test_a_bibliography_is_quoted_only_if_the_search_puts_it_first():
     cited = {"title": "Ropes > References", "text": "Lee, A. Tidal drag on mussel ropes."}
     assert "Lee" not in answer("What is the tidal drag on mussel ropes?", finding, cited).text
     assert "Lee" in answer("Which works on tidal drag are cited?", cited, finding).text
+
+
+def test_the_only_passage_of_a_small_folder_does_not_answer_words_that_it_lacks():
+    lacking = Signals(in_context=-4, alone=-4, agreement=1, unknown=1)
+    assert not is_confident(lacking, "hola", WordOverlap())
