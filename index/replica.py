@@ -30,7 +30,7 @@ from .structures import Structures
 from .words import Words, update_words
 
 # Raise it when the layout of these files changes, and they are made again.
-_VERSION = 3
+_VERSION = 4
 _STAGE = "Updating search structures"
 # Reading a file of this size takes milliseconds. A larger one is trusted while nothing has touched it.
 _ALWAYS_CHECKED_BYTES = 2**20

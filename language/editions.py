@@ -10,6 +10,8 @@ from .terms import fold
 _SUFFIX = re.compile(r"\.[a-z][a-z0-9]{0,4}$")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _VERSION = re.compile(r"(?<![a-z0-9])(?:v|ver|version|rev|revision)[ ._-]?(\d{1,3}(?:\.\d{1,3}){0,3})(?!\d)")
+# As drawings and specifications are. "The revision a client wants" is not.
+_LETTERED = re.compile(r"(?<![a-z0-9])(?:rev|revision)[ ._-]+(?!a [a-z])([a-z])(?![a-z0-9])")
 # What file managers add to the name of a copy.
 _COPY = re.compile(r"^copy of |[ _-]+(?:copy|kopie|copie|copia)(?: \d+)?$| ?\(\d{1,2}\)$")
 _WORD = re.compile(r"[^\W\d_]+|\d+")
@@ -17,6 +19,7 @@ _DATE = re.compile(
     r"(?<!\d)(?:fy)?(?:\d\d?[-_.]){0,2}(?:19|20)\d\d(?:[-_.]?\d\d?){0,2}(?!\d)"
     r"|(?<![a-z])(?:q|h|kw|week ?)\d\d?"
 )
+_PART_OF_YEAR = re.compile(r"(?<![a-z])(?:q|h|kw|week)[ _-]?(\d\d?)(?!\d)")
 _AFTER_NUMBER = re.compile(r"(?<=\d)(?:[a-z]|st|nd|rd|th)(?![a-z0-9])")
 _MONTH_OR_DAY = re.compile(r"[0-3]\d")  # In folders such as 2031/04/09.
 # How people mark a file, or its folder, as put aside, unfinished or finished.
@@ -50,6 +53,7 @@ class Edition(NamedTuple):
 def edition_of(path: str, title: str) -> Edition:
     *folders, name = fold(_CAMEL.sub(" ", path)).split("/")
     name, title = _COPY.sub("", _SUFFIX.sub("", name)), _COPY.sub("", fold(_CAMEL.sub(" ", title)))
+    name, title = _numbered(name), _numbered(title)
     version = next(filter(None, map(version_in, [name, title, *reversed(folders)])), 0)
     own, in_title, stages, places = _words(name), _words(title), [], []
     # Any mark may open a name in capitals, or where the title leaves it out: "old_rota" headed "Rota".
@@ -80,14 +84,23 @@ def edition_of(path: str, title: str) -> Edition:
 
 def version_in(text: str) -> int:
     """A number that sorts as the version in a folded text does, or 0."""
-    if not (match := _VERSION.search(text)):
+    if not (match := _VERSION.search(_numbered(text))):
         return 0
     return 1 + sum(int(part) * 1000 ** (3 - place) for place, part in enumerate(match[1].split(".")))
+
+
+def part_of_year(text: str) -> int:
+    """The number of the quarter, half or week in a file's name or a question, or 0."""
+    return int([0, *_PART_OF_YEAR.findall(fold(text))][-1])
 
 
 def without_marks(title: str) -> str:
     """A title as it would be in any version or copy of its file."""
     return _VERSION.sub("", _COPY.sub("", title.lower())).strip()
+
+
+def _numbered(text: str) -> str:
+    return _LETTERED.sub(lambda mark: f"rev {ord(mark[1]) - ord('a') + 1}", text)
 
 
 def _undated(text: str) -> list[str]:

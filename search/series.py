@@ -6,7 +6,7 @@ import numpy as np
 
 from ..index.arrays import Array, top
 from ..index.snapshot import Index
-from ..language.editions import PUT_ASIDE
+from ..language.editions import PUT_ASIDE, part_of_year
 
 _AT_EACH_END = 100
 
@@ -40,19 +40,24 @@ def series_of(index: Index, document: int) -> Series | None:
         for number, version, stage in zip(dates, versions, stages, strict=True)
     }
     supersedes = len(set(marks.values())) > 1
-    if not supersedes:
+    paths = dict(zip(members.tolist(), catalog.values("name", members), strict=True))
+    # "Q3 2031" is dated by its year alone, which may be a financial one, and "week-9" not at all.
+    parts = {number: part_of_year(path) for number, path in paths.items()}
+    parts = parts if all(parts.values()) else dict.fromkeys(parts, 0)
+    if not supersedes and (any(dates.values()) or not any(parts.values())):
         dates = {number: date for number, date in dates.items() if date}
     if all(dates.values()):
         # A year says nothing of its order among its own days.
         known = set(dates.values())
         dates = {number: _as_vague(date, known) for number, date in dates.items()}
-        times = {number: (marks[number][0], date, marks[number]) for number, date in dates.items()}
+        times = {
+            number: (marks[number][0], date, parts[number], marks[number]) for number, date in dates.items()
+        }
     else:
-        times = {number: (marks[number][0], "", marks[number]) for number in dates}
+        times = {number: (marks[number][0], "", parts[number], marks[number]) for number in dates}
     order = {time: rank for rank, time in enumerate(sorted(set(times.values())))}
     if len(order) < 2 or document not in times:
         return None
-    paths = dict(zip(members.tolist(), catalog.values("name", members), strict=True))
     in_order = sorted(times, key=lambda number: (times[number], -len(paths[number]), paths[number]))
     return Series({number: order[times[number]] for number in in_order}, supersedes)
 

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from ..index.snapshot import Index
 from ..language.dates import dates_in
-from ..language.editions import version_in
+from ..language.editions import part_of_year, version_in
 from ..language.names import FISCAL_YEAR
 from ..language.terms import fold
 from .series import Series, is_later
@@ -31,6 +31,7 @@ class Time:
     until: str = ""  # The latest date in the question.
     version: int = 0
     place: int | None = None  # As `ORDINALS` counts, if it has one.
+    part: int = 0  # Its quarter or week.
 
     @property
     def is_now(self) -> bool:
@@ -39,6 +40,9 @@ class Time:
     def preferred(self, index: Index, series: Series) -> list[int]:
         """The documents that may lead, the most fitting first."""
         documents, catalog = series.newest_first(), index.catalog
+        if self.part:
+            names = zip(documents, catalog.values("name", documents), strict=True)
+            documents = [each for each, name in names if part_of_year(name) == self.part] or documents
         if self.version and series.supersedes:
             return [each for each in documents if catalog.edition("version")[each] == self.version]
         if self.until:
@@ -64,7 +68,8 @@ def time_of(question: str, place: int | None) -> Time:
     periods += [f"20{match['year']}"[-4:] for match in FISCAL_YEAR.finditer(question)]
     adverb = _ADVERB.search(folded := fold(question))
     place = 0 if place is None and _LATEST.search(folded) else place
-    return Time(max(periods, default=""), version_in(folded), ORDINALS[adverb[1]] if adverb else place)
+    place = ORDINALS[adverb[1]] if adverb else place
+    return Time(max(periods, default=""), version_in(folded), place, part_of_year(question))
 
 
 def follows_before(question: str, start: int) -> bool:

@@ -23,6 +23,7 @@ def are_editions(one, other):
         ("2031-03-04.md|Council, 4 March", "2031-04-09.md|Council, 9 April"),
         ("terms-2027.md|Terms of hire", "terms-of-hire.md|Terms of hire"),
         ("release-4-17.html|Release 4.17", "release-4-18.html|Release 4.18"),
+        ("pump Rev A.pdf", "pump rev-C.pdf"),
         ("DRAFT boots.docx", "FINAL_boots.docx"),
         ("Updated boot policy.pdf", "Boot policy.pdf"),
         ("old_rota.md|Rota", "new_rota.md|Rota"),

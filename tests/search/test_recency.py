@@ -150,3 +150,23 @@ def test_a_later_statute_with_the_same_section_number_changes_nothing(index_of):
     files = {"eels-2020.md": statute("Eel Act", "fyke", 30), "peat-2030.md": statute("Peat Law", "spade", 90)}
     first = local_search(index_of(files), "When does a fyke permit lapse?").sources[0]
     assert (first.document, first.earlier_than) == ("eels-2020.md", None)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("locks Q4 2030", "locks Q1 2031", "locks Q2 2031"),
+        ("week-8", "week-9", "week-10"),
+        ("locks Rev A", "locks Rev B", "locks Rev C"),
+    ],
+    ids=lambda names: names[0],
+)
+def test_quarters_weeks_and_lettered_revisions_are_in_order(names, index_of):
+    index = index_of(
+        {f"{name}.txt": f"Lock Report\n\nThe queue is {n + 40} barges long." for n, name in enumerate(names)}
+    )
+    newest, *others = local_search(index, "How long is the queue?").sources
+    assert {newest.document, *(each.earlier_than for each in others)} == {f"{names[2]}.txt"}
+    assert (
+        local_search(index, f"How long was the queue in {names[1]}?").sources[0].document == f"{names[1]}.txt"
+    )
