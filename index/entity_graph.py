@@ -6,16 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..language.names import has_extras, name_key
 from . import words
 from .arrays import Array
+from .joins import parted_names
 from .keys import key_of_name
 from .lexicon import MOST_HOLDERS, Lexicon
-from .names import LINK, Name, meanings_in
+from .names import LINK, Name, is_renamed_by_hand, meanings_in
 from .reader import Reader
 
 _NAME = ", ".join(Name._fields)
 _AT_ONCE = 20_000
 _MOST_NAMESAKES = 50
+_SPELLINGS_SEEN = 200
 
 
 class Relationship(NamedTuple):
@@ -36,13 +39,19 @@ class EntityGraph:
         self._names: dict[int, Name | None] = {}
         self._keys: dict[int, list[int]] = {}
 
+    @property
+    def parted(self) -> dict[int, Name]:
+        """The names that only documents hidden from the user join to their entity, as they are without."""
+        return parted_names(self._reader.structures, self._reader.connection, self._lexicon.scope.readable)
+
     def names(self, keys: Iterable[int]) -> dict[int, Name]:
         """Those of the keys that are names anywhere in the index, whatever the scope."""
         wanted = list(dict.fromkeys(keys))
         if unread := [key for key in wanted if key not in self._names]:
             self._names |= dict.fromkeys(unread)
             rows = self._reader.connection.rows(f"SELECT key, {_NAME} FROM names WHERE key IN ?", unread)
-            self._names |= {key: Name(*rest) for key, *rest in rows}
+            parted = self.parted
+            self._names |= {key: parted.get(key) or Name(*rest) for key, *rest in rows}
         return {key: name for key in wanted if (name := self._names[key])}
 
     def keys(self, entities: Iterable[int]) -> dict[int, list[int]]:
@@ -50,10 +59,11 @@ class EntityGraph:
         wanted = list(entities)
         if unread := {entity: [entity] for entity in wanted if entity not in self._keys}:
             select = "SELECT entity, key FROM names WHERE alias_of != 0 AND alias_of IN ? AND key != entity"
-            targets = list(unread)
+            targets, parted = list(unread), self.parted
             while targets:  # An alias may have aliases.
                 rows = sorted(self._reader.connection.rows(select, targets))
-                rows = [(entity, key) for entity, key in rows if entity in unread]
+                rows = [(parted[key].entity if key in parted else entity, key) for entity, key in rows]
+                rows = [(entity, key) for entity, key in rows if entity in unread and key != entity]
                 for entity, key in rows:
                     unread[entity].append(key)
                 targets = [key for _, key in rows]
@@ -90,8 +100,17 @@ class EntityGraph:
     def name(self, entity: int) -> str:
         """Not "Ada King", if in scope she is only ever "Ada"."""
         if self.is_written(entity):
-            return self.names([entity])[entity].title
+            return self.as_written(entity, self.names([entity])[entity].title)
         return max(self._written(entity), key=len, default="")
+
+    def as_written(self, key: int, usual: str) -> str:
+        """Not "Dr Ada King" or "Acme GmbH", if only documents hidden from the user say so much."""
+        scope = self._lexicon.scope
+        if scope.readable is None or not has_extras(usual):
+            return usual
+        if (known := ("written", key, usual)) not in scope.memo:
+            scope.memo[known] = self._spelling_in_scope(key, usual)
+        return str(scope.memo[known])
 
     def type(self, entity: int) -> str:
         return self.names([entity])[entity].type
@@ -174,13 +193,27 @@ class EntityGraph:
             counts.update(np.frombuffer(b"".join(links for _, links in found), LINK)["key"].tolist())
         entities = Counter[tuple[int, str]]()
         select = "SELECT key, entity, type FROM names WHERE listed = 1 AND key IN ?"
+        parted = self.parted
         for key, entity, kind in self._reader.connection.rows(select, list(counts)):
-            entities[entity, kind] += counts[key]
+            own = parted.get(key)
+            entities[(own.entity, own.type) if own else (entity, kind)] += counts[key]
         return [(*entity, count) for entity, count in entities.items()]
 
     def _written(self, entity: int) -> list[str]:
         names = self.names(self.keys([entity])[entity])
-        return [name.spelling for key, name in names.items() if self.is_written(key)]
+        return [self.as_written(key, name.spelling) for key, name in names.items() if self.is_written(key)]
+
+    def _spelling_in_scope(self, key: int, usual: str) -> str:
+        ((counts,),) = self._reader.connection.rows("SELECT counts FROM names WHERE key = ?", key)
+        if is_renamed_by_hand(counts):
+            return usual
+        rows = self.holders([self.names([key])[key].entity], _SPELLINGS_SEEN)
+        seen = Counter(
+            spelling for _, spelling in self._reader.select("spelling", "mentions", rows, "key = ?", key)
+        )
+        if usual.casefold() in map(str.casefold, seen):
+            return usual
+        return max(sorted(seen), key=seen.__getitem__, default=name_key(usual).title())
 
     def _own_entity(self, key: int) -> int | None:
         found = self.names([key]).get(key)

@@ -11,13 +11,18 @@ from .structures import Structures
 _TELLING_SHARE = 0.1
 
 
-def language_shares(structures: Structures) -> dict[str, float]:
+def language_shares(structures: Structures, readable: Scope | None = None) -> dict[str, float]:
     """Each one's share of the passages, the largest first. Text of no known language counts as English."""
-    if "languages" not in structures.memo:
-        counts = _sizes(structures, structures.catalog.sizes)
+    memo, sizes = (readable or structures).memo, structures.catalog.sizes
+    if "shares" not in memo:
+        counts = _sizes(
+            structures, sizes * readable.inside[structures.catalog.starts[:-1]] if readable else sizes
+        )
         ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
-        structures.memo["languages"] = {name: size / structures.passage_count for name, size in ranked}
-    return dict(structures.memo["languages"])
+        memo["shares"] = {
+            name: size / (readable or structures).passage_count for name, size in ranked if size
+        }
+    return dict(memo["shares"])
 
 
 def languages_in(structures: Structures, scope: Scope) -> frozenset[str]:
@@ -29,14 +34,15 @@ def languages_in(structures: Structures, scope: Scope) -> frozenset[str]:
 
 def usual_languages(structures: Structures, scope: Scope) -> tuple[str, ...]:
     """Those in which its users are likely to ask, the likeliest first: of them, any that the scope has."""
-    shares = language_shares(structures)
+    shares = language_shares(structures, scope.readable)
     usual = [name for at, name in enumerate(shares) if not at or shares[name] >= _TELLING_SHARE]
     return tuple(filter(languages_in(structures, scope).__contains__, usual)) or tuple(usual) or (ENGLISH,)
 
 
-def is_multilingual(structures: Structures) -> bool:
+def is_multilingual(structures: Structures, readable: Scope | None = None) -> bool:
     """Whether enough of it is not English to call for the multilingual models."""
-    others = sum(share for language, share in language_shares(structures).items() if language != ENGLISH)
+    shares = language_shares(structures, readable)
+    others = sum(share for language, share in shares.items() if language != ENGLISH)
     return round(others, 9) >= _TELLING_SHARE
 
 

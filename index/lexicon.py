@@ -24,10 +24,15 @@ Counted = Literal["terms", "names"]
 
 
 class Scope:
-    """Some of the passages of one state, and what searches have learnt of them."""
+    """Some of the passages of one state, and what searches have learnt of them.
 
-    def __init__(self, structures: Structures, inside: Array | None = None) -> None:
-        self._numbers = structures.numbers
+    `readable` has all the passages that its user may read, if their rights leave any out.
+    """
+
+    def __init__(
+        self, structures: Structures, inside: Array | None = None, readable: "Scope | None" = None
+    ) -> None:
+        self._numbers, self.readable = structures.numbers, readable
         self.inside: Array = np.ones(structures.passage_count, bool) if inside is None else inside
         self.passage_count = int(np.count_nonzero(self.inside))
         self.is_whole = self.passage_count == structures.passage_count

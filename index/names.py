@@ -81,6 +81,14 @@ def meanings_in(stored: str) -> dict[int, int]:
     return {int(key): count for mark in marks for key, count in _labelled(counts, mark).items()}
 
 
+def is_merged_by_hand(stored: str) -> bool:
+    return f'"{_RULING}' in stored and bool(_ruled(json.loads(stored), ALIAS))
+
+
+def is_renamed_by_hand(stored: str) -> bool:
+    return bool(_ruled(json.loads(stored), TITLE))
+
+
 def namesakes_in(stored: str) -> list[int]:
     """Of those, the ones that its own passages were given to."""
     return sorted(map(int, _labelled(json.loads(stored), _NAMESAKE)))

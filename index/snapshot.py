@@ -1,15 +1,15 @@
 """One state of an index, open for one search."""
 
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import cast
 
 import numpy as np
 
 from ..evidence import Link, Passage
-from ..filters import Filters
+from ..filters import Filters, Permitted, Rights
 from .arrays import Array
 from .database import Connection, Database
 from .entity_graph import EntityGraph
@@ -37,10 +37,12 @@ class Index:
         if not filters:
             return self
         scope = self._scope(filters)
-        return self._in(scope) if self.lexicon.scope.is_whole else self.narrowed(scope.inside)
+        return (
+            self._in(scope) if self.lexicon.scope.is_whole else self._narrowed(scope.inside, scope.readable)
+        )
 
     def narrowed(self, allowed: Array) -> "Index":
-        return self._in(Scope(self.structures, allowed & self.lexicon.inside))
+        return self._narrowed(allowed, None)
 
     def analyses(self, rows: Array) -> Analyses:
         return self.reader.analyses(rows)
@@ -65,14 +67,16 @@ class Index:
         rows = np.fromiter(rows, np.int64)
         links = self.analyses(rows).links
         names = self.graph.names(links.values["key"].tolist())
+        scope = self.lexicon.scope
+        is_all = scope.passage_count == (scope.readable or self).passage_count  # All that its user may read.
         for at, unit in enumerate(self.units(rows)):
             own = {key: names[key] for key in links[at]["key"].tolist() if names[key].is_entity}
             # Out of scope may be all that tells whose alias a name is.
             titles = {
-                name.entity: name.title
-                if self.lexicon.scope.is_whole or name.entity in own
-                else name.spelling
-                for name in own.values()
+                name.entity: (name.entity, name.title)
+                if name.entity in own or (is_all and self.graph.is_written(name.entity))
+                else (key, name.spelling)
+                for key, name in own.items()
             }
             yield Passage(
                 passage_id=unit.id,
@@ -81,7 +85,7 @@ class Index:
                 title=unit.title,
                 text=unit.text,
                 date=self.catalog.date(self.document_numbers[rows[at]]),
-                entities=list(titles.values())[:_MAIN_ENTITIES],
+                entities=[self.graph.as_written(*each) for each in list(titles.values())[:_MAIN_ENTITIES]],
             )
 
     def passage_id(self, row: int) -> str:
@@ -97,9 +101,12 @@ class Index:
     def _scope(self, filters: Filters | None) -> Scope:
         if (scope_of := self.structures.memo.get("scopes")) is None:
             # Threads share the cache. It is the structures' own, so it must not keep them alive.
-            scope_of = lru_cache(_REMEMBERED_SCOPES)(partial(_scope, weakref.proxy(self.structures)))
-            scope_of = self.structures.memo.setdefault("scopes", scope_of)
+            scope_of = self.structures.memo.setdefault("scopes", _scopes(weakref.proxy(self.structures)))
         return cast(Scope, scope_of(filters))
+
+    def _narrowed(self, allowed: Array, readable: Scope | None) -> "Index":
+        own = self.lexicon.scope
+        return self._in(Scope(self.structures, allowed & own.inside, readable or own.readable))
 
     def _in(self, scope: Scope) -> "Index":
         if scope.passage_count == self.lexicon.passage_count:
@@ -113,6 +120,21 @@ class Index:
         self.graph = EntityGraph(self.reader, self.lexicon)
 
 
-def _scope(structures: Structures, filters: Filters | None) -> Scope:
-    chosen = structures.catalog.select(filters)
-    return Scope(structures, None if chosen is None else np.repeat(chosen, structures.catalog.sizes))
+def _scopes(structures: Structures) -> Callable[[Filters | None], Scope]:
+    def passages(filters: Filters | None) -> Array | None:
+        chosen = structures.catalog.select(filters)
+        return None if chosen is None else np.repeat(chosen, structures.catalog.sizes)
+
+    @lru_cache(_REMEMBERED_SCOPES)
+    def readable(rights: tuple[Rights, ...]) -> Scope:
+        return Scope(structures, passages(Permitted(rights=rights)))
+
+    @lru_cache(_REMEMBERED_SCOPES)
+    def scope(filters: Filters | None) -> Scope:
+        return Scope(
+            structures,
+            passages(filters),
+            readable(filters.rights) if isinstance(filters, Permitted) else None,
+        )
+
+    return scope

@@ -1,12 +1,13 @@
 """Every entity and relationship of an index at once, as arrays: for clustering, drawing and exporting."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from .arrays import Array, Ragged, find, run_starts
 from .database import Connection
-from .names import LINK
+from .names import LINK, Name
 
 _PASSAGES_AT_ONCE = 10_000
 _RELATION = np.dtype([("number", "i8"), ("source", "i8"), ("target", "i8"), ("weight", "f8")])
@@ -39,10 +40,15 @@ class _Names(NamedTuple):
         return found
 
 
-def whole_graph(connection: Connection, numbers: Array | None = None) -> WholeGraph:
+def whole_graph(
+    connection: Connection, numbers: Array | None = None, parted: Mapping[int, Name] | None = None
+) -> WholeGraph:
     """What the passages with these numbers show, or all, in whatever order they were written."""
     pages = [np.array(page, np.int64) for page in connection.pages("key, entity", "names", "listed = 1")]
     name_keys, owners = np.concatenate([np.zeros((0, 2), np.int64), *pages]).T.copy()
+    if parted:
+        at = find(name_keys, np.fromiter(parted, np.int64))
+        owners[at[at >= 0]] = np.array([name.entity for name in parted.values()], np.int64)[at >= 0]
     keys, places = np.unique(owners, return_inverse=True)
     passages, contents, entities, holders = _mentions(connection, _Names(name_keys, places), numbers)
 

@@ -94,6 +94,11 @@ def name_key(name: str) -> str:
     return " ".join(parts)
 
 
+def has_extras(name: str) -> bool:
+    """Whether it has words that other spellings of the name may lack."""
+    return name_key(name) != " ".join(words(name))
+
+
 def _without_overlaps(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
     kept: list[tuple[int, int]] = []
     for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):

@@ -47,9 +47,9 @@ def near_names(index: Index, name: str, limit: int = 5) -> list[str]:
 
 def entities_named(index: Index, search: str) -> set[int]:
     """Those with a name, written in scope, that holds each of these words."""
-    wanted, graph = words(search[:200]), index.graph
+    wanted, graph, parted = words(search[:200]), index.graph, index.graph.parted
     return {
-        entity
+        parted[key].entity if key in parted else entity
         for page in index.reader.connection.pages("key, entity, spelling", "names", "listed = 1")
         for key, entity, spelling in page
         if wanted and all(map(fold(spelling).__contains__, wanted)) and graph.is_written(key)

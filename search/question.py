@@ -85,7 +85,7 @@ class Question:
     def multilingual(self) -> bool:
         """Whether it calls for the multilingual embedder and reranker."""
         is_other = self.language != ENGLISH and self.index.meta.origin.language != ENGLISH
-        return is_other or is_multilingual(self.index.structures)
+        return is_other or is_multilingual(self.index.structures, self.index.lexicon.scope.readable)
 
     @property
     def _is_foreign(self) -> bool:

@@ -100,7 +100,7 @@ class Vectors:
         """Until the wanted embedder has made as many vectors, an earlier one's serve."""
         if self._settings.embedder.lower() == NONE:
             return None
-        wanted = self.embedder(multilingual)
+        wanted = self.embedder(multilingual or is_multilingual(index.structures))
         counts = {
             fingerprint: len(index.structures.embedded(fingerprint)) for fingerprint in index.meta.embedders
         }

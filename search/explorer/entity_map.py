@@ -13,6 +13,7 @@ from ...index.arrays import Array, find, strings
 from ...index.snapshot import Index
 from ...index.whole_graph import whole_graph
 from ...ingest.graph.communities import Network, cluster
+from ...language.names import has_extras
 from ...language.terms import fold
 from .layout import Links, lay_out
 
@@ -60,7 +61,10 @@ def entity_map(index: Index) -> EntityMap:
 
 def held_map(index: Index, held: dict[bytes, EntityMap]) -> EntityMap:
     """The one in `held` that was made of the same passages, though their names have been judged since."""
-    passages = blake2b(index.structures.numbers[index.lexicon.inside].tobytes()).digest()
+    numbers, scope = index.structures.numbers, index.lexicon.scope
+    passages = b"".join(
+        blake2b(numbers[each.inside].tobytes()).digest() for each in (scope, scope.readable) if each
+    )
     if (found := held.get(passages)) is None:
         if len(held) >= _MOST_HELD:
             held.clear()
@@ -70,7 +74,8 @@ def held_map(index: Index, held: dict[bytes, EntityMap]) -> EntityMap:
 
 def _mapped(index: Index) -> EntityMap:
     structures, scope = index.structures, index.lexicon.scope
-    graph = whole_graph(index.reader.connection, None if scope.is_whole else structures.numbers[scope.inside])
+    numbers = None if scope.is_whole else structures.numbers[scope.inside]
+    graph = whole_graph(index.reader.connection, numbers, index.graph.parted)
     names, types = _names_and_types(index, graph.keys)
     mentions = graph.passages.sizes
     # Passages' numbers and entities' keys may depend on what is out of scope, so neither breaks a tie.
@@ -95,13 +100,20 @@ def _mapped(index: Index) -> EntityMap:
 
 def _names_and_types(index: Index, entities: Array) -> tuple[list[str], list[str]]:
     names, types, in_doubt = [""] * len(entities), [""] * len(entities), set()
+    is_limited = index.lexicon.scope.readable is not None
     for page in index.reader.connection.pages("key, entity, spelling, title, type", "names", "listed = 1"):
         places = find(entities, np.array([row[1] for row in page], np.int64)).tolist()
         for at, (key, entity, spelling, title, kind) in zip(places, page, strict=True):
             if at >= 0:
                 names[at], types[at] = title, kind
-                if key != entity or spelling != title:
+                if key != entity or spelling != title or (is_limited and has_extras(title)):
                     in_doubt.add(at)
+    parted = index.graph.parted
+    heads = [key for key, name in parted.items() if key == name.entity]
+    for at, key in zip(find(entities, np.array(heads, np.int64)).tolist(), heads, strict=True):
+        if at >= 0:
+            types[at] = parted[key].type
+            in_doubt.add(at)
     # Of an entity with several names, the scope may hold only some.
     for at in () if index.lexicon.scope.is_whole else in_doubt:
         names[at] = index.graph.name(int(entities[at]))

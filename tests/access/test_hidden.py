@@ -290,7 +290,7 @@ def unranked(name, reply):
     """Of a search, what it says of the question's words, which could tell of a hidden document's."""
     if name == "search":
         context = json.loads(reply)["context"]
-        keys = ("unknown_terms", "corrections", "term_weights", "passage_count", "notices")
+        keys = ("unknown_terms", "corrections", "term_weights", "passage_count", "notices", "multilingual")
         marks = [each[key] for each in json.loads(reply)["sources"] for key in ("amends", "earlier_than")]
         return [*(context[key] for key in keys), sorted(filter(None, marks))]
     return re.sub(r'\\?"entities\\?": ?\[.*?\]', "", reply)

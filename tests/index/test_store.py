@@ -100,7 +100,7 @@ def test_a_kill_while_the_search_structures_are_written_loses_nothing(place):
 
 def test_a_build_that_is_stopped_says_so_and_goes_on_where_it_was(place, monkeypatch):
     def stop_at_the_third(stage, done, total):
-        if (stage, done) == ("Reading files", 3):
+        if (stage, done) == ("Indexing files", 3):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(updating, "_LEAST_BATCH_BYTES", 1)
