@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections.abc import Iterable
 from os import PathLike, fspath
 from typing import Any
 
@@ -28,7 +29,9 @@ class Filters(BaseModel):
     @classmethod
     def of(cls, **given: Any) -> "Filters":
         """None counts as not given. A mistake raises `InputError`."""
-        if given.get("documents") in ([], (), {}, set()):
+        if isinstance(documents := given.get("documents"), Iterable) and not isinstance(documents, str):
+            given["documents"] = list(documents)  # A generator tells that it is empty only once it is read.
+        if given.get("documents") == []:
             # A user who may see no documents must not be shown them all.
             raise InputError("The filter documents is empty. Name some, or leave it out to search them all.")
         try:

@@ -36,7 +36,7 @@ def base(docs):
     return KnowledgeBase(docs, index=docs.parent / "index", home=docs.parent / "home")
 
 
-@pytest.mark.parametrize("none", [(), [], set(), frozenset()])
+@pytest.mark.parametrize("none", [(), [], set(), frozenset(), iter(())])
 async def test_no_documents_never_means_all_of_them(base, none):
     async with Workflow("single", docs=base) as workflow:
         with pytest.raises(InputError, match="documents is empty"):
