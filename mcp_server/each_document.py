@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import compress
 from typing import Annotated, Any
 
+import numpy as np
+import pyarrow.compute as pc
 from pydantic import BaseModel, Field
 
 from ..errors import InputError
@@ -35,7 +37,8 @@ Query = Annotated[
 ]
 Passages = Annotated[int, Field(description="The most passages from each document.", ge=0)]
 Names = Annotated[
-    list[str] | None, Field(description="Only documents with exactly these names.", max_length=1000)
+    list[str] | None,
+    Field(description="Only documents with exactly these names, or rows of these files.", max_length=1000),
 ]
 PageTokens = Annotated[int, Field(description="The size of a page.", ge=1, le=_MOST_TOKENS)]
 Document = Annotated[str, Field(description="A document's name.", max_length=1000)]
@@ -146,12 +149,16 @@ def _chosen(index: Index, names: list[str] | None, filters: Filters) -> list[int
     numbers: list[int] = in_scope(index, filters).tolist()
     if names is None:
         return numbers
-    allowed = set(numbers)
-    return [
-        number
-        for number in map(index.catalog.find, dict.fromkeys(names))
-        if number is not None and number in allowed
-    ]
+    catalog, allowed, chosen = index.catalog, set(numbers), list[int]()
+    for name in names:
+        number = catalog.find(name)
+        chosen += _rows_of(index, name) if number is None else [number]
+    return [number for number in dict.fromkeys(chosen) if number in allowed]
+
+
+def _rows_of(index: Index, file: str) -> list[int]:
+    found = np.flatnonzero(np.asarray(pc.equal(index.catalog.column("file"), file)))
+    return list(found.tolist()) if file else []
 
 
 def _passages(index: Index, numbers: Any) -> list[Passage]:

@@ -12,7 +12,7 @@ from ..agents.tool_runs import within_scope
 from ..events import SurveyStarted
 from ..evidence import Cited
 from ..filters import MAX_CONDITIONS
-from ..surveys.file_names import as_pattern, matching
+from ..surveys.file_names import as_pattern, file_of, matching
 from ..surveys.plan import Survey, columns_for
 from ..surveys.reading import Listed, cost_of, work_left
 from ..surveys.report import literal
@@ -153,7 +153,8 @@ async def _list(step: Step, survey: Survey, first_page_only: bool = False) -> in
         found = {
             name: found[name] for name in matching(plan.documents * bool(scope.documents), sorted(found))
         }
-    missing = [name for name in dict.fromkeys([*exact, *survey.named * (not exact)]) if name not in found]
+    listed = {*found, *map(file_of, found)}
+    missing = [name for name in dict.fromkeys([*exact, *survey.named * (not exact)]) if name not in listed]
     survey.documents = [*found.values(), *await fetch(step, missing, passages=0)]
     survey.filters = within_scope(scope, {} if exact else plan.scope)
     if (missing or plan.documents) and len(survey.documents) <= MAX_CONDITIONS:

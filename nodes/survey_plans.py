@@ -15,7 +15,7 @@ from ..filters import Filters
 from ..language.tokens import clip_to_tokens
 from ..models.encoders.transformer import in_model_thread
 from ..state import Dumped
-from ..surveys.file_names import as_pattern, matching
+from ..surveys.file_names import as_pattern, file_of, matching
 from ..surveys.plan import FORM, LOOKUP, Kind, SurveyPlan
 from ..surveys.reading import SPREADSHEETS
 from ..table import counted
@@ -121,7 +121,12 @@ async def _fault(step: Step, plan: SurveyPlan, named: list[str], unasked: bool) 
         plan.documents = [each for each in dict.fromkeys(sheets) if each.lower().endswith(SPREADSHEETS)]
         is_few = 0 < len(plan.documents) <= _MOST_SPREADSHEETS
         return None if is_few else f"sql needs the names of 1 to {_MOST_SPREADSHEETS} spreadsheets."
-    known = [each.name for each in await fetch(step, plan.documents, passages=0)]
+    found = {
+        name
+        for each in await fetch(step, plan.documents, passages=0)
+        for name in (each.name, file_of(each.name))
+    }
+    known = [name for name in dict.fromkeys(plan.documents) if name in found]
     if plan.kind == "summary" and (named or not plan.documents):
         plan.documents = list(dict.fromkeys([*named, *known]))
     elif known != plan.documents or (plan.kind == "comparison" and len(known) != 2):

@@ -11,6 +11,12 @@ _LABEL = re.compile(r"\w[\w./-]*\w")
 _MARK = re.compile(r"\.[A-Za-z]\w{0,4}$|[^\W\d].*[\d_-]|[\d_-].*[^\W\d]")
 # Other suffixes are as likely to end a product's name or an address, as in Node.js.
 _DOCUMENT = re.compile(r"\.(?:md|txt|pdf|docx?|odt|rtf|pptx?|epub|eml|msg|xlsx?|csv)$", re.IGNORECASE)
+_ROW = re.compile(r"(.+?\.\w{1,8})#")
+
+
+def file_of(name: str) -> str:
+    """The file that a row is in, or else the name itself."""
+    return row[1] if (row := _ROW.match(name)) else name
 
 
 def labels_in(question: str) -> list[str]:
@@ -28,12 +34,15 @@ def unknown_in(question: str, named: Sequence[str]) -> list[str]:
 
 
 def named_in(question: str, names: Iterable[str]) -> list[str]:
-    """In the question's order. A name that is only a part of a longer one there does not count."""
+    """In the question's order. A name that is only a part of a longer one there does not count.
+
+    A file of rows is given by its own name.
+    """
     asked, found = _folded(question), list[tuple[int, int, str]]()
-    for name in names:
+    for name in dict.fromkeys(each for given in names for each in (given, file_of(given))):
         path = PurePosixPath(_folded(name))
         endings = ["/".join(path.parts[start:]) for start in range(len(path.parts))]
-        if _MARK.search(path.stem):
+        if _MARK.search(path.stem) and name == file_of(name):
             endings += [each.removesuffix(path.suffix) for each in endings]
         for ending in (each for each in endings if each in asked):
             pattern = rf"(?<![a-z0-9_-]){re.escape(ending)}(?![a-z0-9_-]|\.[a-z0-9])"

@@ -1,4 +1,5 @@
 import datetime
+import json
 from typing import Literal
 from unittest.mock import patch
 
@@ -161,6 +162,25 @@ async def test_cells_in_home_hold_nothing_that_could_outlive_their_document(docs
     assert not any(text in stored for text in (b"1,250.50 EUR", b"oak.md", b"question"))
     write_documents(docs, {"flats/oak.md": "# Oak\n\nRent: 77 EUR"})
     assert await calls() == 2
+
+
+@pytest.mark.parametrize("has_model", [False, True])
+@pytest.mark.parametrize("kind", ["summary", "comparison"])
+async def test_a_file_of_rows_is_summarized_or_compared_whole(docs, serve, kind, has_model):
+    texts = ["The ferry leaves the harbour at nine each day.", "Ivo Brandt cooks for the crew on Fridays."]
+    rows = "\n".join(json.dumps({"id": number, "text": text}) for number, text in enumerate(texts))
+    write_documents(docs, {"crew-log.jsonl": rows})
+    plan = {"kind": kind, "documents": ["crew-log.jsonl", "flats/elm.md"][: 1 + (kind == "comparison")]}
+    server = serve(surveyor(SurveyPlan=plan))
+    question = (
+        "Summarize crew-log.jsonl" if kind == "summary" else "What changed between crew-log.jsonl and elm.md?"
+    )
+
+    async with Workflow("handoff", docs=docs, model="scripted" if has_model else None) as workflow:
+        result = await workflow.run(question)
+
+    read = server.requests[-1].last if has_model else result.answer
+    assert all(text in read for text in texts) and result.coverage.read == 2 + (kind == "comparison")
 
 
 async def test_later_parts_are_shown_the_opening_when_a_list_is_asked_for(tmp_path, serve):
