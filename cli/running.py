@@ -5,9 +5,9 @@ import json
 import shlex
 import sys
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, redirect_stderr
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO, cast
 
 import click
 
@@ -22,7 +22,7 @@ from ..surveys.files import check_destination, table_file
 from ..table import counted
 from .progress import progress_bar
 from .surveying import SurveyWatch
-from .terminal import plain, print_json
+from .terminal import Unstoppable, plain, print_json
 
 _EXIT_STATUS = {"completed": 0, "no_evidence": 0, "paused": 3}
 _told_on_opening: set[str] = set()
@@ -63,7 +63,9 @@ def show_and_exit(
         async with opened(graph, **flags) as workflow:
             return await _see_through(workflow, start(workflow), as_json, save)
 
-    result = asyncio.run(run())
+    # After `2>&1 | head`, a notice or the progress would end the run before its table is saved.
+    with redirect_stderr(cast(TextIO, Unstoppable(sys.stderr)) if out else sys.stderr):
+        result = asyncio.run(run())
     if out and faults:
         raise GraphcrewError(f"Could not save the table in {out}: {faults[0].strerror or faults[0]}.")
     if out and result.table:

@@ -2,7 +2,8 @@
 
 import json
 import re
-from typing import Any
+from contextlib import suppress
+from typing import Any, TextIO
 
 import click
 
@@ -27,3 +28,22 @@ def print_json(value: Any) -> None:
     """Print one line of JSON, with the characters that a terminal would act on escaped."""
     line = json.dumps(value, ensure_ascii=False)
     click.echo(_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", line).encode())
+
+
+class Unstoppable:
+    """A stream that drops what is written once its reader has gone."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        with suppress(BrokenPipeError):
+            return self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with suppress(BrokenPipeError):
+            self._stream.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)

@@ -53,13 +53,14 @@ def test_extract_estimates_then_saves_a_table_with_no_live_formula(tmp_path, sou
     assert "f" not in {cell.data_type for cell in cells}
 
 
-def test_the_table_is_saved_though_nothing_reads_the_output(tmp_path, source):
+@pytest.mark.parametrize("stderr", [subprocess.PIPE, subprocess.STDOUT])
+def test_the_table_is_saved_though_nothing_reads_the_output(tmp_path, source, stderr):
     unread, output = os.pipe()
     os.close(unread)
     with ScriptedServer(surveyor()) as server, os.fdopen(output) as stdout:
         extract = [*GRAPHCREW, "extract", "--column", "rent=What is the rent?", "--out", "table.csv", *source]
-        done = subprocess.run(extract, env=os.environ | server.env, stdout=stdout, stderr=subprocess.PIPE)
-    assert "900" in (tmp_path / "table.csv").read_text() and b"Traceback" not in done.stderr
+        done = subprocess.run(extract, env=os.environ | server.env, stdout=stdout, stderr=stderr)
+    assert "900" in (tmp_path / "table.csv").read_text() and b"Traceback" not in (done.stderr or b"")
 
 
 def test_names_are_whole_when_the_output_is_no_terminal(tmp_path):
