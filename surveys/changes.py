@@ -20,7 +20,11 @@ _MOVABLE_WORDS = 8  # A shorter sentence, such as "Fee: $10", takes its meaning 
 _COMMON = 50  # A term of more texts than this finds no candidates, or pairing would take their square.
 _LIST_MARK = re.compile(r"^(?:[#>*+•-]+ |\(?(?:\d{1,3}(?:\.\d{1,3})*|[A-Za-z])[.)] )+")
 # What is left out is typography. Signs that go with figures stay.
-_MEANING = re.compile(r"[^\W_]+(?:[.,]\d+)*|[%$€£<>=+≤≥☐☑☒✓✗]|~~|(?<!\w)[-−](?=\d)")
+_MEANING = re.compile(
+    r"[^\W_]+(?:[.,]\d+)*|[%‰$¢£¥\u20a0-\u20c0<>=+±≤≥≠☐☑☒✓✗]|~~|(?<!\w)[-−](?=\d)"
+    r"|\((?=\d[\d.,]{2,}\))"  # In accounts, a negative amount.
+    r"|\|(?= *\|.*\w)"  # An empty cell, which tells the column of those after it.
+)
 
 
 class Side(BaseModel):

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from pathlib import PurePosixPath
 
 _MOST_TRIED = 8
@@ -49,7 +50,18 @@ def named_in(question: str, names: Iterable[str]) -> list[str]:
             found += [(*match.span(), name) for match in re.finditer(pattern, asked)]
     spans = {(start, end) for start, end, _ in found}
     inner = {a for a in spans for b in spans if a != b and b[0] <= a[0] and a[1] <= b[1]}
-    return list(dict.fromkeys(name for start, end, name in sorted(found) if (start, end) not in inner))
+    typed, named = unicodedata.normalize("NFC", question), list[str]()
+    for (start, end), own in groupby(sorted(found), lambda each: each[:2]):
+        if (start, end) not in inner:
+            words = (typed if len(typed) == len(asked) else asked)[start:end]
+            named += _meant_by(words, [name for *_, name in own])
+    return list(dict.fromkeys(named))
+
+
+def _meant_by(words: str, names: list[str]) -> list[str]:
+    """A document's whole name means that one alone, and in another case only if none is spelt so."""
+    spelt = [name for name in names if unicodedata.normalize("NFC", name) == words]
+    return spelt or [name for name in names if _folded(name) == _folded(words)] or names
 
 
 def as_pattern(name: str) -> str:

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -54,3 +55,16 @@ def test_no_sentence_that_only_one_side_has_is_missed(old, new):
     assert {before for _, _, before, _ in found} >= set(old) - set(new)
     assert {after for _, _, _, after in found} >= set(new) - set(old)
     assert old != new or not found
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("The fee is ¥100 a year.", "The fee is ₹100 a year."),
+        ("The result was (1,500) euros.", "The result was 1,500 euros."),
+        ("| Rent | 900 | |", "| Rent | | 900 |"),
+    ],
+)
+def test_a_figures_currency_sign_and_column_are_no_typography(texts):
+    sides = ([Passage(passage_id=text, document="a.md", location="", text=text)] for text in texts)
+    assert [change.kind for change in changes_between(*sides)] == ["changed"]
