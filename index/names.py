@@ -24,11 +24,14 @@ from .records import Mention
 
 LINK = np.dtype([("key", "<i8"), ("about", "<f2"), ("count", "u1")])
 UNTYPED = "UNTYPED"
+# A verdict on a word that the model doubts: it is a `CONCEPT` unless the collection has it in lower case.
+DOUBTED = "DOUBTED"
 # As `listed`: no entity, though search goes by it: a shared name, a heading, a term, or a doubtful one.
 ONLY_LINKS = 2
 
 _LINK = struct.Struct("<qeB")
 _LOWER_CASE_WORD = re.compile(r"(?<![\w@/.-])[^\W\d_A-Z][^\W\d_]+\b")
+_NO_WORD = re.compile(r" |\.[a-z]")  # "Tarn.js" has the key of "tarnjs", and is no ordinary word.
 _ACRONYM = re.compile(r"(?:[A-Z]\.?){2,5}")
 _NAMES_AT_ONCE = 5_000
 # The first character of a count's label says what follows it.
@@ -290,6 +293,8 @@ def _resolved(
         whole = counts[entity] if len(keys) == 1 else sum((Counter(counts[key]) for key in keys), Counter())
         spellings = {key: _usual_spelling(counts[key]) for key in keys}
         verdict = _verdict(keys, counts, verdicts) if verdicts or "person" in whole else None
+        if verdict == DOUBTED:
+            verdict = "" if entity in lower else "CONCEPT"
         title, kind = described.get(entity) or (spellings[entity], verdict or UNTYPED)
         if only:
             listed = int("by hand" in whole or any(key in described for key in keys))
@@ -325,7 +330,9 @@ def _rank(counts: Counts, in_lower_case: int, name: Name) -> int:
         counts.get("passages") != counts.get("implied") or "sure" in counts or "given away" in counts
     ):
         return 0
-    if not name.listed and "sure" not in counts and (in_lower_case or is_plain_english(name.spelling)):
+    is_phrase = " " in name.spelling and counts.keys().isdisjoint(("title", "subject"))
+    is_plain = in_lower_case or (is_plain_english(name.spelling) and not is_phrase)
+    if not name.listed and "sure" not in counts and is_plain:
         return 0
     if _is_common(counts, in_lower_case, name.spelling) and not name.spelling.isupper():
         return 0
@@ -366,20 +373,14 @@ def _listing(counts: Counts, in_lower_case: int, title: str, verdict: str | None
         return int(bool(verdict) and verdict != "CONCEPT" and not is_label)
     # Such as the symbol "Dn". It takes a model to say that "Li" is somebody.
     is_symbol = len(title) == 2 and title.isalpha() and title.istitle() and not verdict
-    is_word = (
-        verdict == "CONCEPT"
-        and title.isalpha()
-        and title.istitle()
-        and 4 * in_lower_case > counts.get("inside", 0)
-    )
-    return ONLY_LINKS if verdict == "" or is_word or is_heading or is_symbol else 1
+    return ONLY_LINKS if verdict == "" or is_heading or is_symbol else 1
 
 
 def _is_common(counts: Counts, in_lower_case: int, title: str) -> bool:
     """Whether the collection mostly uses it as an ordinary word."""
     inside, alone = counts.get("inside", 0), counts.get("alone", 0)
     is_titled = inside and "sure" in counts and "title" in counts
-    if " " not in title and in_lower_case > inside and not is_titled:
+    if not _NO_WORD.search(title) and in_lower_case > inside and not is_titled:
         return True
     # An ordinary word that stands alone, as "Notes" or "Next" does, is a heading or a link, unless
     # sentences mostly use it as a name.

@@ -114,6 +114,10 @@ class _FullNames:
     def __init__(self, found: Sequence[_Found]) -> None:
         every = [each for own in found for each in own.candidates()]
         self._in_document = self._owners(every)
+        # An acronym that the document explains is not guessed from another name's initials.
+        for each in every:
+            if each.alias_of and each.spelling.isupper():
+                self._in_document.get(~key_of_name(each.spelling), set()).add(key_of_name(each.alias_of))
         introduced = set()
         for each in every if self._in_document else ():
             key = key_of_name(each.alias_of or each.spelling)

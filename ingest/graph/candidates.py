@@ -106,7 +106,7 @@ def sentence_candidates(
             yield Candidate(held[1], sure, uses=1, inside=inside)
             yield Candidate(held[2], sure, uses=1, inside=True)
             continue
-        if " " in name:
+        if " " in name and not sentence.endswith((" a ", " an "), 0, start):  # Not "a Delaware Corporation".
             yield from (Candidate(short, alias_of=name) for short in _short_forms(name))
         alone = (
             len(spans) == 1 and " " not in name and bool(_BARE.fullmatch(sentence[:start] + sentence[end:]))
@@ -139,12 +139,24 @@ def with_long_forms(
         for first in range(len(joined) - 1, max(len(joined) - 4, -1), -1):
             start = joined[first][0]
             form = sentence[start : span[1]]
-            if acronym[1] in (initials(form), initials(form.title()), "".join(filter(str.isupper, form))):
+            if _abbreviates(acronym[1], form):
                 joined[first:], acronyms[span[1]] = [(start, span[1])], acronym[1]
                 break
             if not (first and _BETWEEN_NAMES.fullmatch(sentence, joined[first - 1][1], start)):
                 break
+        may_be_cut = len(joined) > 1 and _BETWEEN_NAMES.fullmatch(sentence, joined[-2][1], span[0])
+        if not may_be_cut and _nearly_abbreviates(acronym[1], sentence[slice(*span)]):
+            acronyms[span[1]] = acronym[1]
     return joined, acronyms
+
+
+def _abbreviates(acronym: str, name: str) -> bool:
+    return acronym in (initials(name), initials(name.title()), "".join(filter(str.isupper, name)))
+
+
+def _nearly_abbreviates(acronym: str, name: str) -> bool:
+    """A text may leave out a first or last word, as in "Tarn Capital (TCC)" for Tarn Capital Corporation."""
+    return len(acronym) > 2 and initials(name) in (acronym[1:], acronym[:-1])
 
 
 def _as_term(sentence: str, start: int, end: int) -> int:

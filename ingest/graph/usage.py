@@ -74,7 +74,7 @@ def common_terms(text: str, candidates: Iterable[Candidate]) -> set[str]:
         return set()
     lower_case = _LOWER_CASE_WORD.findall(text)
     known, pairs = {word.removesuffix("s") for word in lower_case}, set(pairwise(lower_case))
-    defined = {term.removesuffix("s") for term in _defined(text)}
+    defined = {term.removesuffix("s") for term in defined_terms(text)}
     series = Counter(part["word"] for name in uses if (part := _IN_A_SERIES.fullmatch(name)))
 
     def is_common(name: str) -> bool:
@@ -95,7 +95,7 @@ def common_terms(text: str, candidates: Iterable[Candidate]) -> set[str]:
     return set(filter(is_common, uses))
 
 
-def _defined(text: str) -> set[str]:
+def defined_terms(text: str) -> set[str]:
     """Less the short names, as in 'Best Buy Co. ("Best Buy")' and '"Apple" means Apple Inc.'."""
     terms, short = set(), set()
     for each in _MEANS.finditer(text):

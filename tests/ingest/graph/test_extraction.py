@@ -106,6 +106,15 @@ def names_in(index):
             ["We joined the Baltic Ferry League. We like the BFL.", "We left the BFL."],
             {"Baltic Ferry League", "BFL"},
         ),
+        (
+            ["We own Tarn Capital (TCC). We signed the Tarn Code of Conduct. We fund TCC."],
+            {"Tarn Capital", "Tarn Code of Conduct"},
+        ),
+        (
+            ["We sued Brask, a Tarnia Corporation. We live in Tarnia."],
+            {"Brask", "Tarnia"},
+        ),
+        (["We run Tarn.js here.", "See tarnjs for it.", "Ask in tarnjs too."], {"Tarn.js"}),
         (["We pay TARNCO for it. It ships F.O.B. TARNCO today."], {"TARNCO", "F.O.B. TARNCO"}),
     ],
 )

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from graphcrew.errors import InputError
 from graphcrew.ingest.graph import judging
+from graphcrew.models.encoders.tagger import KINDS
 from support.encoders import write_model
 from support.files import write_files
 from support.names import Tagger, library_of, listed, typed
@@ -89,3 +91,55 @@ def test_a_name_that_was_left_out_is_brought_back_by_giving_it_a_type():
     library.correct("hide", "Base Pay")
     with pytest.raises(InputError, match=r"is hidden\. Undo that first: graphcrew entities undo 2"):
         library.correct("retype", "Base Pay", "wage")
+
+
+class Odds(Tagger):
+    """Gives every name the same odds."""
+
+    def __init__(self, doubt=0.0, **kinds):
+        self._odds = [doubt, *(kinds.get(kind, 0.0) for kind in KINDS[1:])]
+
+    def judge(self, snippets):
+        return np.array([self._odds] * len(snippets))
+
+
+def kinds_in(text, tagger):
+    return {name: kind for name, (kind, _) in listed(typed(library_of({"a.md": text}), tagger)).items()}
+
+
+def thrice(words):
+    return " ".join(f"We hear that {words} was there in the {time}." for time in ("night", "day", "end"))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (thrice("Quillo"), {"Quillo": "CONCEPT"}),
+        (thrice("Quillo") + " It is a quillo.", {}),
+        (thrice("TARNEX"), {"TARNEX": "CONCEPT"}),
+        ("We hired TARNEX, Inc. to do the work. " + thrice("TARNEX"), {"TARNEX": "ORGANIZATION"}),
+        ('"TARNEX" means the one who does the work. ' + thrice("TARNEX"), {}),
+        (thrice("NOW, THEREFORE,").replace("We hear that ", ""), {}),
+        (thrice("the Final Result"), {}),
+    ],
+)
+def test_a_name_that_the_model_doubts_is_judged_by_how_it_is_used(text, expected):
+    assert kinds_in(text, Odds(doubt=0.7, CONCEPT=0.3)) == expected
+
+
+def test_a_name_in_one_sentence_is_kept_though_its_type_is_in_doubt():
+    assert kinds_in("We read of Scarno today.", Odds(PERSON=0.55, CONCEPT=0.45)) == {"Scarno": "PERSON"}
+
+
+def test_a_word_that_looks_like_an_adjective_is_a_name_if_it_is_mostly_a_noun():
+    text = thrice("Oarman") + " " + thrice("the Danish crew")
+    assert kinds_in(text, Odds(CONCEPT=1)).keys() == {"Oarman"}
+
+
+def test_an_abbreviation_of_ordinary_words_is_no_organisation():
+    text = "We spend much on upkeep and repair (U&R) here. " + thrice("U&R")
+    assert kinds_in(text, Odds(ORGANIZATION=1)) == {"U&R": "CONCEPT"}
+
+
+def test_a_word_that_is_always_numbered_is_no_place():
+    assert kinds_in(thrice("the office in Oban, Suite 400,"), Odds(GEO=1)) == {"Oban": "GEO"}
