@@ -27,14 +27,20 @@ def entity_passages(index: Index, entity: int, limit: int) -> tuple[Array, Array
 
 
 def entity_facts(index: Index, entity: int, limit: int) -> list[tuple[Statement, Passage]]:
-    """Those that best introduce it first."""
+    """Those that best introduce it first. Each one's passage has the location of its words."""
     names, ranked = _names(index, entity), dict[str, tuple[Rank, int, Statement]]()
     rows, abouts = entity_passages(index, entity, _PASSAGES_FOR_A_FACT * limit)
     for row, about, unit in zip(rows.tolist(), abouts.tolist(), index.units(rows), strict=True):
         for rank, statement in Statements(unit).facts(names, about):
             ranked.setdefault(statement.quote, (rank, row, statement))
     best = sorted(ranked.values(), key=lambda each: each[0])[:limit]
-    return list(zip((each[2] for each in best), index.passages(each[1] for each in best), strict=True))
+    passages = index.passages(each[1] for each in best)
+    return [(fact, _at(passage, fact.quote)) for (*_, fact), passage in zip(best, passages, strict=True)]
+
+
+def _at(passage: Passage, quote: str) -> Passage:
+    start = passage.text.find(quote)
+    return passage.model_copy(update={"location": passage.location_at(start, start + len(quote) - 1)})
 
 
 def entity_description(index: Index, entity: int) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..index.records import TextUnit
@@ -23,6 +24,9 @@ _TAG = re.compile(r"</?(?:a|b|br|code|em|i|img|p|span|strong|sub|sup)\b[^<>]{0,3
 _BAR = re.compile(r"(?<!\\)\|")
 _RULE = re.compile(r"[ \t]*\r?\n\|[ :|-]*-[ :|-]*(?:\r?\n|\Z)")
 _FIGURE = re.compile(r"[^\w]*\d[\d\W]*")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_ADDRESS = re.compile(r"https?://[^\s|]+")
+_MOST_HEADER_ROWS = 3
 _ENDED = re.compile(r"[.!?。！？][\"”’')\]*_]*$")
 
 Rank = tuple[float, ...]
@@ -39,7 +43,7 @@ class _Sentence(NamedTuple):
     end: int
     said: str  # Its words, each between spaces.
     is_heading: bool
-    heading: str  # The one that it stands under, in this passage.
+    heading: str  # The one that it stands under, in this passage or its table.
     columns: list[str] | None  # For a table's row.
 
     @property
@@ -148,23 +152,47 @@ class Statements:
 
 
 def _sentences(text: str) -> Iterator[_Sentence]:
-    heading, columns, last, was_row = "", list[str](), 0, False
+    heading, part, columns, last, was_row, header_rows = "", "", list[str](), 0, False, 0
     for start, end in sentence_spans(text):
         own, is_heading, is_row = text[start:end], text.endswith("# ", 0, start), text[start] == "|"
-        is_first = is_row and (not was_row or "\n\n" in text[last:start])
-        columns, was_row = [] if is_first else columns, is_row
-        if is_row and (_RULE.match(text, end) or (is_first and _heads_figures(text, start, end))):
-            columns, is_heading = _cells(own), True
-        said = " ".join(words(_plain(own) if "](" in own else own))
-        yield _Sentence(start, end, f" {said} ", is_heading, heading, columns if is_row else None)
-        heading, last = own if is_heading and not is_row else heading, end
+        if is_row and (not was_row or "\n\n" in text[last:start]):
+            columns, header_rows = _header(text, start, end)
+            part = ""
+        if is_row and header_rows:
+            is_heading, header_rows = True, header_rows - 1
+        elif is_row and len(columns) > 1 == len(cells := _cells(own)):  # Such as "Revenues:".
+            is_heading, part = True, cells[0].rstrip(":")
+        said = " ".join(words(_ADDRESS.sub(" ", _plain(own) if "](" in own else own)))
+        under = part if is_row and part else heading
+        yield _Sentence(start, end, f" {said} ", is_heading, under, columns if is_row else None)
+        heading, last, was_row = own if is_heading and not is_row else heading, end, is_row
 
 
-def _heads_figures(text: str, start: int, end: int) -> bool:
-    """A sheet marks no header. A first row of words is one if the next has a figure under any of them."""
-    first, second = _cells(text[start:end]), _cells(text[end:].lstrip().partition("\n")[0])
-    is_words = all(cell and not _FIGURE.fullmatch(cell) for cell in first)
-    return is_words and len(first) == len(second) > 1 and any(map(_FIGURE.fullmatch, second))
+def _header(text: str, start: int, end: int) -> tuple[list[str], int]:
+    """The column names of the table whose first row this is, and how many rows they take.
+
+    A sheet or a PDF marks no header. There it is the first full row of words or years above the figures.
+    """
+    if _RULE.match(text, end):
+        return _cells(text[start:end]), 1
+    lines = text[start:].split("\n", _MOST_HEADER_ROWS + 1)[: _MOST_HEADER_ROWS + 1]
+    rows = [_cells(line) for line in takewhile(lambda line: line.startswith("|"), lines)]
+    for place, (corner, *names) in enumerate(rows):
+        if any(map(_is_amount, [corner, *names])):
+            break
+        if not (names and all(names)):
+            continue
+        below = next((row for row in rows[place + 1 :] if len(row) > 1), [])
+        has_years = any(map(_YEAR.fullmatch, [corner, *names]))
+        if len(below) == len(names) + 1 and any(map(_is_amount if has_years else _FIGURE.fullmatch, below)):
+            # Beside years, the corner says what they are: "Years ended December 31".
+            return ["" if has_years else corner, *names], place + 1
+        break
+    return [], 0
+
+
+def _is_amount(cell: str) -> bool:
+    return bool(_FIGURE.fullmatch(cell)) and not _YEAR.fullmatch(cell)
 
 
 def _cells(row: str) -> list[str]:

@@ -14,6 +14,16 @@ from support.names import library_of
             "## 2031\n\n| Name | Desk |\n| Ivo Brandt | 4 |\n| Maren Holt | 13 |",
             "Name: Maren Holt; Desk: 13 (2031)",
         ),
+        (
+            "| Years ended May 31 | 2031 | 2030 |\n| Sales: |\n| Maren Holt | $25 | (19) |",
+            "Maren Holt; 2031: $25; 2030: (19) (Sales)",
+        ),
+        (
+            "| | Boats | |\n| | Owned | Leased |\n| Maren Holt | 4 | 13 |",
+            "Maren Holt; Owned: 4; Leased: 13",
+        ),
+        ("# Born\n\n| Ada King | 1990 |\n| Maren Holt | 1985 |", "Born: Maren Holt; 1985"),
+        ("We hired Maren Holt. The form is at https://x.example/maren-holt now.", "We hired Maren Holt."),
         ("# Pairs\n\n| Ada King | Ivo Brandt |\n| Maren Holt | Oda Lund |", "Pairs: Maren Holt; Oda Lund"),
         ("We hired [**Maren Holt**](https://x.example/a_b) for `ops`.", "We hired Maren Holt for ops."),
         (
@@ -32,3 +42,8 @@ def test_a_fact_stands_alone(text, fact):
     (found,) = [each for each in profile.facts if each.document == "a.md"]
     assert found.text == fact
     assert "Maren Holt" in found.quote and found.quote in text
+
+
+def test_a_fact_gives_its_own_line():
+    library = library_of({"a.md": "# Crew\n\nThe boat is new.\n\nWe hired Maren Holt in May."})
+    assert [each.location for each in get_entity(library.current(), "Maren Holt").facts] == ["Crew, line 5"]
