@@ -11,7 +11,7 @@ import { count, ownTitle } from "./words.js";
 const PAGE = 50;
 const POLL = 3000; // Milliseconds. The folder may be watched, or added to by someone else.
 
-export const documentsView = { title: () => library.name || "Documents", content, shownAgain: () => (showScope(), showUploads()) };
+export const documentsView = { title: () => library.name || "Documents", content, shown: showUploads, shownAgain: () => (showScope(), showUploads()) };
 
 /** With the subject "skipped", it opens on the files that were not read. */
 async function content(subject) {

@@ -10,9 +10,10 @@ const POLL = 500; // Milliseconds.
 const LEFT = "The page was closed or reloaded before it was done. Add it again if it is not in the list.";
 
 const lines = el("ul.plain.uploads", { "aria-label": "Uploads" });
-const unsent = new Set(); // Files. A browser forgets them with the page, so only their names outlive it.
+const unsent = new Set(); // Names. A browser forgets the files themselves with the page.
 
 let queue = Promise.resolve();
+let waiting = 0;
 let folder = null; // Where this user has several to write to.
 
 /** For the top of the list of documents. */
@@ -21,10 +22,11 @@ export function uploadControls() {
   const folders = library.upload_folders ?? [];
   const option = (name) => el("option", { value: name, selected: name === folder && "" }, name);
   const choice = folders.length > 1 && el("label", {}, "To ", el("select", { onchange: ({ target }) => (folder = target.value) }, folders.map(option)));
-  return [library.max_upload_bytes && el("div.drop", {}, addFilesButton(), hint, choice), el("div.progress", {}, lines)];
+  return [library.max_upload_bytes && el("div.drop", {}, addFilesButton(), hint, choice), el("div.uploading", {})];
 }
 
-export const showUploads = () => document.querySelector(".progress")?.append(lines);
+/** Only once the list is on the screen: one that was overtaken while it loaded must not take the lines. */
+export const showUploads = () => document.querySelector(".uploading")?.append(lines);
 
 /** Name the files that were still waiting when the page was last left. */
 export function reportUnsent() {
@@ -34,10 +36,14 @@ export function reportUnsent() {
   if (names.length && !lines.isConnected) openView("documents");
 }
 
-function noteUnsent(file, isUnsent) {
-  isUnsent ? unsent.add(file) : unsent.delete(file);
-  sessionStorage.unsent = JSON.stringify([...unsent].map(({ name }) => name));
-  window.onbeforeunload = unsent.size ? (event) => event.preventDefault() : null;
+function noteUnsent({ name }, isUnsent) {
+  isUnsent ? unsent.add(name) : unsent.delete(name);
+  sessionStorage.unsent = JSON.stringify([...unsent]);
+}
+
+function countWaiting(change) {
+  waiting += change;
+  window.onbeforeunload = waiting ? (event) => event.preventDefault() : null;
 }
 
 /** Returns a function that sets what the line says. */
@@ -100,6 +106,7 @@ function addFiles(files, folderNames = []) {
 function enqueue(file, say, folder, replace) {
   say("working", "Waiting…");
   noteUnsent(file, true);
+  countWaiting(1);
   queue = queue.then(() => send(file, say, folder, replace));
 }
 
@@ -115,14 +122,16 @@ async function send(file, say, folder, replace) {
     if (now && isSending) say("working", `${now.stage}… `, el("progress", { max: now.total, value: now.done || null }));
   }, POLL);
   try {
-    const { documents, problems } = await api.upload(form).finally(() => (isSending = false));
+    const { documents, problems } = await api.upload(form).finally(() => {
+      isSending = false;
+      countWaiting(-1);
+    });
     noteUnsent(file, false);
     await loadLibrary();
     say("done", documents > 1 ? `Indexed as ${count(documents, "document")}. ` : "Indexed. ", problems.join(" "));
   } catch (error) {
-    // A request that the page's leaving cut off has no status.
+    // A request that the page's leaving cut off has no status, and stays noted.
     if (error.status) noteUnsent(file, false);
-    else setTimeout(noteUnsent, POLL, file, false);
     await loadLibrary().catch(() => {});
     const path = `/${folder ?? ""}/${file.name}`.replace(/\/+/g, "/");
     const mayReplace = error.status === 409 && !replace && library.uploads.some((name) => `/${name}`.endsWith(path));

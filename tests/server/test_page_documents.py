@@ -224,10 +224,16 @@ def test_leaving_during_a_drop_warns_and_then_names_the_files_that_were_waiting(
         warnings = []
         page.route("**/api/documents", lambda route: None)
         page.locator("#library").click()
+        page.get_by_role("button", name="Add files").wait_for()
         page.evaluate(DROP, {"one.md": "One.", "two.md": "Two."})
         page.once("dialog", lambda dialog: (warnings.append(dialog.type), dialog.accept()))
+        lists = []  # The list opens twice, and the first reply comes last.
+        page.route("**/api/documents?*", lambda route: route.continue_() if lists else lists.append(route))
         page.reload()
         page.locator("[data-state=failed]", has_text="two.md").wait_for()
+        with page.expect_response("**/api/documents?*"):
+            lists[0].continue_()
+        page.wait_for_timeout(300)
         assert warnings == ["beforeunload"] and page.locator("[data-state=failed]").count() == 2
 
 
