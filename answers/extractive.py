@@ -107,7 +107,7 @@ def evidence(question: str, results: Sequence[SearchResult], reranker: Reranker)
         *second_hops(question, first, steps + best, passages),
         *(one for one in others if one.score >= least),
     ]
-    spare = beside_the_point(question, first, best)
+    spare = beside_the_point(question, first, best) | _echoes(question, quoted, best)
     groups = [
         dict.fromkeys([one.link, one] if one.link else _with_neighbours(one, best), "")
         for one in newest_first([one for one in quoted if one not in spare], best)
@@ -134,6 +134,18 @@ def _on_each_name(names: Sequence[str], best: Sequence[Statement]) -> Iterator[S
     """A question that compares two things needs a quotation on each."""
     for name in names:
         yield from [one for one in best if set(terms(name)).issubset(terms(one.in_context))][:1]
+
+
+def _echoes(question: str, quoted: Sequence[Statement], best: Sequence[Statement]) -> set[Statement]:
+    """Later ones that only repeat a few words, as a subheading does that the file does not mark as one."""
+    terse = {
+        one
+        for one in quoted[1:]
+        if _TERSE.fullmatch(one.text.rstrip("."))
+        and not (one is quoted[0] or one.lead.text or one.link or any(map(one.leads_to, best)))
+    }
+    said = set(terms(question)).union(*(one.terms for one in quoted if one not in terse))
+    return {one for one in terse if one.terms and one.terms <= said}
 
 
 def _theme(question: str, theme: Theme, result: SearchResult, reranker: Reranker) -> Iterator[_Group]:

@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..evidence import Citation, Cited, Passage
 from ..language.terms import terms
 from .markers import disarm
-from .statements import Statement
+from .statements import Statement, table_heads
 from .tables import cells_of
 
 Query = Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
@@ -33,12 +33,10 @@ def beside_the_point(question: str, best: Statement, statements: Sequence[Statem
     if not (best.is_row and label and label <= asked):
         return set()
     rows = [one for one in statements if one.is_row and one.passage.document == best.passage.document]
-    leads = {(one.passage.passage_id, span) for one in rows for span in one.lead.spans}
-    heads = {one for one in rows if (one.passage.passage_id, (one.start, one.end)) in leads}
     beside = {
         one for one in rows if one.lead.text == best.lead.text and asked & one.terms < asked & best.terms
     }
-    return {one for one in heads | beside if not label <= one.terms}
+    return {one for one in table_heads(rows) | beside if not label <= one.terms}
 
 
 async def whole_list(question: str, quoted: Cited, query: Query) -> Cited | None:

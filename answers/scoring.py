@@ -10,7 +10,7 @@ from ..language.identifiers import identifiers_in, part_number, provisions_of
 from ..language.names import HONORIFICS, name_spans
 from ..language.terms import is_unspaced, terms, words
 from ..models.encoders.reranker import Reranker, WordOverlap
-from .statements import Statement, statements_of
+from .statements import Statement, statements_of, table_heads
 from .support import names_in
 
 _SHARED = WordOverlap()
@@ -61,12 +61,13 @@ def _numbers_of(one: Statement) -> set[str]:
 
 def second_steps(question: str, best: Sequence[Statement], reranker: Reranker) -> list[Statement]:
     """The statements that answer better after a link: one that names their subject, and leaves words open."""
-    asked = set(terms(question))
+    asked, heads = set(terms(question)), table_heads(best)  # The names of columns are no step.
     pairs = [
         (link, one)
         for link in _links(best)
         if not asked.issubset(terms(link.in_context))
         for one in _led_to(link, asked, best)
+        if heads.isdisjoint((link, one))
     ]
     # All are scored together, so that a word is as rare in a pair as it is alone.
     read, steps = best[:_MOST_READ], []

@@ -1,7 +1,7 @@
 """A passage as statements that can be quoted alone: sentences, list items, table rows and code."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, dropwhile, groupby, takewhile, zip_longest
@@ -89,6 +89,13 @@ class Statement:
 def statements_of(passage: Passage) -> list[Statement]:
     """In the passage's order. Headings are context, unless the passage has nothing else."""
     return _Splitter(passage).split()
+
+
+def table_heads(statements: Sequence[Statement]) -> set[Statement]:
+    """The rows that other rows hang from."""
+    rows = [one for one in statements if one.is_row]
+    leads = {(one.passage.passage_id, span) for one in rows for span in one.lead.spans}
+    return {one for one in rows if (one.passage.passage_id, (one.start, one.end)) in leads}
 
 
 class _Splitter:

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +9,7 @@ from graphcrew.answers.confidence import Signals, is_confident
 from graphcrew.answers.extractive import extractive_answer
 from graphcrew.answers.markers import MARKER, blank_code
 from graphcrew.answers.numbering import Numbering
+from graphcrew.answers.scoring import ranked, second_steps
 from graphcrew.evidence import Link, Passage, SearchContext, SearchResult, Theme
 from graphcrew.models.encoders.reranker import WordOverlap
 
@@ -368,3 +370,23 @@ def test_a_bibliography_is_quoted_only_if_the_search_puts_it_first():
 def test_the_only_passage_of_a_small_folder_does_not_answer_words_that_it_lacks():
     lacking = Signals(in_context=-4, alone=-4, agreement=1, unknown=1)
     assert not is_confident(lacking, "hola", WordOverlap())
+
+
+def test_an_unmarked_subheading_is_not_quoted_after_the_sentence_that_has_its_words():
+    text = "Ferry Fares\n\nFerry fares rose by a tenth in May.\n\nWinter Fares\n\nNone are set."
+    quoted = answer("Why did ferry fares rise in May?", text).text
+    assert "by a tenth" in quoted and "Ferry Fares" not in quoted
+
+
+def test_the_head_of_a_table_is_no_first_step():
+    class PairsBest(WordOverlap):
+        def score(self, query, texts):
+            return np.array([5 * ("Shut" in each) + 4 * ("Oban" in each) for each in texts], float)
+
+    texts = ["| | Quays Opened | Quays Shut |\n| North | 12 | 3 |", "Quays Opened is a song of Oban."]
+    passages = [
+        Passage(passage_id=text, document="port.md", location="", title="", text=text) for text in texts
+    ]
+    best = ranked("How many are new?", passages, PairsBest())
+    steps = second_steps("How many are new?", best, PairsBest())
+    assert [one.link.text for one in steps if "Shut" in one.link.text] == []
