@@ -153,7 +153,15 @@ class _Splitter:
         if code := token.content.strip("\n").rstrip():
             is_short = "\n" not in code and "`" not in code
             block = f"`{code.strip()}`" if is_short else f"\n{token.markup}\n{code}\n{token.markup}\n"
-            self._add(self._lead(), _Sentence(start, end, block))
+            self._add(self._item_above(start) or self._lead(), _Sentence(start, end, block))
+
+    def _item_above(self, start: int) -> Lead | None:
+        """Code that is not indented under the list's item that announces it stands outside the list."""
+        for above in self._found[-1:]:
+            if above.text.endswith(":") and not self._text[above.end : start].strip():
+                text = ": ".join(filter(None, [above.lead.text, above.text.rstrip(":")]))
+                return Lead(text, (*above.lead.spans, (above.start, above.end)))
+        return None
 
     def _named_row(self, cells: list[str], start: int, end: int) -> None:
         """The parser drops the cells that the header has no room for. Such a row's columns are not known."""

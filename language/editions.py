@@ -10,6 +10,7 @@ from .terms import fold
 _SUFFIX = re.compile(r"\.[a-z][a-z0-9]{0,4}$")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _VERSION = re.compile(r"(?<![a-z0-9])(?:v|ver|version|rev|revision)[ ._-]?(\d{1,3}(?:\.\d{1,3}){0,3})(?!\d)")
+_BARE_VERSION = re.compile(r"(?<=[a-z])[ ._-](\d{1,3}(?:\.\d{1,3}){1,3})$")
 # As drawings and specifications are. "The revision a client wants" is not.
 _LETTERED = re.compile(r"(?<![a-z0-9])(?:rev|revision)[ ._-]+(?!a [a-z])([a-z])(?![a-z0-9])")
 # What file managers add to the name of a copy.
@@ -25,6 +26,7 @@ _MONTH_OR_DAY = re.compile(r"[0-3]\d")  # In folders such as 2031/04/09.
 # How people mark a file, or its folder, as put aside, unfinished or finished.
 _MARKS = {
     -2: "archive archives archived old previous superseded obsolete outdated deprecated backup bak "
+    "older earlier past prior "
     "archiv alt veraltet ancien ancienne anciens antiguo antigua anterior obsoleto vecchio archivio oud",
     -1: "draft drafts entwurf entwurfe brouillon borrador borradores bozza rascunho",
     1: "final new updated revised current latest neu aktuell nouveau nouvelle finale definitif definitive "
@@ -33,6 +35,7 @@ _MARKS = {
 _STAGES = {word: stage for stage, words in _MARKS.items() for word in words.split()}
 # These are marks at the start of a name too. The others may be part of it: "new starters", "old town survey".
 _OPENING_MARKS = ("draft", "entwurf", "brouillon", "borrador", "superseded", "obsolete", "updated", "revised")
+_EDITIONS = ("version", "versions", "revisions", "editions", "versionen", "versiones")
 PUT_ASIDE = -2
 
 
@@ -54,6 +57,8 @@ def edition_of(path: str, title: str) -> Edition:
     *folders, name = fold(_CAMEL.sub(" ", path)).split("/")
     name, title = _COPY.sub("", _SUFFIX.sub("", name)), _COPY.sub("", fold(_CAMEL.sub(" ", title)))
     name, title = _numbered(name), _numbered(title)
+    if any(map(_holds_editions, folders)):  # Elsewhere "lesson-2.1" may well stand beside "lesson-2.2".
+        name, title = (_BARE_VERSION.sub(r" v\1", each) for each in (name, title))
     version = next(filter(None, map(version_in, [name, title, *reversed(folders)])), 0)
     own, in_title, stages, places = _words(name), _words(title), [], []
     # Any mark may open a name in capitals, or where the title leaves it out: "old_rota" headed "Rota".
@@ -66,8 +71,8 @@ def edition_of(path: str, title: str) -> Edition:
         while len(words) > 1 and words[-1] in _STAGES:
             stages.append(_STAGES[words.pop()])
     for folder in folders:
-        if (letters := _words(folder)) and all(word in _STAGES for word in letters):
-            stages += [_STAGES[word] for word in letters]
+        if _holds_editions(folder):
+            stages += [_STAGES[word] for word in _words(folder) if word in _STAGES]
         elif not _MONTH_OR_DAY.fullmatch(folder):
             places += _undated(folder)
     # The number of "rfc-2616" is no date or version, so only its title can tell that it has a successor.
@@ -97,6 +102,11 @@ def part_of_year(text: str) -> int:
 def without_marks(title: str) -> str:
     """A title as it would be in any version or copy of its file."""
     return _VERSION.sub("", _COPY.sub("", title.lower())).strip()
+
+
+def _holds_editions(folder: str) -> bool:
+    """As "old", "drafts" and "previous versions" do."""
+    return bool(words := _words(folder)) and all(word in _STAGES or word in _EDITIONS for word in words)
 
 
 def _numbered(text: str) -> str:

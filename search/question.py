@@ -29,6 +29,8 @@ _FEW, _RARE_SHARE = 3, 0.02
 _NO_PLACE = -2
 # The scores of words and paths lean on English: its related words, its static embedding and its capitals.
 _TRUST_OUTSIDE_ENGLISH = 0.5
+# "CEO" or "A4" may stand for what the documents say in words, so it is only a word that they lack.
+_SHORTHAND = re.compile(r"[A-Z]{2,4}s?|[A-Z]\d")
 _PART_OF_YEAR = re.compile(r"\b(?:Q[1-4]|H[12])\b")
 
 
@@ -182,6 +184,7 @@ class Question:
         has_names = not (self._is_foreign or self.language in CAPITALISED_NOUNS)
         names = _unknown_names(index, _PART_OF_YEAR.sub(",", rest)) if has_names else []
         names += [each for each in missing if each in rest and each not in " ".join(names)]
+        names = [name for name in names if not _SHORTHAND.fullmatch(name)]
         unknown = {name: near_names(index, name, 3) for name in names[:_MAX_UNKNOWN_NAMES]}
         # "Citus" is no typo for "cites".
         meant_as_typed = {word for name, near in unknown.items() if not near for word in words(name)}

@@ -15,7 +15,7 @@ from .exclusions import excluded_by_content, excluded_by_name
 _T = TypeVar("_T")
 
 # Raise it when any reader's output changes: the next `index` then reads every file again.
-READER_VERSION = 11
+READER_VERSION = 12
 MAX_FILE_BYTES = 200 * 2**20
 
 # Readers are named, not imported: most runs read nothing.

@@ -1,4 +1,4 @@
-"""The headings of a text that marks none: chapters, clauses, a changelog's versions and lines in capitals.
+"""The headings of a text that marks none: chapters, clauses, a changelog's versions and lines set apart.
 
 A number alone proves nothing, as "Section 4" may be a reference and "3." a step. It counts only as one of a
 sequence with text under it, which also tells a section from its line in the table of contents.
@@ -50,6 +50,10 @@ _VERSION_LINE = re.compile(
     re.MULTILINE,
 )
 _OWN_LINE = re.compile(r"(?:\A|(?<=\n\n))[^\S\n]*+([^\W\d_]{3}[\w &/,'’-]{0,50}?):?[^\S\n]*+$", re.MULTILINE)
+_FILLED_LINE = re.compile(r"^([^\S\n]*+)\S", re.MULTILINE)
+_AT_THE_MARGIN = re.compile(
+    r"(?<=\n\n)([^\W\d_](?: ?[^\s:;={}]){1,70}+)(?<![.,])(?=\n\n? {2,}+(?:[^\s=]++ ){5})"
+)
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 _CAPTION = re.compile(r"[\s:–—-]*+(?P<words>[^\n]{1,90}?)(?P<end>[.:](?!\S)|[^\S\n]*(?:\n\s*\n|\n|\Z)|\s\s)")
 _CAPITALS = re.compile(r"[\s:–—-]*+(?P<words>(?:[A-Z][A-Z,;&/'-]++ ){1,10})")
@@ -57,6 +61,7 @@ _CAPITALS = re.compile(r"[\s:–—-]*+(?P<words>(?:[A-Z][A-Z,;&/'-]++ ){1,10})"
 _GAP, _RESTART, _LATE_START = 0.6, 1.5, 1.0
 _LEAST_LETTERS = 25
 _WRAPPED_LINE = 45
+_INDENTED = 0.7
 # Of the first words under a heading, so many are in lower case. Under a company that signs, they are not.
 _OPENING_WORDS, _PROSE = 10, 4
 
@@ -82,9 +87,14 @@ class _Candidate:
 
 
 def numbered_headings(text: str) -> list[Heading]:
-    if versions := _versions(text):
-        return versions
+    """A document may list its own earlier versions, and still be no changelog."""
+    return max(_versions(text), _divisions(text), key=len)
+
+
+def _divisions(text: str) -> list[Heading]:
     candidates = [found for match in _NUMBERED.finditer(text) if (found := _candidate(text, match))]
+    if _is_indented(text):
+        candidates = _without_steps(text, candidates)
     _measure(text, candidates)
     by_rank = groupby(sorted(candidates, key=lambda each: each.rank), lambda each: each.rank)
     runs = [run for _, alike in by_rank for run in _runs(list(alike)) if _is_outline(run)]
@@ -114,6 +124,20 @@ def capital_headings(text: str) -> list[Heading]:
     return filled if is_outline else []
 
 
+def with_outdented(text: str, headings: Sequence[Heading]) -> list[Heading]:
+    """Where prose is indented, as in a manual page or a saved web page, a line at the margin heads it."""
+    starts, level = {each.start for each in headings}, min((each.level for each in headings), default=2)
+    lines = _AT_THE_MARGIN.finditer(text) if _is_indented(text) else ()
+    found = [Heading(*line.span(1), level, line[1]) for line in lines if line.start() not in starts]
+    is_outline = len({each.text for each in found}) > max(0.8 * len(found), not headings)
+    return sorted([*headings, *found * is_outline])
+
+
+def _is_indented(text: str) -> bool:
+    indents = _FILLED_LINE.findall(text)
+    return sum(map(bool, indents)) > _INDENTED * len(indents)
+
+
 def with_bibliography(text: str, headings: Sequence[Heading]) -> list[Heading]:
     """A paper's "References" has no number, and would pass for the end of its last section."""
     for line in _OWN_LINE.finditer(text):
@@ -135,12 +159,20 @@ def is_title(words: str) -> bool:
 
 def _versions(text: str) -> list[Heading]:
     """A changelog counts down, which a contract's clause 4.2.1 does not."""
-    lines = list(_VERSION_LINE.finditer(text))
+    lines = [line for line in _VERSION_LINE.finditer(text) if not _runs_on(text, line.start())]
     numbers = [tuple(map(int, line[1].split("."))) for line in lines]
     falls = sum(earlier > later for earlier, later in pairwise(numbers))
     if not falls or falls < 0.75 * (len(lines) - 1):
         return []
     return [Heading(line.start(), line.end(1), 1, one_line(line[0]).strip("*=: ")) for line in lines]
+
+
+def _runs_on(text: str, start: int) -> bool:
+    """Whether the line above was wrapped in the middle of a sentence."""
+    before = text[max(start - 200, 0) : start]
+    above = before.rstrip()
+    is_wrapped = before[len(above) :].count("\n") == 1 and len(above.rpartition("\n")[2]) >= _WRAPPED_LINE
+    return is_wrapped and (above[-1].islower() or above[-1] == ",")
 
 
 def _candidate(text: str, match: re.Match[str]) -> _Candidate | None:
@@ -151,9 +183,8 @@ def _candidate(text: str, match: re.Match[str]) -> _Candidate | None:
     space = before[len(above) :]
     following = text[end : end + 80].partition("\n")[0].lstrip(" \t\xa0:–—-")[:1]
     opens_line = "\n" in space or not above
-    is_wrapped = space.count("\n") == 1 and len(above.rpartition("\n")[2]) >= _WRAPPED_LINE
     if opens_line:
-        is_start = not (is_wrapped and (above[-1].islower() or above[-1] == ","))
+        is_start = not _runs_on(text, start)
     else:
         # Text that was copied from a page has lost its line ends.
         last = above.rpartition(" ")[2]
@@ -177,6 +208,17 @@ def _candidate(text: str, match: re.Match[str]) -> _Candidate | None:
     return _Candidate(start, end, _RANKS[word.lower()] if word else _PLAIN, number)
 
 
+def _without_steps(text: str, candidates: list[_Candidate]) -> list[_Candidate]:
+    """If plain numbers stand at the margin of indented prose, those inside it are the items of lists."""
+    plain = [each for each in candidates if each.rank == _PLAIN]
+    outer = {each.start: each.number for each in plain if text[each.start - 1 : each.start] in "\n"}
+    if len(taken := set(outer.values())) < 3:
+        return candidates
+    last = max(taken)
+    steps = {each.start for each in plain if each.number in taken or each.number > last} - outer.keys()
+    return [each for each in candidates if each.start not in steps]
+
+
 def _measure(text: str, candidates: Sequence[_Candidate]) -> None:
     """Take in each one's caption, and see whether it has text, of its own or in a first subsection."""
     following = _Candidate(len(text), len(text), _ANNEX, ())
@@ -186,7 +228,8 @@ def _measure(text: str, candidates: Sequence[_Candidate]) -> None:
         each.end, each.has_caption = each.end + length, length > 0
         is_long = sum(map(str.isalpha, own[length:])) >= _LEAST_LETTERS
         has_own = (is_long or _is_sentence(own[length:])) and "...." not in own[:150]
-        each.has_text = has_own or (following.rank > each.rank and following.has_text)
+        opens_list = (each.rank, following.rank, following.number) == (_DECIMAL, _PLAIN, (1, 0))
+        each.has_text = has_own or ((following.rank > each.rank or opens_list) and following.has_text)
         following = each
 
 

@@ -390,3 +390,8 @@ def test_the_head_of_a_table_is_no_first_step():
     best = ranked("How many are new?", passages, PairsBest())
     steps = second_steps("How many are new?", best, PairsBest())
     assert [one.link.text for one in steps if "Shut" in one.link.text] == []
+
+
+def test_a_command_is_quoted_with_the_item_that_announces_it():
+    text = "- To list the boats, run:\n\n```\nhm ls\n```\n- To sink a buoy, run:\n\n```\nhm rm\n```"
+    assert answer("How do I sink a buoy?", text).text.startswith("To sink a buoy, run: `hm rm` [1]")

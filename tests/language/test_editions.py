@@ -31,6 +31,8 @@ def are_editions(one, other):
         ("anciens/tarifs.md", "tarifs nouveau.md"),
         ("horario_borrador.md", "horario_definitivo.md"),
         ("docs/old/api.md", "docs/v2/api.md"),
+        ("rules/older versions/bylaws.1.3.txt", "rules/bylaws.txt"),
+        ("versions/bylaws-1.9.txt", "versions/bylaws-1.10.txt"),
     ],
 )
 def test_names_that_differ_by_a_date_or_version_are_one_series(one, other):
@@ -44,6 +46,7 @@ def test_names_that_differ_by_a_date_or_version_are_one_series(one, other):
         ("flat-1/lease.md", "flat-2/lease.md"),
         ("rfc-2616.txt|Hypertext", "rfc-5321.txt|Mail"),
         ("appendix-a.md", "appendix-b.md"),
+        ("past clients/lease.md", "lease.md"),
         ("old town.md", "new town.md"),
         ("2031-03-04.md|Dredging", "2031-04-09.md|Painting"),
     ],

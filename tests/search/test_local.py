@@ -85,6 +85,11 @@ def test_a_german_noun_is_no_unknown_name(index):
     assert local_search(index, "Wie hoch ist die Gebühr für den Liegeplatz?").context.unknown_names == {}
 
 
+def test_an_abbreviation_is_only_an_unknown_word(index):
+    context = local_search(index, "Did the CEO print the Silver Skua on A4?").context
+    assert context.unknown_names == {} and {"ceo", "a4"} <= set(context.unknown_terms)
+
+
 def test_an_unknown_name_is_reported_with_near_matches(index):
     context = local_search(index, "Where was Marin Hollt born?").context
     assert context.unknown_names == {"Marin Hollt": ["Maren Holt"]}

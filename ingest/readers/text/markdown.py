@@ -14,7 +14,7 @@ from ..contents import Body, Contents, Excerpt
 from ..decoding import LONGEST_LABEL, decode, one_line
 from ..grids import captions_among
 from ..metadata import date_of, front_matter_fields, opening_title, sole_top_heading, title_of
-from ..numbering import Heading, capital_headings, numbered_headings, with_bibliography
+from ..numbering import Heading, capital_headings, numbered_headings, with_bibliography, with_outdented
 from ..passages import LARGEST, Span, pack, size, trim
 from .logs import read_log
 from .transcripts import transcript
@@ -100,7 +100,9 @@ def split_markdown(
     title = sole_top_heading(headings)
     if is_plain:
         title = title if blocks and blocks[0].kind != "text" else opening_title(text)
-        unmarked = numbered_headings(text) or ([] if headings else capital_headings(text))
+        unmarked = numbered_headings(text)
+        if not headings:
+            unmarked = with_outdented(text, unmarked) or capital_headings(text)
         # A few lines of dashes, as for a signature, are no outline.
         if len(unmarked := with_bibliography(text, unmarked)) > len(headings):
             blocks = list(_cut_at(unmarked, blocks, text))

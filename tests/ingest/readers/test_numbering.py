@@ -175,3 +175,41 @@ def test_no_word_of_a_plain_text_is_lost_or_repeated(pieces, gap):
     text = gap.join(pieces)
     if "|" not in text or len(text) < 1500:  # Each part of a long table repeats its header.
         assert re.findall(r"\w+", text_of("a.txt", text)) == re.findall(r"\w+", text)
+
+
+def indented(*headings, text=WORDS):
+    return "A note.\n\n" + "\n\n".join(
+        f"{each}\n\n   {text}\n   {WORDS}\n   {WORDS}\n   Aye." for each in headings
+    )
+
+
+def test_a_line_at_the_margin_heads_indented_prose():
+    assert outline(indented("Mooring a boat", "Paying (by card)"))[1:] == [
+        "Mooring a boat",
+        "Paying (by card)",
+    ]
+    assert set(outline(indented("Harbour rules", "Harbour rules", "Harbour rules"))) == {""}
+
+
+def test_the_lists_of_indented_prose_do_not_hide_its_sections():
+    headings = ["1. Boats", "2. Fees for the year", "3. Notices", "A. Tides"]
+    steps = f"1. {WORDS}\n   2. {WORDS}\n   3. {WORDS}\n   4. {WORDS}"
+    assert list(dict.fromkeys(outline(indented(*headings, text=steps))))[1:] == headings
+
+
+def test_a_clause_may_be_only_a_list():
+    text = f"{with_text('1.1 Boats', '1.2 Quays')}\n\n2.1 Fees\n\n1. {WORDS}\n\n{with_text('3.1 Notices')}"
+    assert outline(text) == ["1.1 Boats", "1.2 Quays", "2.1 Fees", "3.1 Notices"]
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        "Version 1.2 of May\nVersion 1.1 of April",
+        "Version 1.4 of May.\n\nIt takes the place of the rules that were agreed as\n"
+        + "\n".join(f"Version 1.{n} of a year that is long past, and before that as" for n in (3, 2, 1)),
+    ],
+)
+def test_a_list_of_its_own_versions_makes_no_changelog(history):
+    headings = ["1. Term", "2. Fees", "3. Notices"]
+    assert outline(f"{history}\n\n{with_text(*headings)}")[1:] == headings
