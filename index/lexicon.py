@@ -55,10 +55,14 @@ class Lexicon:
         """The rows in scope that match, best first."""
         if not self.passage_count:
             return np.zeros(0, np.int64)
-        # Where most passages are in scope, it costs less to ask for more and drop the others.
-        is_wide = 2 * self.passage_count > len(self.inside)
+        # Where many passages are in scope, it costs less to ask for more and drop the others.
+        is_wide = 4 * self.passage_count > len(self.inside)
         scoped = query if is_wide else words.limited_to(query, self.scope.query[0])
-        asked = limit if self.scope.is_whole or not is_wide else 2 * limit
+        asked = (
+            limit
+            if self.scope.is_whole or not is_wide
+            else 2 * limit * len(self.inside) // self.passage_count
+        )
         while True:
             found = self._structures.rows_of(self._structures.words.best(scoped, asked))
             rows = found[self.inside[found]]

@@ -20,7 +20,8 @@ UPDATE_LOCK = "graphcrew-index"
 # A writer waits for another's transaction, which a very large file makes long.
 _BUSY_SECONDS = 3600
 _ERASE_MILLISECONDS = 200
-_WRITERS_CACHE_KIB = 256 * 1024
+# Names and links are written all over a large record. In a small one, a cache only holds what was appended.
+_LEAST_CACHE_KIB, _MOST_CACHE_KIB, _CACHED_SHARE = 32 * 1024, 256 * 1024, 0.5
 _KEPT_LOG_BYTES = 64 * 2**20  # While a server is open, the log would stay as large as the largest change.
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -109,7 +110,9 @@ class _Connection(Connection):
         if write:
             self.rows("PRAGMA secure_delete = ON")  # Or deleted text would linger in free pages.
             self.rows(f"PRAGMA journal_size_limit = {_KEPT_LOG_BYTES}")
-            self.rows(f"PRAGMA cache_size = -{_WRITERS_CACHE_KIB}")
+            [(size,)] = self.rows("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+            cache = min(max(int(_CACHED_SHARE * size / 1024), _LEAST_CACHE_KIB), _MOST_CACHE_KIB)
+            self.rows(f"PRAGMA cache_size = -{cache}")
         self.rows("BEGIN IMMEDIATE" if write else "BEGIN")
 
     @contextmanager
