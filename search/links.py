@@ -11,7 +11,7 @@ from tantivy import Query
 from ..index import words
 from ..index.arrays import Array, Ragged, best_of_each, find
 from ..index.keys import pair_keys, term_keys
-from ..index.names import UNTYPED, Name
+from ..index.names import Name
 from ..index.snapshot import Index
 from ..language.names import name_key
 from ..language.terms import terms
@@ -27,8 +27,6 @@ _LINKS_OF_A_PASSAGE = 40
 _USES_AS_A_WORD = 3
 # Nearness falls by a factor of e over this many terms.
 _NEAR_TERMS = 5
-# A name that no model has judged is mostly a person's or a place's, so it gets most of that weight.
-_UNTYPED_AS_PERSON = 0.8
 
 
 class Links(NamedTuple):
@@ -81,8 +79,7 @@ def links_from(index: Index, coverage: Coverage, sources: Array, at_hand: Array)
         rare=rarity**2,
         near_question=[way.nearness for way in ways],
         asked=np.isin(node, coverage.named_entities),
-        person=[_as_person(way.name) for way in ways],
-        place=[way.name.type.upper() == "GEO" for way in ways],
+        proper_name=[_is_proper(way.name) for way in ways],
         also_a_word=np.log(np.maximum(uses / spread, 1)),
         inside_a_name=[bool(way.is_inside_a_name) for way in ways],
         repeated=np.log1p([way.count for way in ways]),
@@ -117,11 +114,8 @@ def links_from(index: Index, coverage: Coverage, sources: Array, at_hand: Array)
     return Links(sources[source[way]], rows[place[best]], node[way], found)
 
 
-def _as_person(name: Name) -> float:
-    if name.type != UNTYPED:
-        return name.type.upper() == "PERSON"
-    is_code = "_" in name.title or name.title.isupper()
-    return _UNTYPED_AS_PERSON * bool(name.listed and not is_code)
+def _is_proper(name: Name) -> bool:
+    return bool(name.listed) and not ("_" in name.title or name.title.isupper())
 
 
 def _ways(index: Index, coverage: Coverage, sources: Array) -> list[_Way]:
