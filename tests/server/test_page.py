@@ -290,7 +290,8 @@ def test_verify_is_offered_and_sent(visit):
     with visit() as page:
         page.route("**/api/runs", lambda route: route.abort())
         page.get_by_label("Verify").check()
-        with page.expect_request("**/api/runs") as sent:
+        # Only once it has failed is it sure not to reach the server when the route is taken away.
+        with page.expect_event("requestfailed", lambda request: request.method == "POST") as sent:
             ask(page, QUESTION)
         assert sent.value.post_data_json["verify"] is True
 
