@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..models.encoders.static import DIMENSIONS
-from .arrays import Array
+from .arrays import Array, find
 from .database import Connection
 from .names import LINK
 from .schema import OF_PASSAGES, TABLES
@@ -82,8 +82,7 @@ def _in_vectors(connection: Connection, numbers: tuple[int, int], meta: Meta) ->
 
 def _are_among(keys: Array, known: Array) -> bool:
     """`known` is sorted."""
-    places = np.searchsorted(known, keys)
-    return bool((places < len(known)).all() and (known[places] == keys).all())
+    return bool((find(known, keys) >= 0).all())
 
 
 def _decoded(text: str) -> object:

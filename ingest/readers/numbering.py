@@ -159,7 +159,7 @@ def is_title(words: str) -> bool:
 
 def _versions(text: str) -> list[Heading]:
     """A changelog counts down, which a contract's clause 4.2.1 does not."""
-    lines = [line for line in _VERSION_LINE.finditer(text) if not _runs_on(text, line.start())]
+    lines = [line for line in _VERSION_LINE.finditer(text) if not _runs_on(*_above(text, line.start()))]
     numbers = [tuple(map(int, line[1].split("."))) for line in lines]
     falls = sum(earlier > later for earlier, later in pairwise(numbers))
     if not falls or falls < 0.75 * (len(lines) - 1):
@@ -167,24 +167,27 @@ def _versions(text: str) -> list[Heading]:
     return [Heading(line.start(), line.end(1), 1, one_line(line[0]).strip("*=: ")) for line in lines]
 
 
-def _runs_on(text: str, start: int) -> bool:
-    """Whether the line above was wrapped in the middle of a sentence."""
+def _above(text: str, start: int) -> tuple[str, str]:
+    """The words before a place, and the white space between."""
     before = text[max(start - 200, 0) : start]
     above = before.rstrip()
-    is_wrapped = before[len(above) :].count("\n") == 1 and len(above.rpartition("\n")[2]) >= _WRAPPED_LINE
+    return above, before[len(above) :]
+
+
+def _runs_on(above: str, space: str) -> bool:
+    """Whether the line above was wrapped in the middle of a sentence."""
+    is_wrapped = space.count("\n") == 1 and len(above.rpartition("\n")[2]) >= _WRAPPED_LINE
     return is_wrapped and (above[-1].islower() or above[-1] == ",")
 
 
 def _candidate(text: str, match: re.Match[str]) -> _Candidate | None:
     start, end = match.span()
     word, written = match["word"] or match["unit"], (match["number"] or match["han"]).lower()
-    before = text[max(start - 200, 0) : start]
-    above = before.rstrip()
-    space = before[len(above) :]
+    above, space = _above(text, start)
     following = text[end : end + 80].partition("\n")[0].lstrip(" \t\xa0:–—-")[:1]
     opens_line = "\n" in space or not above
     if opens_line:
-        is_start = not _runs_on(text, start)
+        is_start = not _runs_on(above, space)
     else:
         # Text that was copied from a page has lost its line ends.
         last = above.rpartition(" ")[2]
